@@ -1,0 +1,125 @@
+//! Attributes.
+
+use super::{AffineMap, Strided, Type};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Named attributes, sorted by name as MLIR prints them.
+pub type Attrs = BTreeMap<String, Attr>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Attr {
+    Unit,
+    /// Signless values are sign-extended, except that `true` is 1.
+    Int(i128, Type),
+    /// The value's bits in its own type.
+    Float(u64, Type),
+    String(String),
+    Type(Type),
+    Array(Vec<Attr>),
+    Dict(Attrs),
+    /// `array<i64: 1, 2>`, with the element type.
+    Ints(Vec<i64>, Type),
+    Elements(Elements),
+    Map(AffineMap),
+    Strided(Strided),
+    /// `@outer::@inner`.
+    Symbol(Vec<String>),
+    /// Any other attribute, as it is spelled: `#arith.fastmath<none>`.
+    Opaque(String),
+}
+
+/// A constant tensor or vector. The data is shared, so that weights are never copied.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Elements {
+    pub ty: Type,
+    /// Row-major and little-endian, `Type::bytes` each. One element stands for all of them.
+    pub data: Arc<Vec<u8>>,
+}
+
+impl Elements {
+    fn stride(&self) -> usize {
+        self.ty.element().bytes().unwrap_or(1) as usize
+    }
+
+    pub fn is_splat(&self) -> bool {
+        self.data.len() == self.stride()
+    }
+
+    /// The low 64 bits of the element at a row-major position.
+    pub fn bits(&self, position: usize) -> u64 {
+        let start = if self.is_splat() { 0 } else { position * self.stride() };
+        let bytes = self.data.iter().skip(start).take(self.stride().min(8));
+        bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    pub fn from_bits(ty: Type, values: impl IntoIterator<Item = u64>) -> Self {
+        let stride = ty.element().bytes().unwrap_or(1) as usize;
+        let bytes = |bits: u64| u128::from(bits).to_le_bytes().into_iter().take(stride);
+        Self { ty, data: Arc::new(values.into_iter().flat_map(bytes).collect()) }
+    }
+}
+
+impl Attr {
+    pub fn i64(value: i64) -> Self {
+        Self::Int(value.into(), Type::int(64))
+    }
+
+    pub fn bool(value: bool) -> Self {
+        Self::Int(value.into(), Type::int(1))
+    }
+
+    pub fn i64s(values: impl IntoIterator<Item = i64>) -> Self {
+        Self::Ints(values.into_iter().collect(), Type::int(64))
+    }
+
+    /// The scalar, or the splat of a shaped type, whose element has these bits.
+    pub fn from_bits(bits: u64, ty: Type) -> Self {
+        if ty.element() != ty {
+            return Self::Elements(Elements::from_bits(ty, [bits]));
+        }
+        match ty.width() {
+            _ if ty.float_kind().is_some() => Self::Float(bits, ty),
+            Some(1) => Self::Int((bits & 1).into(), ty),
+            width => {
+                let unused = 64 - width.unwrap_or(64).clamp(1, 64);
+                Self::Int(((bits << unused) as i64 >> unused).into(), ty)
+            }
+        }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Int(value, _) => i64::try_from(*value).ok(),
+            _ => None,
+        }
+    }
+
+    pub fn as_ints(&self) -> Option<&[i64]> {
+        match self {
+            Self::Ints(values, _) => Some(values),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_array(&self) -> Option<&[Attr]> {
+        match self {
+            Self::Array(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&AffineMap> {
+        match self {
+            Self::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+}

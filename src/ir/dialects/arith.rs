@@ -1,0 +1,92 @@
+//! The `arith` dialect.
+
+dialect! {
+    Arith;
+    Constant = "arith.constant",
+    AddI = "arith.addi",
+    SubI = "arith.subi",
+    MulI = "arith.muli",
+    DivSI = "arith.divsi",
+    DivUI = "arith.divui",
+    CeilDivSI = "arith.ceildivsi",
+    CeilDivUI = "arith.ceildivui",
+    FloorDivSI = "arith.floordivsi",
+    RemSI = "arith.remsi",
+    RemUI = "arith.remui",
+    AndI = "arith.andi",
+    OrI = "arith.ori",
+    XOrI = "arith.xori",
+    ShLI = "arith.shli",
+    ShRSI = "arith.shrsi",
+    ShRUI = "arith.shrui",
+    MaxSI = "arith.maxsi",
+    MaxUI = "arith.maxui",
+    MinSI = "arith.minsi",
+    MinUI = "arith.minui",
+    AddUIExtended = "arith.addui_extended",
+    MulSIExtended = "arith.mulsi_extended",
+    MulUIExtended = "arith.mului_extended",
+    AddF = "arith.addf",
+    SubF = "arith.subf",
+    MulF = "arith.mulf",
+    DivF = "arith.divf",
+    RemF = "arith.remf",
+    NegF = "arith.negf",
+    MaximumF = "arith.maximumf",
+    MinimumF = "arith.minimumf",
+    MaxNumF = "arith.maxnumf",
+    MinNumF = "arith.minnumf",
+    CmpI = "arith.cmpi",
+    CmpF = "arith.cmpf",
+    Select = "arith.select",
+    ExtSI = "arith.extsi",
+    ExtUI = "arith.extui",
+    ExtF = "arith.extf",
+    TruncI = "arith.trunci",
+    TruncF = "arith.truncf",
+    SIToFP = "arith.sitofp",
+    UIToFP = "arith.uitofp",
+    FPToSI = "arith.fptosi",
+    FPToUI = "arith.fptoui",
+    IndexCast = "arith.index_cast",
+    IndexCastUI = "arith.index_castui",
+    Bitcast = "arith.bitcast",
+}
+
+/// Numbered as in the `predicate` property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::FromRepr)]
+#[strum(serialize_all = "lowercase")]
+pub enum IntPredicate {
+    Eq,
+    Ne,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+}
+
+/// Numbered as in the `predicate` property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::FromRepr)]
+#[strum(serialize_all = "lowercase")]
+pub enum FloatPredicate {
+    False,
+    Oeq,
+    Ogt,
+    Oge,
+    Olt,
+    Ole,
+    One,
+    Ord,
+    Ueq,
+    Ugt,
+    Uge,
+    Ult,
+    Ule,
+    Une,
+    Uno,
+    True,
+}

@@ -1,0 +1,6 @@
+//! The `ub` dialect.
+
+dialect! {
+    Ub;
+    Poison = "ub.poison",
+}

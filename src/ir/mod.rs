@@ -1,0 +1,19 @@
+//! Ops, regions, types and attributes, laid out as in MLIR's generic form.
+
+mod affine;
+mod attr;
+mod builder;
+mod dialects;
+mod op;
+mod slice;
+mod structured;
+mod types;
+
+pub use affine::{AffineBinary, AffineExpr, AffineMap};
+pub use attr::{Attr, Attrs, Elements};
+pub use builder::Builder;
+pub use dialects::*;
+pub use op::{Block, Op, Region, Span, Value, ValueMap};
+pub use slice::{DYNAMIC, Mixed, Slice};
+pub use structured::{IteratorKind, Structured};
+pub use types::{Dim, FloatKind, Signedness, Strided, Type, TypeKind};
