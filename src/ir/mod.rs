@@ -5,6 +5,7 @@ mod attr;
 mod builder;
 mod dialects;
 mod op;
+pub mod scope;
 mod slice;
 mod structured;
 mod types;
