@@ -1,5 +1,7 @@
 //! What a caller can ask of the optimiser.
 
+use crate::{Limits, RuleFile, Target};
+
 /// What extraction minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
@@ -32,7 +34,15 @@ pub struct Options {
     pub fast_math: bool,
     /// Threads of the generated code; the target's cores if unset.
     pub threads: Option<u32>,
+    pub target: Target,
     pub objective: Objective,
+    /// Users' rules, loaded after the built-in ones.
+    pub rule_files: Vec<RuleFile>,
+    /// Rule groups to leave out.
+    pub without: Vec<String>,
+    /// Leaves out every group.
+    pub no_rules: bool,
+    pub limits: Limits,
     /// The most bytes of stack that a function may add.
     pub max_stack: u64,
     /// Fences unknown ops over tensors instead of refusing them.
@@ -46,10 +56,21 @@ impl Default for Options {
         Self {
             fast_math: false,
             threads: None,
+            target: Target::host(),
             objective: Objective::Time,
+            rule_files: vec![],
+            without: vec![],
+            no_rules: false,
+            limits: Limits::default(),
             max_stack: 256 << 10,
             allow_unknown_ops: false,
             scramble: None,
         }
+    }
+}
+
+impl Options {
+    pub(crate) fn thread_count(&self) -> u32 {
+        self.threads.unwrap_or(self.target.cores).max(1)
     }
 }

@@ -1,0 +1,132 @@
+//! Descriptions of the machine that the code will run on.
+
+use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// The version of the file format.
+const VERSION: u32 = 1;
+
+/// A machine, as the rules and the cost model see it. Sizes are in bytes, times in cycles.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Target {
+    version: u32,
+    pub(crate) cores: u32,
+    pub(crate) vector_bytes: u32,
+    pub(crate) vector_registers: u32,
+    pub(crate) fma: bool,
+    pub(crate) cache_line: u32,
+    /// The first, second and third level, as one core sees them.
+    pub(crate) cache_bytes: [u64; 3],
+    /// What one core can move from the second level, the third, and memory.
+    pub(crate) bytes_per_cycle: [f64; 3],
+    /// Starting and joining the threads of one parallel loop.
+    pub(crate) fork_cycles: f64,
+}
+
+impl Target {
+    fn with_vectors(vector_bytes: u32, vector_registers: u32, cache_kib: [u64; 3]) -> Self {
+        Self {
+            version: VERSION,
+            cores: 8,
+            vector_bytes,
+            vector_registers,
+            fma: true,
+            cache_line: 64,
+            cache_bytes: cache_kib.map(|kib| kib << 10),
+            bytes_per_cycle: [32.0, 14.0, 5.0],
+            fork_cycles: 4000.0,
+        }
+    }
+
+    /// `host`, `avx2`, `avx512` or `neon`.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "host" => Some(Self::host()),
+            "avx2" => Some(Self::with_vectors(32, 16, [32, 512, 16 << 10])),
+            "avx512" => Some(Self::with_vectors(64, 32, [32, 1024, 16 << 10])),
+            "neon" => Some(Self::neon()),
+            _ => None,
+        }
+    }
+
+    fn neon() -> Self {
+        Self::with_vectors(16, 32, [64, 1024, 8 << 10])
+    }
+
+    /// The machine that this program runs on.
+    pub fn host() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        Self { cores, ..Self::host_core() }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn host_core() -> Self {
+        Self::neon()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn host_core() -> Self {
+        let (bytes, registers) = match () {
+            () if is_x86_feature_detected!("avx512f") => (64, 32),
+            () if is_x86_feature_detected!("avx2") => (32, 16),
+            () => (16, 16),
+        };
+        let mut target = Self::with_vectors(bytes, registers, [32, 512, 16 << 10]);
+        target.fma = is_x86_feature_detected!("fma");
+        for cache in raw_cpuid::CpuId::new().get_cache_parameters().into_iter().flatten() {
+            let level = target.cache_bytes.get_mut(usize::from(cache.level()).wrapping_sub(1));
+            if let Some(bytes) = level
+                && cache.cache_type() != raw_cpuid::CacheType::Instruction
+            {
+                let ways = cache.associativity() * cache.physical_line_partitions();
+                *bytes = (ways * cache.coherency_line_size() * cache.sets()) as u64;
+            }
+        }
+        target
+    }
+
+    /// Reads a target file.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let target: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| Error::new(error.to_string()))?;
+        let positive = |number: &f64| number.is_finite() && *number > 0.0;
+        let checks = [
+            (target.version == VERSION, "`version` must be 1"),
+            ((1..=4096).contains(&target.cores), "`cores` must be from 1 to 4096"),
+            (
+                target.vector_bytes.is_power_of_two() && target.vector_bytes <= 256,
+                "`vector_bytes` must be a power of two, at most 256",
+            ),
+            (
+                (4..=128).contains(&target.vector_registers),
+                "`vector_registers` must be from 4 to 128",
+            ),
+            ((1..=4096).contains(&target.cache_line), "`cache_line` must be from 1 to 4096"),
+            (
+                target.cache_bytes.iter().all(|bytes| (1..1 << 40).contains(bytes)),
+                "`cache_bytes` must be positive and under 2^40",
+            ),
+            (target.bytes_per_cycle.iter().all(positive), "`bytes_per_cycle` must be positive"),
+            (target.fork_cycles >= 0.0, "`fork_cycles` must not be negative"),
+        ];
+        match checks.iter().find(|(holds, _)| !holds) {
+            Some((_, message)) => Err(Error::new(*message)),
+            None => Ok(target),
+        }
+    }
+
+    /// What rules read as `(target "name")`.
+    pub(crate) fn properties(&self, threads: u32) -> Vec<(&'static str, i64)> {
+        vec![
+            ("threads", threads.into()),
+            ("vector-bytes", self.vector_bytes.into()),
+            ("vector-registers", self.vector_registers.into()),
+            ("fma", self.fma.into()),
+            ("cache-line", self.cache_line.into()),
+            ("l1-bytes", self.cache_bytes[0] as i64),
+            ("l2-bytes", self.cache_bytes[1] as i64),
+            ("l3-bytes", self.cache_bytes[2] as i64),
+        ]
+    }
+}

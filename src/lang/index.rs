@@ -1,0 +1,321 @@
+//! Index arithmetic in a normal form, so that equal sizes and offsets are the same value.
+
+use super::{Needs, Space};
+use internment::Intern;
+use std::fmt;
+use std::ops::{Add, Mul, Sub};
+
+/// A constant plus a weighted sum of atoms. Like the `index` type, it wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Index(Intern<Sum>);
+
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Sum {
+    terms: Vec<(Atom, i64)>,
+    constant: i64,
+    needs: Needs,
+}
+
+/// In the order in which `lower_bound` eliminates them, last first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Atom {
+    /// The value of the input's term at this position. A size is never negative.
+    Symbol {
+        position: usize,
+        space: Space,
+        is_size: bool,
+    },
+    Product(Index, Index),
+    FloorDiv(Index, i64),
+    /// One of a loop's indices, which runs from zero to below its count.
+    Var(Space, usize),
+    Min(Index, Index),
+    Max(Index, Index),
+}
+
+/// Eliminations that one bound may try: each `min` or `max` doubles the work.
+const PROOF_FUEL: u32 = 64;
+
+impl From<i64> for Index {
+    fn from(constant: i64) -> Self {
+        Self::sum(vec![], constant)
+    }
+}
+
+impl From<Atom> for Index {
+    fn from(atom: Atom) -> Self {
+        Self::sum(vec![(atom, 1)], 0)
+    }
+}
+
+impl Atom {
+    fn needs(self) -> Needs {
+        match self {
+            Self::Symbol { position, space, .. } => {
+                Needs { before: position + 1, ..Needs::space(space) }
+            }
+            Self::Var(space, _) => Needs::space(space),
+            Self::FloorDiv(a, _) => a.needs(),
+            Self::Product(a, b) | Self::Min(a, b) | Self::Max(a, b) => a.needs().and(b.needs()),
+        }
+    }
+}
+
+impl Index {
+    fn sum(mut terms: Vec<(Atom, i64)>, constant: i64) -> Self {
+        terms.sort();
+        terms.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            kept.1 = kept.1.wrapping_add(if same { next.1 } else { 0 });
+            same
+        });
+        terms.retain(|(_, weight)| *weight != 0);
+        let needs = terms.iter().fold(Needs::default(), |needs, (atom, _)| needs.and(atom.needs()));
+        Self(Intern::new(Sum { terms, constant, needs }))
+    }
+
+    pub fn terms(self) -> &'static [(Atom, i64)] {
+        &self.0.as_ref().terms
+    }
+
+    pub fn constant_part(self) -> i64 {
+        self.0.constant
+    }
+
+    pub fn as_constant(self) -> Option<i64> {
+        self.terms().is_empty().then_some(self.constant_part())
+    }
+
+    pub fn is(self, constant: i64) -> bool {
+        self.as_constant() == Some(constant)
+    }
+
+    pub fn needs(self) -> Needs {
+        self.0.needs
+    }
+
+    /// Whether an atom, at any depth, passes the test.
+    pub fn mentions(self, test: &mut impl FnMut(Atom) -> bool) -> bool {
+        self.terms().iter().any(|&(atom, _)| match atom {
+            Atom::Symbol { .. } | Atom::Var(..) => test(atom),
+            Atom::FloorDiv(a, _) => a.mentions(test),
+            Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => {
+                a.mentions(test) || b.mentions(test)
+            }
+        })
+    }
+
+    /// `divisor` must be positive.
+    pub fn floor_div(self, divisor: i64) -> Self {
+        let (exact, rest): (Vec<_>, Vec<_>) =
+            self.terms().iter().partition(|(_, w)| w % divisor == 0);
+        let exact = exact.into_iter().map(|(atom, weight)| (atom, weight / divisor)).collect();
+        let quotient = Self::sum(exact, self.constant_part().div_euclid(divisor));
+        let rest = Self::sum(rest, self.constant_part().rem_euclid(divisor));
+        match rest.bounds().map(|(low, high)| (low.div_euclid(divisor), high.div_euclid(divisor))) {
+            Some((low, high)) if low == high => quotient + low,
+            _ => quotient + Self::from(Atom::FloorDiv(rest, divisor)),
+        }
+    }
+
+    pub fn ceil_div(self, divisor: i64) -> Self {
+        (self + (divisor - 1)).floor_div(divisor)
+    }
+
+    pub fn modulo(self, divisor: i64) -> Self {
+        self - self.floor_div(divisor) * divisor
+    }
+
+    pub fn minimum(self, other: Self) -> Self {
+        self.ordered(other).map_or_else(|(a, b)| Atom::Min(a, b).into(), |(low, _)| low)
+    }
+
+    pub fn maximum(self, other: Self) -> Self {
+        self.ordered(other).map_or_else(|(a, b)| Atom::Max(a, b).into(), |(_, high)| high)
+    }
+
+    /// The lesser and the greater if that is proved, or else the two in a canonical order.
+    fn ordered(self, other: Self) -> Result<(Self, Self), (Self, Self)> {
+        match () {
+            () if self.at_most(other) => Ok((self, other)),
+            () if other.at_most(self) => Ok((other, self)),
+            () => Err((self.min(other), self.max(other))),
+        }
+    }
+
+    /// Whether `self <= other` is proved.
+    pub fn at_most(self, other: Self) -> bool {
+        // Bounds near the ends of the type would wrap in the difference.
+        let moderate = |index: Self| i32::try_from(index.constant_part() >> 30).is_ok();
+        moderate(self)
+            && moderate(other)
+            && (other - self).lower_bound().is_some_and(|low| low >= 0)
+    }
+
+    pub fn lower_bound(self) -> Option<i64> {
+        self.eliminate(&mut { PROOF_FUEL })
+    }
+
+    pub fn upper_bound(self) -> Option<i64> {
+        (self * -1).lower_bound()?.checked_neg()
+    }
+
+    pub fn bounds(self) -> Option<(i64, i64)> {
+        self.lower_bound().zip(self.upper_bound())
+    }
+
+    /// Replaces the last atom by something that makes the sum no greater, until none is left.
+    fn eliminate(self, fuel: &mut u32) -> Option<i64> {
+        let Some((&(atom, weight), rest)) = self.terms().split_last() else {
+            return Some(self.constant_part());
+        };
+        *fuel = fuel.checked_sub(1)?;
+        let rest = Self::sum(rest.to_vec(), self.constant_part());
+        let mut with = |value: Self| (rest + value * weight).eliminate(fuel);
+        match atom {
+            Atom::Symbol { is_size: true, .. } | Atom::Var(..) if weight > 0 => with(0.into()),
+            Atom::Var(space, dim) => with(space.counts()[dim] + -1),
+            Atom::Min(a, b) | Atom::Max(a, b) => {
+                let (a, b) = (with(a), with(b));
+                let needs_both = matches!(atom, Atom::Min(..)) == (weight > 0);
+                if needs_both { a.min(b) } else { a.max(b) }
+            }
+            Atom::FloorDiv(a, divisor) if weight % divisor == 0 => {
+                let scaled = if weight > 0 { a + (1 - divisor) } else { a };
+                (rest + scaled * (weight / divisor)).eliminate(fuel)
+            }
+            Atom::FloorDiv(a, divisor) => {
+                let bound = if weight > 0 { a.lower_bound() } else { a.upper_bound() };
+                with(bound?.div_euclid(divisor).into())
+            }
+            Atom::Symbol { .. } | Atom::Product(..) => None,
+        }
+    }
+
+    /// The value in a loop's first iteration, if every run-time number were `unknown`.
+    pub fn estimate(self, unknown: f64) -> f64 {
+        let value = |atom: Atom| match atom {
+            Atom::Symbol { .. } => unknown,
+            Atom::Var(..) => 0.0,
+            Atom::Product(a, b) => a.estimate(unknown) * b.estimate(unknown),
+            Atom::FloorDiv(a, divisor) => (a.estimate(unknown) / divisor as f64).floor(),
+            Atom::Min(a, b) => a.estimate(unknown).min(b.estimate(unknown)),
+            Atom::Max(a, b) => a.estimate(unknown).max(b.estimate(unknown)),
+        };
+        let terms = self.terms().iter().map(|&(atom, weight)| value(atom) * weight as f64);
+        self.constant_part() as f64 + terms.sum::<f64>()
+    }
+}
+
+impl Add for Index {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        if other.is(0) {
+            return self;
+        }
+        let constant = self.constant_part().wrapping_add(other.constant_part());
+        Self::sum([self.terms(), other.terms()].concat(), constant)
+    }
+}
+
+impl Add<i64> for Index {
+    type Output = Self;
+    fn add(self, constant: i64) -> Self {
+        self + Self::from(constant)
+    }
+}
+
+impl Sub for Index {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        self.add(other * -1)
+    }
+}
+
+impl Mul<i64> for Index {
+    type Output = Self;
+    fn mul(self, factor: i64) -> Self {
+        if factor == 1 {
+            return self;
+        }
+        let terms = self.terms().iter().map(|&(atom, weight)| (atom, weight.wrapping_mul(factor)));
+        Self::sum(terms.collect(), self.constant_part().wrapping_mul(factor))
+    }
+}
+
+impl Mul for Index {
+    type Output = Self;
+    fn mul(self, other: Self) -> Self {
+        match (self.as_constant(), other.as_constant()) {
+            (Some(factor), _) => other * factor,
+            (_, Some(factor)) => self * factor,
+            _ => Atom::Product(self.min(other), self.max(other)).into(),
+        }
+    }
+}
+
+impl fmt::Display for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let term = |&(atom, weight): &(Atom, i64)| {
+            let atom = match atom {
+                Atom::Symbol { position, .. } => format!("${position}"),
+                Atom::Var(space, dim) => format!("i{}.{dim}", space.depth()),
+                Atom::Product(a, b) => format!("(* {a} {b})"),
+                Atom::FloorDiv(a, divisor) => format!("(floordiv {a} {divisor})"),
+                Atom::Min(a, b) => format!("(min {a} {b})"),
+                Atom::Max(a, b) => format!("(max {a} {b})"),
+            };
+            if weight == 1 { atom } else { format!("(* {weight} {atom})") }
+        };
+        let mut parts: Vec<String> = self.terms().iter().map(term).collect();
+        if self.constant_part() != 0 || parts.is_empty() {
+            parts.push(self.constant_part().to_string());
+        }
+        match &parts[..] {
+            [only] => f.write_str(only),
+            _ => write!(f, "(+ {})", parts.join(" ")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::Origin;
+
+    fn size() -> Index {
+        Atom::Symbol { position: 0, space: Space::outermost(), is_size: true }.into()
+    }
+
+    fn var(count: Index) -> Index {
+        Atom::Var(Space::outermost().child(Origin::Tiling, vec![count], false), 0).into()
+    }
+
+    #[test]
+    fn a_ragged_tile_is_never_empty_and_never_too_long() {
+        let tile = Index::from(6).minimum(size() - var(size().ceil_div(6)) * 6);
+        assert_eq!(tile.bounds(), Some((1, 6)));
+    }
+
+    #[test]
+    fn an_even_tile_has_a_constant_size() {
+        assert!(Index::from(6).minimum(Index::from(24) - var(4.into()) * 6).is(6));
+        assert!(!Index::from(6).minimum(Index::from(23) - var(4.into()) * 6).is(6));
+    }
+
+    #[test]
+    fn division_uses_the_range_of_an_index() {
+        assert_eq!((size() * 8 + var(8.into())).floor_div(8), size());
+        assert_ne!((size() * 8 + var(9.into())).floor_div(8), size());
+        assert!(Index::from(-1).floor_div(8).is(-1));
+        assert!(Index::from(-1).modulo(8).is(7));
+    }
+
+    #[test]
+    fn nothing_is_proved_of_an_arbitrary_number() {
+        let any =
+            Index::from(Atom::Symbol { position: 1, space: Space::outermost(), is_size: false });
+        assert_eq!((any.lower_bound(), any.upper_bound()), (None, None));
+        assert!(!Index::from(i64::MAX).at_most(i64::MIN.into()));
+    }
+}

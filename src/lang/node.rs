@@ -1,0 +1,71 @@
+//! The constructors of `rulesets/language.egg`, as Rust sees them. That file says what they mean.
+
+use super::{Access, Index, Needs, ScalarOp, Shape, Space};
+use crate::ir::Type;
+
+/// A constructor and its own fields. Its operands stand beside it, in a `Node`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Head {
+    Const(Type, u64),
+    Number(Index),
+    Size(usize),
+    Param(Space, usize),
+    Entry(Space),
+    /// A position in the function's table of opcodes.
+    Op(usize),
+    Get(usize),
+    Empty(Type, Shape),
+    Splat(Shape),
+    Iota(Access),
+    View(Access),
+    Merge(Access),
+    Map(ScalarOp, Type),
+    Gather,
+    Reduce(ScalarOp, Type, Shape),
+    Stored,
+    Pack,
+    Par(Space),
+    Write(Access),
+    Nest(Space),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node<Operand> {
+    pub head: Head,
+    pub operands: Vec<Operand>,
+}
+
+impl Head {
+    /// What the constructor's own fields mention.
+    pub fn needs(self) -> Needs {
+        match self {
+            Self::Number(index) => index.needs(),
+            Self::Param(space, _) | Self::Entry(space) => Needs::space(space),
+            Self::Empty(_, shape) | Self::Splat(shape) | Self::Reduce(_, _, shape) => shape.needs(),
+            Self::Iota(access) | Self::View(access) | Self::Merge(access) | Self::Write(access) => {
+                access.needs
+            }
+            Self::Par(space) | Self::Nest(space) => Needs::of(space.counts().iter().copied())
+                .and(space.parent().map(Needs::space).unwrap_or_default()),
+            _ => Needs::default(),
+        }
+    }
+
+    /// The sizes and offsets that it takes to evaluate the constructor.
+    pub fn indices(self) -> Vec<Index> {
+        match self {
+            Self::Number(index) => vec![index],
+            Self::Empty(_, shape) | Self::Splat(shape) | Self::Reduce(_, _, shape) => {
+                shape.to_vec()
+            }
+            Self::Iota(access) | Self::View(access) | Self::Write(access) => access
+                .shape
+                .iter()
+                .copied()
+                .chain(access.rows.iter().map(|row| row.offset))
+                .collect(),
+            Self::Par(space) | Self::Nest(space) => space.counts().to_vec(),
+            _ => vec![],
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The names that rules use for scalar types and scalar ops.
+
+use crate::ir::{
+    Arith, Attr, FloatPredicate, IntPredicate, Op, OpKind, Signedness, Type, TypeKind, Value,
+};
+use internment::Intern;
+use std::fmt;
+
+/// Whether tensors of this element take part in rewriting.
+pub fn is_plain(element: Type) -> bool {
+    use TypeKind::{Float, Index, Int};
+    matches!(
+        element.kind(),
+        Index | Float(_) | Int { width: 1..=64, signedness: Signedness::Signless }
+    )
+}
+
+/// The inverse of printing a plain type.
+pub fn type_named(name: &str) -> Option<Type> {
+    let integer = || Some(Type::int(name.strip_prefix('i')?.parse().ok()?));
+    let ty = match name {
+        "index" => Some(Type::index()),
+        _ => name.parse().ok().map(Type::float).or_else(integer),
+    };
+    ty.filter(|&ty| is_plain(ty))
+}
+
+/// An arith or math op, written as its name and then, for a comparison, its predicate, or else
+/// its fast-math flags: `"arith.cmpf ogt"`, `"math.exp afn"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScalarOp {
+    pub kind: OpKind,
+    pub qualifier: Option<Intern<str>>,
+}
+
+impl From<Arith> for ScalarOp {
+    fn from(kind: Arith) -> Self {
+        Self { kind: kind.into(), qualifier: None }
+    }
+}
+
+impl ScalarOp {
+    /// Flags that only permit something (overflow, fast-math) are dropped, which is always right.
+    pub fn of(op: &Op) -> Option<Self> {
+        let scalar = matches!(op.kind, OpKind::Arith(_) | OpKind::Math(_))
+            && (1..=3).contains(&op.operands.len())
+            && op.results.len() == 1
+            && op.operands.iter().chain(&op.results).all(|value| is_plain(value.ty()))
+            && op.attr("roundingmode").is_none();
+        let predicate = op.int("predicate").map(|number| number as usize);
+        let qualifier = match op.kind {
+            OpKind::Arith(Arith::CmpI) => Some(IntPredicate::from_repr(predicate?)?.to_string()),
+            OpKind::Arith(Arith::CmpF) => Some(FloatPredicate::from_repr(predicate?)?.to_string()),
+            _ => None,
+        };
+        scalar.then(|| Self { kind: op.kind, qualifier: qualifier.as_deref().map(Intern::from) })
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let (name, qualifier) =
+            name.split_once(' ').map_or((name, None), |(a, b)| (a, Some(b.into())));
+        let kind = OpKind::named(name);
+        matches!(kind, OpKind::Arith(_) | OpKind::Math(_)).then_some(Self { kind, qualifier })
+    }
+
+    pub fn has_flag(self, flag: &str) -> bool {
+        self.qualifier.is_some_and(|flags| flags.split(',').any(|stated| stated == flag))
+    }
+
+    pub fn apply(self, operands: &[Value], result: Type) -> Op {
+        let op = Op::new(self.kind, operands, &[result]);
+        let Some(qualifier) = self.qualifier else { return op };
+        let predicate = match self.kind {
+            OpKind::Arith(Arith::CmpI) => qualifier.parse().ok().map(|p: IntPredicate| p as i64),
+            OpKind::Arith(Arith::CmpF) => qualifier.parse().ok().map(|p: FloatPredicate| p as i64),
+            _ => None,
+        };
+        match predicate {
+            Some(number) => op.with("predicate", Attr::i64(number)),
+            None => op.with("fastmath", Attr::Opaque(format!("#arith.fastmath<{qualifier}>"))),
+        }
+    }
+}
+
+impl fmt::Display for ScalarOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.name())?;
+        self.qualifier.map_or(Ok(()), |qualifier| write!(f, " {qualifier}"))
+    }
+}

@@ -1,0 +1,145 @@
+//! Turns `.egg` files into an e-graph that is ready to take a function.
+
+use super::{RuleFile, primitives};
+use crate::{Error, Options, Result};
+use egglog::EGraph;
+use egglog::ast::{Command, Schedule, Span};
+
+macro_rules! embedded {
+    ($($name:literal),*) => {
+        [$((concat!("rulesets/", $name), include_str!(concat!("../../rulesets/", $name)))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] = &embedded![
+    "language.egg",
+    "facts.egg",
+    "algebra.egg",
+    "views.egg",
+    "tiling.egg",
+    "fusion.egg",
+    "packing.egg",
+    "fast_math.egg",
+    "kernels.egg",
+    "order.egg"
+];
+
+/// The group of analyses. They choose nothing, so they are never dropped.
+const FACTS: &str = "facts";
+/// Where `order.egg` runs users' groups, and their rules that name no group.
+pub const USER: &str = "user";
+
+pub struct Loaded {
+    pub graph: EGraph,
+    pub order: Vec<Schedule>,
+    /// The built-in groups, then those that users' files declare.
+    groups: Vec<String>,
+    built_in_groups: usize,
+}
+
+pub fn load(options: &Options) -> Result<Loaded> {
+    let mut graph = EGraph::default();
+    graph.no_decomp = true;
+    primitives::register(&mut graph).map_err(|error| Error::new(error.to_string()))?;
+    let mut loaded = Loaded { graph, order: vec![], groups: vec![], built_in_groups: 0 };
+    for (name, text) in BUILT_IN {
+        loaded.add_file(name, text, options)?;
+    }
+    loaded.built_in_groups = loaded.groups.len();
+    for RuleFile { name, text } in &options.rule_files {
+        loaded.add_file(name, text.trim_start_matches('\u{feff}'), options)?;
+    }
+    let optional: Vec<&str> =
+        loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
+    if let Some(group) = options.without.iter().find(|group| !optional.contains(&group.as_str())) {
+        let known = optional.join(", ");
+        return Err(Error::new(format!("no rule group is named `{group}`; there are {known}")));
+    }
+    Ok(loaded)
+}
+
+impl Loaded {
+    pub fn user_groups(&self) -> &[String] {
+        &self.groups[self.built_in_groups..]
+    }
+
+    fn add_file(&mut self, name: &str, text: &str, options: &Options) -> Result<()> {
+        let mut order = vec![];
+        for mut command in self.graph.parse_program(Some(name.into()), text)? {
+            if let Some(span) = forbidden(&command) {
+                return Err(Error::new(format!(
+                    "{}\na rule file may only declare, state rules and facts, and give their order",
+                    span.map_or(format!("In {name}: {command}"), Span::to_string)
+                )));
+            }
+            match &mut command {
+                Command::RunSchedule(schedule) => {
+                    check_groups(schedule, &self.groups)?;
+                    order.push(schedule.clone());
+                    continue;
+                }
+                Command::AddRuleset(_, group) => self.groups.push(group.clone()),
+                Command::Rewrite(group, ..)
+                | Command::BiRewrite(group, _)
+                | Command::Rule { rule: egglog::ast::GenericRule { ruleset: group, .. } } => {
+                    if group.is_empty() {
+                        *group = USER.into();
+                    }
+                    if options.without.contains(group) || (options.no_rules && group != FACTS) {
+                        continue;
+                    }
+                }
+                _ => {}
+            }
+            self.graph.run_program(vec![command])?;
+        }
+        if !order.is_empty() {
+            self.order = order;
+        }
+        Ok(())
+    }
+}
+
+fn check_groups(schedule: &Schedule, groups: &[String]) -> Result<()> {
+    match schedule {
+        Schedule::Run(span, config) if config.until.is_some() => {
+            Err(Error::new(format!("{span}\n`:until` is not supported in the order of groups")))
+        }
+        Schedule::Run(span, config) if !groups.contains(&config.ruleset) => {
+            Err(Error::new(format!("{span}\nno rule group is named `{}`", config.ruleset)))
+        }
+        Schedule::Run(..) => Ok(()),
+        Schedule::Saturate(_, inner) | Schedule::Repeat(_, _, inner) => check_groups(inner, groups),
+        Schedule::Sequence(_, all) => all.iter().try_for_each(|inner| check_groups(inner, groups)),
+    }
+}
+
+/// A rule file is data: it reads and writes no files. Gives the place of any other command.
+fn forbidden(command: &Command) -> Option<Option<&Span>> {
+    match command {
+        Command::Sort { .. }
+        | Command::Datatype { .. }
+        | Command::Datatypes { .. }
+        | Command::Constructor { .. }
+        | Command::Relation { .. }
+        | Command::Function { .. }
+        | Command::AddRuleset(..)
+        | Command::Rule { .. }
+        | Command::Rewrite(..)
+        | Command::BiRewrite(..)
+        | Command::Action(_)
+        | Command::RunSchedule(_) => None,
+        Command::Include(span, _)
+        | Command::Input { span, .. }
+        | Command::Output { span, .. }
+        | Command::PrintFunction(span, ..)
+        | Command::PrintOverallStatistics(span, _) => Some(Some(span)),
+        _ => Some(None),
+    }
+}
+
+impl From<egglog::Error> for Error {
+    fn from(error: egglog::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}

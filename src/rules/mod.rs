@@ -1,0 +1,166 @@
+//! Loading rule files, and running them within limits.
+
+mod load;
+mod primitives;
+
+use crate::{Error, Options, Result};
+use egglog::ast::Schedule;
+use egglog::{EGraph, Write};
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// A user's rules, in egglog's syntax.
+#[derive(Clone, Debug)]
+pub struct RuleFile {
+    name: String,
+    text: String,
+}
+
+impl RuleFile {
+    /// `name` stands in error messages.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+}
+
+/// Where saturation gives up on one e-graph. The program is correct wherever it stops.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Nodes and facts that rules may add.
+    pub nodes: usize,
+    /// Rounds that one `saturate` may take.
+    pub iterations: usize,
+    pub time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { nodes: 1_000_000, iterations: 100_000, time: Duration::from_secs(60) }
+    }
+}
+
+/// Why saturation stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The groups ran to the end of their order.
+    Finished,
+    NodeLimit,
+    IterationLimit,
+    TimeLimit,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Finished => "finished",
+            Self::NodeLimit => "stopped at the node limit",
+            Self::IterationLimit => "stopped at the iteration limit",
+            Self::TimeLimit => "stopped at the time limit, so the result may vary between runs",
+        })
+    }
+}
+
+/// The loaded rules, and what they know of the target and the options.
+pub struct Rules {
+    loaded: load::Loaded,
+    limits: Limits,
+}
+
+impl Rules {
+    pub fn load(options: &Options) -> Result<Self> {
+        let mut loaded = load::load(options)?;
+        let target = options.target.properties(options.thread_count());
+        loaded.graph.update(|mut state| {
+            if options.fast_math {
+                state.add("FastMath", egglog::RawValues(vec![]))?;
+            }
+            target.iter().try_for_each(|&(name, value)| state.set("target", name, value))
+        })?;
+        Ok(Self { loaded, limits: options.limits })
+    }
+
+    /// An e-graph with the language and the rules, and no terms yet.
+    pub fn graph(&self) -> EGraph {
+        self.loaded.graph.clone()
+    }
+
+    /// Runs the groups in their order. Each step of the order has the limits to itself, so a
+    /// group that explodes does not starve those after it.
+    pub fn saturate(&self, graph: &mut EGraph) -> Result<Stop> {
+        let mut run = Run { rules: self, graph, started: Instant::now(), ceiling: 0, stop: None };
+        let mut first_stop = None;
+        for step in &self.loaded.order {
+            (run.ceiling, run.stop) =
+                (run.graph.num_tuples().saturating_add(self.limits.nodes), None);
+            run.schedule(step)?;
+            first_stop = first_stop.or(run.stop);
+        }
+        Ok(first_stop.unwrap_or(Stop::Finished))
+    }
+}
+
+struct Run<'a> {
+    rules: &'a Rules,
+    graph: &'a mut EGraph,
+    started: Instant,
+    ceiling: usize,
+    stop: Option<Stop>,
+}
+
+impl Run<'_> {
+    /// Returns whether the e-graph changed.
+    fn schedule(&mut self, schedule: &Schedule) -> Result<bool> {
+        match schedule {
+            Schedule::Run(_, config) => {
+                let users = self.rules.loaded.user_groups();
+                let also = if config.ruleset == load::USER { users } else { &[] };
+                let mut groups = [&config.ruleset].into_iter().chain(also);
+                groups.try_fold(false, |changed, group| Ok(self.step(group)? || changed))
+            }
+            Schedule::Sequence(_, all) => {
+                all.iter().try_fold(false, |changed, inner| Ok(self.schedule(inner)? || changed))
+            }
+            Schedule::Repeat(_, rounds, inner) => self.repeat(inner, *rounds),
+            Schedule::Saturate(_, inner) => self.repeat(inner, usize::MAX),
+        }
+    }
+
+    fn repeat(&mut self, schedule: &Schedule, rounds: usize) -> Result<bool> {
+        let mut round = 0;
+        while round < rounds && self.schedule(schedule)? {
+            round += 1;
+            if round >= self.rules.limits.iterations {
+                self.stop.get_or_insert(Stop::IterationLimit);
+            }
+        }
+        Ok(round > 0)
+    }
+
+    fn step(&mut self, group: &str) -> Result<bool> {
+        if self.graph.num_tuples() > self.ceiling {
+            self.stop.get_or_insert(Stop::NodeLimit);
+        } else if self.started.elapsed() > self.rules.limits.time {
+            self.stop.get_or_insert(Stop::TimeLimit);
+        }
+        if self.stop.is_some() {
+            return Ok(false);
+        }
+        let report = self.graph.step_rules(group);
+        Ok(report
+            .map_err(|error| Error::new(format!("in the rule group `{group}`: {error}")))?
+            .updated)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_rules_load_and_finish_on_an_empty_graph() {
+        let rules = Rules::load(&Options::default()).unwrap_or_else(|error| panic!("{error}"));
+        assert_eq!(rules.saturate(&mut rules.graph()).unwrap(), Stop::Finished);
+    }
+}

@@ -1,0 +1,149 @@
+//! The sorts and functions that rules get from Rust. `rulesets/language.egg` lists them.
+
+use crate::ir::FloatKind;
+use crate::lang::{
+    ASSUMED_SIZE, Access, Index, Origin, Shape, Space, Tile, partitions, type_named,
+};
+use egglog::ast::{Literal, Span};
+use egglog::constraint::{SimpleTypeConstraint, TypeConstraint};
+use egglog::prelude::{BaseSort, add_base_sort};
+use egglog::sort::{BaseValues, F, S};
+use egglog::{
+    ArcSort, BaseValue, Core, EGraph, PureState, TermDag, TermId, TypeError, Value, span,
+};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+impl BaseValue for Index {}
+impl BaseValue for Shape {}
+impl BaseValue for Access {}
+impl BaseValue for Space {}
+impl BaseValue for Tile {}
+
+#[derive(Debug)]
+struct NamedSort<T>(&'static str, PhantomData<T>);
+
+impl<T: BaseValue> BaseSort for NamedSort<T> {
+    type Base = T;
+
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn reconstruct_termdag(&self, values: &BaseValues, value: Value, dag: &mut TermDag) -> TermId {
+        dag.lit(Literal::String(format!("{:?}", values.unwrap::<T>(value))))
+    }
+}
+
+type Apply = dyn Fn(&BaseValues, &[Value]) -> Option<Value> + Send + Sync;
+
+#[derive(Clone)]
+struct Primitive {
+    name: &'static str,
+    /// The arguments' sorts, then the result's.
+    sorts: Vec<ArcSort>,
+    apply: Arc<Apply>,
+}
+
+impl egglog::Primitive for Primitive {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn get_type_constraints(&self, span: &Span) -> Box<dyn TypeConstraint> {
+        SimpleTypeConstraint::new(self.name, self.sorts.clone(), span.clone()).into_box()
+    }
+}
+
+impl egglog::PurePrim for Primitive {
+    fn apply<'a, 'db>(&self, state: PureState<'a, 'db>, args: &[Value]) -> Option<Value> {
+        (self.apply)(state.base_values(), args)
+    }
+}
+
+/// Each body gives an `Option`: a rule does not match where a function is undefined.
+macro_rules! primitives {
+    ($graph:ident; $($name:literal ($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        let sorts = vec![
+            $($graph.get_arcsort_for_value_type::<$ty>(),)*
+            $graph.get_arcsort_for_value_type::<$result>(),
+        ];
+        let apply = Arc::new(|values: &BaseValues, args: &[Value]| {
+            let mut args = args.iter();
+            $(let $arg = values.unwrap::<$ty>(*args.next()?);)*
+            let result: Option<$result> = $body;
+            result.map(|result| values.get(result))
+        });
+        $graph.add_pure_primitive(Primitive { name: $name, sorts, apply }, None);
+    )*};
+}
+
+fn natural(number: i64) -> Option<usize> {
+    number.try_into().ok()
+}
+
+fn holds(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+/// Defined where the number and its reciprocal both have full precision.
+fn reciprocal(kind: FloatKind, bits: i64) -> Option<i64> {
+    let limit = if kind == FloatKind::F16 { 2_f64.powi(14) } else { 2_f64.powi(126) };
+    let value = kind.value_of(bits as u64);
+    (1.0 / limit..=limit).contains(&value.abs()).then(|| kind.to_bits(1.0 / value) as i64)
+}
+
+pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
+    add_base_sort(graph, NamedSort::<Index>("Index", PhantomData), span!())?;
+    add_base_sort(graph, NamedSort::<Shape>("Shape", PhantomData), span!())?;
+    add_base_sort(graph, NamedSort::<Access>("Access", PhantomData), span!())?;
+    add_base_sort(graph, NamedSort::<Space>("Space", PhantomData), span!())?;
+    add_base_sort(graph, NamedSort::<Tile>("Tile", PhantomData), span!())?;
+    primitives! { graph;
+        "bytes-of"(ty: S) -> i64 = type_named(&ty)?.bytes().map(|bytes| bytes as i64);
+        "float-bits"(ty: S, value: F) -> i64 =
+            Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
+        "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
+
+        "shape-rank"(shape: Shape) -> i64 = Some(shape.len() as i64);
+        "shape-size"(shape: Shape, dim: i64) -> i64 =
+            Some(shape.get(natural(dim)?)?.estimate(ASSUMED_SIZE) as i64);
+        "shape-count"(shape: Shape) -> i64 =
+            Some(shape.iter().map(|size| size.estimate(ASSUMED_SIZE)).product::<f64>() as i64);
+        "shape-take"(shape: Shape, rank: i64) -> Shape = shape.get(..natural(rank)?).map(Shape::of);
+        "shape-drop"(shape: Shape, rank: i64) -> Shape = shape.get(natural(rank)?..).map(Shape::of);
+        "shape-concat"(a: Shape, b: Shape) -> Shape = Some(a.followed_by(b));
+
+        "access-shape"(access: Access) -> Shape = Some(access.shape);
+        "access-source"(access: Access) -> Shape = Some(access.source);
+        "access-space"(access: Access) -> Space = access.needs.space.or(Some(Space::outermost()));
+        "access-compose"(first: Access, next: Access) -> Access = first.then(next);
+        "access-extend"(access: Access, extents: Shape) -> Access = Some(access.extended(extents));
+        "access-unmerge"(split: Access, view: Access) -> Access = split.unmerge(view);
+        "access-touched"(access: Access) -> Access = Some(access.factor()?.0);
+        "access-within"(access: Access) -> Access = Some(access.factor()?.1);
+        "access-panel"(access: Access, lane: i64) -> Access = Some(access.panel(natural(lane)?)?.0);
+        "access-from-panel"(access: Access, lane: i64) -> Access = Some(access.panel(natural(lane)?)?.1);
+        "access-contiguous-dim"(access: Access) -> i64 =
+            access.rows.last()?.moving().find(|&(_, step)| step == 1).map(|(dim, _)| dim as i64);
+        "is-identity"(access: Access) -> () = holds(access.is_identity());
+        "is-injective"(access: Access) -> () = holds(access.is_injective());
+        "may-repeat"(access: Access) -> () = holds(!access.is_injective());
+        "partitions"(space: Space, slice: Access) -> () = holds(partitions(space, slice));
+
+        "space-parent"(space: Space) -> Space = space.parent();
+        "space-tilings"(space: Space) -> i64 = Some(space.tiling_depth() as i64);
+        "is-stated"(space: Space) -> () = holds(space.origin() != Origin::Tiling);
+
+        "tile-whole"(shape: Shape) -> Tile = Some(Tile::whole(shape));
+        "tile-cut"(tile: Tile, shape: Shape, dim: i64, length: i64) -> Tile =
+            tile.cut(shape, natural(dim)?, length);
+        "tile-cut-outer"(tile: Tile, shape: Shape, end: i64, count: i64, grain: i64) -> Tile =
+            tile.cut_outer(shape, natural(end)?, count, grain);
+        "tile-space"(tile: Tile, shape: Shape, parent: Space, threads: i64) -> Space =
+            Some(tile.apply(shape, parent, threads)?.0);
+        "tile-slice"(tile: Tile, shape: Shape, parent: Space, threads: i64) -> Access =
+            Some(tile.apply(shape, parent, threads)?.1);
+    }
+    Ok(())
+}
