@@ -35,9 +35,21 @@ pub struct Elements {
     pub ty: Type,
     /// Row-major and little-endian, `Type::bytes` each. One element stands for all of them.
     pub data: Arc<Vec<u8>>,
+    /// How the input spelled this data, unless as `dense`.
+    pub spelling: Option<Arc<Spelling>>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub enum Spelling {
+    Resource { name: String, alignment: u32 },
+    Sparse { text: String, ty: Type },
 }
 
 impl Elements {
+    pub fn new(ty: Type, data: Vec<u8>) -> Self {
+        Self { ty, data: Arc::new(data), spelling: None }
+    }
+
     fn stride(&self) -> usize {
         self.ty.element().bytes().unwrap_or(1) as usize
     }
@@ -56,7 +68,7 @@ impl Elements {
     pub fn from_bits(ty: Type, values: impl IntoIterator<Item = u64>) -> Self {
         let stride = ty.element().bytes().unwrap_or(1) as usize;
         let bytes = |bits: u64| u128::from(bits).to_le_bytes().into_iter().take(stride);
-        Self { ty, data: Arc::new(values.into_iter().flat_map(bytes).collect()) }
+        Self::new(ty, values.into_iter().flat_map(bytes).collect())
     }
 }
 

@@ -1,0 +1,29 @@
+//! Arguments and printing: one file a command.
+
+mod files;
+mod fmt;
+
+use clap::Parser;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Any error ends the command with a message and exit status 2.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Read and verify a program, and print it back
+    Fmt(fmt::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Fmt(arguments) => fmt::run(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        // With standard error closed there is nobody left to tell.
+        writeln!(std::io::stderr(), "error: {error}").ok();
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,127 @@
+//! Aliases (`#map = ...`, `!ty = ...`), and the text of what is kept as it is spelled.
+
+use super::MAX_NESTING;
+use super::reader::Reader;
+use crate::Result;
+use crate::ir::Attr;
+use rustc_hash::FxHashMap;
+
+/// The most bytes that one alias may gain from others, which could double it at every step.
+const MAX_EXPANSION: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Aliases<'a> {
+    /// Keys keep their sigil. A type alias holds `Attr::Type`.
+    defined: FxHashMap<&'a str, Alias>,
+    /// Bytes gained from aliases since the last definition began.
+    expansion: usize,
+}
+
+struct Alias {
+    value: Attr,
+    bytes: usize,
+    depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn alias_definition(&mut self) -> Result<()> {
+        let start = self.position();
+        let sigil = if self.sees("!") { '!' } else { '#' };
+        let name = self.prefixed(sigil, "an alias")?;
+        self.expect("=")?;
+        if self.sees("loc") {
+            return self.location();
+        }
+        (self.aliases.expansion, self.deepest) = (0, 0);
+        let value = if sigil == '!' { Attr::Type(self.ty()?) } else { self.attr()? };
+        if self.aliases.expansion > MAX_EXPANSION {
+            let message = format!("this alias expands to more than {MAX_EXPANSION} bytes");
+            return Err(self.error_from(start, message));
+        }
+        let bytes = self.aliases.expansion + (self.span_from(start).end as usize - start);
+        match self.aliases.defined.insert(name, Alias { value, bytes, depth: self.deepest }) {
+            Some(_) => Err(self.error_from(start, format!("`{name}` is defined twice"))),
+            None => Ok(()),
+        }
+    }
+
+    fn expand(&mut self, name: &str) -> Result<Option<Attr>> {
+        let Some(alias) = self.aliases.defined.get(name) else { return Ok(None) };
+        self.deepest = self.deepest.max(self.depth + alias.depth);
+        if self.depth + alias.depth > MAX_NESTING {
+            return Err(self.too_deep());
+        }
+        self.aliases.expansion = self.aliases.expansion.saturating_add(alias.bytes);
+        Ok(Some(alias.value.clone()))
+    }
+
+    /// What an alias stands for, or else a dialect's attribute or type as `Attr::Opaque`.
+    pub fn alias_or_opaque(&mut self, sigil: char) -> Result<Attr> {
+        let start = self.position();
+        let name = self.prefixed(sigil, "a name")?;
+        if self.sees("<") && !self.follows_space() {
+            return Ok(Attr::Opaque(format!("{name}{}", self.bracketed()?)));
+        }
+        match self.expand(name)? {
+            Some(value) => Ok(value),
+            None if name.contains('.') => Ok(Attr::Opaque(name.into())),
+            None => Err(self.error_from(start, format!("the alias `{name}` is not defined"))),
+        }
+    }
+
+    /// The text from a bracket to its partner, with aliases expanded and spacing made regular.
+    pub fn bracketed(&mut self) -> Result<String> {
+        let (opening, mut text, mut open) = (**self, String::new(), vec![]);
+        if !self.rest().starts_with(['<', '(', '[', '{']) {
+            return Err(self.expected("`<`"));
+        }
+        loop {
+            let Some(next) = self.rest().chars().next() else {
+                return Err(opening.error("this bracket is never closed"));
+            };
+            if self.follows_space() && !text.is_empty() && !text.ends_with('<') && next != '>' {
+                text.push(' ');
+            }
+            let mut ahead = **self;
+            if matches!(next, '#' | '!')
+                && let Ok(name) = ahead.prefixed(next, "a name")
+                && let Some(value) = self.expand(name)?
+            {
+                **self = ahead;
+                text += &value.to_string();
+                continue;
+            }
+            match next {
+                '"' => {
+                    text += &format!("\"{}\"", self.raw_string()?);
+                    continue;
+                }
+                '-' | '>' | '<' if self.sees("->") || self.sees(">=") || self.sees("<=") => {
+                    // A comparison stands in parentheses; elsewhere `>=` closes a bracket.
+                    if next == '-' || open.last() == Some(&')') {
+                        text += self.take(2);
+                        continue;
+                    }
+                }
+                _ => {}
+            }
+            if let Some(kind) = "<([{".find(next) {
+                open.extend(">)]}".chars().nth(kind));
+            } else if ">)]}".contains(next) && open.pop() != Some(next) {
+                return Err(self.error(format!("unbalanced `{next}`")));
+            }
+            text += self.take(next.len_utf8());
+            if open.is_empty() {
+                return Ok(text);
+            }
+        }
+    }
+
+    /// Skips a trailing `loc(...)`.
+    pub fn location(&mut self) -> Result<()> {
+        if self.eat("loc") {
+            self.bracketed()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! Constant tensors as text: `dense`, `sparse`, and `dense_resource` with its blobs.
+
+use super::attrs::{Name, Scalar};
+use super::cursor::{Cursor, Lists};
+use super::reader::Reader;
+use crate::Result;
+use crate::ir::{Attr, Elements, Spelling, Type, TypeKind};
+use rustc_hash::FxHashMap;
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+
+/// Larger constants are printed in hexadecimal, as MLIR prints them.
+const MAX_LISTED: usize = 100;
+/// A larger `sparse` constant is kept only as text.
+const MAX_SPARSE_BYTES: usize = 1 << 26;
+
+/// Each blob's alignment and data.
+pub type Blobs = FxHashMap<String, (u32, Arc<Vec<u8>>)>;
+
+impl<'a> Reader<'a> {
+    /// Skips `<...>`, which can be read only once the type after it is known.
+    pub fn elements_body(&mut self) -> Result<Cursor<'a>> {
+        let body = **self;
+        self.expect("<")?;
+        while !self.eat(">") {
+            match self.rest().find(['"', '>', '/']) {
+                None => return Err(body.error("this bracket is never closed")),
+                Some(0) if self.sees("\"") => self.raw_string()?,
+                Some(length) => self.take(length.max(1)),
+            };
+        }
+        Ok(body)
+    }
+
+    pub fn elements(&mut self, keyword: &str, body: Cursor<'a>, ty: Type) -> Result<Attr> {
+        let ranked = matches!(
+            ty.kind(),
+            TypeKind::Tensor { .. } | TypeKind::Vector { .. } | TypeKind::MemRef { .. }
+        );
+        let count = ty.static_count().filter(|_| ranked).ok_or_else(|| {
+            body.error(format!("a constant's type needs a static shape, which {ty} lacks"))
+        })? as usize;
+        let after = std::mem::replace(&mut **self, body);
+        let elements = match keyword {
+            _ if !matches!(ty.element().width(), Some(1..=128)) => None,
+            "dense" => Some(self.angled(|r| r.dense(ty, count))?),
+            "sparse" => self.sparse(ty, count)?,
+            _ => self.resource(ty, count)?,
+        };
+        **self = body;
+        let attr = match elements {
+            Some(elements) => Attr::Elements(elements),
+            None => Attr::Opaque(format!("{keyword}{} : {ty}", self.bracketed()?)),
+        };
+        **self = after;
+        Ok(attr)
+    }
+
+    fn dense(&mut self, ty: Type, count: usize) -> Result<Elements> {
+        let mut data = vec![];
+        if self.sees("\"") {
+            data = self.dense_hex(ty.element(), count)?;
+        } else if count > 0 || !self.sees(">") {
+            let shape = if self.sees("[") { ty.shape() } else { &[] };
+            self.dense_list(ty, shape, &mut data)?;
+        }
+        let stride = stride(ty);
+        if data.chunks(stride).all(|element| element == &data[..stride]) {
+            data.truncate(stride);
+        }
+        data.shrink_to_fit();
+        Ok(Elements::new(ty, data))
+    }
+
+    fn dense_list(&mut self, ty: Type, shape: &[Option<i64>], data: &mut Vec<u8>) -> Result<()> {
+        let Some((&size, inner)) = shape.split_first() else {
+            let bits = self.scalar(ty.element())? as u128;
+            let mask = u128::MAX >> (128 - ty.element().width().unwrap_or(128));
+            data.extend(&(bits & mask).to_le_bytes()[..stride(ty)]);
+            return Ok(());
+        };
+        let start = self.position();
+        let found = self.list("[]", |r| r.dense_list(ty, inner, data))?.len();
+        if size != Some(found as i64) {
+            return Err(self.error_from(start, format!("a list of {found} does not fit {ty}")));
+        }
+        Ok(())
+    }
+
+    fn hex_string(&mut self) -> Result<Vec<u8>> {
+        let before = **self;
+        let digits = self.raw_string()?.strip_prefix("0x");
+        let digits = digits.ok_or_else(|| before.expected("a string that starts with `0x`"))?;
+        let mut data = vec![0; digits.len() / 2];
+        hex::decode_to_slice(digits, &mut data)
+            .map_err(|_| before.expected("pairs of hexadecimal digits"))?;
+        Ok(data)
+    }
+
+    fn dense_hex(&mut self, element: Type, count: usize) -> Result<Vec<u8>> {
+        let before = **self;
+        let data = self.hex_string()?;
+        let width = element.width().unwrap_or(8) as usize;
+        let (stored, stride) = (width.div_ceil(8), stride(element));
+        if width == 1 && data.len() == count.div_ceil(8) {
+            return Ok((0..count).map(|bit| data[bit / 8] >> (bit % 8) & 1).collect());
+        }
+        if data.len() != stored && Some(data.len()) != count.checked_mul(stored) {
+            let message = format!("{} bytes do not make {count} of {element}", data.len());
+            return Err(before.error(message));
+        }
+        if width == 8 * stride {
+            return Ok(data);
+        }
+        let widen = |bytes: &[u8]| (from_le(bytes) & (u128::MAX >> (128 - width))).to_le_bytes();
+        Ok(data.chunks(stored).flat_map(|bytes| widen(bytes).into_iter().take(stride)).collect())
+    }
+
+    fn sparse(&mut self, ty: Type, count: usize) -> Result<Option<Elements>> {
+        let (body, stride) = (**self, stride(ty));
+        let text = format!("sparse{}", self.bracketed()?);
+        if count.saturating_mul(stride) > MAX_SPARSE_BYTES {
+            return Ok(None);
+        }
+        **self = body;
+        self.expect("<")?;
+        let mut data = vec![0; count * stride];
+        if !self.sees(">") {
+            let positions = match self.sees("[") {
+                true => self.list("[]", |r| r.sparse_position(ty))?,
+                false => vec![self.sparse_position(ty)?],
+            };
+            self.expect(",")?;
+            let listed = Type::tensor(&[Some(positions.len() as i64)], ty.element());
+            let values = self.dense(listed, positions.len())?;
+            for (position, value) in positions.iter().zip(values.data.chunks(stride).cycle()) {
+                data[position * stride..][..stride].copy_from_slice(value);
+            }
+        }
+        self.expect(">")?;
+        let spelling = Some(Arc::new(Spelling::Sparse { text, ty }));
+        Ok(Some(Elements { spelling, ..Elements::new(ty, data) }))
+    }
+
+    /// The row-major position of a list of indices, or of one index that stands for them all.
+    fn sparse_position(&mut self, ty: Type) -> Result<usize> {
+        let start = self.position();
+        let indices: Vec<i64> = match self.sees("[") {
+            true => self.list("[]", |r| r.integer())?,
+            false => vec![self.integer()?; ty.rank()],
+        };
+        let step = |position, (&index, &size): (&i64, &Option<i64>)| {
+            (0..size?).contains(&index).then_some(position * size? + index)
+        };
+        let position = indices.iter().zip(ty.shape()).try_fold(0, step);
+        let position = position.filter(|_| indices.len() == ty.rank()).map(|at| at as usize);
+        position.ok_or_else(|| self.error_from(start, format!("this index lies outside {ty}")))
+    }
+
+    /// `None` if the file has no such blob, as when weights were elided.
+    fn resource(&mut self, ty: Type, count: usize) -> Result<Option<Elements>> {
+        let before = **self;
+        let name = self.angled(|r| r.name("a resource's name"))?;
+        if self.blobs.is_none() {
+            self.blobs = Some(Blobs::default());
+            let text = self.text();
+            let starts = text.rmatch_indices("{-#").map(|(start, _)| start);
+            let mut starts = starts.filter(|&start| {
+                !text[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"))
+            });
+            if let Some(start) = starts.next() {
+                **self = Cursor::at(text, start);
+                self.blobs = Some(self.resources(true)?);
+            }
+        }
+        let blob = self.blobs.as_ref().and_then(|blobs| blobs.get(&name));
+        let Some((alignment, data)) = blob.cloned() else { return Ok(None) };
+        if Some(data.len()) != count.checked_mul(stride(ty)) {
+            return Err(before.error(format!("the {} bytes of `{name}` are no {ty}", data.len())));
+        }
+        let spelling = Some(Arc::new(Spelling::Resource { name, alignment }));
+        Ok(Some(Elements { ty, data, spelling }))
+    }
+
+    /// Reads `{-# ... #-}`, and gives the builtin dialect's blobs if asked to `decode` them.
+    pub fn resources(&mut self, decode: bool) -> Result<Blobs> {
+        let mut blobs = Blobs::default();
+        let key = |r: &mut Self| r.name("a key").and_then(|key| r.expect(":").map(|()| key));
+        self.expect("{-#")?;
+        while !self.eat("#-}") {
+            key(self)?;
+            self.list("{}", |r| {
+                let wanted = key(r)? == "builtin" && decode;
+                r.list("{}", |r| {
+                    let (name, before) = (key(r)?, **r);
+                    if !wanted {
+                        return if r.sees("\"") { r.raw_string() } else { r.word("a value") }
+                            .map(drop);
+                    }
+                    let mut data = r.hex_string()?;
+                    let alignment = data.first_chunk().copied().map(u32::from_le_bytes);
+                    let alignment =
+                        alignment.ok_or_else(|| before.error("this blob is too short"))?;
+                    data.drain(..4);
+                    blobs.insert(name, (alignment, Arc::new(data)));
+                    Ok(())
+                })
+            })?;
+            self.eat(",");
+        }
+        Ok(blobs)
+    }
+}
+
+fn stride(ty: Type) -> usize {
+    ty.element().bytes().unwrap_or(1) as usize
+}
+
+fn from_le(bytes: &[u8]) -> u128 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+}
+
+/// Bytes as hexadecimal digits, without a second copy of them in memory.
+pub struct Hex<'a>(pub &'a [u8]);
+
+impl Display for Hex<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let mut buffer = [0; 4096];
+        self.0.chunks(buffer.len() / 2).try_for_each(|chunk| {
+            let digits = &mut buffer[..2 * chunk.len()];
+            hex::encode_to_slice(chunk, digits).map_err(|_| fmt::Error)?;
+            digits.make_ascii_uppercase();
+            f.write_str(str::from_utf8(digits).map_err(|_| fmt::Error)?)
+        })
+    }
+}
+
+fn write_list(f: &mut Formatter, data: &[u8], shape: &[Option<i64>], ty: Type) -> fmt::Result {
+    let Some((size, inner)) = shape.split_first() else {
+        return Scalar(from_le(data) as i128, ty).fmt(f);
+    };
+    let row = data.len() / size.unwrap_or(1).max(1) as usize;
+    for (position, row) in data.chunks(row.max(1)).enumerate() {
+        f.write_str(if position == 0 { "[" } else { ", " })?;
+        write_list(f, row, inner, ty)?;
+    }
+    f.write_str("]")
+}
+
+/// The constant without its type.
+impl Display for Elements {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (element, stride) = (self.ty.element(), stride(self.ty));
+        match self.spelling.as_deref() {
+            Some(Spelling::Sparse { text, ty }) if *ty == self.ty => return f.write_str(text),
+            Some(Spelling::Resource { name, .. }) => {
+                return write!(f, "dense_resource<{}>", Name(name));
+            }
+            _ => f.write_str("dense<")?,
+        }
+        if self.data.len() > MAX_LISTED * stride && element.width() == Some(8 * stride as u32) {
+            write!(f, "\"0x{}\"", Hex(&self.data))?;
+        } else if !self.data.is_empty() {
+            write_list(
+                f,
+                &self.data,
+                if self.is_splat() { &[] } else { self.ty.shape() },
+                element,
+            )?;
+        }
+        f.write_str(">")
+    }
+}
