@@ -8,6 +8,8 @@ use crate::ir::Span;
 pub struct Error {
     message: String,
     span: Option<Span>,
+    /// A second place that the cause involves, and its part in it.
+    note: Option<Box<(Span, String)>>,
 }
 
 /// The result of anything that can refuse its input.
@@ -15,22 +17,37 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None }
+        Self { message: message.into(), span: None, note: None }
     }
 
     pub(crate) fn at(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: Some(span) }
+        Self::new(message).or_at(span)
+    }
+
+    /// Gives the error a place, unless it has one.
+    pub(crate) fn or_at(self, span: Span) -> Self {
+        Self { span: self.span.or(Some(span)), ..self }
+    }
+
+    pub(crate) fn with_note(self, span: Span, label: impl Into<String>) -> Self {
+        Self { note: Some(Box::new((span, label.into()))), ..self }
     }
 
     /// Quotes the source line, so that the error can be shown without the source at hand.
     pub(crate) fn located_in(self, name: &str, text: &str) -> Self {
         use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
         let Some(span) = self.span else { return self };
-        let start = text.floor_char_boundary(span.start as usize);
-        let end = text.floor_char_boundary(span.end as usize).max(start);
-        let end = text[start..end].find('\n').map_or(end, |newline| start + newline);
+        let first_line = |span: Span| {
+            let start = text.floor_char_boundary(span.start as usize);
+            let end = text.floor_char_boundary(span.end as usize).max(start);
+            start..text[start..end].find('\n').map_or(end, |newline| start + newline)
+        };
+        let note = self.note.as_deref();
+        let note =
+            note.map(|(span, label)| AnnotationKind::Context.span(first_line(*span)).label(label));
+        let snippet = Snippet::source(text).path(name);
         let snippet =
-            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(start..end));
+            snippet.annotation(AnnotationKind::Primary.span(first_line(span))).annotations(note);
         let report = [Level::ERROR.no_name().primary_title(&self.message).element(snippet)];
         Self::new(Renderer::plain().render(&report))
     }

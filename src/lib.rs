@@ -1,15 +1,26 @@
 //! An equality-saturation optimiser for MLIR.
 
+mod check;
 mod error;
+mod eval;
 mod extract;
 mod ir;
 mod lang;
+mod native;
 mod options;
 mod rules;
 mod syntax;
 
 pub use error::{Error, Result};
+pub use eval::{Array, Function, Outcome, RunOptions};
 pub use extract::Target;
 pub use ir::Module;
+pub use native::Executable;
 pub use options::{Objective, Options, Stage};
 pub use rules::{Limits, RuleFile, Stop};
+
+/// What this crate's own tests need. It is not part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod testing {
+    pub use crate::check::*;
+}

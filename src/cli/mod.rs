@@ -2,6 +2,7 @@
 
 mod files;
 mod fmt;
+mod run;
 
 use clap::Parser;
 use std::io::Write;
@@ -15,11 +16,14 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Command {
     /// Read and verify a program, and print it back
     Fmt(fmt::Arguments),
+    /// Run a function in the checking interpreter, or natively
+    Run(run::Arguments),
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Fmt(arguments) => fmt::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.

@@ -26,7 +26,7 @@ impl Module {
         }
         let root =
             reader::Reader::new(text).file().map_err(|error| error.located_in(name, text))?;
-        Ok(Self { root })
+        Ok(Self { root, source: (name.into(), text.into()).into() })
     }
 
     /// The program with every op in MLIR's generic form.

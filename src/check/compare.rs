@@ -1,0 +1,113 @@
+//! Whether a function refines another on one input.
+
+use crate::ir::{Bufferization, FloatKind, Op};
+use crate::{Array, Error, Executable, Function, Outcome, Result, RunOptions};
+
+/// How far floats may differ, in units of the type's epsilon times one more than the value's size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tolerance {
+    /// The same bits, except that any NaN stands for any other.
+    Exact = 0,
+    /// The C library's functions against the interpreter's.
+    Library = 64,
+    FastMath = 2048,
+}
+
+/// An input on which the original is defined, and what it does there.
+#[derive(Clone, Debug)]
+pub struct Case<'m> {
+    pub(super) function: Function<'m>,
+    pub(super) inputs: Vec<Array>,
+    pub(super) options: RunOptions,
+    pub expected: Outcome,
+}
+
+impl Case<'_> {
+    /// Interprets a form of the original that may be at a later stage.
+    pub fn check(&self, other: Function, tolerance: Tolerance) -> Result<Outcome> {
+        let outcome = other.interpret_as(&self.function, &self.inputs, &self.options);
+        outcome
+            .and_then(|outcome| self.compare(outcome, tolerance))
+            .map_err(|error| self.blame(error))
+    }
+
+    /// Passes at once where arguments alias, which a native run cannot arrange.
+    pub fn check_native(&self, executable: &Executable, tolerance: Tolerance) -> Result<()> {
+        if self.options.alias_memrefs {
+            return Ok(());
+        }
+        let outcome =
+            executable.run(&self.inputs).and_then(|(outcome, _)| self.compare(outcome, tolerance));
+        outcome.map(drop).map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        let describe = |input: &Array| {
+            if input.shape.is_empty() {
+                input.to_string()
+            } else {
+                format!("sizes {:?}", input.shape)
+            }
+        };
+        let inputs: Vec<String> = self.inputs.iter().map(describe).collect();
+        let aliased = if self.options.alias_memrefs { ", memrefs aliased" } else { "" };
+        Error::new(format!("@{}({}){aliased}: {error}", self.function.name(), inputs.join(", ")))
+    }
+
+    fn compare(&self, outcome: Outcome, tolerance: Tolerance) -> Result<Outcome> {
+        let expected = &self.expected;
+        if let (Some(leak), None) = (&outcome.leak, &expected.leak) {
+            return Err(leak.clone());
+        }
+        if outcome.results.len() != expected.results.len() {
+            return Err(Error::new("the number of results differs"));
+        }
+        for (position, (want, got)) in expected.results.iter().zip(&outcome.results).enumerate() {
+            compare(want, got, tolerance)
+                .map_err(|why| Error::new(format!("result {position} {why}")))?;
+        }
+        // A writable `to_tensor` gives its buffer away, so what that holds afterwards is unspecified.
+        let gives_away = |op: &Op| op.is(Bufferization::ToTensor) && op.attr("writable").is_some();
+        if !self.function.parent.any(&gives_away) {
+            for ((position, want), (_, got)) in expected.memrefs.iter().zip(&outcome.memrefs) {
+                compare(want, got, tolerance)
+                    .map_err(|why| Error::new(format!("argument {position} {why}")))?;
+            }
+        }
+        match expected.reads.symmetric_difference(&outcome.reads).next() {
+            Some((argument, element)) => Err(Error::new(format!(
+                "only one of the two reads element {element} of argument {argument}"
+            ))),
+            None => Ok(outcome),
+        }
+    }
+}
+
+fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Result<(), String> {
+    if want.shape != got.shape {
+        return Err(format!("has sizes {:?}, not {:?}", got.shape, want.shape));
+    }
+    let float = want.element.float_kind();
+    let agrees = |position: &usize| match (want.cells[*position], got.cells[*position]) {
+        (None, _) => true,
+        (_, None) => false,
+        (Some(a), Some(b)) => a == b || float.is_some_and(|kind| close(kind, a, b, tolerance)),
+    };
+    let mut wrong = (0..want.cells.len()).filter(|position| !agrees(position));
+    let Some(first) = wrong.next() else { return Ok(()) };
+    let (is, not) = (got.show(got.cells[first]), want.show(want.cells[first]));
+    Err(format!(
+        "has {is} for {not} at element {first} of sizes {:?}, and differs at {} more",
+        want.shape,
+        wrong.count()
+    ))
+}
+
+fn close(kind: FloatKind, a: u64, b: u64, tolerance: Tolerance) -> bool {
+    let (x, y) = (kind.value_of(a), kind.value_of(b));
+    let epsilon = kind.value_of(kind.to_bits(1.0) + 1) - 1.0;
+    // The narrow types would otherwise be allowed to differ by more than their value.
+    let slack = (f64::from(tolerance as u32) * epsilon).min(0.125);
+    x.is_nan() && y.is_nan()
+        || slack > 0.0 && x.is_finite() && (x - y).abs() <= slack * (1.0 + x.abs())
+}

@@ -1,0 +1,7 @@
+//! Compares a program with its optimised forms, on generated inputs.
+
+mod compare;
+mod inputs;
+
+pub use compare::{Case, Tolerance};
+pub use inputs::{Pins, cases};

@@ -1,0 +1,107 @@
+//! `nestegg run`.
+
+use super::Result;
+use super::files::{Source, print, write_file};
+use nestegg::{Array, Function, Module, Outcome, RunOptions};
+use std::fs::File;
+use std::io::{BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The program, at any stage, or `-` for standard input
+    file: PathBuf,
+    /// The function to run [default: the only public one]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// One for each argument: a .npy file, or a literal such as -3, 2.5 or true
+    #[arg(long = "input", value_name = "FILE.npy|LITERAL", allow_hyphen_values = true)]
+    inputs: Vec<PathBuf>,
+    /// One for each result, then for each memref argument; those without one are printed
+    #[arg(short, long = "output", value_name = "FILE.npy")]
+    outputs: Vec<PathBuf>,
+    /// Report the bytes allocated and copied
+    #[arg(long)]
+    stats: bool,
+    /// Chooses the order in which parallel workers run
+    #[arg(long, value_name = "N", default_value_t = RunOptions::default().seed)]
+    seed: u64,
+    /// Stop the interpreter after this many ops
+    #[arg(long, value_name = "N", default_value_t = RunOptions::default().max_steps)]
+    max_steps: u64,
+    /// Stop the interpreter when it needs more memory than this, at 16 bytes an element
+    #[arg(long, value_name = "BYTES", default_value_t = RunOptions::default().max_memory)]
+    max_memory: u64,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let Source { name, text } = Source::read(&arguments.file)?;
+    let module = Module::parse(&name, &text)?;
+    let function = module.function(arguments.function.as_deref())?;
+    let inputs = arguments
+        .inputs
+        .iter()
+        .enumerate()
+        .map(|(position, input)| read(function, position, input));
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let mut options = RunOptions::default();
+    (options.seed, options.max_steps, options.max_memory) =
+        (arguments.seed, arguments.max_steps, arguments.max_memory);
+    let outcome = function.interpret(&inputs, &options)?;
+    if arguments.stats {
+        note(format!(
+            "{} bytes allocated, {} copied",
+            outcome.bytes_allocated, outcome.bytes_copied
+        ));
+    }
+    write(&outcome, &arguments.outputs)?;
+    outcome.leak.map_or(Ok(ExitCode::SUCCESS), |leak| Err(leak.into()))
+}
+
+fn read(function: Function, position: usize, input: &Path) -> Result<Array> {
+    let name = input.display();
+    if input.extension().is_none_or(|extension| extension != "npy") && !input.exists() {
+        return Ok(function.literal(position, &name.to_string())?);
+    }
+    let file = File::open(input).map_err(|error| format!("cannot read {name}: {error}"))?;
+    Ok(Array::read_npy(BufReader::new(file))
+        .map_err(|error| format!("cannot read {name} as .npy: {error}"))?)
+}
+
+fn write(outcome: &Outcome, paths: &[PathBuf]) -> Result<()> {
+    let results = outcome
+        .results
+        .iter()
+        .enumerate()
+        .map(|(position, array)| (format!("result {position}"), array));
+    let memrefs =
+        outcome.memrefs.iter().map(|(position, array)| (format!("argument {position}"), array));
+    let arrays: Vec<_> = results.chain(memrefs).collect();
+    if paths.len() > arrays.len() {
+        Err(format!(
+            "{} outputs are named, but there are {} results and memref arguments",
+            paths.len(),
+            arrays.len()
+        ))?;
+    }
+    for (nth, (name, array)) in arrays.into_iter().enumerate() {
+        match paths.get(nth) {
+            Some(path) => {
+                write_file(path, |out| array.write_npy(out))?;
+                if array.undefined() > 0 {
+                    note(format!(
+                        "warning: {name} has {} undefined elements, written as 0",
+                        array.undefined()
+                    ));
+                }
+            }
+            None => print(format_args!("{name} = {array}\n"))?,
+        }
+    }
+    Ok(())
+}
+
+fn note(message: String) {
+    writeln!(std::io::stderr(), "{message}").ok();
+}

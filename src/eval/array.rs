@@ -1,0 +1,113 @@
+//! Dense arrays whose elements may be undefined: every tensor and vector, and a run's inputs and results.
+
+use super::layout::Layout;
+use super::scalar::Number;
+use crate::ir::{Signedness, Type, TypeKind};
+use crate::{Error, Result};
+use std::fmt;
+
+/// An element's bits, zero-extended; `None` when it is undefined.
+pub type Cell = Option<u64>;
+
+/// An argument or a result of a function. A scalar is an array of rank 0.
+///
+/// It prints as nested lists, with `?` for an undefined element.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    pub(crate) element: Type,
+    pub(crate) shape: Vec<i64>,
+    pub(crate) cells: Vec<Cell>,
+}
+
+impl Array {
+    pub(crate) fn scalar(element: Type, cell: Cell) -> Self {
+        Self { element, shape: vec![], cells: vec![cell] }
+    }
+
+    /// A scalar of this type from a literal such as `-3`, `2.5`, `nan` or `true`.
+    pub(crate) fn literal(ty: Type, text: &str) -> Result<Self> {
+        let number = Number::of(ty)?;
+        let bits = match (number.float, text) {
+            (Some(kind), _) => text.parse().ok().map(|value| kind.to_bits(value)),
+            (None, "true" | "false") if number.width == 1 => Some((text == "true").into()),
+            (None, _) => text
+                .parse::<i128>()
+                .ok()
+                .filter(|value| (-1 << (number.width - 1)..1 << number.width).contains(value))
+                .map(|value| number.wrap(value)),
+        };
+        match bits {
+            None => Err(Error::new(format!("`{text}` is not a value of type {ty}"))),
+            bits => Ok(Self::scalar(ty, bits)),
+        }
+    }
+
+    /// The size of each dimension.
+    pub fn shape(&self) -> &[i64] {
+        &self.shape
+    }
+
+    /// How many elements are undefined.
+    pub fn undefined(&self) -> usize {
+        self.cells.iter().filter(|cell| cell.is_none()).count()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout::row_major(&self.shape)
+    }
+
+    pub(crate) fn position(&self, point: &[i64]) -> Result<usize> {
+        super::layout::check_bounds(point, &self.shape)?;
+        Ok(point.iter().zip(&self.shape).fold(0, |position, (i, size)| position * size + i)
+            as usize)
+    }
+
+    pub(crate) fn at(&self, point: &[i64]) -> Result<Cell> {
+        Ok(self.cells[self.position(point)?])
+    }
+
+    /// The elements that `layout` picks.
+    pub(crate) fn gather(&self, layout: Layout) -> Self {
+        let cells = layout.positions().into_iter().map(|at| self.cells[at as usize]).collect();
+        Self { element: self.element, shape: layout.sizes, cells }
+    }
+
+    /// The inverse of `gather`.
+    pub(crate) fn scatter(&mut self, layout: &Layout, source: &Self) -> Result<()> {
+        layout.check_sizes(&source.shape)?;
+        for (at, cell) in layout.positions().into_iter().zip(&source.cells) {
+            self.cells[at as usize] = *cell;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn show(&self, cell: Cell) -> String {
+        let (Some(bits), Ok(number)) = (cell, Number::of(self.element)) else { return "?".into() };
+        match (number.float, self.element.kind()) {
+            (Some(kind), _) if number.width < 64 => format!("{:?}", kind.value_of(bits) as f32),
+            (Some(kind), _) => format!("{:?}", kind.value_of(bits)),
+            _ if number.width == 1 => (bits == 1).to_string(),
+            (_, TypeKind::Int { signedness: Signedness::Unsigned, .. }) => bits.to_string(),
+            _ => number.signed(bits).to_string(),
+        }
+    }
+
+    fn write(&self, out: &mut fmt::Formatter, shape: &[i64], cells: &[Cell]) -> fmt::Result {
+        let Some((&rows, inner)) = shape.split_first() else {
+            return out.write_str(&self.show(cells[0]));
+        };
+        out.write_str("[")?;
+        for row in 0..rows as usize {
+            out.write_str(if row == 0 { "" } else { ", " })?;
+            let length = cells.len() / rows as usize;
+            self.write(out, inner, &cells[row * length..][..length])?;
+        }
+        out.write_str("]")
+    }
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.write(out, &self.shape, &self.cells)
+    }
+}

@@ -1,0 +1,299 @@
+//! The interpreter. It runs every stage, and shares no logic with `lower`, which it judges.
+
+mod array;
+mod code;
+mod control;
+mod layout;
+mod linalg;
+mod memory;
+mod memref;
+mod npy;
+mod pcf;
+mod races;
+mod scalar;
+mod team;
+mod tensor;
+mod value;
+mod vector;
+mod worker;
+
+pub use array::Array;
+pub use scalar::Number;
+
+use crate::ir::{Attr, Func, Module, Op, Type, TypeKind};
+use crate::{Error, Result};
+use layout::{Layout, count, fits};
+use memory::Origin;
+use std::collections::BTreeSet;
+use value::Val;
+use worker::Worker;
+
+/// The interpreter's settings. Start from `RunOptions::default()`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// A step is one op, or 16 elements of a tensor or a buffer that an op makes.
+    pub max_steps: u64,
+    /// The interpreter's own memory: it spends 16 bytes on an element.
+    pub max_memory: u64,
+    /// Chooses the order in which workers run.
+    pub seed: u64,
+    /// The workers of a parallel region that does not state how many it has.
+    pub workers: u32,
+    pub(crate) record_reads: bool,
+    /// Passes one buffer for all memref arguments of one type and size.
+    pub(crate) alias_memrefs: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            max_steps: 10_000_000_000,
+            max_memory: 4 << 30,
+            seed: 0,
+            workers: 2,
+            record_reads: false,
+            alias_memrefs: false,
+        }
+    }
+}
+
+/// What a call did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    pub results: Vec<Array>,
+    /// The position and the final contents of each memref argument.
+    pub memrefs: Vec<(usize, Array)>,
+    /// Bytes taken from the heap, the results' among them.
+    pub bytes_allocated: u64,
+    /// Bytes moved by copy ops. Only the interpreter counts them.
+    pub bytes_copied: u64,
+    /// Says which allocation was neither freed nor returned, if one was.
+    pub leak: Option<Error>,
+    pub(crate) steps: u64,
+    /// The argument and the element of each read, when they are recorded.
+    pub(crate) reads: BTreeSet<(usize, usize)>,
+}
+
+/// A function with a body, ready to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Function<'m> {
+    pub(crate) module: &'m Module,
+    /// The innermost `builtin.module` around it.
+    pub(crate) parent: &'m Op,
+    pub(crate) op: &'m Op,
+}
+
+impl Module {
+    /// Every function that has a body, in order.
+    pub fn functions(&self) -> Vec<Function<'_>> {
+        let mut functions = vec![];
+        self.root.walk(&mut |parent| {
+            let ops = parent.blocks().flat_map(|block| &block.ops);
+            let defined = ops.filter(|op| op.is(Func::Func) && op.blocks().next().is_some());
+            functions.extend(defined.map(|op| Function { module: self, parent, op }));
+        });
+        functions
+    }
+
+    /// The function of this name or, with no name, the only public one.
+    pub fn function(&self, name: Option<&str>) -> Result<Function<'_>> {
+        let all = self.functions();
+        let wanted = |function: &&Function| {
+            name.map_or(function.is_public(), |name| function.name() == name)
+        };
+        let found: Vec<_> = all.iter().filter(wanted).collect();
+        let names = all.iter().map(|function| function.name()).collect::<Vec<_>>().join(", ");
+        match (&found[..], name) {
+            ([only], _) => Ok(**only),
+            _ if all.is_empty() => Err(Error::new("the program defines no function")),
+            ([], Some(name)) => {
+                Err(Error::new(format!("no function is named `{name}`; there are: {names}")))
+            }
+            _ => Err(Error::new(format!("name one function to run: {names}"))),
+        }
+    }
+}
+
+impl<'m> Function<'m> {
+    pub fn name(&self) -> &'m str {
+        self.op.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.op.attr("sym_visibility").and_then(Attr::as_str).is_none_or(|kind| kind == "public")
+    }
+
+    pub(crate) fn argument_types(&self) -> Vec<Type> {
+        self.op.body().args.iter().map(|arg| arg.ty()).collect()
+    }
+
+    pub(crate) fn result_types(&self) -> &'static [Type] {
+        match self.op.attr("function_type") {
+            Some(Attr::Type(ty)) if let TypeKind::Function { results, .. } = ty.kind() => results,
+            _ => &[],
+        }
+    }
+
+    fn is_read_only(&self, position: usize) -> bool {
+        let attrs =
+            self.op.attr("arg_attrs").and_then(Attr::as_array).and_then(|all| all.get(position));
+        matches!(attrs, Some(Attr::Dict(attrs)) if attrs.get("bufferization.writable") == Some(&Attr::bool(false)))
+    }
+
+    /// Reads a literal such as `-3`, `2.5`, `nan` or `true` as the argument at `position`.
+    pub fn literal(&self, position: usize, text: &str) -> Result<Array> {
+        let types = self.argument_types();
+        let ty = types.get(position).ok_or_else(|| self.wrong_count(position + 1))?;
+        Array::literal(ty.element(), text)
+    }
+
+    fn wrong_count(&self, given: usize) -> Error {
+        let (name, wanted) = (self.name(), self.op.body().args.len());
+        self.refuse(format!("@{name} takes {wanted} arguments, but {given} are given"))
+    }
+
+    pub(crate) fn refuse(&self, message: String) -> Error {
+        self.module.locate(Error::at(self.op.span, message))
+    }
+
+    /// The inputs, in the element types of the arguments.
+    pub(crate) fn accept(&self, inputs: &[Array]) -> Result<Vec<Array>> {
+        let types = self.argument_types();
+        if types.len() != inputs.len() {
+            return Err(self.wrong_count(inputs.len()));
+        }
+        let accept = |(position, (input, ty)): (usize, (&Array, Type))| {
+            let unranked = matches!(
+                ty.kind(),
+                TypeKind::UnrankedTensor { .. } | TypeKind::UnrankedMemRef { .. }
+            );
+            let fitting = Some(input).filter(|input| unranked || fits(&input.shape, ty.shape()));
+            fitting.and_then(|input| input.converted_to(ty.element())).ok_or_else(|| {
+                let Array { element, shape, .. } = input;
+                self.refuse(format!(
+                    "argument {position} is {ty}, but its input holds {element} in sizes {shape:?}"
+                ))
+            })
+        };
+        inputs.iter().zip(types).enumerate().map(accept).collect()
+    }
+
+    /// Runs the function, checking every access. Undefined behaviour is a located error.
+    pub fn interpret(&self, inputs: &[Array], options: &RunOptions) -> Result<Outcome> {
+        self.interpret_as(self, inputs, options)
+    }
+
+    /// Runs a lowered form of `original`, and holds it to the calling convention that this implies.
+    pub(crate) fn interpret_as(
+        &self,
+        original: &Function,
+        inputs: &[Array],
+        options: &RunOptions,
+    ) -> Result<Outcome> {
+        let (inputs, program) = (self.accept(inputs)?, code::Program::new(self.parent));
+        let mut worker = Worker {
+            program: &program,
+            options,
+            world: Box::default(),
+            slots: vec![],
+            stack: vec![],
+            nests: vec![],
+            calls: 0,
+            seat: team::Seat::Alone,
+        };
+        worker.world.random.seed(options.seed);
+        worker.world.memory.span = self.op.span;
+        worker.world.memory.reads = options.record_reads.then(BTreeSet::new);
+        let outcome = self.pass(&mut worker, original, inputs).and_then(|args| {
+            let results = worker.call(self.name(), args.clone())?;
+            self.collect(&mut worker, original, &args, &results)
+        });
+        outcome.map_err(|error| self.module.locate(error.or_at(worker.world.memory.span)))
+    }
+
+    fn pass(
+        &self,
+        worker: &mut Worker,
+        original: &Function,
+        inputs: Vec<Array>,
+    ) -> Result<Vec<Val>> {
+        let (mut args, stated) = (Vec::<Val>::new(), original.argument_types());
+        for (position, (input, ty)) in inputs.into_iter().zip(self.argument_types()).enumerate() {
+            let may_alias = worker.options.alias_memrefs
+                && stated.get(position).is_some_and(|ty| ty.is_memref());
+            let is_twin = |&other: &usize| {
+                may_alias && stated[other] == stated[position] && args[other].sizes() == input.shape
+            };
+            args.push(if let Some(twin) = (0..position).find(is_twin) {
+                args[twin].clone()
+            } else if ty.is_memref() {
+                let view = worker.spill(ty, &input, Origin::Argument(position), None)?;
+                let was_tensor = stated.get(position).is_some_and(|ty| ty.is_tensor());
+                worker.world.memory.buffers[view.buffer].read_only =
+                    was_tensor && original.is_read_only(position);
+                view.into()
+            } else if ty == ty.element() {
+                Val::Scalar(input.cells[0])
+            } else {
+                input.into()
+            });
+        }
+        Ok(args)
+    }
+
+    fn collect(
+        &self,
+        worker: &mut Worker,
+        original: &Function,
+        args: &[Val],
+        results: &[Val],
+    ) -> Result<Outcome> {
+        let reads = worker.world.memory.reads.take().unwrap_or_default();
+        let (mut outcome, mut returned) =
+            (Outcome { reads, steps: worker.world.steps, ..Outcome::default() }, vec![]);
+        for (position, (value, ty)) in results.iter().zip(self.result_types()).enumerate() {
+            outcome.results.push(match value {
+                Val::Scalar(cell) => Array::scalar(ty.element(), *cell),
+                _ => worker.duplicate(value)?,
+            });
+            let Val::Ref(view) = value else { continue };
+            let (buffer, sizes) = (&worker.world.memory.buffers[view.buffer], &view.layout.sizes);
+            let is_whole = buffer.cells.len() as i64 == count(sizes) * view.width
+                && view.layout.positions() == Layout::row_major(sizes).positions();
+            let is_own = buffer.origin == Origin::Heap
+                && buffer.freed_at.is_none()
+                && !returned.contains(&view.buffer);
+            if original.result_types().get(position).is_some_and(|ty| ty.is_tensor())
+                && !(is_whole && is_own)
+            {
+                return Err(Error::new(format!(
+                    "result {position} is not a whole allocation of its own"
+                )));
+            }
+            returned.push(view.buffer);
+        }
+        for (position, (value, ty)) in args.iter().zip(original.argument_types()).enumerate() {
+            if ty.is_memref() {
+                outcome.memrefs.push((position, worker.duplicate(value)?));
+            }
+        }
+        let memory = &worker.world.memory;
+        let mut buffers = memory.buffers.iter().enumerate();
+        let leaked = buffers.find(|(id, buffer)| {
+            buffer.origin == Origin::Heap && buffer.freed_at.is_none() && !returned.contains(id)
+        });
+        outcome.leak = leaked.map(|(_, buffer)| {
+            self.module.locate(Error::at(
+                buffer.allocated_at,
+                "leak: this buffer is neither freed nor returned",
+            ))
+        });
+        Ok(Outcome {
+            bytes_allocated: memory.bytes_allocated,
+            bytes_copied: memory.bytes_copied,
+            ..outcome
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Arrays in NumPy's `.npy` files.
+
+use super::array::Array;
+use super::layout::{Layout, count};
+use super::scalar::Number;
+use crate::ir::{FloatKind, Signedness, Type, TypeKind};
+use crate::{Error, Result};
+use half::f16;
+use npyz::{
+    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
+};
+use std::io::{self, Read, Write};
+
+impl Array {
+    /// Reads booleans, integers or floats, in either byte order and either memory order.
+    pub fn read_npy(reader: impl Read) -> Result<Self> {
+        read(reader).map_err(|error| Error::new(error.to_string()))
+    }
+
+    /// Undefined elements are written as zeros, and `bf16`, which NumPy lacks, as `float32`.
+    pub fn write_npy(&self, writer: impl Write) -> io::Result<()> {
+        let number = Number::of(self.element).map_err(io::Error::other)?;
+        let unsigned =
+            matches!(self.element.kind(), TypeKind::Int { signedness: Signedness::Unsigned, .. });
+        let signed = |bits| number.signed(bits);
+        match (number.float, number.width, unsigned) {
+            (Some(FloatKind::F16), ..) => self.write_as(writer, |bits| f16::from_bits(bits as u16)),
+            (Some(FloatKind::BF16), ..) => {
+                self.write_as(writer, |bits| f32::from_bits((bits as u32) << 16))
+            }
+            (Some(FloatKind::F32), ..) => self.write_as(writer, |bits| f32::from_bits(bits as u32)),
+            (Some(FloatKind::F64), ..) => self.write_as(writer, f64::from_bits),
+            (_, 1, _) => self.write_as(writer, |bits| bits == 1),
+            (_, ..=8, true) => self.write_as(writer, |bits| bits as u8),
+            (_, ..=16, true) => self.write_as(writer, |bits| bits as u16),
+            (_, ..=32, true) => self.write_as(writer, |bits| bits as u32),
+            (_, _, true) => self.write_as(writer, |bits| bits),
+            (_, ..=8, _) => self.write_as(writer, |bits| signed(bits) as i8),
+            (_, ..=16, _) => self.write_as(writer, |bits| signed(bits) as i16),
+            (_, ..=32, _) => self.write_as(writer, |bits| signed(bits) as i32),
+            _ => self.write_as(writer, signed),
+        }
+    }
+
+    fn write_as<T: AutoSerialize>(
+        &self,
+        writer: impl Write,
+        convert: impl Fn(u64) -> T,
+    ) -> io::Result<()> {
+        let shape: Vec<u64> = self.shape.iter().map(|size| *size as u64).collect();
+        let mut writer =
+            WriteOptions::<T>::new().default_dtype().shape(&shape).writer(writer).begin_nd()?;
+        writer.extend(self.cells.iter().map(|cell| convert(cell.unwrap_or(0))))?;
+        writer.finish()
+    }
+
+    /// The same elements in another type, if it is stored as this one is.
+    pub(super) fn converted_to(&self, element: Type) -> Option<Self> {
+        let (from, to) = (Number::of(self.element).ok()?, Number::of(element).ok()?);
+        let same_size = self.element.bytes() == element.bytes();
+        let convert = |bits: u64| match (from.float, to.float) {
+            (Some(FloatKind::F32), Some(kind @ FloatKind::BF16)) => {
+                kind.to_bits(FloatKind::F32.value_of(bits))
+            }
+            _ => to.wrap(bits.into()),
+        };
+        let compatible = from.float == to.float && same_size
+            || (from.float, to.float) == (Some(FloatKind::F32), Some(FloatKind::BF16));
+        let cells = self.cells.iter().map(|cell| cell.map(convert));
+        compatible.then(|| Self { element, shape: self.shape.clone(), cells: cells.collect() })
+    }
+}
+
+fn read(reader: impl Read) -> io::Result<Array> {
+    fn cells<T: Deserialize>(
+        file: NpyFile<impl Read>,
+        bits: fn(T) -> u64,
+    ) -> io::Result<Vec<Option<u64>>> {
+        file.data::<T>().map_err(io::Error::other)?.map(|value| Ok(Some(bits(value?)))).collect()
+    }
+    let file = NpyFile::new(reader)?;
+    let shape = file.shape().iter().map(|size| i64::try_from(*size).map_err(io::Error::other));
+    let (mut shape, order) = (shape.collect::<io::Result<Vec<_>>>()?, file.order());
+    let refused = io::Error::other(format!(
+        "its dtype {} is not a boolean, an integer or a float",
+        file.dtype().descr()
+    ));
+    let DType::Plain(dtype) = file.dtype() else { return Err(refused) };
+    let (element, cells) = match (dtype.type_char(), dtype.size_field()) {
+        (TypeChar::Bool, _) => (Type::int(1), cells::<bool>(file, u64::from)?),
+        (TypeChar::Int, 1) => (Type::int(8), cells(file, |n: i8| (n as u8).into())?),
+        (TypeChar::Int, 2) => (Type::int(16), cells(file, |n: i16| (n as u16).into())?),
+        (TypeChar::Int, 4) => (Type::int(32), cells(file, |n: i32| (n as u32).into())?),
+        (TypeChar::Int, 8) => (Type::int(64), cells(file, |n: i64| n as u64)?),
+        (TypeChar::Uint, 1) => (Type::int(8), cells::<u8>(file, u64::from)?),
+        (TypeChar::Uint, 2) => (Type::int(16), cells::<u16>(file, u64::from)?),
+        (TypeChar::Uint, 4) => (Type::int(32), cells::<u32>(file, u64::from)?),
+        (TypeChar::Uint, 8) => (Type::int(64), cells::<u64>(file, u64::from)?),
+        (TypeChar::Float, 2) => {
+            (Type::float(FloatKind::F16), cells(file, |x: f16| x.to_bits().into())?)
+        }
+        (TypeChar::Float, 4) => {
+            (Type::float(FloatKind::F32), cells(file, |x: f32| x.to_bits().into())?)
+        }
+        (TypeChar::Float, 8) => (Type::float(FloatKind::F64), cells(file, f64::to_bits)?),
+        _ => return Err(refused),
+    };
+    if cells.len() as i64 != count(&shape) {
+        return Err(io::Error::other(format!("it does not hold an array of sizes {shape:?}")));
+    }
+    if order == Order::C {
+        return Ok(Array { element, shape, cells });
+    }
+    shape.reverse();
+    let reversed = Layout::row_major(&shape).pick(&(0..shape.len()).rev().collect::<Vec<_>>());
+    Ok(Array { element, shape, cells }.gather(reversed))
+}
