@@ -239,6 +239,26 @@ impl Access {
         (view.source == self.source).then(|| Self::new(&self.shape, &view.shape, rows))
     }
 
+    /// How many elements of the source a subscript ranges over, unless it runs backwards or over
+    /// a dimension that may be empty.
+    pub fn span(self, row: &Row) -> Option<Index> {
+        row.moving().try_fold(Index::from(1), |span, (dim, step)| {
+            (step > 0 && self.shape[dim].lower_bound()? >= 1).then(|| span + (self.shape[dim] + -1) * step)
+        })
+    }
+
+    /// Whether constants alone show that some subscript is out of bounds.
+    pub fn leaves_source(self) -> bool {
+        self.rows.iter().zip(self.source.iter()).any(|(row, size)| {
+            let offset = row.offset.as_constant().map_or(0, i128::from);
+            let reach = |(dim, step): (usize, i64)| {
+                self.shape[dim].as_constant().map_or(0, |size| i128::from(size - 1) * i128::from(step))
+            };
+            let last = offset + row.moving().map(reach).filter(|&reach| reach > 0).sum::<i128>();
+            offset < 0 || size.as_constant().is_some_and(|size| last >= size.into())
+        })
+    }
+
     /// Splits a view into the slice of the source that it touches, and a view of that slice.
     pub fn factor(self) -> Option<(Self, Self)> {
         let (rank, mut sizes, mut touched, mut within) = (self.rows.len(), vec![], vec![], vec![]);
@@ -249,13 +269,7 @@ impl Access {
                 within.push(Row::plain(dim, self.shape.len()));
                 continue;
             }
-            let mut span = Index::from(1);
-            for (dim, step) in row.moving() {
-                // The span of an empty window would not be zero.
-                (step > 0 && self.shape[dim].lower_bound()? >= 1).then_some(())?;
-                span = span + (self.shape[dim] + -1) * step;
-            }
-            sizes.push(span);
+            sizes.push(self.span(row)?);
             touched.push(Row::along(position, 1, row.offset, rank));
             within.push(Row { offset: 0.into(), steps: row.steps.clone() });
         }

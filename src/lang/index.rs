@@ -94,6 +94,17 @@ impl Index {
         self.0.needs
     }
 
+    /// Whether proofs about it are quick, and its constants too small to make it wrap.
+    pub fn is_small(self) -> bool {
+        let mut leaves = 0;
+        let mut numbers = self.terms().iter().map(|(_, weight)| *weight).chain([self.constant_part()]);
+        numbers.all(|number| number.unsigned_abs() < 1 << 31)
+            && !self.mentions(&mut |_| {
+                leaves += 1;
+                leaves > 32
+            })
+    }
+
     /// Whether an atom, at any depth, passes the test.
     pub fn mentions(self, test: &mut impl FnMut(Atom) -> bool) -> bool {
         self.terms().iter().any(|&(atom, _)| match atom {

@@ -1,9 +1,14 @@
 //! The e-graph language: its values, a function's encoding into terms, and their decoding.
 
 mod access;
+mod decode;
+mod encode;
+pub mod graph;
 mod index;
 mod node;
+mod program;
 mod scalar;
+mod source;
 mod space;
 mod tiling;
 
@@ -13,3 +18,9 @@ pub use node::{Head, Node};
 pub use scalar::{ScalarOp, is_plain, type_named};
 pub use space::{Needs, Origin, Space};
 pub use tiling::{ASSUMED_SIZE, Tile, partitions};
+pub use decode::decode;
+pub use encode::encode;
+pub use program::{KernelKind, Program, Step, Term};
+pub use source::{Position, Source};
+
+use crate::ir::Schedule;

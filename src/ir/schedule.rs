@@ -1,0 +1,65 @@
+//! The `nestegg.kernel` attribute: how a linalg op's loops are vectorised and tiled for registers.
+
+use super::{Attr, Op};
+
+const ATTRIBUTE: &str = "nestegg.kernel";
+/// The most vectors in one register tile, and the most lanes in one vector.
+const MOST: i64 = 256;
+
+/// A register tile is `rows` by `vectors` vectors of `lanes` elements. Rows run along a parallel
+/// loop. Lanes that run along a reduction's loop reorder its terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Schedule {
+    pub lanes: i64,
+    pub lane_dim: usize,
+    pub vectors: i64,
+    pub row_dim: usize,
+    pub rows: i64,
+}
+
+impl Schedule {
+    /// Plain nested loops.
+    pub const SCALAR: Self = Self { lanes: 1, lane_dim: 0, vectors: 1, row_dim: 0, rows: 1 };
+
+    /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
+    pub fn from_numbers(numbers: &[i64], parallel: usize, loops: usize) -> Option<Self> {
+        let &[lanes, lane_dim, vectors, row_dim, rows] = numbers else { return None };
+        let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
+        let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)].iter().all(|n| (1..=MOST).contains(n))
+            && lanes.count_ones() == 1
+            && lane_dim < loops
+            && (rows == 1 || (row_dim < parallel && row_dim != lane_dim));
+        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows })
+    }
+
+    pub fn numbers(self) -> [i64; 5] {
+        [self.lanes, self.lane_dim as i64, self.vectors, self.row_dim as i64, self.rows]
+    }
+
+    pub fn of(op: &Op, parallel: usize, loops: usize) -> Option<Self> {
+        Self::from_numbers(op.ints(ATTRIBUTE), parallel, loops)
+    }
+
+    pub fn attach(self, op: &mut Op) {
+        if self != Self::SCALAR {
+            op.attributes.insert(ATTRIBUTE.into(), Attr::i64s(self.numbers()));
+        }
+    }
+
+    /// How far one register tile reaches along a loop.
+    pub fn step(self, dim: usize) -> i64 {
+        match dim {
+            _ if dim == self.lane_dim => self.lanes * self.vectors,
+            _ if dim == self.row_dim => self.rows,
+            _ => 1,
+        }
+    }
+
+    /// The loops from the outermost in: the parallel ones, with the tile's innermost, then the rest.
+    pub fn order(self, parallel: usize, loops: usize) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..loops).collect();
+        let tiled = |dim: usize| self.step(dim) > 1;
+        order[..parallel].sort_by_key(|&dim| (tiled(dim), tiled(dim) && dim == self.lane_dim));
+        order
+    }
+}

@@ -1,0 +1,140 @@
+//! Decodes a kernel into one `linalg.generic`.
+
+use super::Decoder;
+use super::tensors::tensor_type;
+use crate::ir::{
+    AffineBinary, AffineExpr, AffineMap, Attr, Block, Builder, IteratorKind, Linalg, Mixed, Op, Slice,
+    Structured, Tensor, Type, Value,
+};
+use crate::lang::program::{Step, Term};
+use crate::lang::{Access, Head, KernelKind, Row, Schedule};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+#[derive(Default)]
+struct Generic {
+    inputs: Vec<Value>,
+    maps: Vec<AffineMap>,
+    args: Vec<Value>,
+    body: Builder,
+    values: FxHashMap<*const Term, Value>,
+}
+
+impl Generic {
+    fn input(&mut self, tensor: Value, map: AffineMap) -> Value {
+        self.inputs.push(tensor);
+        self.maps.push(map);
+        self.args.push(Value::new(tensor.ty().element()));
+        self.args[self.args.len() - 1]
+    }
+}
+
+impl Decoder<'_> {
+    pub(super) fn kernel(&mut self, kind: KernelKind, schedule: Schedule, operands: &[Arc<Term>]) -> Value {
+        let (sizes, rank) = (kind.sizes(), kind.shape.len());
+        let mut generic = Generic { body: Builder::at(self.builder().span), ..Generic::default() };
+        let mut result = self.element(&mut generic, &operands[operands.len() - 1]);
+        // A loop takes its trip count from an operand that has that loop alone as a subscript.
+        let counted = |dim| generic.maps.iter().any(|map| map.results.contains(&AffineExpr::Dim(dim)));
+        let uncounted: Vec<usize> = (rank..sizes.len()).filter(|&dim| !counted(dim)).collect();
+        if !uncounted.is_empty() {
+            let window = self.empty(Type::int(8), uncounted.iter().map(|&dim| sizes[dim]).collect());
+            generic.input(window, AffineMap::projection(sizes.len(), uncounted));
+        }
+        let so_far = Value::new(kind.element);
+        let output = match kind.fold {
+            Some((op, _)) => {
+                result = generic.body.value(op.apply(&[so_far, result], kind.element));
+                self.initial_value(&operands[0], kind)
+            }
+            None => self.empty(kind.element, kind.shape),
+        };
+        generic.body.push(Op::new(Linalg::Yield, &[result], &[]));
+        generic.args.push(so_far);
+        generic.maps.push(AffineMap::projection(sizes.len(), 0..rank));
+        let iterator = |dim| if dim < rank { IteratorKind::Parallel } else { IteratorKind::Reduction };
+        let mut op = Structured {
+            inputs: &generic.inputs,
+            outputs: &[output],
+            maps: generic.maps,
+            iterators: (0..sizes.len()).map(iterator).collect(),
+            body: &Block { args: generic.args, ops: generic.body.ops },
+        }
+        .to_generic();
+        schedule.attach(&mut op);
+        self.builder().value(op)
+    }
+
+    /// A splat is filled right before its reduction, where lowering keeps it in registers.
+    fn initial_value(&mut self, term: &Arc<Term>, kind: KernelKind) -> Value {
+        let Step::Node(Head::Splat(_)) = term.step else { return self.shaped(term, kind.shape) };
+        let (scalar, empty) = (self.value(&term.operands[0]), self.empty(kind.element, kind.shape));
+        let body = self.builder().block(&[kind.element; 2], Linalg::Yield, |_, args| vec![args[0]]);
+        self.builder().value(Op::segmented(Linalg::Fill, &[&[scalar], &[empty]], &[empty.ty()]).with_region(body))
+    }
+
+    fn element(&mut self, generic: &mut Generic, term: &Arc<Term>) -> Value {
+        if let Some(&value) = generic.values.get(&Arc::as_ptr(term)) {
+            return value;
+        }
+        let value = match term.step {
+            Step::Node(Head::Map(op, ty)) => {
+                let operands: Vec<Value> = term.operands.iter().map(|operand| self.element(generic, operand)).collect();
+                generic.body.value(op.apply(&operands, ty))
+            }
+            Step::Node(Head::Splat(_)) => self.value(&term.operands[0]),
+            Step::Node(Head::Iota(access)) => self.subscript(generic, &access.rows[0]),
+            Step::Node(Head::View(access)) => self.load(generic, &term.operands[0], access),
+            Step::Node(Head::Gather) => {
+                let (table, position) = (self.value(&term.operands[0]), self.element(generic, &term.operands[1]));
+                let (zero, element) = (self.builder().index(0), table.ty().element());
+                let subscripts = table.ty().shape().iter().map(|&size| if size == Some(1) { zero } else { position });
+                let operands: Vec<Value> = [table].into_iter().chain(subscripts).collect();
+                generic.body.value(Op::new(Tensor::Extract, &operands, &[element]))
+            }
+            step => unreachable!("extraction never puts {step:?} in a kernel"),
+        };
+        generic.values.insert(Arc::as_ptr(term), value);
+        value
+    }
+
+    fn subscript(&mut self, generic: &mut Generic, row: &Row) -> Value {
+        let (mut sum, body) = (self.index(row.offset), &mut generic.body);
+        for (dim, step) in row.moving() {
+            let index = body.value(Op::new(Linalg::Index, &[], &[Type::index()]).with("dim", Attr::i64(dim as i64)));
+            let term = body.arithmetic(AffineBinary::Mul, Mixed::Dynamic(index), Mixed::Static(step));
+            sum = body.arithmetic(AffineBinary::Add, sum, term);
+        }
+        body.materialise(sum)
+    }
+
+    /// An access is a slice, which takes the offsets, under an indexing map, which takes the steps.
+    fn load(&mut self, generic: &mut Generic, source: &Arc<Term>, access: Access) -> Value {
+        let mut tensor = self.shaped(source, access.source);
+        let element = tensor.ty().element();
+        if access.rows.iter().flat_map(Row::moving).any(|(_, step)| step < 0) {
+            let subscripts = access.rows.iter().map(|row| self.subscript(generic, row));
+            let operands: Vec<Value> = [tensor].into_iter().chain(subscripts).collect();
+            return generic.body.value(Op::new(Tensor::Extract, &operands, &[element]));
+        }
+        let (mut sizes, mut kept, mut results) = (vec![], vec![], vec![]);
+        for (row, &whole) in access.rows.iter().zip(access.source.iter()) {
+            let size = match (row.moving().next(), row.single()) {
+                (None, _) => 1.into(),
+                (_, Some((dim, 1))) => access.shape[dim],
+                _ => access.span(row).unwrap_or(whole - row.offset),
+            };
+            sizes.push(size);
+            if row.moving().next().is_some() {
+                kept.push(size);
+                results.push(AffineExpr::from_linear(&row.steps, 0));
+            }
+        }
+        let offsets: Vec<_> = access.rows.iter().map(|row| row.offset).collect();
+        if sizes != *access.source || offsets.iter().any(|offset| !offset.is(0)) {
+            let slice = Slice { offsets: self.indices(&offsets), ..Slice::whole(&self.indices(&sizes)) };
+            tensor = self.builder().value(slice.op(Tensor::ExtractSlice, &[tensor], &[tensor_type(&kept, element)]));
+        }
+        generic.input(tensor, AffineMap { dims: access.shape.len(), symbols: 0, results })
+    }
+}

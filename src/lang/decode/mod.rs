@@ -1,0 +1,155 @@
+//! Turns a chosen program back into ops. This file places each term in its block.
+
+mod indices;
+mod kernel;
+mod tensors;
+
+use super::program::{Program, Step, Term};
+use super::source::{Opcode, OpenBlock, Position, Source};
+use super::{Head, Index, Space};
+use crate::ir::{Block, Builder, Mixed, Op, Type, Value, ValueMap};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A block that is being filled.
+struct Frame {
+    space: Space,
+    builder: Builder,
+    /// A block's arguments, or a loop's indices.
+    args: Vec<Value>,
+    terms: FxHashMap<*const Term, Vec<Value>>,
+    indices: FxHashMap<Index, Mixed>,
+}
+
+struct Decoder<'a> {
+    source: &'a Source,
+    program: &'a Program,
+    /// The input's terms in each space, in the input's order.
+    residents: FxHashMap<Space, Vec<Position>>,
+    /// From the outermost block to the one being filled.
+    frames: Vec<Frame>,
+}
+
+pub fn decode(source: &Source, program: &Program) -> Op {
+    let mut residents: FxHashMap<Space, Vec<Position>> = FxHashMap::default();
+    for (&position, term) in &program.terms {
+        // Anything else is pure and cheap, and is made where it is first needed.
+        let cheap = matches!(term.step, Step::Input(_) | Step::Node(Head::Const(..) | Head::Number(_) | Head::Size(_)));
+        residents.entry(term.space).or_default().extend((!cheap).then_some(position));
+    }
+    let mut decoder = Decoder { source, program, residents, frames: vec![] };
+    decoder.open(Space::outermost(), vec![]);
+    decoder.input(source.terms.len() - 1);
+    decoder.close().pop().expect("the last term is the function")
+}
+
+impl Decoder<'_> {
+    fn open(&mut self, space: Space, args: Vec<Value>) {
+        let builder = Builder::at(self.frames.last().map(|frame| frame.builder.span).unwrap_or_default());
+        self.frames.push(Frame { space, builder, args, terms: FxHashMap::default(), indices: FxHashMap::default() });
+    }
+
+    fn close(&mut self) -> Vec<Op> {
+        self.frames.pop().map(|frame| frame.builder.ops).unwrap_or_default()
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("a block is open")
+    }
+
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.frame().builder
+    }
+
+    fn input(&mut self, position: Position) -> Vec<Value> {
+        let (term, depth) = (&self.program.terms[&position], self.source.terms[position].space.depth() as usize);
+        let outer_span = std::mem::replace(&mut self.frames[depth].builder.span, self.source.terms[position].span);
+        let values = self.values(term);
+        self.frames[depth].builder.span = outer_span;
+        values
+    }
+
+    fn value(&mut self, term: &Arc<Term>) -> Value {
+        self.values(term)[0]
+    }
+
+    /// Computes a term once, in its own block, which may lie around the current one.
+    fn values(&mut self, term: &Arc<Term>) -> Vec<Value> {
+        let depth = term.space.depth() as usize;
+        if let Some(values) = self.frames[depth].terms.get(&Arc::as_ptr(term)) {
+            return values.clone();
+        }
+        let inner = self.frames.split_off(depth + 1);
+        let values = stacker::maybe_grow(64 << 10, 1 << 20, || self.compute(term));
+        self.frame().terms.insert(Arc::as_ptr(term), values.clone());
+        self.frames.extend(inner);
+        values
+    }
+
+    fn compute(&mut self, term: &Term) -> Vec<Value> {
+        let head = match term.step {
+            Step::Input(position) => return self.input(position),
+            Step::Kernel(kind, schedule) => return vec![self.kernel(kind, schedule, &term.operands)],
+            Step::Node(head) => head,
+        };
+        vec![match head {
+            Head::Entry(_) => return vec![],
+            Head::Op(opcode) => return self.opaque(&self.source.opcodes[opcode], &term.operands),
+            Head::Const(ty, bits) => self.builder().constant(bits, ty),
+            Head::Number(index) => self.index_value(index),
+            Head::Param(_, position) => self.frame().args[position],
+            Head::Get(position) => self.values(&term.operands[0])[position],
+            _ => self.tensor(head, &term.operands),
+        }]
+    }
+
+    fn opaque(&mut self, opcode: &Opcode, operands: &[Arc<Term>]) -> Vec<Value> {
+        let (state, operands) = operands.split_at(opcode.ordered.into());
+        state.iter().for_each(|state| drop(self.values(state)));
+        let expected = opcode.template.operands.iter().chain(&opcode.captures);
+        let mut inputs = vec![];
+        for (expected, term) in expected.zip(operands) {
+            let value = self.value(term);
+            inputs.push(self.coerce(value, expected.ty()));
+        }
+        let captured = inputs.split_off(opcode.template.operands.len());
+        let mut mapping: ValueMap = opcode.captures.iter().copied().zip(captured).collect();
+        let mut op = opcode.template.duplicate(&mut mapping);
+        (op.operands, op.span) = (inputs, self.builder().span);
+        let terminators = &operands[operands.len() - opcode.blocks.len()..];
+        let mut pending = opcode.blocks.iter().copied().zip(terminators).peekable();
+        while let Some((block, terminator)) = pending.next() {
+            self.block(&mut op, block, terminator, &mut pending);
+        }
+        self.builder().push(op)
+    }
+
+    /// Fills a block, and then those that it dominates, which may still add to it.
+    fn block<'t>(
+        &mut self,
+        op: &mut Op,
+        open: OpenBlock,
+        terminator: &Arc<Term>,
+        pending: &mut std::iter::Peekable<impl Iterator<Item = (OpenBlock, &'t Arc<Term>)>>,
+    ) {
+        self.open(open.space, op.regions[open.region].blocks[open.block].args.clone());
+        for position in self.residents.get(&open.space).cloned().unwrap_or_default() {
+            self.input(position);
+        }
+        self.values(terminator);
+        let last = self.builder().ops.pop();
+        while let Some((inner, terminator)) = pending.next_if(|(inner, _)| inner.space.parent() == Some(open.space)) {
+            self.block(op, inner, terminator, pending);
+        }
+        self.builder().ops.extend(last);
+        op.regions[open.region].blocks[open.block].ops = self.close();
+    }
+
+    /// A block for a loop's body, with the given arguments before its indices.
+    fn loop_body(&mut self, space: Space, leading: &[Value], fill: impl FnOnce(&mut Self)) -> Block {
+        let indices: Vec<Value> = space.counts().iter().map(|_| Value::new(Type::index())).collect();
+        self.open(space, indices.clone());
+        fill(self);
+        Block { args: [leading, &indices].concat(), ops: self.close() }
+    }
+}

@@ -1,0 +1,164 @@
+//! Decodes views, reshapes and parallel loops.
+
+use super::Decoder;
+use crate::ir::{Attr, Dim, Mixed, Op, Pcf, Scope, Sequential, Slice, SyncOnReturn, SyncScope, Tensor, Type, TypeKind, Value, Workgroup};
+use crate::lang::program::{Step, Term};
+use crate::lang::{Access, Head, Index, Shape, Space};
+use std::sync::Arc;
+
+pub(super) fn tensor_type(sizes: &[Index], element: Type) -> Type {
+    Type::tensor(&sizes.iter().map(|size| size.as_constant()).collect::<Vec<_>>(), element)
+}
+
+fn without_units(shape: &[Dim]) -> Vec<Dim> {
+    shape.iter().copied().filter(|&size| size != Some(1)).collect()
+}
+
+/// Joins each dimension of size 1 to the next other one, or failing that to the last.
+fn unit_groups(shape: &[Dim]) -> Vec<Vec<usize>> {
+    let mut groups = vec![vec![]; without_units(shape).len()];
+    for dim in 0..shape.len() {
+        let group = without_units(&shape[..dim]).len().min(groups.len().saturating_sub(1));
+        groups.get_mut(group).into_iter().for_each(|group| group.push(dim));
+    }
+    groups
+}
+
+fn reshape(kind: Tensor, operands: &[Value], groups: &[Vec<usize>], result: Type) -> Op {
+    let group = |group: &Vec<usize>| Attr::Array(group.iter().map(|&dim| Attr::i64(dim as i64)).collect());
+    Op::new(kind, operands, &[result]).with("reassociation", Attr::Array(groups.iter().map(group).collect()))
+}
+
+impl Decoder<'_> {
+    pub(super) fn tensor(&mut self, head: Head, operands: &[Arc<Term>]) -> Value {
+        match head {
+            Head::Empty(element, shape) => self.empty(element, shape),
+            Head::Size(dim) => {
+                let tensor = self.value(&operands[0]);
+                let dims = tensor.ty().shape().iter().enumerate().filter(|(_, size)| **size != Some(1));
+                let size = self.builder().dim(tensor, dims.map(|(dim, _)| dim).nth(dim).unwrap_or(dim));
+                self.builder().materialise(size)
+            }
+            Head::View(access) => {
+                let source = self.shaped(&operands[0], access.source);
+                match access.groups() {
+                    Some(groups) => {
+                        let sizes = self.indices(&access.shape);
+                        self.expand(source, &groups, &sizes)
+                    }
+                    None => {
+                        let ty = tensor_type(&access.shape, source.ty().element());
+                        let op = self.slice(access).op(Tensor::ExtractSlice, &[source], &[ty]);
+                        self.builder().value(op)
+                    }
+                }
+            }
+            Head::Merge(split) => {
+                let source = self.shaped(&operands[0], split.shape);
+                let ty = tensor_type(&split.source, source.ty().element());
+                let op = reshape(Tensor::CollapseShape, &[source], &split.groups().unwrap_or_default(), ty);
+                self.builder().value(op)
+            }
+            Head::Par(space) => self.parallel_loop(space, &operands[0], &operands[1]),
+            _ => unreachable!("extraction puts {head:?} only in kernels and loops"),
+        }
+    }
+
+    pub(super) fn empty(&mut self, element: Type, shape: Shape) -> Value {
+        let sizes = self.indices(&shape);
+        self.builder().empty_tensor(&sizes, element)
+    }
+
+    /// A tensor with exactly the type that the language gives to its shape.
+    pub(super) fn shaped(&mut self, term: &Arc<Term>, shape: Shape) -> Value {
+        let value = self.value(term);
+        self.coerce(value, tensor_type(&shape, value.ty().element()))
+    }
+
+    /// Adds and removes dimensions of size 1, and static knowledge of the others.
+    pub(super) fn coerce(&mut self, mut value: Value, ty: Type) -> Value {
+        if value.ty() == ty {
+            return value;
+        }
+        let (from, element) = (value.ty().shape(), ty.element());
+        if from.contains(&Some(1)) {
+            let squeezed = Type::tensor(&without_units(from), element);
+            value = self.builder().value(reshape(Tensor::CollapseShape, &[value], &unit_groups(from), squeezed));
+        }
+        let squeezed = Type::tensor(&without_units(ty.shape()), element);
+        if value.ty() != squeezed {
+            value = self.builder().value(Op::new(Tensor::Cast, &[value], &[squeezed]));
+        }
+        if squeezed == ty {
+            return value;
+        }
+        let mut others = self.builder().dims(value).into_iter();
+        let size = |&size: &Dim| if size == Some(1) { Some(Mixed::Static(1)) } else { others.next() };
+        let sizes: Vec<Mixed> = ty.shape().iter().filter_map(size).collect();
+        self.expand(value, &unit_groups(ty.shape()), &sizes)
+    }
+
+    fn expand(&mut self, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
+        let ty = Type::tensor(&Mixed::shape(sizes), source.ty().element());
+        if ty.rank() == source.ty().rank() {
+            return source;
+        }
+        let (numbers, dynamic) = Mixed::split(sizes);
+        let op = reshape(Tensor::ExpandShape, &[&[source], &dynamic[..]].concat(), groups, ty);
+        self.builder().value(op.with("static_output_shape", numbers))
+    }
+
+    fn slice(&mut self, access: Access) -> Slice {
+        let mut slice = Slice { offsets: vec![], sizes: vec![], strides: vec![] };
+        for row in &access.rows {
+            let (size, stride) = row.single().map_or((1.into(), 1), |(dim, step)| (access.shape[dim], step));
+            slice.offsets.push(self.index(row.offset));
+            slice.sizes.push(self.index(size));
+            slice.strides.push(Mixed::Static(stride));
+        }
+        slice
+    }
+
+    fn parallel_loop(&mut self, space: Space, init: &Arc<Term>, writes: &Arc<Term>) -> Value {
+        let mut innermost = writes;
+        while let Step::Node(Head::Nest(_)) = innermost.step {
+            innermost = &innermost.operands[0];
+        }
+        let Step::Node(Head::Write(slice)) = innermost.step else { unreachable!("a nest ends in a write") };
+        let init = self.shaped(init, slice.source);
+        let (shape, element) = (init.ty().shape().to_vec(), init.ty().element());
+        let sref = TypeKind::Sref { shape, element, scope: scope(space), sync: Some(SyncOnReturn.attr()) };
+        let op = self.pcf_loop(space, Some(init), Value::new(sref.into()), writes);
+        self.builder().value(op)
+    }
+
+    /// A loop without `init` writes to the destination of a loop around it.
+    fn pcf_loop(&mut self, space: Space, init: Option<Value>, destination: Value, writes: &Arc<Term>) -> Op {
+        let counts: Vec<Value> = space.counts().iter().map(|&count| self.index_value(count)).collect();
+        let refs = Vec::from_iter(init.map(|_| destination));
+        let body = self.loop_body(space, &refs, |decoder| {
+            let op = match writes.step {
+                Step::Node(Head::Nest(inner)) => decoder.pcf_loop(inner, None, destination, &writes.operands[0]),
+                Step::Node(Head::Write(access)) => {
+                    // A written tile has the rank of its destination.
+                    let (tile, slice) = (decoder.value(&writes.operands[0]), decoder.slice(access));
+                    let tile = decoder.coerce(tile, Type::tensor(&Mixed::shape(&slice.sizes), tile.ty().element()));
+                    slice.op(Pcf::WriteSlice, &[tile, destination], &[])
+                }
+                _ => unreachable!("a loop's body is writes"),
+            };
+            decoder.builder().push(op);
+            decoder.builder().push(Op::new(Pcf::Return, &[], &[]));
+        });
+        let types = Vec::from_iter(init.map(Value::ty));
+        Op::segmented(Pcf::Loop, &[&counts, init.as_slice(), &[]], &types)
+            .with("scope", scope(space))
+            .with("is_tied", Attr::Array(init.iter().map(|_| Attr::bool(true)).collect()))
+            .with("sync_on_return", Attr::bool(false))
+            .with_region(body)
+    }
+}
+
+fn scope(space: Space) -> Attr {
+    if space.is_threaded() { Workgroup.attr() } else { Sequential.attr() }
+}

@@ -1,0 +1,265 @@
+//! Encodes a function as terms. This file does blocks, state and the ops that stay opaque.
+
+mod indices;
+mod parallel;
+mod structured;
+mod views;
+
+use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
+use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
+use crate::ir::{
+    Attrs, Block, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind, Value,
+    ValueMap, Workers, scope_of,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What is known of an SSA value.
+#[derive(Clone, Debug)]
+struct Known {
+    term: Position,
+    /// Every size, those of 1 too, of a tensor that rules may rewrite.
+    sizes: Option<Vec<Index>>,
+    /// The normal form of an index that has one.
+    index: Option<Index>,
+}
+
+type OpcodeKey = (OpKind, Attrs, Attrs, Vec<Type>, Vec<Type>, Vec<usize>);
+
+struct Encoder {
+    source: Source,
+    known: ValueMap<Known>,
+    used: FxHashSet<Value>,
+    /// The latest term for each node. It serves again wherever its space is still open.
+    terms: FxHashMap<Node<Position>, Position>,
+    opcodes: FxHashMap<OpcodeKey, usize>,
+    space: Space,
+    state: Position,
+    span: Span,
+    spaces: u32,
+}
+
+/// `None` for a function that has no body, or a block that cannot be reached.
+pub fn encode(function: &Op) -> Option<Source> {
+    let mut used = FxHashSet::default();
+    function.walk(&mut |op| used.extend(&op.operands));
+    let mut encoder = Encoder {
+        source: Source::default(),
+        known: ValueMap::default(),
+        used,
+        terms: FxHashMap::default(),
+        opcodes: FxHashMap::default(),
+        space: Space::outermost(),
+        state: 0,
+        span: function.span,
+        spaces: 0,
+    };
+    (is_open(function) && function.blocks().next().is_some()).then(|| {
+        encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);
+        encoder.opaque(function);
+        encoder.source
+    })
+}
+
+/// Whether the op's blocks become terms. Other regions travel whole, in the opcode.
+fn is_open(op: &Op) -> bool {
+    use Scf::{ExecuteRegion, For, Forall, If, IndexSwitch, While};
+    let reachable = |region: &Region| region.immediate_dominators().iter().skip(1).all(Option::is_some);
+    matches!(
+        op.kind,
+        OpKind::Func(Func::Func)
+            | OpKind::Scf(For | If | While | IndexSwitch | ExecuteRegion | Forall)
+            | OpKind::Pcf(Pcf::Generic | Pcf::Loop)
+    ) && op.regions.iter().all(reachable)
+}
+
+/// Whether the op keeps its place among the others that do.
+fn is_ordered(op: &Op) -> bool {
+    !op.effects().is_pure() || op.any(&|op| matches!(op.kind, OpKind::Bufferization(_)))
+}
+
+fn is_rewritable(ty: Type) -> bool {
+    matches!(ty.kind(), TypeKind::Tensor { shape, element, encoding: None }
+        if is_plain(*element) && !shape.contains(&Some(0)))
+}
+
+fn types(values: &[Value]) -> Vec<Type> {
+    values.iter().map(|value| value.ty()).collect()
+}
+
+/// The values from outside that an op's regions use, in order of first use.
+fn captures(op: &Op) -> Vec<Value> {
+    let mut seen = FxHashSet::default();
+    op.walk(&mut |inner| {
+        seen.extend(inner.blocks().flat_map(|block| &block.args).chain(&inner.results).copied());
+    });
+    let mut captured = vec![];
+    for inner in op.blocks().flat_map(|block| &block.ops) {
+        inner.walk(&mut |inner| captured.extend(inner.operands.iter().filter(|&&v| seen.insert(v))));
+    }
+    captured
+}
+
+impl Encoder {
+    fn add(&mut self, head: Head, operands: &[Position], element: Option<Type>, shape: Option<Shape>) -> Position {
+        let node = Node { head, operands: operands.to_vec() };
+        if let Some(&earlier) = self.terms.get(&node)
+            && self.source.terms[earlier].space.encloses(self.space)
+        {
+            return earlier;
+        }
+        self.terms.insert(node.clone(), self.source.terms.len());
+        self.source.terms.push(SourceTerm { node, space: self.space, span: self.span, element, shape });
+        self.source.terms.len() - 1
+    }
+
+    fn tensor(&mut self, head: Head, operands: &[Position], element: Type, shape: Shape) -> Position {
+        self.add(head, operands, Some(element), Some(shape))
+    }
+
+    fn bind_tensor(&mut self, value: Value, term: Position, sizes: Vec<Index>) {
+        self.known.insert(value, Known { term, sizes: Some(sizes), index: None });
+    }
+
+    /// The term and all the sizes of a tensor that rules may rewrite.
+    fn sized(&self, value: Value) -> Option<(Position, Vec<Index>)> {
+        let known = self.known.get(&value)?;
+        Some((known.term, known.sizes.clone()?))
+    }
+
+    /// Binds a value of which only the type is known. Each run-time size becomes a symbol.
+    fn bind_opaque(&mut self, value: Value, head: Head, operands: &[Position]) {
+        let ty = value.ty();
+        let term = self.add(head, operands, Some(ty).filter(|&ty| is_plain(ty)), None);
+        let sizes = is_rewritable(ty).then(|| {
+            let space = self.source.terms[term].space;
+            let mut sizes: Vec<Index> = vec![];
+            for size in ty.shape() {
+                sizes.push(size.map(Index::from).unwrap_or_else(|| {
+                    let position = self.add(Head::Size(Shape::of(&sizes).len()), &[term], Some(Type::index()), None);
+                    Atom::Symbol { position, space, is_size: true }.into()
+                }));
+            }
+            self.source.terms[term].element = Some(ty.element());
+            self.source.terms[term].shape = Some(Shape::of(&sizes));
+            sizes
+        });
+        self.known.insert(value, Known { term, sizes, index: None });
+    }
+
+    fn op(&mut self, op: &Op) {
+        self.span = op.span;
+        let understood = match op.kind {
+            OpKind::Linalg(_) => self.structured(op),
+            OpKind::Pcf(Pcf::Loop) | OpKind::Scf(Scf::Forall) => self.parallel_loop(op),
+            _ => self.view_or_constant(op),
+        };
+        if understood.is_none() {
+            self.opaque(op);
+            self.note_index(op);
+        }
+    }
+
+    fn opaque(&mut self, op: &Op) {
+        let term = self.opaque_term(op, is_ordered(op) || op.is(Linalg::Index));
+        for (position, &result) in op.results.iter().enumerate() {
+            self.bind_opaque(result, Head::Get(position), &[term]);
+        }
+    }
+
+    fn opaque_term(&mut self, op: &Op, ordered: bool) -> Position {
+        let open = is_open(op);
+        let captures = if open { vec![] } else { captures(op) };
+        let mut operands = Vec::from_iter(ordered.then_some(self.state));
+        operands.extend(op.operands.iter().chain(&captures).map(|&value| self.operand(value)).collect::<Vec<_>>());
+        let mut blocks = vec![];
+        for (number, region) in op.regions.iter().enumerate().filter(|_| open) {
+            let dominators = region.immediate_dominators();
+            if !region.blocks.is_empty() {
+                self.open_block(op, (number, 0), &dominators, &mut blocks, &mut operands);
+            }
+        }
+        self.span = op.span;
+        let template = if open { op.without_nested_ops() } else { op.clone() };
+        let opcode = self.opcode(Opcode { template, ordered, captures, blocks });
+        let term = self.add(Head::Op(opcode), &operands, None, None);
+        if ordered {
+            self.state = term;
+        }
+        term
+    }
+
+    /// Ops without regions share an opcode when they are alike, so that their terms can merge.
+    fn opcode(&mut self, opcode: Opcode) -> usize {
+        let (op, fresh) = (&opcode.template, self.source.opcodes.len());
+        let number = if op.regions.is_empty() {
+            let (properties, attributes) = (op.properties.clone(), op.attributes.clone());
+            let key = (op.kind, properties, attributes, types(&op.operands), types(&op.results), op.successors.clone());
+            *self.opcodes.entry(key).or_insert(fresh)
+        } else {
+            fresh
+        };
+        if number == fresh {
+            self.source.opcodes.push(opcode);
+        }
+        number
+    }
+
+    /// A term for an opaque op to take. Its type's dimensions must be its shape's, bar those of 1.
+    fn operand(&mut self, value: Value) -> Position {
+        let Known { term, sizes, .. } = self.known[&value].clone();
+        let dims = sizes.iter().flatten().zip(value.ty().shape());
+        let refined: Vec<_> = dims.map(|(size, &stated)| if size.is(1) { Some(1) } else { stated }).collect();
+        if sizes.is_none() || refined == value.ty().shape() {
+            return term;
+        }
+        let narrow = Value::new(Type::tensor(&refined, value.ty().element()));
+        let template = Op::new(Tensor::Cast, &[narrow], &[value.ty()]);
+        let opcode = self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
+        let cast = self.add(Head::Op(opcode), &[term], None, None);
+        self.add(Head::Get(0), &[cast], None, None)
+    }
+
+    /// Encodes a block, then those that it dominates, which see its values.
+    fn open_block(
+        &mut self,
+        op: &Op,
+        (region, block): (usize, usize),
+        dominators: &[Option<usize>],
+        blocks: &mut Vec<OpenBlock>,
+        terminators: &mut Vec<Position>,
+    ) {
+        self.spaces += 1;
+        let threaded = scope_of(op).is_ok_and(|scope| scope.workers() != Workers::One);
+        let counts = if block == 0 { self.estimated_trips(op) } else { vec![] };
+        let space = self.space.child(Origin::Block(self.spaces), counts, threaded);
+        let outer = (std::mem::replace(&mut self.space, space), self.state);
+        self.state = self.add(Head::Entry(space), &[], None, None);
+        let Block { args, ops } = &op.regions[region].blocks[block];
+        for (position, &arg) in args.iter().enumerate() {
+            self.bind_opaque(arg, Head::Param(space, position), &[]);
+        }
+        if let Some((terminator, ops)) = ops.split_last() {
+            ops.iter().for_each(|op| self.op(op));
+            self.opaque_term(terminator, true);
+        }
+        blocks.push(OpenBlock { region, block, space });
+        terminators.push(self.state);
+        for inner in (1..dominators.len()).filter(|&inner| dominators[inner] == Some(block)) {
+            self.open_block(op, (region, inner), dominators, blocks, terminators);
+        }
+        (self.space, self.state) = outer;
+    }
+
+    fn estimated_trips(&self, op: &Op) -> Vec<Index> {
+        let constant = |value: &Value| self.index(*value).as_constant();
+        let trips = match op.kind {
+            OpKind::Scf(Scf::For) => match op.operands.iter().take(3).map(constant).collect::<Vec<_>>()[..] {
+                [Some(lower), Some(upper), Some(step @ 1..)] => upper.saturating_sub(lower) / step,
+                _ => ASSUMED_SIZE as i64,
+            },
+            OpKind::Scf(Scf::While | Scf::Forall) | OpKind::Pcf(Pcf::Loop) => ASSUMED_SIZE.sqrt() as i64,
+            _ => 1,
+        };
+        vec![trips.max(1).into()]
+    }
+}

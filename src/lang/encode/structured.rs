@@ -1,0 +1,183 @@
+//! Encodes a linalg op as one tensor term for each op of its body.
+
+use super::views::constant_bits;
+use super::{Encoder, is_rewritable};
+use crate::ir::{AffineExpr, Arith, Attr, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap};
+use crate::lang::source::{Opcode, Position};
+use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
+
+/// The loop nest of one result: the result's dimensions, then those that are folded.
+struct Nest<'a> {
+    op: &'a Structured<'a>,
+    definitions: &'a ValueMap<&'a Op>,
+    /// The op's loops, in this nest's order, and their trip counts.
+    loops: Vec<usize>,
+    sizes: Vec<Index>,
+    terms: ValueMap<Position>,
+}
+
+fn commutes(kind: OpKind) -> bool {
+    use Arith::{AddF, AddI, AndI, MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF, MulF, MulI, OrI, XOrI};
+    matches!(
+        kind,
+        OpKind::Arith(AddF | MulF | MaximumF | MinimumF | AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI)
+    )
+}
+
+impl Encoder {
+    pub(super) fn structured(&mut self, op: &Op) -> Option<()> {
+        let structured = Structured::of(op)?;
+        let pure = structured.body.without_terminator().iter().all(|op| op.effects().is_pure());
+        let on_tensors = structured.outputs.iter().all(|output| is_rewritable(output.ty()));
+        (pure && on_tensors && op.results.len() == structured.outputs.len()).then_some(())?;
+        let definitions: ValueMap<&Op> =
+            structured.body.ops.iter().flat_map(|op| op.results.iter().map(move |&v| (v, op))).collect();
+        let trips = (0..structured.iterators.len()).map(|dim| self.trip_count(&structured, dim));
+        let trips: Vec<Index> = trips.collect::<Option<_>>()?;
+        // A result that nothing uses, such as the index beside a maximum, need not be understood.
+        let used: Vec<usize> = (0..op.results.len()).filter(|&k| self.used.contains(&op.results[k])).collect();
+        for number in used {
+            let (term, sizes) = self.result(&structured, &definitions, &trips, number)?;
+            let stored = self.tensor(Head::Stored, &[term], op.results[number].ty().element(), Shape::of(&sizes));
+            self.bind_tensor(op.results[number], stored, sizes);
+        }
+        Some(())
+    }
+
+    /// All of a loop's sources agree at run time. A constant says most, and then the output's.
+    fn trip_count(&self, op: &Structured, dim: usize) -> Option<Index> {
+        let sizes = op.extent_sources(dim).map(|(operand, dim)| Some(self.sized(operand)?.1[dim]));
+        let sizes: Vec<Index> = sizes.collect::<Option<_>>()?;
+        sizes.iter().find(|size| size.as_constant().is_some()).or(sizes.last()).copied()
+    }
+
+    fn result(
+        &mut self,
+        op: &Structured,
+        definitions: &ValueMap<&Op>,
+        trips: &[Index],
+        number: usize,
+    ) -> Option<(Position, Vec<Index>)> {
+        let (init, init_sizes) = self.sized(op.outputs[number])?;
+        let (mut loops, mut sizes) = (vec![], vec![]);
+        for (expr, size) in op.maps[op.inputs.len() + number].results.iter().zip(&init_sizes) {
+            match *expr {
+                AffineExpr::Dim(dim) if !loops.contains(&dim) => {
+                    loops.push(dim);
+                    sizes.push(trips[dim]);
+                }
+                AffineExpr::Const(0) if size.is(1) => sizes.push(*size),
+                _ => return None,
+            }
+        }
+        let folded: Vec<usize> = (0..trips.len()).filter(|dim| !loops.contains(dim)).collect();
+        let extents: Shape = folded.iter().map(|&dim| trips[dim]).collect();
+        loops.extend(folded);
+        let nest_sizes = loops.iter().map(|&dim| trips[dim]).collect();
+        let mut nest = Nest { op, definitions, loops, sizes: nest_sizes, terms: ValueMap::default() };
+        let yielded = op.body.yielded()[number];
+        if extents.is_empty() {
+            return Some((self.elements(&mut nest, yielded)?, sizes));
+        }
+        let (step, so_far) = (definitions.get(&yielded)?, op.body.args[op.inputs.len() + number]);
+        let term = match step.operands[..] {
+            [first, term] if first == so_far => term,
+            [term, second] if second == so_far && commutes(step.kind) => term,
+            _ => return None,
+        };
+        let operands = [self.conform(init, &init_sizes, &sizes)?, self.elements(&mut nest, term)?];
+        let head = Head::Reduce(ScalarOp::of(step).filter(|_| term.ty() == yielded.ty())?, yielded.ty(), extents);
+        Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
+    }
+
+    /// The tensor of what a value of the body is at each point of the nest.
+    fn elements(&mut self, nest: &mut Nest, value: Value) -> Option<Position> {
+        if let Some(&term) = nest.terms.get(&value) {
+            return Some(term);
+        }
+        let (ty, shape) = (Some(value.ty()).filter(|&ty| is_plain(ty))?, Shape::of(&nest.sizes));
+        let term = if let Some(op) = nest.definitions.get(&value) {
+            stacker::maybe_grow(64 << 10, 1 << 20, || self.body_op(nest, op, ty, shape))?
+        } else if let Some(arg) = nest.op.body.args.iter().position(|&arg| arg == value) {
+            self.operand_elements(nest, arg)?
+        } else {
+            self.splat(self.known[&value].term, ty, shape)
+        };
+        nest.terms.insert(value, term);
+        Some(term)
+    }
+
+    fn operand_elements(&mut self, nest: &Nest, number: usize) -> Option<Position> {
+        let (operand, map) = (nest.op.operands().nth(number)?, &nest.op.maps[number]);
+        if is_plain(operand.ty()) {
+            return Some(self.splat(self.known[&operand].term, operand.ty(), Shape::of(&nest.sizes)));
+        }
+        let (term, source) = self.sized(operand)?;
+        let rows = map.results.iter().map(|expr| nest.row(expr));
+        let access = Access::new(&source, &nest.sizes, rows.collect::<Option<_>>()?);
+        // An output that two points share holds, at the second, what the first one wrote.
+        (number < nest.op.inputs.len() || access.is_injective()).then(|| self.view(term, access))?
+    }
+
+    fn body_op(&mut self, nest: &mut Nest, op: &Op, ty: Type, shape: Shape) -> Option<Position> {
+        if let Some(bits) = constant_bits(op) {
+            let scalar = self.constant(bits, ty);
+            return Some(self.splat(scalar, ty, shape));
+        }
+        if op.is(Linalg::Index) {
+            let dim = nest.loops.iter().position(|&dim| op.int("dim") == Some(dim as i64))?;
+            return Some(self.tensor(Head::Iota(Access::position(&nest.sizes, dim)), &[], ty, shape));
+        }
+        if op.is(Tensor::Extract) {
+            return self.gather(nest, op, ty, shape);
+        }
+        let head = Head::Map(ScalarOp::of(op)?, ty);
+        let operands = op.operands.iter().map(|&operand| self.elements(nest, operand));
+        let operands: Vec<Position> = operands.collect::<Option<_>>()?;
+        Some(self.tensor(head, &operands, ty, shape))
+    }
+
+    fn gather(&mut self, nest: &mut Nest, op: &Op, ty: Type, shape: Shape) -> Option<Position> {
+        let (table, sizes) = self.sized(op.operands[0])?;
+        let index = Type::index();
+        let mut position = None;
+        for (&subscript, &size) in op.operands[1..].iter().zip(&sizes).filter(|(_, size)| !size.is(1)) {
+            let mut term = self.elements(nest, subscript)?;
+            if let Some(outer) = position {
+                let size = self.number(size);
+                let size = self.splat(size, index, shape);
+                let start = self.tensor(Head::Map(Arith::MulI.into(), index), &[outer, size], index, shape);
+                term = self.tensor(Head::Map(Arith::AddI.into(), index), &[start, term], index, shape);
+            }
+            position = Some(term);
+        }
+        let Some(position) = position else {
+            return self.view(table, Access::new(&[], &shape, vec![]));
+        };
+        let flat = match self.merge(table, &sizes, &[Vec::from_iter(0..sizes.len())]) {
+            Some((flat, _)) => flat,
+            None => self.flatten_opaquely(op.operands[0])?,
+        };
+        Some(self.tensor(Head::Gather, &[flat, position], ty, shape))
+    }
+
+    /// For run-time inner sizes, which an access cannot state.
+    fn flatten_opaquely(&mut self, table: Value) -> Option<Position> {
+        let dims = Attr::Array((0..table.ty().rank() as i64).map(Attr::i64).collect());
+        let template = Op::new(Tensor::CollapseShape, &[table], &[Type::tensor(&[None], table.ty().element())])
+            .with("reassociation", Attr::Array(vec![dims]));
+        let (flat, operand) = (template.results[0], self.operand(table));
+        let opcode = self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
+        let collapse = self.add(Head::Op(opcode), &[operand], None, None);
+        self.bind_opaque(flat, Head::Get(0), &[collapse]);
+        Some(self.sized(flat)?.0)
+    }
+}
+
+impl Nest<'_> {
+    fn row(&self, expr: &AffineExpr) -> Option<Row> {
+        let (steps, offset) = expr.as_linear(self.loops.len())?;
+        let small = steps.iter().chain([&offset]).all(|&number| Index::from(number).is_small());
+        small.then(|| Row { offset: offset.into(), steps: self.loops.iter().map(|&dim| steps[dim]).collect() })
+    }
+}

@@ -1,0 +1,223 @@
+//! Moves terms into egglog, and reads the saturated e-graph back as plain tables.
+
+use super::source::{Position, Source};
+use super::{Access, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named};
+use crate::ir::Type;
+use crate::{Error, Result};
+use egglog::sort::S;
+use egglog::{BaseValue, Core, EGraph, FullState, RawValues, Value, Write};
+use rustc_hash::FxHashMap;
+
+/// A position in `Graph::classes`.
+pub type ClassId = usize;
+
+/// Terms that are equal.
+#[derive(Debug, Default)]
+pub struct Class {
+    /// All but the opaque ones.
+    pub nodes: Vec<Node<ClassId>>,
+    /// A constant or a number that needs no term of the input.
+    pub literal: Option<Head>,
+    pub element: Option<Type>,
+    pub shape: Option<Shape>,
+    /// The input's terms that lie in this class, in order.
+    pub positions: Vec<Position>,
+}
+
+/// What extraction sees of a saturated e-graph.
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub classes: Vec<Class>,
+    pub class_at: FxHashMap<Position, ClassId>,
+    pub schedules: FxHashMap<KernelKind, Vec<Schedule>>,
+}
+
+/// Adds the terms at `positions`, which must include their operands.
+pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Result<()> {
+    Ok(graph.update(|mut state| {
+        let mut values: FxHashMap<Position, Value> = FxHashMap::default();
+        for &position in positions {
+            let term = &source.terms[position];
+            let operands: Vec<Value> = term.node.operands.iter().map(|operand| values[operand]).collect();
+            let value = add_node(&mut state, source, term.node.head, &operands)?;
+            values.insert(position, value);
+            if matches!(term.node.head, Head::Write(_) | Head::Nest(_)) {
+                continue;
+            }
+            state.set("input-term", position as i64, value)?;
+            if let Some(element) = term.element {
+                state.set("element", value, element.to_string())?;
+            }
+            if let Some(shape) = term.shape {
+                let (shape, space) = (state.base_to_value(shape), state.base_to_value(term.space));
+                state.set("shape", value, shape)?;
+                state.add("Computed", (value, space))?;
+            }
+        }
+        Ok(())
+    })?)
+}
+
+fn add_node(
+    state: &mut FullState,
+    source: &Source,
+    head: Head,
+    operands: &[Value],
+) -> std::result::Result<Value, egglog::Error> {
+    let values = state.base_values();
+    let text = |text: &dyn ToString| values.get(S::new(text.to_string()));
+    let number = |number: usize| values.get(number as i64);
+    // The fields before the operands, and those after them.
+    let (name, before, after) = match head {
+        Head::Const(ty, bits) => ("Const", vec![text(&ty), values.get(bits as i64)], None),
+        Head::Number(index) => ("Number", vec![values.get(index)], None),
+        Head::Size(dim) => ("Size", vec![], Some(number(dim))),
+        Head::Param(space, position) => ("Param", vec![values.get(space), number(position)], None),
+        Head::Entry(space) => ("Entry", vec![values.get(space)], None),
+        Head::Op(opcode) => {
+            let name = text(&source.opcodes[opcode].template.kind.name());
+            let mut list = state.add("Nil", RawValues(vec![]))?;
+            for &operand in operands.iter().rev() {
+                list = state.add("Cons", (operand, list))?;
+            }
+            return state.add("Op", (name, number(opcode), list));
+        }
+        Head::Get(position) => ("Get", vec![], Some(number(position))),
+        Head::Empty(ty, shape) => ("Empty", vec![text(&ty), values.get(shape)], None),
+        Head::Splat(shape) => ("Splat", vec![], Some(values.get(shape))),
+        Head::Iota(access) => ("Iota", vec![values.get(access)], None),
+        Head::View(access) => ("View", vec![], Some(values.get(access))),
+        Head::Merge(access) => ("Merge", vec![], Some(values.get(access))),
+        Head::Map(op, ty) => (MAPS[operands.len() - 1], vec![text(&op), text(&ty)], None),
+        Head::Gather => ("Gather", vec![], None),
+        Head::Reduce(op, ty, extents) => ("Reduce", vec![text(&op), text(&ty), values.get(extents)], None),
+        Head::Stored => ("Stored", vec![], None),
+        Head::Pack => ("Pack", vec![], None),
+        Head::Par(space) => ("Par", vec![values.get(space)], None),
+        Head::Write(access) => ("Write", vec![], Some(values.get(access))),
+        Head::Nest(space) => ("Nest", vec![values.get(space)], None),
+    };
+    state.add(name, RawValues(before.into_iter().chain(operands.iter().copied()).chain(after).collect()))
+}
+
+const MAPS: [&str; 3] = ["Map1", "Map2", "Map3"];
+
+struct Reader<'a> {
+    egraph: &'a EGraph,
+    graph: Graph,
+    ids: FxHashMap<Value, ClassId>,
+}
+
+/// Reads every constructor that extraction can choose.
+pub fn read(egraph: &EGraph) -> Result<Graph> {
+    let mut reader = Reader { egraph, graph: Graph::default(), ids: FxHashMap::default() };
+    for (position, value) in entries(egraph, "input-term")? {
+        let (position, class) = (reader.base::<i64>(position) as Position, reader.class(value));
+        reader.graph.classes[class].positions.push(position);
+        reader.graph.class_at.insert(position, class);
+    }
+    reader.graph.classes.iter_mut().for_each(|class| class.positions.sort_unstable());
+    let tensors = ["Empty", "Splat", "Iota", "View", "Merge", "Gather", "Reduce", "Stored", "Pack"];
+    for name in [&["Const", "Number"][..], &tensors, &MAPS, &["Par", "Write", "Nest"]].concat() {
+        for (fields, value) in rows(egraph, name)? {
+            let (head, operands) = reader.node(name, &fields)?;
+            let operands = operands.iter().map(|&operand| reader.class(operand)).collect();
+            let class = reader.class(value);
+            match head.is_opaque() {
+                true => reader.graph.classes[class].literal = Some(head),
+                false => reader.graph.classes[class].nodes.push(Node { head, operands }),
+            }
+        }
+    }
+    for (value, shape) in entries(egraph, "shape")? {
+        let class = reader.class(value);
+        reader.graph.classes[class].shape = Some(reader.base(shape));
+    }
+    let mut types: FxHashMap<Value, Option<Type>> = FxHashMap::default();
+    for (value, name) in entries(egraph, "element")? {
+        let class = reader.class(value);
+        reader.graph.classes[class].element = *types.entry(name).or_insert_with(|| reader.ty(name).ok());
+    }
+    reader.schedules()?;
+    Ok(reader.graph)
+}
+
+fn rows(egraph: &EGraph, constructor: &str) -> Result<Vec<(Vec<Value>, Value)>> {
+    let mut rows = vec![];
+    egraph.constructor_enodes(constructor, |node| {
+        rows.extend((!node.subsumed).then(|| (node.children.to_vec(), node.eclass)));
+    })?;
+    Ok(rows)
+}
+
+fn entries(egraph: &EGraph, function: &str) -> Result<Vec<(Value, Value)>> {
+    let mut entries = vec![];
+    egraph.function_entries(function, |entry| entries.push((entry.inputs[0], entry.output)))?;
+    Ok(entries)
+}
+
+impl Reader<'_> {
+    fn class(&mut self, value: Value) -> ClassId {
+        *self.ids.entry(value).or_insert_with(|| {
+            self.graph.classes.push(Class::default());
+            self.graph.classes.len() - 1
+        })
+    }
+
+    fn base<T: BaseValue>(&self, value: Value) -> T {
+        self.egraph.value_to_base(value)
+    }
+
+    fn ty(&self, value: Value) -> Result<Type> {
+        let name = self.base::<S>(value).0;
+        type_named(&name).ok_or_else(|| Error::new(format!("a rule made a term of the unknown type {name:?}")))
+    }
+
+    fn op(&self, value: Value) -> Result<ScalarOp> {
+        let name = self.base::<S>(value).0;
+        ScalarOp::named(&name).ok_or_else(|| Error::new(format!("a rule made a term of the unknown op {name:?}")))
+    }
+
+    fn node<'v>(&self, name: &str, fields: &'v [Value]) -> Result<(Head, &'v [Value])> {
+        let access = |position: usize| self.base::<Access>(fields[position]);
+        let space = || self.base::<Space>(fields[0]);
+        let (first, none) = (&fields[..1], &fields[..0]);
+        Ok(match name {
+            "Const" => (Head::Const(self.ty(fields[0])?, self.base::<i64>(fields[1]) as u64), none),
+            "Number" => (Head::Number(self.base::<Index>(fields[0])), none),
+            "Empty" => (Head::Empty(self.ty(fields[0])?, self.base(fields[1])), none),
+            "Splat" => (Head::Splat(self.base(fields[1])), first),
+            "Iota" => (Head::Iota(access(0)), none),
+            "View" => (Head::View(access(1)), first),
+            "Merge" => (Head::Merge(access(1)), first),
+            "Gather" => (Head::Gather, fields),
+            "Reduce" => (Head::Reduce(self.op(fields[0])?, self.ty(fields[1])?, self.base(fields[2])), &fields[3..]),
+            "Stored" => (Head::Stored, fields),
+            "Pack" => (Head::Pack, fields),
+            "Par" => (Head::Par(space()), &fields[1..]),
+            "Write" => (Head::Write(access(1)), first),
+            "Nest" => (Head::Nest(space()), &fields[1..]),
+            _ => (Head::Map(self.op(fields[0])?, self.ty(fields[1])?), &fields[2..]),
+        })
+    }
+
+    fn schedules(&mut self) -> Result<()> {
+        let mut kinds: FxHashMap<Value, KernelKind> = FxHashMap::default();
+        for (fields, value) in rows(self.egraph, "Pointwise")? {
+            kinds.insert(value, KernelKind { element: self.ty(fields[0])?, shape: self.base(fields[1]), fold: None });
+        }
+        for (fields, value) in rows(self.egraph, "Folding")? {
+            let fold = Some((self.op(fields[0])?, self.base(fields[3])));
+            kinds.insert(value, KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold });
+        }
+        for (fields, _) in rows(self.egraph, "Schedule")? {
+            let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
+            if let Some(&kind) = kinds.get(&fields[0]) {
+                let schedule = Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
+                self.graph.schedules.entry(kind).or_default().extend(schedule);
+            }
+        }
+        self.graph.schedules.values_mut().for_each(|schedules| schedules.sort_unstable());
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The program that extraction chose, and its form as s-expressions.
+
+use super::source::{Position, Source};
+use super::{Head, ScalarOp, Schedule, Shape, Space};
+use crate::ir::Type;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::Arc;
+
+/// What a schedule is offered for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KernelKind {
+    pub element: Type,
+    pub shape: Shape,
+    /// A reduction's op and extents.
+    pub fold: Option<(ScalarOp, Shape)>,
+}
+
+impl KernelKind {
+    /// The trip count of each loop.
+    pub fn sizes(&self) -> Shape {
+        self.fold.map_or(self.shape, |(_, extents)| self.shape.followed_by(extents))
+    }
+}
+
+#[derive(Debug)]
+pub struct Term {
+    pub step: Step,
+    pub operands: Vec<Arc<Term>>,
+    /// Where it is computed, which may be outside its users.
+    pub space: Space,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// Outside a kernel a `View` shares its operand's storage. Inside, it is a load.
+    Node(Head),
+    /// What `Program::terms` has at this position.
+    Input(Position),
+    /// One loop nest. Its last operand is computed in registers; before it stands a reduction's
+    /// initial value.
+    Kernel(KernelKind, Schedule),
+}
+
+/// The terms of the input that are still computed, each in the way that was chosen for it.
+#[derive(Debug, Default)]
+pub struct Program {
+    pub terms: BTreeMap<Position, Arc<Term>>,
+}
+
+impl Term {
+    /// Visits each distinct term once, operands first.
+    pub fn walk<'a>(self: &'a Arc<Self>, seen: &mut FxHashMap<*const Term, usize>, visit: &mut impl FnMut(&'a Arc<Self>)) {
+        let uses = seen.entry(Arc::as_ptr(self)).or_default();
+        *uses += 1;
+        if *uses == 1 {
+            self.operands.iter().for_each(|operand| operand.walk(seen, visit));
+            visit(self);
+        }
+    }
+}
+
+impl Program {
+    /// One `let` for each of the input's terms, `$n`, and for each kernel, loop and shared term.
+    pub fn to_sexp(&self, source: &Source) -> String {
+        let mut out = String::new();
+        for (position, root) in &self.terms {
+            let (mut uses, mut order) = (FxHashMap::default(), vec![]);
+            root.walk(&mut uses, &mut |term| order.push(term));
+            let mut texts: FxHashMap<*const Term, String> = FxHashMap::default();
+            for (number, term) in order.into_iter().enumerate() {
+                let operands = term.operands.iter().map(|operand| format!(" {}", texts[&Arc::as_ptr(operand)]));
+                let mut text = spell(term.step, &operands.collect::<String>(), source);
+                let shared = uses[&Arc::as_ptr(term)] > 1 && !term.operands.is_empty();
+                let is_root = Arc::ptr_eq(term, root);
+                if is_root || shared || matches!(term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
+                    let name = if is_root { format!("${position}") } else { format!("${position}.{number}") };
+                    let _ = writeln!(out, "  (let {name} {text})");
+                    text = name;
+                }
+                texts.insert(Arc::as_ptr(term), text);
+            }
+        }
+        out
+    }
+}
+
+fn spell(step: Step, operands: &str, source: &Source) -> String {
+    let head = match step {
+        Step::Input(position) => return format!("${position}"),
+        Step::Kernel(kind, schedule) => {
+            let numbers = schedule.numbers().map(|number| number.to_string()).join(" ");
+            return match kind.fold {
+                Some((op, extents)) => {
+                    format!("(Kernel (Schedule {numbers}) (Reduce \"{op}\" \"{}\" {extents}{operands}))", kind.element)
+                }
+                None => format!("(Kernel (Schedule {numbers}){operands})"),
+            };
+        }
+        Step::Node(head) => head,
+    };
+    match head {
+        Head::Const(ty, bits) => format!("(Const \"{ty}\" {})", bits as i64),
+        Head::Number(index) => format!("(Number {index})"),
+        Head::Size(dim) => format!("(Size{operands} {dim})"),
+        Head::Param(space, position) => format!("(Param {space} {position})"),
+        Head::Entry(space) => format!("(Entry {space})"),
+        Head::Op(opcode) => format!("(Op {:?} {opcode}{operands})", source.opcodes[opcode].template.kind.name()),
+        Head::Get(position) => format!("(Get{operands} {position})"),
+        Head::Empty(ty, shape) => format!("(Empty \"{ty}\" {shape})"),
+        Head::Splat(shape) => format!("(Splat{operands} {shape})"),
+        Head::Iota(access) => format!("(Iota {access})"),
+        Head::View(access) => format!("(View{operands} {access})"),
+        Head::Merge(access) => format!("(Merge{operands} {access})"),
+        Head::Map(op, ty) => format!("(Map \"{op}\" \"{ty}\"{operands})"),
+        Head::Gather => format!("(Gather{operands})"),
+        Head::Reduce(op, ty, extents) => format!("(Reduce \"{op}\" \"{ty}\" {extents}{operands})"),
+        Head::Stored => format!("(Stored{operands})"),
+        Head::Pack => format!("(Pack{operands})"),
+        Head::Par(space) => format!("(Par {space}{operands})"),
+        Head::Write(access) => format!("(Write{operands} {access})"),
+        Head::Nest(space) => format!("(Nest {space}{operands})"),
+    }
+}

@@ -1,0 +1,92 @@
+//! A function as terms, in the order in which the input computes them.
+
+use super::{Atom, Head, Node, Shape, Space};
+use crate::ir::{Op, Span, Type, Value};
+
+/// A term's place in `Source::terms`. Its operands and symbols all come before it.
+pub type Position = usize;
+
+#[derive(Debug, Default)]
+pub struct Source {
+    /// The last one is the function itself.
+    pub terms: Vec<SourceTerm>,
+    pub opcodes: Vec<Opcode>,
+}
+
+#[derive(Debug)]
+pub struct SourceTerm {
+    pub node: Node<Position>,
+    pub space: Space,
+    pub span: Span,
+    /// Of a plain scalar, or of a tensor that rules may rewrite.
+    pub element: Option<Type>,
+    /// Of a tensor that rules may rewrite.
+    pub shape: Option<Shape>,
+}
+
+/// All of an op that is not a term. Attributes, weights among them, never enter the e-graph.
+#[derive(Debug)]
+pub struct Opcode {
+    /// The op, without the ops of the blocks listed in `blocks`.
+    pub template: Op,
+    /// Whether the first operand of its term is the state.
+    pub ordered: bool,
+    /// Values from outside that the template's regions use. Their terms follow the operands'.
+    pub captures: Vec<Value>,
+    /// Blocks that are terms too, each after the one that dominates it. Their terminators come last.
+    pub blocks: Vec<OpenBlock>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OpenBlock {
+    pub region: usize,
+    pub block: usize,
+    pub space: Space,
+}
+
+impl Head {
+    /// Whether rules know nothing of it, so that it stands in the result as it did in the input.
+    pub fn is_opaque(self) -> bool {
+        use Head::{Const, Entry, Get, Number, Op, Param, Size};
+        matches!(self, Const(..) | Number(_) | Size(_) | Param(..) | Entry(_) | Op(_) | Get(_))
+    }
+
+    /// The terms whose values its sizes and offsets mention.
+    pub fn symbols(self) -> Vec<Position> {
+        let mut positions = vec![];
+        for index in self.indices() {
+            index.mentions(&mut |atom| {
+                if let Atom::Symbol { position, .. } = atom {
+                    positions.push(position);
+                }
+                false
+            });
+        }
+        positions
+    }
+}
+
+impl Source {
+    /// For each term that the function needs, the terms that take it as an operand.
+    pub fn users(&self) -> Vec<Option<Vec<Position>>> {
+        let mut users: Vec<Option<Vec<Position>>> = vec![None; self.terms.len()];
+        if let Some(function) = users.last_mut() {
+            *function = Some(vec![]);
+        }
+        for (position, term) in self.terms.iter().enumerate().rev() {
+            if users[position].is_none() {
+                continue;
+            }
+            for &operand in &term.node.operands {
+                let users = users[operand].get_or_insert_default();
+                if users.last() != Some(&position) {
+                    users.push(position);
+                }
+            }
+            for symbol in term.node.head.symbols() {
+                users[symbol].get_or_insert_default();
+            }
+        }
+        users
+    }
+}
