@@ -1,0 +1,207 @@
+//! Prices one loop nest under one schedule: its arithmetic, its loads and its registers.
+
+use super::memory::Layout;
+use super::{CostModel, element_bytes, estimate};
+use crate::ir::{Arith, Math, OpKind, Schedule, Type};
+use crate::lang::{KernelKind, ScalarOp};
+use std::ops::Add;
+
+// A core of the last ten years, near enough.
+const ARITHMETIC_A_CYCLE: f64 = 2.0;
+const LOADS_A_CYCLE: f64 = 2.0;
+const INSTRUCTIONS_A_CYCLE: f64 = 4.5;
+const ACCUMULATOR_LATENCY: f64 = 4.0;
+const MASK_INSTRUCTIONS: f64 = 2.0;
+/// Entering the nest, and leaving a reduction's innermost loop.
+const LOOP_EXIT_CYCLES: f64 = 12.0;
+/// Fetching and decoding one instruction for the first time.
+const CODE_CYCLES: f64 = 2.0;
+/// The share of the lesser of computing and waiting for memory that the other does not hide.
+const UNHIDDEN: f64 = 0.3;
+
+/// What part of a kernel's body does over the whole nest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    arithmetic: f64,
+    loads: f64,
+    /// Cycles to read again what the first cache level has lost.
+    traffic: f64,
+    /// Instructions in one register tile.
+    code: f64,
+}
+
+impl Add for Work {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            arithmetic: self.arithmetic + other.arithmetic,
+            loads: self.loads + other.loads,
+            traffic: self.traffic + other.traffic,
+            code: self.code + other.code,
+        }
+    }
+}
+
+/// One loop, cut as lowering cuts it.
+#[derive(Clone, Copy)]
+struct Loop {
+    size: f64,
+    step: f64,
+    /// Register tiles, with those for the remainder.
+    tiles: f64,
+    /// Vectors along the lanes' loop, and elements along any other.
+    pieces: f64,
+}
+
+pub struct LoopNest<'a> {
+    model: &'a CostModel,
+    kind: KernelKind,
+    schedule: Schedule,
+    loops: Vec<Loop>,
+    order: Vec<usize>,
+}
+
+impl<'a> LoopNest<'a> {
+    pub fn new(model: &'a CostModel, kind: KernelKind, schedule: Schedule) -> Self {
+        let cut = |(dim, &size): (usize, &crate::lang::Index)| {
+            let (is_static, size, step) = (size.as_constant().is_some(), estimate(size), schedule.step(dim) as f64);
+            let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
+            let left = (size % step / lanes).ceil();
+            let tiles = (size / step).floor() + if is_static { left.min(1.0) } else { left };
+            Loop { size, step: step.min(size), tiles, pieces: (size / lanes).ceil() }
+        };
+        let loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
+        Self { model, kind, schedule, order: schedule.order(kind.shape.len(), loops.len()), loops }
+    }
+
+    /// How many times a value is computed, if it varies only along the loops that pass the test.
+    fn instances(&self, varies: impl Fn(usize) -> bool) -> f64 {
+        self.loops.iter().enumerate().map(|(dim, l)| if varies(dim) { l.pieces } else { l.tiles }).product()
+    }
+
+    fn lanes(&self) -> f64 {
+        self.schedule.lanes as f64
+    }
+
+    fn registers(&self, element: Type) -> f64 {
+        (self.lanes() * element_bytes(element) / f64::from(self.model.target.vector_bytes)).ceil()
+    }
+
+    fn work(&self, instances: f64, arithmetic: f64, loads: f64) -> Work {
+        let code = (arithmetic + loads) * instances / self.instances(|_| false);
+        Work { arithmetic: instances * arithmetic, loads: instances * loads, traffic: 0.0, code }
+    }
+
+    pub fn op(&self, op: ScalarOp, element: Type) -> Work {
+        let each = match instructions(op) {
+            Instructions::Vector(count) => count * self.registers(element),
+            Instructions::EachLane(count) => count * self.lanes(),
+        };
+        self.work(self.instances(|_| true), each, 0.0)
+    }
+
+    pub fn iota(&self) -> Work {
+        self.op(Arith::AddI.into(), Type::index())
+    }
+
+    pub fn gather(&self) -> Work {
+        self.work(self.instances(|_| true), self.lanes(), self.lanes())
+    }
+
+    /// Reading a tensor that has one stride for each loop.
+    pub fn load(&self, layout: &Layout) -> Work {
+        let Schedule { lanes, lane_dim, row_dim, rows, .. } = self.schedule;
+        let (registers, instances) = (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
+        let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
+            self.work(instances, 0.0, 1.0)
+        } else if layout.is_contiguous_along(lane_dim) {
+            let along = self.loops[lane_dim];
+            let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
+            self.work(instances, masked * MASK_INSTRUCTIONS, registers)
+        } else if rows == lanes && layout.is_contiguous_along(row_dim) && self.loops[row_dim].size >= self.lanes() {
+            self.work(instances, registers * self.lanes().log2(), registers)
+        } else {
+            self.work(instances, self.lanes(), self.lanes())
+        };
+        Work { traffic: self.rereading(layout), ..work }
+    }
+
+    /// Each loop reads again what its iterations share, from the level that held it meanwhile.
+    fn rereading(&self, layout: &Layout) -> f64 {
+        let mut extents: Vec<f64> = self.loops.iter().map(|l| l.step).collect();
+        let (mut inside, mut cycles) = (self.model.footprint(layout, &extents), 0.0);
+        for &dim in self.order.iter().rev() {
+            let Loop { size, tiles, .. } = self.loops[dim];
+            extents[dim] = size;
+            let whole = self.model.footprint(layout, &extents);
+            let again = (tiles * inside.bytes - whole.bytes).max(0.0);
+            cycles = cycles * tiles + again * self.model.cycles_a_byte(inside.occupancy);
+            inside = whole;
+        }
+        cycles
+    }
+
+    /// A price that adds up over a body, for comparing ways to compute one part of it.
+    pub fn rough_cycles(work: Work) -> f64 {
+        work.arithmetic / ARITHMETIC_A_CYCLE + work.loads / LOADS_A_CYCLE + work.traffic
+    }
+
+    /// One run of the nest around this body.
+    pub fn cycles(&self, body: Work, output: &Layout) -> f64 {
+        let (rank, Schedule { lane_dim, vectors, rows, .. }) = (self.kind.shape.len(), self.schedule);
+        let tiles = self.instances(|_| false);
+        let results: f64 = self.loops[..rank].iter().map(|l| l.pieces).product();
+        let store = match lane_dim {
+            _ if lane_dim + 1 == rank => 1.0,
+            _ if lane_dim < rank => 2.0 * self.lanes(),
+            _ => vectors as f64 + 2.0 * self.lanes().log2(),
+        };
+        let mut strides = output.strides.clone();
+        strides.resize(self.loops.len(), 0.0);
+        let traffic = self.rereading(&Layout { strides, ..*output });
+        let mut work = body + Work { loads: results * store, traffic, ..Work::default() };
+        let (mut latency, mut exits) = (0.0, 1.0);
+        if let Some((op, _)) = self.kind.fold {
+            // A contracted sum and its product are one instruction.
+            work = work + if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
+            let needed = self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
+            work.loads += 2.0 * tiles * (needed - f64::from(self.model.target.vector_registers)).max(0.0);
+            latency = tiles * ACCUMULATOR_LATENCY;
+            exits = self.loops[..rank].iter().map(|l| l.tiles).product();
+        }
+        let issue = (work.arithmetic + work.loads + 2.0 * tiles) / INSTRUCTIONS_A_CYCLE;
+        let bounds = [work.arithmetic / ARITHMETIC_A_CYCLE, work.loads / LOADS_A_CYCLE, issue, latency];
+        // Among schedules with the same bottleneck, the one with fewer instructions.
+        let computing = bounds.into_iter().fold(0.0, f64::max) + 0.1 * issue + exits * LOOP_EXIT_CYCLES;
+        computing.max(work.traffic) + UNHIDDEN * computing.min(work.traffic)
+    }
+
+    /// Paid once, however often the nest runs.
+    pub fn code_cycles(body: Work) -> f64 {
+        body.code * CODE_CYCLES
+    }
+}
+
+enum Instructions {
+    Vector(f64),
+    /// A library call, or an instruction that has no vector form.
+    EachLane(f64),
+}
+
+fn instructions(op: ScalarOp) -> Instructions {
+    use Instructions::{EachLane, Vector};
+    match op.kind {
+        OpKind::Arith(Arith::DivF) => Vector(9.0),
+        OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => Vector(4.0),
+        OpKind::Arith(Arith::RemF) => EachLane(40.0),
+        OpKind::Arith(kind) if kind.divides() => EachLane(14.0),
+        OpKind::Arith(_) => Vector(1.0),
+        OpKind::Math(Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc) => Vector(1.0),
+        OpKind::Math(Math::CopySign | Math::Round | Math::RoundEven | Math::Ctpop | Math::Ctlz | Math::Cttz) => Vector(4.0),
+        OpKind::Math(Math::Sqrt) => Vector(12.0),
+        OpKind::Math(Math::Rsqrt) => Vector(21.0),
+        OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),
+        OpKind::Math(Math::Erf | Math::Tanh) if op.has_flag("afn") => Vector(28.0),
+        _ => EachLane(40.0),
+    }
+}

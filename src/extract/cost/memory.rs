@@ -1,0 +1,104 @@
+//! Prices memory traffic by the cache level that serves it.
+
+use super::{CostModel, element_bytes, estimate, tensor_bytes};
+use crate::ir::Type;
+use crate::lang::{Access, Atom, Shape, Space};
+
+/// Addresses that are a multiple of this apart compete for the same cache sets.
+const SET_PERIOD: f64 = 4096.0;
+
+/// How a tensor lies in memory.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub element: Type,
+    /// In bytes.
+    pub strides: Vec<f64>,
+    /// The bytes touched between its writing and its reading, which decide the level it is in.
+    pub distance: f64,
+}
+
+/// The memory that part of a loop nest touches in one tensor.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    /// Whole cache lines, and more for short runs, which prefetchers cannot follow.
+    pub bytes: f64,
+    /// The cache that it takes to hold this while other operands stream by.
+    pub occupancy: f64,
+}
+
+impl Layout {
+    pub fn row_major(element: Type, shape: Shape, distance: f64) -> Self {
+        let stride = |dim: usize| tensor_bytes(element, Shape::of(&shape[dim + 1..]));
+        Self { element, strides: (0..shape.len()).map(stride).collect(), distance }
+    }
+
+    pub fn through(&self, access: Access) -> Self {
+        let stride = |dim: usize| {
+            access.rows.iter().zip(&self.strides).map(|(row, stride)| row.steps[dim] as f64 * stride).sum()
+        };
+        Self { strides: (0..access.shape.len()).map(stride).collect(), ..*self }
+    }
+
+    pub fn is_contiguous_along(&self, dim: usize) -> bool {
+        self.strides.get(dim) == Some(&element_bytes(self.element))
+    }
+}
+
+impl CostModel {
+    /// A tensor computed in `space`. Outside a tile, another core may have written it.
+    pub fn layout(&self, element: Type, shape: Shape, space: Space) -> Layout {
+        let beyond_own_caches = if space.tiling_depth() == 0 { self.target.cache_bytes[1] + 1 } else { 0 };
+        Layout::row_major(element, shape, (2.0 * tensor_bytes(element, shape)).max(beyond_own_caches as f64))
+    }
+
+    pub(super) fn cycles_a_byte(&self, distance: f64) -> f64 {
+        match self.target.cache_bytes.iter().filter(|&&bytes| distance > bytes as f64).count() {
+            0 => 0.0,
+            missed => 1.0 / self.target.bytes_per_cycle[missed - 1],
+        }
+    }
+
+    pub(super) fn footprint(&self, layout: &Layout, extents: &[f64]) -> Footprint {
+        let line = f64::from(self.target.cache_line);
+        let mut dims: Vec<(f64, f64)> = layout.strides.iter().map(|stride| stride.abs()).zip(extents.iter().copied()).collect();
+        dims.retain(|&(stride, extent)| stride > 0.0 && extent > 1.0);
+        dims.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut run, mut runs, mut span, mut gap) = (element_bytes(layout.element), 1.0, 0.0, 0.0);
+        for (stride, extent) in dims {
+            if runs == 1.0 && stride <= run.max(line) {
+                run += (extent - 1.0) * stride;
+            } else {
+                // Windows that overlap add only their new rows.
+                runs *= if stride < span { 1.0 + (extent - 1.0) * stride / span } else { extent };
+                span = span.max(stride) + (extent - 1.0) * stride;
+                gap = if gap == 0.0 { stride } else { gap };
+            }
+        }
+        let lines = (run / line).ceil() * line;
+        let alignment = if gap > 0.0 { 2_f64.powi((gap as u64).trailing_zeros() as i32) } else { 0.0 };
+        Footprint {
+            bytes: runs * (lines + if runs > 1.0 { line } else { 0.0 }),
+            occupancy: runs * (2.0 * lines).max(alignment.min(SET_PERIOD)),
+        }
+    }
+
+    /// Bringing in, or writing out, all that an access touches, each time `space` runs.
+    pub fn transfer(&self, layout: &Layout, access: Access, space: Space) -> f64 {
+        let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
+        let footprint = self.footprint(&layout.through(access), &extents);
+        let innermost = space.counts().len().saturating_sub(1);
+        let mut is_innermost = |atom: Atom| atom == Atom::Var(space, innermost);
+        let moves = access.rows.iter().any(|row| row.offset.mentions(&mut is_innermost));
+        // What the last iteration touched too is still near.
+        let visits = space.counts().last().filter(|_| !moves).map_or(1.0, |&count| estimate(count));
+        let far = self.cycles_a_byte(layout.distance);
+        let near = self.cycles_a_byte(footprint.occupancy).min(far);
+        self.repeats(space) * footprint.bytes * (near + (far - near) / visits)
+    }
+
+    /// Reading a whole tensor only to write it again, each time `space` runs.
+    pub fn copy(&self, layout: &Layout, shape: Shape, space: Space) -> f64 {
+        let vectors = tensor_bytes(layout.element, shape) / f64::from(self.target.vector_bytes);
+        self.transfer(layout, Access::identity(shape), space) + self.repeats(space) * vectors
+    }
+}

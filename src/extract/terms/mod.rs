@@ -1,0 +1,208 @@
+//! Chooses the terms of the program.
+//!
+//! A tensor that the input uses once is priced together with its user, by `Planner`. One that is
+//! shared must be priced once for all its users, so each gets a `Sharing`. All start `Whole`; then,
+//! users first, each gives that up if the plans that read it become cheaper by more than its own.
+
+mod kernel;
+mod plan;
+mod planner;
+
+use super::cost::CostModel;
+use crate::lang::graph::{ClassId, Graph};
+use crate::lang::{Head, Position, Program, Source, Step, Term};
+use crate::{Error, Options, Result};
+use planner::{Planner, Solution};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// A chain of terms that are each used once is planned in pieces of about this many.
+const PIECE: usize = 48;
+/// The most of the input's terms that one plan may take in. It keeps the search linear.
+const LARGEST_PLAN: usize = 160;
+
+/// How a tensor of the input reaches its users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Sharing {
+    /// Each user computes what it needs, in registers if it can.
+    Recomputed,
+    /// Each loop stores the tile that its kernels need.
+    Tile,
+    /// Stored once, by a plan of its own.
+    Whole,
+}
+
+struct Problem<'a> {
+    source: &'a Source,
+    graph: &'a Graph,
+    model: CostModel,
+    scramble: Option<u64>,
+    /// For each class, the depth of the innermost space that its value depends on.
+    depths: Vec<u32>,
+    /// For each position, whether some user needs its tensor in memory or under a view.
+    boundaries: Vec<bool>,
+    sharing: Vec<Sharing>,
+}
+
+/// `users` is `Source::users`.
+pub fn choose(source: &Source, users: &[Option<Vec<Position>>], graph: &Graph, options: &Options) -> Result<Program> {
+    let count = source.terms.len();
+    let mut problem = Problem {
+        source,
+        graph,
+        model: CostModel::new(options),
+        scramble: options.scramble,
+        depths: depths(source, graph),
+        boundaries: vec![false; count],
+        sharing: vec![Sharing::Recomputed; count],
+    };
+    let shared = problem.find_shared(users);
+    let roots = (0..count).filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
+    let solve = |position: Position| match Planner::solve(&problem, position, &[]) {
+        Some(solution) => Ok((position, solution)),
+        None => Err(Error::at(source.terms[position].span, "the rules left no way to compute this")),
+    };
+    let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();
+    let mut search = Search { solutions: BTreeMap::new(), readers: FxHashMap::default() };
+    search.adopt(solutions.into_iter().collect::<Result<_>>()?);
+    for &position in shared.iter().rev() {
+        search.try_to_fuse(&mut problem, position);
+    }
+    Ok(search.program(&problem))
+}
+
+/// One term without an index is proof enough that a class does not depend on it.
+fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
+    let stated = |positions: &[Position]| positions.iter().map(|&p| source.terms[p].space.depth()).min();
+    let mut depths: Vec<u32> = graph.classes.iter().map(|class| stated(&class.positions).unwrap_or(u32::MAX)).collect();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (id, class) in graph.classes.iter().enumerate() {
+            let literal = class.literal.iter().map(|&head| (head, &[][..]));
+            let nodes = class.nodes.iter().map(|node| (node.head, &node.operands[..]));
+            let depth = |(head, operands): (Head, &[ClassId])| {
+                let own = head.needs().space.map_or(0, |space| space.depth());
+                let binds = matches!(head, Head::Par(_) | Head::Nest(_));
+                operands.iter().filter(|_| !binds).map(|&operand| depths[operand]).fold(own, u32::max)
+            };
+            if let Some(least) = literal.chain(nodes).map(depth).min().filter(|&least| least < depths[id]) {
+                (depths[id], changed) = (least, true);
+            }
+        }
+    }
+    depths
+}
+
+impl Problem<'_> {
+    fn head(&self, position: Position) -> Head {
+        self.source.terms[position].node.head
+    }
+
+    /// Marks what must be whole and what starts whole, and returns the latter.
+    fn find_shared(&mut self, users: &[Option<Vec<Position>>]) -> Vec<Position> {
+        let (mut shared, mut piece) = (vec![], vec![0; users.len()]);
+        for (position, direct) in users.iter().enumerate() {
+            let Some(direct) = direct else { continue };
+            let head = self.head(position);
+            let operands = self.source.terms[position].node.operands.iter();
+            piece[position] = 1 + operands.map(|&operand| piece[operand]).sum::<usize>().min(PIECE);
+            let is_view = |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
+            let mut readers = direct;
+            while let [view] = readers[..]
+                && is_view(view)
+                && let Some(next) = &users[view]
+            {
+                readers = next;
+            }
+            let pinned = head.is_opaque() || direct.iter().any(|&user| self.head(user).is_opaque());
+            let is_result = matches!(head, Head::Stored | Head::Par(_));
+            let is_shared = is_result && (readers.len() > 1 || piece[position] > PIECE);
+            let in_registers = matches!(direct[..], [user] if matches!(self.head(user), Head::Map(..)));
+            self.boundaries[position] = is_result && !in_registers;
+            if pinned || is_shared {
+                (self.sharing[position], piece[position]) = (Sharing::Whole, 0);
+                shared.extend((!pinned).then_some(position));
+            }
+        }
+        shared
+    }
+}
+
+struct Search {
+    solutions: BTreeMap<Position, Solution>,
+    /// The plans that have looked at each position's sharing, now or before.
+    readers: FxHashMap<Position, BTreeSet<Position>>,
+}
+
+/// New sharings, the plans that they change, and what that saves.
+struct Trial {
+    changes: Vec<(Position, Sharing)>,
+    solutions: Vec<(Position, Solution)>,
+    saving: f64,
+}
+
+impl Search {
+    fn adopt(&mut self, solutions: Vec<(Position, Solution)>) {
+        for (root, solution) in solutions {
+            solution.consulted.iter().for_each(|&position| drop(self.readers.entry(position).or_default().insert(root)));
+            self.solutions.insert(root, solution);
+        }
+    }
+
+    fn try_to_fuse(&mut self, problem: &mut Problem, position: Position) {
+        let trial = |sharing: Sharing| self.trial(problem, vec![(position, sharing)]);
+        let (tile, recomputed) = rayon::join(|| trial(Sharing::Tile), || trial(Sharing::Recomputed));
+        let best = tile.into_iter().chain(recomputed).max_by(|a, b| a.saving.total_cmp(&b.saving));
+        if let Some(Trial { changes, solutions, .. }) = best.filter(|best| best.saving > 0.0) {
+            for (position, sharing) in changes {
+                problem.sharing[position] = sharing;
+                self.solutions.remove(&position);
+            }
+            self.adopt(solutions);
+        }
+    }
+
+    fn trial(&self, problem: &Problem, changes: Vec<(Position, Sharing)>) -> Option<Trial> {
+        let (mut saving, mut affected) = (0.0, BTreeSet::new());
+        for (position, _) in &changes {
+            saving += self.solutions.get(position)?.price;
+            let reads = |root: &&Position| self.solutions.get(root).is_some_and(|s| s.consulted.contains(position));
+            affected.extend(self.readers.get(position).into_iter().flatten().filter(reads).copied());
+        }
+        let mut solutions = vec![];
+        for root in affected.into_iter().filter(|root| changes.iter().all(|(changed, _)| changed != root)) {
+            let solution = Planner::solve(problem, root, &changes).filter(|s| s.consulted.len() <= LARGEST_PLAN)?;
+            saving += self.solutions[&root].price - solution.price;
+            solutions.push((root, solution));
+        }
+        Some(Trial { changes, solutions, saving })
+    }
+
+    /// The function, and every term that it turns out to need.
+    fn program(&self, problem: &Problem) -> Program {
+        let mut program = Program::default();
+        let mut pending = BTreeSet::from([problem.source.terms.len() - 1]);
+        while let Some(position) = pending.pop_last() {
+            let stated = &problem.source.terms[position];
+            let root = self.solutions.get(&position).map(|solution| solution.term.clone()).unwrap_or_else(|| {
+                let operands = stated.node.operands.iter().map(|&operand| problem.input(operand)).collect();
+                Arc::new(Term { step: Step::Node(stated.node.head), operands, space: stated.space })
+            });
+            root.walk(&mut FxHashMap::default(), &mut |term| match term.step {
+                Step::Input(position) => drop(pending.insert(position)),
+                Step::Node(head) => pending.extend(head.symbols()),
+                Step::Kernel(kind, _) => pending.extend(Head::Splat(kind.sizes()).symbols()),
+            });
+            program.terms.insert(position, root);
+        }
+        program
+    }
+}
+
+impl Problem<'_> {
+    fn input(&self, position: Position) -> Arc<Term> {
+        Arc::new(Term { step: Step::Input(position), operands: vec![], space: self.source.terms[position].space })
+    }
+}

@@ -1,0 +1,41 @@
+//! One way to have a tensor in memory, and its price.
+
+use crate::extract::cost::Layout;
+use crate::lang::Term;
+use std::sync::Arc;
+
+/// Names one thing that is paid for: a kernel, a loop, a buffer or a transfer.
+pub type Item = u32;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub term: Arc<Term>,
+    pub layout: Layout,
+    /// The buffer that holds it.
+    pub buffer: Item,
+    pub bill: Bill,
+}
+
+/// A set of priced items, so that what two operands share is paid for once.
+#[derive(Clone, Debug, Default)]
+pub struct Bill(Vec<(Item, f64)>);
+
+impl Bill {
+    pub fn charge(&mut self, item: Item, price: f64) {
+        if let Err(place) = self.0.binary_search_by_key(&item, |&(item, _)| item) {
+            self.0.insert(place, (item, price));
+        }
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        other.0.iter().for_each(|&(item, price)| self.charge(item, price));
+    }
+
+    pub fn waive(&mut self, item: Item) {
+        self.0.retain(|&(other, _)| other != item);
+    }
+
+    pub fn total(&self) -> f64 {
+        self.0.iter().map(|&(_, price)| price).sum()
+    }
+}

@@ -1,0 +1,307 @@
+//! Finds the cheapest way to have one of the input's tensors in memory, given how the others are
+//! shared. It may use only what the input had computed before that tensor, in a space around the
+//! use, so plans have no cycles and move nothing to where it might not have run.
+
+use super::plan::{Bill, Item, Plan};
+use super::{Problem, Sharing};
+use crate::extract::cost::{Layout, tensor_bytes};
+use crate::ir::Type;
+use crate::lang::graph::ClassId;
+use crate::lang::{Access, Head, Index, Node, Origin, Position, Shape, Space, Step, Term};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub struct Solution {
+    pub term: Arc<Term>,
+    pub price: f64,
+    /// The positions whose sharing it rests on.
+    pub consulted: BTreeSet<Position>,
+}
+
+/// The plans made in one space. `None` also marks one that is still being made.
+struct Frame {
+    space: Space,
+    plans: FxHashMap<ClassId, Option<Rc<Plan>>>,
+    sights: FxHashMap<ClassId, Rc<Sight>>,
+}
+
+/// A class, as seen from one space.
+pub(super) struct Sight {
+    /// The input's term in it that has a plan of its own.
+    pub root: Option<Position>,
+    /// The outermost space in which the input computed it.
+    stated: Option<Space>,
+    /// Its own, or that of a tensor that it views.
+    pub sharing: Sharing,
+    /// The positions, among the class's nodes, of those that may be used.
+    pub nodes: Vec<usize>,
+    /// Whether storing it could ever beat computing it in its user's registers.
+    pub worth_storing: bool,
+}
+
+/// Something that several kernels may need, and that is paid for once.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Shared {
+    Buffer(Position),
+    Fetch { buffer: Item, space: Space, offsets: Vec<Index>, price: u64 },
+}
+
+pub(super) struct Planner<'a> {
+    pub problem: &'a Problem<'a>,
+    changes: &'a [(Position, Sharing)],
+    root: Position,
+    frames: Vec<Frame>,
+    consulted: BTreeSet<Position>,
+    items: Item,
+    shared: FxHashMap<Shared, Item>,
+}
+
+impl Frame {
+    fn new(space: Space) -> Self {
+        Self { space, plans: FxHashMap::default(), sights: FxHashMap::default() }
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub fn solve(problem: &'a Problem, root: Position, changes: &'a [(Position, Sharing)]) -> Option<Solution> {
+        let mut frames: Vec<Frame> = problem.source.terms[root].space.outwards().map(Frame::new).collect();
+        frames.reverse();
+        let (consulted, shared) = Default::default();
+        let mut planner = Self { problem, changes, root, frames, consulted, items: 0, shared };
+        let plan = planner.stored(problem.graph.class_at[&root])?;
+        let price = planner.distorted(plan.bill.total());
+        Some(Solution { term: plan.term.clone(), price, consulted: planner.consulted })
+    }
+
+    pub fn space(&self) -> Space {
+        self.frames[self.frames.len() - 1].space
+    }
+
+    pub fn term(&self, step: Step, operands: Vec<Arc<Term>>) -> Arc<Term> {
+        Arc::new(Term { step, operands, space: self.space() })
+    }
+
+    pub fn item(&mut self) -> Item {
+        self.items += 1;
+        self.items
+    }
+
+    pub fn shared_item(&mut self, key: Shared) -> Item {
+        let fresh = self.item();
+        *self.shared.entry(key).or_insert(fresh)
+    }
+
+    /// The price as comparisons see it: itself, unless a test has asked for arbitrary choices.
+    pub fn distorted(&mut self, price: f64) -> f64 {
+        match self.problem.scramble {
+            Some(seed) => (FxBuildHasher.hash_one((seed, self.root, self.item())) >> 40) as f64,
+            None => price,
+        }
+    }
+
+    pub fn node(&self, class: ClassId, node: usize) -> &'a Node<ClassId> {
+        &self.problem.graph.classes[class].nodes[node]
+    }
+
+    pub fn type_of(&self, class: ClassId) -> Option<(Type, Shape)> {
+        let class = &self.problem.graph.classes[class];
+        class.element.zip(class.shape).filter(|(_, shape)| shape.needs().met_at(self.space(), self.root))
+    }
+
+    /// The input's terms in a class that are in scope, and how each is shared.
+    fn visible(&mut self, class: ClassId) -> Vec<(Position, Sharing)> {
+        let (problem, space) = (self.problem, self.space());
+        let positions = problem.graph.classes[class].positions.iter().copied();
+        let visible = positions.filter(|&p| p < self.root && problem.source.terms[p].space.encloses(space));
+        let sharing = |position: Position| {
+            let changed = self.changes.iter().find(|(changed, _)| *changed == position);
+            (position, changed.map_or(problem.sharing[position], |&(_, sharing)| sharing))
+        };
+        let visible: Vec<_> = visible.map(sharing).collect();
+        let results = visible.iter().filter(|&&(p, _)| matches!(problem.head(p), Head::Stored | Head::Par(_)));
+        self.consulted.extend(results.map(|&(position, _)| position));
+        visible
+    }
+
+    pub fn sight(&mut self, class: ClassId) -> Rc<Sight> {
+        if let Some(sight) = self.frames[self.frames.len() - 1].sights.get(&class) {
+            return sight.clone();
+        }
+        let (problem, visible) = (self.problem, self.visible(class));
+        let all = &problem.graph.classes[class].nodes;
+        let usable = |&node: &usize| {
+            all[node].head.needs().met_at(self.space(), self.root) && !all[node].operands.contains(&class)
+        };
+        let mut nodes: Vec<usize> = (0..all.len()).filter(usable).collect();
+        let mut sharing = visible.iter().map(|&(_, sharing)| sharing).max().unwrap_or(Sharing::Recomputed);
+        let is_trivial = |&node: &usize| matches!(all[node].head, Head::Empty(..) | Head::Splat(_) | Head::Iota(_));
+        if nodes.iter().any(is_trivial) {
+            nodes.retain(is_trivial);
+            sharing = Sharing::Recomputed;
+        }
+        for &node in nodes.iter().filter(|&&node| matches!(all[node].head, Head::View(_))) {
+            sharing = self.visible(all[node].operands[0]).iter().fold(sharing, |most, &(_, next)| most.max(next));
+        }
+        let computes = |&node: &usize| matches!(all[node].head, Head::Map(..) | Head::Gather | Head::Reduce(..));
+        if sharing == Sharing::Whole {
+            nodes.retain(|node| !computes(node));
+        }
+        let in_registers = nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
+        let sight = Rc::new(Sight {
+            root: visible.iter().find(|&&(_, sharing)| sharing == Sharing::Whole).map(|&(position, _)| position),
+            stated: visible.iter().map(|&(p, _)| problem.source.terms[p].space).min_by_key(|space| space.depth()),
+            sharing: if nodes.iter().any(computes) { sharing } else { Sharing::Recomputed },
+            worth_storing: !in_registers || visible.is_empty() || visible.iter().any(|&(p, _)| problem.boundaries[p]),
+            nodes,
+        });
+        self.frames.last_mut().map(|frame| frame.sights.insert(class, sight.clone()));
+        sight
+    }
+
+    pub fn scalar(&mut self, class: ClassId) -> Option<Arc<Term>> {
+        let literal = self.problem.graph.classes[class].literal;
+        match self.sight(class).root {
+            Some(position) => Some(self.problem.input(position)),
+            None => literal
+                .filter(|head| head.needs().met_at(self.space(), self.root))
+                .map(|head| self.term(Step::Node(head), vec![])),
+        }
+    }
+
+    /// Plans a tensor where the input computed it, or else outside the tiles that it does not need.
+    pub fn stored(&mut self, class: ClassId) -> Option<Rc<Plan>> {
+        let sight = self.sight(class);
+        if let Some(position) = sight.root {
+            let (element, shape) = self.type_of(class)?;
+            let term = self.problem.input(position);
+            let layout = self.problem.model.layout(element, shape, term.space);
+            let buffer = self.shared_item(Shared::Buffer(position));
+            return Some(Rc::new(Plan { term, layout, buffer, bill: Bill::default() }));
+        }
+        let untiled = self.space().outwards().find(|space| space.origin() != Origin::Tiling)?;
+        let needed = self.problem.depths[class].clamp(untiled.depth(), self.space().depth());
+        let depth = sight.stated.map_or(needed, Space::depth) as usize;
+        if let Some(known) = self.frames[depth].plans.get(&class) {
+            return known.clone();
+        }
+        let inner = self.frames.split_off(depth + 1);
+        self.frames[depth].plans.insert(class, None);
+        let plan = stacker::maybe_grow(128 << 10, 1 << 20, || self.computed(class)).map(Rc::new);
+        self.frames[depth].plans.insert(class, plan.clone());
+        self.frames.extend(inner);
+        plan
+    }
+
+    /// What a view reads from, unless computing the view itself is surely better.
+    pub fn viewed(&mut self, view: ClassId, source: ClassId) -> Option<Rc<Plan>> {
+        let (view_sight, source_sight) = (self.sight(view), self.sight(source));
+        let computable = view_sight.nodes.iter().any(|&node| matches!(self.node(view, node).head, Head::Map(..)));
+        (source_sight.worth_storing || source_sight.root.is_some() || !computable).then(|| self.stored(source))?
+    }
+
+    /// The cheapest plan in the current space.
+    fn computed(&mut self, class: ClassId) -> Option<Plan> {
+        let sight = self.sight(class);
+        let mut plans = vec![];
+        for &node in &sight.nodes {
+            let Node { head, operands } = self.node(class, node);
+            plans.extend(match *head {
+                Head::Empty(..) => return self.undefined(class),
+                Head::View(access) => self.alias(class, operands[0], access),
+                Head::Merge(_) => self.reshaped(class, *head, operands[0]),
+                Head::Stored | Head::Pack => self.kernel(operands[0], *head == Head::Stored),
+                Head::Par(space) => self.parallel_loop(class, space, operands[0], operands[1]),
+                _ => None,
+            });
+        }
+        plans.extend(self.kernel(class, true));
+        self.cheapest(plans)
+    }
+
+    pub fn cheapest(&mut self, plans: Vec<Plan>) -> Option<Plan> {
+        let priced: Vec<(f64, Plan)> = plans.into_iter().map(|plan| (self.distorted(plan.bill.total()), plan)).collect();
+        priced.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, plan)| plan)
+    }
+
+    /// A plan that fills a new buffer.
+    pub fn fresh(&mut self, class: ClassId, step: Step, operands: Vec<Arc<Term>>, mut bill: Bill) -> Option<Plan> {
+        let ((element, shape), model) = (self.type_of(class)?, &self.problem.model);
+        let buffer = self.item();
+        bill.charge(buffer, model.allocation(tensor_bytes(element, shape), self.space()));
+        Some(Plan { term: self.term(step, operands), layout: model.layout(element, shape, self.space()), buffer, bill })
+    }
+
+    fn undefined(&mut self, class: ClassId) -> Option<Plan> {
+        let (element, shape) = self.type_of(class)?;
+        let plan = self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], Bill::default())?;
+        Some(Plan { bill: Bill::default(), ..plan })
+    }
+
+    fn alias(&mut self, class: ClassId, source: ClassId, access: Access) -> Option<Plan> {
+        (access.is_slice() || access.groups().is_some()).then_some(())?;
+        let source = self.viewed(class, source)?;
+        let term = self.term(Step::Node(Head::View(access)), vec![source.term.clone()]);
+        Some(Plan { term, layout: source.layout.through(access), ..(*source).clone() })
+    }
+
+    fn reshaped(&mut self, class: ClassId, head: Head, source: ClassId) -> Option<Plan> {
+        let (source, (element, shape)) = (self.stored(source)?, self.type_of(class)?);
+        let layout = Layout::row_major(element, shape, source.layout.distance);
+        Some(Plan { term: self.term(Step::Node(head), vec![source.term.clone()]), layout, ..(*source).clone() })
+    }
+
+    /// What a loop or a reduction starts from. Undefined elements are never shared.
+    pub fn initial(&mut self, class: ClassId) -> Option<Rc<Plan>> {
+        let is_empty = self.sight(class).nodes.iter().any(|&n| matches!(self.node(class, n).head, Head::Empty(..)));
+        if is_empty { self.undefined(class).map(Rc::new) } else { self.stored(class) }
+    }
+
+    fn parallel_loop(&mut self, class: ClassId, space: Space, init: ClassId, writes: ClassId) -> Option<Plan> {
+        let (element, shape) = self.type_of(class)?;
+        // Tiles of what lives in its user's registers are reached through that user's tiles.
+        (self.sight(class).worth_storing || self.problem.graph.class_at[&self.root] == class).then_some(())?;
+        let init = self.initial(init)?;
+        let result = self.problem.model.layout(element, shape, self.space());
+        let (body, mut bill) = self.loop_body(space, writes, &result)?;
+        bill.include(&init.bill);
+        self.fresh(class, Step::Node(Head::Par(space)), vec![init.term.clone(), body], bill)
+    }
+
+    fn loop_body(&mut self, space: Space, writes: ClassId, result: &Layout) -> Option<(Arc<Term>, Bill)> {
+        (space.parent() == Some(self.space())).then_some(())?;
+        self.frames.push(Frame::new(space));
+        let nodes = self.sight(writes).nodes.clone();
+        let body = nodes.iter().find_map(|&node| self.write(self.node(writes, node), result));
+        self.frames.pop();
+        let (term, mut bill) = body?;
+        bill.charge(self.item(), self.problem.model.loop_overhead(space));
+        Some((term, bill))
+    }
+
+    fn write(&mut self, node: &Node<ClassId>, result: &Layout) -> Option<(Arc<Term>, Bill)> {
+        let (step, operand) = (Step::Node(node.head), node.operands[0]);
+        let slice = match node.head {
+            Head::Write(slice) => Some(slice).filter(|slice| slice.is_slice())?,
+            Head::Nest(inner) => {
+                let (body, bill) = self.loop_body(inner, operand, result)?;
+                return Some((self.term(step, vec![body]), bill));
+            }
+            _ => return None,
+        };
+        let sight = self.sight(operand);
+        let tile = if sight.stated.is_some() { self.stored(operand)? } else { Rc::new(self.computed(operand)?) };
+        let (mut bill, model) = (tile.bill.clone(), &self.problem.model);
+        let mut price = model.transfer(result, slice, self.space());
+        if tile.term.space == self.space() && matches!(tile.term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
+            // It is computed straight into the result.
+            bill.waive(tile.buffer);
+        } else {
+            price += model.copy(&tile.layout, slice.shape, self.space());
+        }
+        bill.charge(self.item(), price);
+        Some((self.term(step, vec![tile.term.clone()]), bill))
+    }
+}
