@@ -1,0 +1,114 @@
+//! Operations across the lanes of vectors.
+
+use crate::ir::{Arith, Attr, Builder, Elements, Op, OpKind, Type, Value, Vector};
+
+/// What the lanes of one value hold.
+#[derive(Clone, Copy)]
+pub enum Lanes {
+    Same(Value),
+    /// An index that rises by one from this.
+    Consecutive(Value),
+    Vector(Value),
+}
+
+impl Lanes {
+    pub fn value(self) -> Value {
+        let (Self::Same(value) | Self::Consecutive(value) | Self::Vector(value)) = self;
+        value
+    }
+
+    /// One lane is a scalar.
+    pub fn type_of(width: i64, element: Type) -> Type {
+        if width == 1 { element } else { Type::vector(width, element) }
+    }
+}
+
+pub fn has_flag(op: &Op, flag: &str) -> bool {
+    let flags = match op.attr("fastmath") {
+        Some(Attr::Opaque(flags)) => flags.as_str(),
+        _ => "",
+    };
+    flags.split(|c: char| !c.is_alphabetic()).any(|stated| stated == flag)
+}
+
+/// The same op on other operands.
+pub fn retyped(op: &Op, operands: &[Value], result: Type) -> Op {
+    Op { properties: op.properties.clone(), ..Op::new(op.kind, operands, &[result]) }
+}
+
+pub fn broadcast(builder: &mut Builder, scalar: Value, width: i64) -> Value {
+    builder.value(Op::new(Vector::Broadcast, &[scalar], &[Type::vector(width, scalar.ty())]))
+}
+
+/// The indices 0, 1, 2 and so on.
+pub fn steps(builder: &mut Builder, width: i64) -> Value {
+    let ty = Type::vector(width, Type::index());
+    builder.value(Op::new(Arith::Constant, &[], &[ty]).with("value", Attr::Elements(Elements::from_bits(ty, 0..width as u64))))
+}
+
+pub fn lane(builder: &mut Builder, vector: Value, number: i64) -> Value {
+    builder.value(Op::new(Vector::Extract, &[vector], &[vector.ty().element()]).with("static_position", Attr::i64s([number])))
+}
+
+/// Lanes are numbered through `a` and then through `b`.
+fn shuffle(builder: &mut Builder, a: Value, b: Value, lanes: impl Iterator<Item = usize>) -> Value {
+    let lanes: Vec<i64> = lanes.map(|lane| lane as i64).collect();
+    let ty = Type::vector(lanes.len() as i64, a.ty().element());
+    builder.value(Op::new(Vector::Shuffle, &[a, b], &[ty]).with("mask", Attr::i64s(lanes)))
+}
+
+/// Transposes a square. Interleaving is cheap only within 16 bytes, so beyond that it swaps blocks.
+pub fn transpose(builder: &mut Builder, mut vectors: Vec<Value>) -> Vec<Value> {
+    let width = vectors.len();
+    let group = width.min(16 / vectors[0].ty().element().bytes().unwrap_or(16) as usize).max(1);
+    for _ in 0..group.ilog2() {
+        let interleave = |row: usize| {
+            let (first, half) = (row / group * group + row % group / 2, row % 2 * group / 2);
+            let source = |lane: usize| lane % 2 * width + lane / group * group + half + lane % group / 2;
+            shuffle(builder, vectors[first], vectors[first + group / 2], (0..width).map(source))
+        };
+        vectors = (0..width).map(interleave).collect();
+    }
+    for block in (group.ilog2()..width.ilog2()).map(|power| 1 << power) {
+        let swap = |row: usize| {
+            let source = |lane: usize| usize::from(lane & block != 0) * width + (lane & !block) + (row & block);
+            shuffle(builder, vectors[row & !block], vectors[row | block], (0..width).map(source))
+        };
+        vectors = (0..width).map(swap).collect();
+    }
+    vectors
+}
+
+/// The bits of the term that leaves a reduction as it was.
+pub fn identity(fold: &Op) -> Option<u64> {
+    let (OpKind::Arith(kind), ty) = (fold.kind, fold.results[0].ty()) else { return None };
+    let (float, sign) = (|value: f64| Some(ty.float_kind()?.to_bits(value)), 1_u64.checked_shl(ty.width()?.checked_sub(1)?)?);
+    match kind {
+        Arith::AddF => float(-0.0),
+        Arith::MulF => float(1.0),
+        Arith::MaximumF => float(f64::NEG_INFINITY),
+        Arith::MinimumF => float(f64::INFINITY),
+        Arith::AddI | Arith::OrI | Arith::XOrI | Arith::MaxUI => Some(0),
+        Arith::MulI => Some(1),
+        Arith::AndI | Arith::MinUI => Some(sign | (sign - 1)),
+        Arith::MaxSI => Some(sign),
+        Arith::MinSI => Some(sign - 1),
+        _ => None,
+    }
+}
+
+/// Folds every lane of the accumulators into the scalar `first`.
+pub fn fold_lanes(builder: &mut Builder, fold: &Op, first: Value, accumulators: &[Value]) -> Value {
+    let combine = |builder: &mut Builder, a: Value, b: Value| builder.value(retyped(fold, &[a, b], a.ty()));
+    let mut sums = accumulators.to_vec();
+    while sums.len() > 1 {
+        sums = sums.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(builder, pair[0], b))).collect();
+    }
+    let mut sum = sums[0];
+    while let Some(half @ 1..) = sum.ty().static_count().map(|width| width as usize / 2) {
+        let [low, high] = [0, half].map(|start| shuffle(builder, sum, sum, start..start + half));
+        sum = combine(builder, low, high);
+    }
+    let total = if sum.ty().is_vector() { lane(builder, sum, 0) } else { sum };
+    combine(builder, first, total)
+}

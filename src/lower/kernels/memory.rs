@@ -1,0 +1,135 @@
+//! A register tile's loads and stores. No lane beyond the edge touches memory beyond the edge.
+
+use super::lanes::{Lanes, broadcast, lane, transpose};
+use super::tile::{Emitter, Position};
+use crate::ir::{AffineBinary, MemRef, Mixed, Op, Type, Value, Vector};
+
+/// Whether whole vectors can move along the last dimension. A vector of `i1` is packed in memory,
+/// but a memref of them is not.
+pub fn has_unit_stride(memref: Value) -> bool {
+    let (ty, element) = (memref.ty(), memref.ty().element());
+    element.bytes().map(|bytes| 8 * bytes) == element.width().map(u64::from)
+        && ty.strided().is_some_and(|layout| layout.strides.last() == Some(&Some(1)))
+}
+
+impl Emitter<'_> {
+    fn memref(&self, operand: usize) -> Value {
+        self.kernel.op.inputs.get(operand).copied().unwrap_or(self.kernel.op.outputs[0])
+    }
+
+    fn moves_along(&self, operand: usize, dim: usize) -> bool {
+        self.kernel.subscripts[operand].iter().any(|(steps, _)| steps[dim] != 0)
+    }
+
+    fn is_contiguous_along(&self, operand: usize, dim: usize) -> bool {
+        let Some(((last, _), others)) = self.kernel.subscripts[operand].split_last() else { return false };
+        last[dim] == 1 && others.iter().all(|(steps, _)| steps[dim] == 0) && has_unit_stride(self.memref(operand))
+    }
+
+    /// The memref and its subscripts, for one lane at a position.
+    fn address(&mut self, operand: usize, at: Position, lane: i64) -> Vec<Value> {
+        let (kernel, lane_dim) = (self.kernel, self.kernel.schedule.lane_dim);
+        let lane = self.tile.mask_at(at).map_or(Mixed::Static(lane), |mask| mask.clamp(self.builder, lane));
+        let mut address = vec![self.memref(operand)];
+        for (steps, constant) in &kernel.subscripts[operand] {
+            let shift = constant + steps.iter().enumerate().map(|(dim, step)| step * kernel.shift(dim, at)).sum::<i64>();
+            let terms = self.tile.starts.iter().copied().zip(steps.iter().copied());
+            let mut sum = Mixed::Static(0);
+            for (index, step) in terms.chain([(Mixed::Static(shift), 1), (lane, steps[lane_dim])]) {
+                let term = self.builder.arithmetic(AffineBinary::Mul, index, Mixed::Static(step));
+                sum = self.builder.arithmetic(AffineBinary::Add, sum, term);
+            }
+            address.push(self.builder.materialise(sum));
+        }
+        address
+    }
+
+    fn load_scalar(&mut self, address: &[Value]) -> Value {
+        self.builder.value(Op::new(MemRef::Load, address, &[address[0].ty().element()]))
+    }
+
+    fn load_vector(&mut self, address: &[Value], at: Position) -> Value {
+        let ty = Type::vector(self.width(), address[0].ty().element());
+        let Some(mask) = self.tile.mask_at(at) else { return self.builder.value(Op::new(Vector::Load, address, &[ty])) };
+        let outside = if self.kernel.may_trap {
+            let first = self.load_scalar(address);
+            broadcast(self.builder, first, self.kernel.schedule.lanes)
+        } else {
+            self.builder.constant(0, ty)
+        };
+        self.builder.value(Op::new(Vector::MaskedLoad, &[address, &[mask.lanes, outside]].concat(), &[ty]))
+    }
+
+    /// What an argument of the body holds.
+    pub(super) fn operand(&mut self, arg: Value, at: Position) -> Lanes {
+        let operand = self.kernel.op.body.args.iter().take_while(|&&other| other != arg).count();
+        let (schedule, width) = (self.kernel.schedule, self.width());
+        if !self.memref(operand).ty().is_memref() {
+            return Lanes::Same(self.memref(operand));
+        }
+        if width == 1 || !self.moves_along(operand, schedule.lane_dim) {
+            let address = self.address(operand, at, 0);
+            return Lanes::Same(self.load_scalar(&address));
+        }
+        if self.is_contiguous_along(operand, schedule.lane_dim) {
+            let address = self.address(operand, at, 0);
+            return Lanes::Vector(self.load_vector(&address, at));
+        }
+        if self.tile.rows == width && self.tile.mask_at(at).is_none() && self.is_contiguous_along(operand, schedule.row_dim) {
+            let column = |lane| {
+                let address = self.address(operand, (0, at.1), lane);
+                self.load_vector(&address, at)
+            };
+            let columns = (0..width).map(column).collect();
+            for (row, vector) in transpose(self.builder, columns).into_iter().enumerate() {
+                self.values.insert((arg, (row as i64, at.1)), Lanes::Vector(vector));
+            }
+            return self.values[&(arg, at)];
+        }
+        self.lane_by_lane(arg.ty(), |emitter, lane| {
+            let address = emitter.address(operand, at, lane);
+            emitter.load_scalar(&address)
+        })
+    }
+
+    /// A `memref.load` in the body.
+    pub(super) fn gather(&mut self, load: &Op, at: Position) -> Lanes {
+        let operands: Vec<Lanes> = load.operands.iter().map(|&operand| self.lanes(operand, at)).collect();
+        let firsts: Vec<Value> = operands.iter().map(|lanes| lanes.value()).collect();
+        match operands.iter().position(|lanes| !matches!(lanes, Lanes::Same(_))).map(|first| &operands[first..]) {
+            None => Lanes::Same(self.load_scalar(&firsts)),
+            Some([Lanes::Consecutive(_)]) if has_unit_stride(firsts[0]) => Lanes::Vector(self.load_vector(&firsts, at)),
+            Some(_) => self.lane_by_lane(load.results[0].ty(), |emitter, lane| {
+                let address: Vec<Value> = load.operands.iter().map(|&operand| emitter.scalar(operand, at, lane)).collect();
+                emitter.load_scalar(&address)
+            }),
+        }
+    }
+
+    /// Writes one result for each position.
+    pub fn store(&mut self, results: &[Value]) {
+        let output = self.kernel.op.inputs.len();
+        for (at, &result) in self.tile.positions().zip(results) {
+            if !result.ty().is_vector() {
+                self.store_scalar(result, at, 0);
+            } else if self.is_contiguous_along(output, self.kernel.schedule.lane_dim) {
+                let address = self.address(output, at, 0);
+                self.builder.push(match self.tile.mask_at(at) {
+                    Some(mask) => Op::new(Vector::MaskedStore, &[&address[..], &[mask.lanes, result]].concat(), &[]),
+                    None => Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]),
+                });
+            } else {
+                // Lanes beyond the edge land on the first lane's element, so that one goes last.
+                for number in (0..self.width()).rev() {
+                    let scalar = lane(self.builder, result, number);
+                    self.store_scalar(scalar, at, number);
+                }
+            }
+        }
+    }
+
+    fn store_scalar(&mut self, scalar: Value, at: Position, lane: i64) {
+        let address = self.address(self.kernel.op.inputs.len(), at, lane);
+        self.builder.push(Op::new(MemRef::Store, &[&[scalar], &address[..]].concat(), &[]));
+    }
+}
