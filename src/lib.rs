@@ -6,8 +6,10 @@ mod eval;
 mod extract;
 mod ir;
 mod lang;
+mod lower;
 mod native;
 mod options;
+mod pipeline;
 mod rules;
 mod syntax;
 
@@ -17,6 +19,7 @@ pub use extract::Target;
 pub use ir::Module;
 pub use native::Executable;
 pub use options::{Objective, Options, Stage};
+pub use pipeline::Optimised;
 pub use rules::{Limits, RuleFile, Stop};
 
 /// What this crate's own tests need. It is not part of the API, and may change in any release.

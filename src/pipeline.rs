@@ -1,19 +1,88 @@
 //! The one path from a program to its optimised form.
 
-use crate::ir::{Func, Op};
+use crate::ir::{Attr, Builtin, Func, Op};
 use crate::lang::{self, Program, Source, graph};
 use crate::rules::Rules;
-use crate::{Module, Options, Result, Stop, extract};
+use crate::{Module, Options, Result, Stage, Stop, extract, lower};
 use rayon::prelude::*;
 
+/// What the optimiser made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimised<T = Module> {
+    pub program: T,
+    /// The gravest reason for which any of the program's e-graphs stopped growing.
+    pub stop: Stop,
+}
+
+impl Module {
+    /// Chooses the cheapest equal program, and lowers it as far as `stage`.
+    pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
+        let (rules, mut module) = (Rules::load(options)?, self.clone());
+        run(&mut module.root, &rules, options, stage).map_err(|error| self.locate(error))?;
+        Ok(Optimised { program: module, stop: rules.gravest_stop() })
+    }
+
+    /// The terms that `optimise` chooses, as s-expressions.
+    pub fn chosen_terms(&self, options: &Options) -> Result<Optimised<String>> {
+        let (rules, mut root) = (Rules::load(options)?, self.root.clone());
+        let texts = each_function(&mut root, |function| {
+            let name =
+                function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();
+            let chosen = choose(function, &rules, options)?;
+            let terms =
+                chosen.map(|(source, program)| program.to_sexp(&source)).unwrap_or_default();
+            Ok(format!("(function {name:?}\n{terms})\n"))
+        });
+        let program = texts.map_err(|error| self.locate(error))?.concat();
+        Ok(Optimised { program, stop: rules.gravest_stop() })
+    }
+}
+
+fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
+    each_function(root, |function| {
+        if let Some((source, program)) = choose(function, rules, options)? {
+            *function = lang::decode(&source, &program);
+        }
+        Ok(())
+    })?;
+    if stage == Stage::Tensor {
+        return Ok(());
+    }
+    lower::kernels::lower(root, options.target.vector_bytes)
+}
+
 /// One function's terms, and those chosen from its saturated e-graph.
-fn choose(function: &Op, rules: &Rules, options: &Options) -> Result<Option<(Source, Program, Stop)>> {
+fn choose(
+    function: &mut Op,
+    rules: &Rules,
+    options: &Options,
+) -> Result<Option<(Source, Program)>> {
     let Some(source) = lang::encode(function) else { return Ok(None) };
     let users = source.users();
     let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
     let mut egraph = rules.graph();
     graph::insert(&mut egraph, &source, &needed)?;
-    let stop = rules.saturate(&mut egraph)?;
+    rules.saturate(&mut egraph)?;
     let program = extract::choose(&source, &users, &graph::read(&egraph)?, options)?;
-    Ok(Some((source, program, stop)))
+    Ok(Some((source, program)))
+}
+
+/// Runs in parallel. The results, and the first error, are in the order of the functions.
+fn each_function<T: Send>(
+    root: &mut Op,
+    job: impl Fn(&mut Op) -> Result<T> + Sync + Send,
+) -> Result<Vec<T>> {
+    fn functions<'a>(op: &'a mut Op, found: &mut Vec<&'a mut Op>) {
+        if op.is(Func::Func) {
+            found.push(op);
+        } else if op.is(Builtin::Module) {
+            op.blocks_mut()
+                .flat_map(|block| &mut block.ops)
+                .for_each(|inner| functions(inner, found));
+        }
+    }
+    let mut found = vec![];
+    functions(root, &mut found);
+    found.into_par_iter().map(job).collect::<Vec<_>>().into_iter().collect()
 }

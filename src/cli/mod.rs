@@ -2,7 +2,9 @@
 
 mod files;
 mod fmt;
+mod opt;
 mod run;
+mod tuning;
 
 use clap::Parser;
 use std::io::Write;
@@ -14,6 +16,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(version, about)]
 enum Command {
+    /// Optimise a program and print it lowered
+    Opt(opt::Arguments),
     /// Read and verify a program, and print it back
     Fmt(fmt::Arguments),
     /// Run a function in the checking interpreter, or natively
@@ -22,6 +26,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Opt(arguments) => opt::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };

@@ -1,5 +1,8 @@
 //! Targets, the cost model, and the choice of terms and places.
 
+mod cost;
 mod target;
+mod terms;
 
 pub use target::Target;
+pub use terms::choose;

@@ -164,6 +164,24 @@ impl Op {
         });
     }
 
+    /// A copy whose blocks have their arguments but no ops.
+    pub fn without_nested_ops(&self) -> Op {
+        let hollow = |block: &Block| Block { args: block.args.clone(), ops: vec![] };
+        let regions = self
+            .regions
+            .iter()
+            .map(|region| Region { blocks: region.blocks.iter().map(hollow).collect() });
+        Op {
+            operands: self.operands.clone(),
+            results: self.results.clone(),
+            properties: self.properties.clone(),
+            attributes: self.attributes.clone(),
+            regions: regions.collect(),
+            successors: self.successors.clone(),
+            ..*self
+        }
+    }
+
     /// A copy that defines new values, which are added to `mapping`, and uses mapped ones.
     pub fn duplicate(&self, mapping: &mut ValueMap) -> Op {
         let mut copy = self.clone();

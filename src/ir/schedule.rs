@@ -25,7 +25,9 @@ impl Schedule {
     pub fn from_numbers(numbers: &[i64], parallel: usize, loops: usize) -> Option<Self> {
         let &[lanes, lane_dim, vectors, row_dim, rows] = numbers else { return None };
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
-        let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)].iter().all(|n| (1..=MOST).contains(n))
+        let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
+            .iter()
+            .all(|n| (1..=MOST).contains(n))
             && lanes.count_ones() == 1
             && lane_dim < loops
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim));

@@ -243,7 +243,8 @@ impl Access {
     /// a dimension that may be empty.
     pub fn span(self, row: &Row) -> Option<Index> {
         row.moving().try_fold(Index::from(1), |span, (dim, step)| {
-            (step > 0 && self.shape[dim].lower_bound()? >= 1).then(|| span + (self.shape[dim] + -1) * step)
+            (step > 0 && self.shape[dim].lower_bound()? >= 1)
+                .then(|| span + (self.shape[dim] + -1) * step)
         })
     }
 
@@ -252,7 +253,9 @@ impl Access {
         self.rows.iter().zip(self.source.iter()).any(|(row, size)| {
             let offset = row.offset.as_constant().map_or(0, i128::from);
             let reach = |(dim, step): (usize, i64)| {
-                self.shape[dim].as_constant().map_or(0, |size| i128::from(size - 1) * i128::from(step))
+                self.shape[dim]
+                    .as_constant()
+                    .map_or(0, |size| i128::from(size - 1) * i128::from(step))
             };
             let last = offset + row.moving().map(reach).filter(|&reach| reach > 0).sum::<i128>();
             offset < 0 || size.as_constant().is_some_and(|size| last >= size.into())

@@ -38,7 +38,8 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
         let mut values: FxHashMap<Position, Value> = FxHashMap::default();
         for &position in positions {
             let term = &source.terms[position];
-            let operands: Vec<Value> = term.node.operands.iter().map(|operand| values[operand]).collect();
+            let operands: Vec<Value> =
+                term.node.operands.iter().map(|operand| values[operand]).collect();
             let value = add_node(&mut state, source, term.node.head, &operands)?;
             values.insert(position, value);
             if matches!(term.node.head, Head::Write(_) | Head::Nest(_)) {
@@ -90,14 +91,19 @@ fn add_node(
         Head::Merge(access) => ("Merge", vec![], Some(values.get(access))),
         Head::Map(op, ty) => (MAPS[operands.len() - 1], vec![text(&op), text(&ty)], None),
         Head::Gather => ("Gather", vec![], None),
-        Head::Reduce(op, ty, extents) => ("Reduce", vec![text(&op), text(&ty), values.get(extents)], None),
+        Head::Reduce(op, ty, extents) => {
+            ("Reduce", vec![text(&op), text(&ty), values.get(extents)], None)
+        }
         Head::Stored => ("Stored", vec![], None),
         Head::Pack => ("Pack", vec![], None),
         Head::Par(space) => ("Par", vec![values.get(space)], None),
         Head::Write(access) => ("Write", vec![], Some(values.get(access))),
         Head::Nest(space) => ("Nest", vec![values.get(space)], None),
     };
-    state.add(name, RawValues(before.into_iter().chain(operands.iter().copied()).chain(after).collect()))
+    state.add(
+        name,
+        RawValues(before.into_iter().chain(operands.iter().copied()).chain(after).collect()),
+    )
 }
 
 const MAPS: [&str; 3] = ["Map1", "Map2", "Map3"];
@@ -136,7 +142,8 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     let mut types: FxHashMap<Value, Option<Type>> = FxHashMap::default();
     for (value, name) in entries(egraph, "element")? {
         let class = reader.class(value);
-        reader.graph.classes[class].element = *types.entry(name).or_insert_with(|| reader.ty(name).ok());
+        reader.graph.classes[class].element =
+            *types.entry(name).or_insert_with(|| reader.ty(name).ok());
     }
     reader.schedules()?;
     Ok(reader.graph)
@@ -170,12 +177,14 @@ impl Reader<'_> {
 
     fn ty(&self, value: Value) -> Result<Type> {
         let name = self.base::<S>(value).0;
-        type_named(&name).ok_or_else(|| Error::new(format!("a rule made a term of the unknown type {name:?}")))
+        type_named(&name)
+            .ok_or_else(|| Error::new(format!("a rule made a term of the unknown type {name:?}")))
     }
 
     fn op(&self, value: Value) -> Result<ScalarOp> {
         let name = self.base::<S>(value).0;
-        ScalarOp::named(&name).ok_or_else(|| Error::new(format!("a rule made a term of the unknown op {name:?}")))
+        ScalarOp::named(&name)
+            .ok_or_else(|| Error::new(format!("a rule made a term of the unknown op {name:?}")))
     }
 
     fn node<'v>(&self, name: &str, fields: &'v [Value]) -> Result<(Head, &'v [Value])> {
@@ -191,7 +200,10 @@ impl Reader<'_> {
             "View" => (Head::View(access(1)), first),
             "Merge" => (Head::Merge(access(1)), first),
             "Gather" => (Head::Gather, fields),
-            "Reduce" => (Head::Reduce(self.op(fields[0])?, self.ty(fields[1])?, self.base(fields[2])), &fields[3..]),
+            "Reduce" => (
+                Head::Reduce(self.op(fields[0])?, self.ty(fields[1])?, self.base(fields[2])),
+                &fields[3..],
+            ),
             "Stored" => (Head::Stored, fields),
             "Pack" => (Head::Pack, fields),
             "Par" => (Head::Par(space()), &fields[1..]),
@@ -204,16 +216,27 @@ impl Reader<'_> {
     fn schedules(&mut self) -> Result<()> {
         let mut kinds: FxHashMap<Value, KernelKind> = FxHashMap::default();
         for (fields, value) in rows(self.egraph, "Pointwise")? {
-            kinds.insert(value, KernelKind { element: self.ty(fields[0])?, shape: self.base(fields[1]), fold: None });
+            kinds.insert(
+                value,
+                KernelKind {
+                    element: self.ty(fields[0])?,
+                    shape: self.base(fields[1]),
+                    fold: None,
+                },
+            );
         }
         for (fields, value) in rows(self.egraph, "Folding")? {
             let fold = Some((self.op(fields[0])?, self.base(fields[3])));
-            kinds.insert(value, KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold });
+            kinds.insert(
+                value,
+                KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold },
+            );
         }
         for (fields, _) in rows(self.egraph, "Schedule")? {
             let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
             if let Some(&kind) = kinds.get(&fields[0]) {
-                let schedule = Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
+                let schedule =
+                    Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
                 self.graph.schedules.entry(kind).or_default().extend(schedule);
             }
         }

@@ -97,7 +97,8 @@ impl Index {
     /// Whether proofs about it are quick, and its constants too small to make it wrap.
     pub fn is_small(self) -> bool {
         let mut leaves = 0;
-        let mut numbers = self.terms().iter().map(|(_, weight)| *weight).chain([self.constant_part()]);
+        let mut numbers =
+            self.terms().iter().map(|(_, weight)| *weight).chain([self.constant_part()]);
         numbers.all(|number| number.unsigned_abs() < 1 << 31)
             && !self.mentions(&mut |_| {
                 leaves += 1;

@@ -13,14 +13,14 @@ mod space;
 mod tiling;
 
 pub use access::{Access, Row, Shape};
-pub use index::{Atom, Index};
-pub use node::{Head, Node};
-pub use scalar::{ScalarOp, is_plain, type_named};
-pub use space::{Needs, Origin, Space};
-pub use tiling::{ASSUMED_SIZE, Tile, partitions};
 pub use decode::decode;
 pub use encode::encode;
+pub use index::{Atom, Index};
+pub use node::{Head, Node};
 pub use program::{KernelKind, Program, Step, Term};
+pub use scalar::{ScalarOp, is_plain, type_named};
 pub use source::{Position, Source};
+pub use space::{Needs, Origin, Space};
+pub use tiling::{ASSUMED_SIZE, Tile, partitions};
 
 use crate::ir::Schedule;

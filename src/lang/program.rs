@@ -51,7 +51,11 @@ pub struct Program {
 
 impl Term {
     /// Visits each distinct term once, operands first.
-    pub fn walk<'a>(self: &'a Arc<Self>, seen: &mut FxHashMap<*const Term, usize>, visit: &mut impl FnMut(&'a Arc<Self>)) {
+    pub fn walk<'a>(
+        self: &'a Arc<Self>,
+        seen: &mut FxHashMap<*const Term, usize>,
+        visit: &mut impl FnMut(&'a Arc<Self>),
+    ) {
         let uses = seen.entry(Arc::as_ptr(self)).or_default();
         *uses += 1;
         if *uses == 1 {
@@ -70,12 +74,22 @@ impl Program {
             root.walk(&mut uses, &mut |term| order.push(term));
             let mut texts: FxHashMap<*const Term, String> = FxHashMap::default();
             for (number, term) in order.into_iter().enumerate() {
-                let operands = term.operands.iter().map(|operand| format!(" {}", texts[&Arc::as_ptr(operand)]));
+                let operands = term
+                    .operands
+                    .iter()
+                    .map(|operand| format!(" {}", texts[&Arc::as_ptr(operand)]));
                 let mut text = spell(term.step, &operands.collect::<String>(), source);
                 let shared = uses[&Arc::as_ptr(term)] > 1 && !term.operands.is_empty();
                 let is_root = Arc::ptr_eq(term, root);
-                if is_root || shared || matches!(term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
-                    let name = if is_root { format!("${position}") } else { format!("${position}.{number}") };
+                if is_root
+                    || shared
+                    || matches!(term.step, Step::Kernel(..) | Step::Node(Head::Par(_)))
+                {
+                    let name = if is_root {
+                        format!("${position}")
+                    } else {
+                        format!("${position}.{number}")
+                    };
                     let _ = writeln!(out, "  (let {name} {text})");
                     text = name;
                 }
@@ -93,7 +107,10 @@ fn spell(step: Step, operands: &str, source: &Source) -> String {
             let numbers = schedule.numbers().map(|number| number.to_string()).join(" ");
             return match kind.fold {
                 Some((op, extents)) => {
-                    format!("(Kernel (Schedule {numbers}) (Reduce \"{op}\" \"{}\" {extents}{operands}))", kind.element)
+                    format!(
+                        "(Kernel (Schedule {numbers}) (Reduce \"{op}\" \"{}\" {extents}{operands}))",
+                        kind.element
+                    )
                 }
                 None => format!("(Kernel (Schedule {numbers}){operands})"),
             };
@@ -106,7 +123,9 @@ fn spell(step: Step, operands: &str, source: &Source) -> String {
         Head::Size(dim) => format!("(Size{operands} {dim})"),
         Head::Param(space, position) => format!("(Param {space} {position})"),
         Head::Entry(space) => format!("(Entry {space})"),
-        Head::Op(opcode) => format!("(Op {:?} {opcode}{operands})", source.opcodes[opcode].template.kind.name()),
+        Head::Op(opcode) => {
+            format!("(Op {:?} {opcode}{operands})", source.opcodes[opcode].template.kind.name())
+        }
         Head::Get(position) => format!("(Get{operands} {position})"),
         Head::Empty(ty, shape) => format!("(Empty \"{ty}\" {shape})"),
         Head::Splat(shape) => format!("(Splat{operands} {shape})"),

@@ -7,6 +7,7 @@ use crate::{Error, Options, Result};
 use egglog::ast::Schedule;
 use egglog::{EGraph, Write};
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// A user's rules, in egglog's syntax.
@@ -41,7 +42,7 @@ impl Default for Limits {
 }
 
 /// Why saturation stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stop {
     /// The groups ran to the end of their order.
@@ -66,6 +67,7 @@ impl fmt::Display for Stop {
 pub struct Rules {
     loaded: load::Loaded,
     limits: Limits,
+    gravest_stop: Mutex<Stop>,
 }
 
 impl Rules {
@@ -78,7 +80,7 @@ impl Rules {
             }
             target.iter().try_for_each(|&(name, value)| state.set("target", name, value))
         })?;
-        Ok(Self { loaded, limits: options.limits })
+        Ok(Self { loaded, limits: options.limits, gravest_stop: Mutex::new(Stop::Finished) })
     }
 
     /// An e-graph with the language and the rules, and no terms yet.
@@ -88,16 +90,21 @@ impl Rules {
 
     /// Runs the groups in their order. Each step of the order has the limits to itself, so a
     /// group that explodes does not starve those after it.
-    pub fn saturate(&self, graph: &mut EGraph) -> Result<Stop> {
+    pub fn saturate(&self, graph: &mut EGraph) -> Result<()> {
         let mut run = Run { rules: self, graph, started: Instant::now(), ceiling: 0, stop: None };
-        let mut first_stop = None;
         for step in &self.loaded.order {
             (run.ceiling, run.stop) =
                 (run.graph.num_tuples().saturating_add(self.limits.nodes), None);
             run.schedule(step)?;
-            first_stop = first_stop.or(run.stop);
+            let mut gravest = self.gravest_stop.lock().unwrap_or_else(PoisonError::into_inner);
+            *gravest = run.stop.map_or(*gravest, |stop| stop.max(*gravest));
         }
-        Ok(first_stop.unwrap_or(Stop::Finished))
+        Ok(())
+    }
+
+    /// Over every e-graph saturated so far.
+    pub fn gravest_stop(&self) -> Stop {
+        *self.gravest_stop.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -161,6 +168,7 @@ mod tests {
     #[test]
     fn the_built_in_rules_load_and_finish_on_an_empty_graph() {
         let rules = Rules::load(&Options::default()).unwrap_or_else(|error| panic!("{error}"));
-        assert_eq!(rules.saturate(&mut rules.graph()).unwrap(), Stop::Finished);
+        rules.saturate(&mut rules.graph()).unwrap();
+        assert_eq!(rules.gravest_stop(), Stop::Finished);
     }
 }

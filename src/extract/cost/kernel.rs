@@ -64,7 +64,8 @@ pub struct LoopNest<'a> {
 impl<'a> LoopNest<'a> {
     pub fn new(model: &'a CostModel, kind: KernelKind, schedule: Schedule) -> Self {
         let cut = |(dim, &size): (usize, &crate::lang::Index)| {
-            let (is_static, size, step) = (size.as_constant().is_some(), estimate(size), schedule.step(dim) as f64);
+            let (is_static, size, step) =
+                (size.as_constant().is_some(), estimate(size), schedule.step(dim) as f64);
             let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
             let left = (size % step / lanes).ceil();
             let tiles = (size / step).floor() + if is_static { left.min(1.0) } else { left };
@@ -76,7 +77,11 @@ impl<'a> LoopNest<'a> {
 
     /// How many times a value is computed, if it varies only along the loops that pass the test.
     fn instances(&self, varies: impl Fn(usize) -> bool) -> f64 {
-        self.loops.iter().enumerate().map(|(dim, l)| if varies(dim) { l.pieces } else { l.tiles }).product()
+        self.loops
+            .iter()
+            .enumerate()
+            .map(|(dim, l)| if varies(dim) { l.pieces } else { l.tiles })
+            .product()
     }
 
     fn lanes(&self) -> f64 {
@@ -111,14 +116,18 @@ impl<'a> LoopNest<'a> {
     /// Reading a tensor that has one stride for each loop.
     pub fn load(&self, layout: &Layout) -> Work {
         let Schedule { lanes, lane_dim, row_dim, rows, .. } = self.schedule;
-        let (registers, instances) = (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
+        let (registers, instances) =
+            (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
             self.work(instances, 0.0, 1.0)
         } else if layout.is_contiguous_along(lane_dim) {
             let along = self.loops[lane_dim];
             let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
             self.work(instances, masked * MASK_INSTRUCTIONS, registers)
-        } else if rows == lanes && layout.is_contiguous_along(row_dim) && self.loops[row_dim].size >= self.lanes() {
+        } else if rows == lanes
+            && layout.is_contiguous_along(row_dim)
+            && self.loops[row_dim].size >= self.lanes()
+        {
             self.work(instances, registers * self.lanes().log2(), registers)
         } else {
             self.work(instances, self.lanes(), self.lanes())
@@ -148,7 +157,8 @@ impl<'a> LoopNest<'a> {
 
     /// One run of the nest around this body.
     pub fn cycles(&self, body: Work, output: &Layout) -> f64 {
-        let (rank, Schedule { lane_dim, vectors, rows, .. }) = (self.kind.shape.len(), self.schedule);
+        let (rank, Schedule { lane_dim, vectors, rows, .. }) =
+            (self.kind.shape.len(), self.schedule);
         let tiles = self.instances(|_| false);
         let results: f64 = self.loops[..rank].iter().map(|l| l.pieces).product();
         let store = match lane_dim {
@@ -163,16 +173,26 @@ impl<'a> LoopNest<'a> {
         let (mut latency, mut exits) = (0.0, 1.0);
         if let Some((op, _)) = self.kind.fold {
             // A contracted sum and its product are one instruction.
-            work = work + if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
-            let needed = self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
-            work.loads += 2.0 * tiles * (needed - f64::from(self.model.target.vector_registers)).max(0.0);
+            work = work
+                + if op.has_flag("contract") {
+                    Work::default()
+                } else {
+                    self.op(op, self.kind.element)
+                };
+            let needed = self.registers(self.kind.element)
+                * (vectors * rows + vectors.min(rows)) as f64
+                + 1.0;
+            work.loads +=
+                2.0 * tiles * (needed - f64::from(self.model.target.vector_registers)).max(0.0);
             latency = tiles * ACCUMULATOR_LATENCY;
             exits = self.loops[..rank].iter().map(|l| l.tiles).product();
         }
         let issue = (work.arithmetic + work.loads + 2.0 * tiles) / INSTRUCTIONS_A_CYCLE;
-        let bounds = [work.arithmetic / ARITHMETIC_A_CYCLE, work.loads / LOADS_A_CYCLE, issue, latency];
+        let bounds =
+            [work.arithmetic / ARITHMETIC_A_CYCLE, work.loads / LOADS_A_CYCLE, issue, latency];
         // Among schedules with the same bottleneck, the one with fewer instructions.
-        let computing = bounds.into_iter().fold(0.0, f64::max) + 0.1 * issue + exits * LOOP_EXIT_CYCLES;
+        let computing =
+            bounds.into_iter().fold(0.0, f64::max) + 0.1 * issue + exits * LOOP_EXIT_CYCLES;
         computing.max(work.traffic) + UNHIDDEN * computing.min(work.traffic)
     }
 
@@ -192,12 +212,26 @@ fn instructions(op: ScalarOp) -> Instructions {
     use Instructions::{EachLane, Vector};
     match op.kind {
         OpKind::Arith(Arith::DivF) => Vector(9.0),
-        OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => Vector(4.0),
+        OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => {
+            Vector(4.0)
+        }
         OpKind::Arith(Arith::RemF) => EachLane(40.0),
-        OpKind::Arith(kind) if kind.divides() => EachLane(14.0),
+        OpKind::Arith(
+            Arith::DivSI
+            | Arith::DivUI
+            | Arith::CeilDivSI
+            | Arith::CeilDivUI
+            | Arith::FloorDivSI
+            | Arith::RemSI
+            | Arith::RemUI,
+        ) => EachLane(14.0),
         OpKind::Arith(_) => Vector(1.0),
-        OpKind::Math(Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc) => Vector(1.0),
-        OpKind::Math(Math::CopySign | Math::Round | Math::RoundEven | Math::Ctpop | Math::Ctlz | Math::Cttz) => Vector(4.0),
+        OpKind::Math(
+            Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc,
+        ) => Vector(1.0),
+        OpKind::Math(
+            Math::CopySign | Math::Round | Math::RoundEven | Math::Ctpop | Math::Ctlz | Math::Cttz,
+        ) => Vector(4.0),
         OpKind::Math(Math::Sqrt) => Vector(12.0),
         OpKind::Math(Math::Rsqrt) => Vector(21.0),
         OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),

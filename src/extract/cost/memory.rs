@@ -34,7 +34,12 @@ impl Layout {
 
     pub fn through(&self, access: Access) -> Self {
         let stride = |dim: usize| {
-            access.rows.iter().zip(&self.strides).map(|(row, stride)| row.steps[dim] as f64 * stride).sum()
+            access
+                .rows
+                .iter()
+                .zip(&self.strides)
+                .map(|(row, stride)| row.steps[dim] as f64 * stride)
+                .sum()
         };
         Self { strides: (0..access.shape.len()).map(stride).collect(), ..*self }
     }
@@ -47,8 +52,13 @@ impl Layout {
 impl CostModel {
     /// A tensor computed in `space`. Outside a tile, another core may have written it.
     pub fn layout(&self, element: Type, shape: Shape, space: Space) -> Layout {
-        let beyond_own_caches = if space.tiling_depth() == 0 { self.target.cache_bytes[1] + 1 } else { 0 };
-        Layout::row_major(element, shape, (2.0 * tensor_bytes(element, shape)).max(beyond_own_caches as f64))
+        let beyond_own_caches =
+            if space.tiling_depth() == 0 { self.target.cache_bytes[1] + 1 } else { 0 };
+        Layout::row_major(
+            element,
+            shape,
+            (2.0 * tensor_bytes(element, shape)).max(beyond_own_caches as f64),
+        )
     }
 
     pub(super) fn cycles_a_byte(&self, distance: f64) -> f64 {
@@ -60,7 +70,8 @@ impl CostModel {
 
     pub(super) fn footprint(&self, layout: &Layout, extents: &[f64]) -> Footprint {
         let line = f64::from(self.target.cache_line);
-        let mut dims: Vec<(f64, f64)> = layout.strides.iter().map(|stride| stride.abs()).zip(extents.iter().copied()).collect();
+        let mut dims: Vec<(f64, f64)> =
+            layout.strides.iter().map(|stride| stride.abs()).zip(extents.iter().copied()).collect();
         dims.retain(|&(stride, extent)| stride > 0.0 && extent > 1.0);
         dims.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (mut run, mut runs, mut span, mut gap) = (element_bytes(layout.element), 1.0, 0.0, 0.0);
@@ -75,7 +86,8 @@ impl CostModel {
             }
         }
         let lines = (run / line).ceil() * line;
-        let alignment = if gap > 0.0 { 2_f64.powi((gap as u64).trailing_zeros() as i32) } else { 0.0 };
+        let alignment =
+            if gap > 0.0 { 2_f64.powi((gap as u64).trailing_zeros() as i32) } else { 0.0 };
         Footprint {
             bytes: runs * (lines + if runs > 1.0 { line } else { 0.0 }),
             occupancy: runs * (2.0 * lines).max(alignment.min(SET_PERIOD)),

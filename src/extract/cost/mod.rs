@@ -52,7 +52,10 @@ impl CostModel {
 
     /// Running a loop's iterations, apart from what they do.
     pub fn loop_overhead(&self, space: Space) -> f64 {
-        let forks = space.parent().filter(|_| space.is_threaded()).map_or(0.0, |parent| self.repeats(parent));
+        let forks = space
+            .parent()
+            .filter(|_| space.is_threaded())
+            .map_or(0.0, |parent| self.repeats(parent));
         forks * self.target.fork_cycles + self.repeats(space) * ITERATION_CYCLES
     }
 

@@ -46,24 +46,40 @@ impl Planner<'_> {
                 plans.extend(self.nest(class, kind, Some(operands[0]), operands[1], false));
             }
         }
-        plans.extend(self.nest(class, KernelKind { element, shape, fold: None }, None, class, defines));
+        plans.extend(self.nest(
+            class,
+            KernelKind { element, shape, fold: None },
+            None,
+            class,
+            defines,
+        ));
         self.cheapest(plans)
     }
 
-    fn nest(&mut self, class: ClassId, kind: KernelKind, init: Option<ClassId>, terms: ClassId, defines: bool) -> Option<Plan> {
+    fn nest(
+        &mut self,
+        class: ClassId,
+        kind: KernelKind,
+        init: Option<ClassId>,
+        terms: ClassId,
+        defines: bool,
+    ) -> Option<Plan> {
         let mut body = Body::default();
         let top = self.find_ways(&mut body, terms, defines)?;
         let (model, space) = (&self.problem.model, self.space());
         let output = model.layout(kind.element, kind.shape, space);
         let offered = self.problem.graph.schedules.get(&kind).into_iter().flatten().copied();
-        let mut best = None;
+        let mut best: Option<(f64, Schedule, Choice, Bill)> = None;
         for schedule in [Schedule::SCALAR].into_iter().chain(offered) {
             let nest = LoopNest::new(model, kind, schedule);
             let choice = self.choose_ways(&body, top, &nest);
             let work = choice.values().fold(Work::default(), |sum, &(_, work)| sum + work);
             let mut bill = Bill::default();
             choice.values().for_each(|(way, _)| bill.include(&way.bill));
-            bill.charge(self.item(), nest.cycles(work, &output) * model.repeats(space) + LoopNest::code_cycles(work));
+            bill.charge(
+                self.item(),
+                nest.cycles(work, &output) * model.repeats(space) + LoopNest::code_cycles(work),
+            );
             let price = self.distorted(bill.total());
             if best.as_ref().is_none_or(|&(least, ..)| price < least) {
                 best = Some((price, schedule, choice, bill));
@@ -103,18 +119,29 @@ impl Planner<'_> {
         let mut ways = vec![];
         for &node in sight.nodes.iter().filter(|_| !must_load) {
             let Node { head, operands } = self.node(class, node);
-            let way = |outside, operands, bill| Way { head: *head, outside, load: None, bill, operands };
+            let way =
+                |outside, operands, bill| Way { head: *head, outside, load: None, bill, operands };
             ways.extend(match *head {
-                Head::Splat(_) => self.scalar(operands[0]).map(|scalar| way(Some(scalar), vec![], Bill::default())),
+                Head::Splat(_) => self
+                    .scalar(operands[0])
+                    .map(|scalar| way(Some(scalar), vec![], Bill::default())),
                 Head::Iota(_) => Some(way(None, vec![], Bill::default())),
-                Head::View(access) => self.viewed(class, operands[0]).map(|source| self.load(&source, access)),
-                Head::Map(..) => {
-                    let operands = operands.iter().map(|&operand| self.find_ways_deep(body, operand));
-                    operands.collect::<Option<_>>().map(|operands| way(None, operands, Bill::default()))
+                Head::View(access) => {
+                    self.viewed(class, operands[0]).map(|source| self.load(&source, access))
                 }
-                Head::Gather => self.stored(operands[0]).zip(self.find_ways_deep(body, operands[1])).map(
-                    |(table, position)| way(Some(table.term.clone()), vec![position], table.bill.clone()),
-                ),
+                Head::Map(..) => {
+                    let operands =
+                        operands.iter().map(|&operand| self.find_ways_deep(body, operand));
+                    operands
+                        .collect::<Option<_>>()
+                        .map(|operands| way(None, operands, Bill::default()))
+                }
+                Head::Gather => self
+                    .stored(operands[0])
+                    .zip(self.find_ways_deep(body, operands[1]))
+                    .map(|(table, position)| {
+                        way(Some(table.term.clone()), vec![position], table.bill.clone())
+                    }),
                 Head::Par(_) => {
                     may_load |= sight.worth_storing;
                     None
@@ -127,7 +154,9 @@ impl Planner<'_> {
         }
         if may_load && (!defines || sight.root.is_some()) {
             let whole = self.stored(class).zip(self.type_of(class));
-            ways.extend(whole.map(|(source, (_, shape))| self.load(&source, Access::identity(shape))));
+            ways.extend(
+                whole.map(|(source, (_, shape))| self.load(&source, Access::identity(shape))),
+            );
         }
         let place = (!ways.is_empty()).then_some(body.ways.len());
         body.ways.extend(place.map(|_| ways));
@@ -141,16 +170,32 @@ impl Planner<'_> {
 
     /// Kernels of one tile that read the same elements fetch them once.
     fn load(&mut self, source: &Rc<Plan>, access: Access) -> Way {
+        if let Some((base, view)) = &source.base
+            && let Some(direct) = view.then(access)
+        {
+            return self.load(base, direct);
+        }
         let (space, mut bill) = (self.space(), source.bill.clone());
         let price = self.problem.model.transfer(&source.layout, access, space);
         let offsets = access.rows.iter().map(|row| row.offset).collect();
         let fetch = match space.tiling_depth() {
             0 => self.item(),
-            _ => self.shared_item(Shared::Fetch { buffer: source.buffer, space, offsets, price: price.to_bits() }),
+            _ => self.shared_item(Shared::Fetch {
+                buffer: source.buffer,
+                space,
+                offsets,
+                price: price.to_bits(),
+            }),
         };
         bill.charge(fetch, price);
         let load = Some(source.layout.through(access));
-        Way { head: Head::View(access), outside: Some(source.term.clone()), load, bill, operands: vec![] }
+        Way {
+            head: Head::View(access),
+            outside: Some(source.term.clone()),
+            load,
+            bill,
+            operands: vec![],
+        }
     }
 
     fn choose_ways<'b>(&mut self, body: &'b Body, top: usize, nest: &LoopNest) -> Choice<'b> {
@@ -166,7 +211,13 @@ impl Planner<'_> {
                     _ => Work::default(),
                 };
                 let operands: f64 = way.operands.iter().map(|&operand| best[operand].0).sum();
-                (self.distorted(LoopNest::rough_cycles(work) * repeats + way.bill.total() + operands), way, work)
+                (
+                    self.distorted(
+                        LoopNest::rough_cycles(work) * repeats + way.bill.total() + operands,
+                    ),
+                    way,
+                    work,
+                )
             };
             let cheapest = ways.iter().map(&mut price).min_by(|a, b| a.0.total_cmp(&b.0));
             best.extend(cheapest);
@@ -181,13 +232,19 @@ impl Planner<'_> {
         choice
     }
 
-    fn body_term(&self, place: usize, choice: &Choice, made: &mut FxHashMap<usize, Arc<Term>>) -> Arc<Term> {
+    fn body_term(
+        &self,
+        place: usize,
+        choice: &Choice,
+        made: &mut FxHashMap<usize, Arc<Term>>,
+    ) -> Arc<Term> {
         if let Some(term) = made.get(&place) {
             return term.clone();
         }
         let way = choice[&place].0;
         let inner = way.operands.iter().map(|&operand| self.body_term(operand, choice, made));
-        let term = self.term(Step::Node(way.head), way.outside.iter().cloned().chain(inner).collect());
+        let term =
+            self.term(Step::Node(way.head), way.outside.iter().cloned().chain(inner).collect());
         made.insert(place, term.clone());
         term
     }

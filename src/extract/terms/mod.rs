@@ -47,7 +47,12 @@ struct Problem<'a> {
 }
 
 /// `users` is `Source::users`.
-pub fn choose(source: &Source, users: &[Option<Vec<Position>>], graph: &Graph, options: &Options) -> Result<Program> {
+pub fn choose(
+    source: &Source,
+    users: &[Option<Vec<Position>>],
+    graph: &Graph,
+    options: &Options,
+) -> Result<Program> {
     let count = source.terms.len();
     let mut problem = Problem {
         source,
@@ -59,10 +64,13 @@ pub fn choose(source: &Source, users: &[Option<Vec<Position>>], graph: &Graph, o
         sharing: vec![Sharing::Recomputed; count],
     };
     let shared = problem.find_shared(users);
-    let roots = (0..count).filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
+    let roots = (0..count)
+        .filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
     let solve = |position: Position| match Planner::solve(&problem, position, &[]) {
         Some(solution) => Ok((position, solution)),
-        None => Err(Error::at(source.terms[position].span, "the rules left no way to compute this")),
+        None => {
+            Err(Error::at(source.terms[position].span, "the rules left no way to compute this"))
+        }
     };
     let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();
     let mut search = Search { solutions: BTreeMap::new(), readers: FxHashMap::default() };
@@ -75,8 +83,10 @@ pub fn choose(source: &Source, users: &[Option<Vec<Position>>], graph: &Graph, o
 
 /// One term without an index is proof enough that a class does not depend on it.
 fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
-    let stated = |positions: &[Position]| positions.iter().map(|&p| source.terms[p].space.depth()).min();
-    let mut depths: Vec<u32> = graph.classes.iter().map(|class| stated(&class.positions).unwrap_or(u32::MAX)).collect();
+    let stated =
+        |positions: &[Position]| positions.iter().map(|&p| source.terms[p].space.depth()).min();
+    let mut depths: Vec<u32> =
+        graph.classes.iter().map(|class| stated(&class.positions).unwrap_or(u32::MAX)).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (id, class) in graph.classes.iter().enumerate() {
@@ -85,9 +95,15 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
             let depth = |(head, operands): (Head, &[ClassId])| {
                 let own = head.needs().space.map_or(0, |space| space.depth());
                 let binds = matches!(head, Head::Par(_) | Head::Nest(_));
-                operands.iter().filter(|_| !binds).map(|&operand| depths[operand]).fold(own, u32::max)
+                operands
+                    .iter()
+                    .filter(|_| !binds)
+                    .map(|&operand| depths[operand])
+                    .fold(own, u32::max)
             };
-            if let Some(least) = literal.chain(nodes).map(depth).min().filter(|&least| least < depths[id]) {
+            if let Some(least) =
+                literal.chain(nodes).map(depth).min().filter(|&least| least < depths[id])
+            {
                 (depths[id], changed) = (least, true);
             }
         }
@@ -108,7 +124,8 @@ impl Problem<'_> {
             let head = self.head(position);
             let operands = self.source.terms[position].node.operands.iter();
             piece[position] = 1 + operands.map(|&operand| piece[operand]).sum::<usize>().min(PIECE);
-            let is_view = |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
+            let is_view =
+                |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
             let mut readers = direct;
             while let [view] = readers[..]
                 && is_view(view)
@@ -119,7 +136,8 @@ impl Problem<'_> {
             let pinned = head.is_opaque() || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
             let is_shared = is_result && (readers.len() > 1 || piece[position] > PIECE);
-            let in_registers = matches!(direct[..], [user] if matches!(self.head(user), Head::Map(..)));
+            let in_registers =
+                matches!(direct[..], [user] if matches!(self.head(user), Head::Map(..)));
             self.boundaries[position] = is_result && !in_registers;
             if pinned || is_shared {
                 (self.sharing[position], piece[position]) = (Sharing::Whole, 0);
@@ -146,14 +164,18 @@ struct Trial {
 impl Search {
     fn adopt(&mut self, solutions: Vec<(Position, Solution)>) {
         for (root, solution) in solutions {
-            solution.consulted.iter().for_each(|&position| drop(self.readers.entry(position).or_default().insert(root)));
+            solution
+                .consulted
+                .iter()
+                .for_each(|&position| drop(self.readers.entry(position).or_default().insert(root)));
             self.solutions.insert(root, solution);
         }
     }
 
     fn try_to_fuse(&mut self, problem: &mut Problem, position: Position) {
         let trial = |sharing: Sharing| self.trial(problem, vec![(position, sharing)]);
-        let (tile, recomputed) = rayon::join(|| trial(Sharing::Tile), || trial(Sharing::Recomputed));
+        let (tile, recomputed) =
+            rayon::join(|| trial(Sharing::Tile), || trial(Sharing::Recomputed));
         let best = tile.into_iter().chain(recomputed).max_by(|a, b| a.saving.total_cmp(&b.saving));
         if let Some(Trial { changes, solutions, .. }) = best.filter(|best| best.saving > 0.0) {
             for (position, sharing) in changes {
@@ -168,12 +190,18 @@ impl Search {
         let (mut saving, mut affected) = (0.0, BTreeSet::new());
         for (position, _) in &changes {
             saving += self.solutions.get(position)?.price;
-            let reads = |root: &&Position| self.solutions.get(root).is_some_and(|s| s.consulted.contains(position));
-            affected.extend(self.readers.get(position).into_iter().flatten().filter(reads).copied());
+            let reads = |root: &&Position| {
+                self.solutions.get(root).is_some_and(|s| s.consulted.contains(position))
+            };
+            affected
+                .extend(self.readers.get(position).into_iter().flatten().filter(reads).copied());
         }
         let mut solutions = vec![];
-        for root in affected.into_iter().filter(|root| changes.iter().all(|(changed, _)| changed != root)) {
-            let solution = Planner::solve(problem, root, &changes).filter(|s| s.consulted.len() <= LARGEST_PLAN)?;
+        for root in
+            affected.into_iter().filter(|root| changes.iter().all(|(changed, _)| changed != root))
+        {
+            let solution = Planner::solve(problem, root, &changes)
+                .filter(|s| s.consulted.len() <= LARGEST_PLAN)?;
             saving += self.solutions[&root].price - solution.price;
             solutions.push((root, solution));
         }
@@ -186,10 +214,22 @@ impl Search {
         let mut pending = BTreeSet::from([problem.source.terms.len() - 1]);
         while let Some(position) = pending.pop_last() {
             let stated = &problem.source.terms[position];
-            let root = self.solutions.get(&position).map(|solution| solution.term.clone()).unwrap_or_else(|| {
-                let operands = stated.node.operands.iter().map(|&operand| problem.input(operand)).collect();
-                Arc::new(Term { step: Step::Node(stated.node.head), operands, space: stated.space })
-            });
+            let root =
+                self.solutions.get(&position).map(|solution| solution.term.clone()).unwrap_or_else(
+                    || {
+                        let operands = stated
+                            .node
+                            .operands
+                            .iter()
+                            .map(|&operand| problem.input(operand))
+                            .collect();
+                        Arc::new(Term {
+                            step: Step::Node(stated.node.head),
+                            operands,
+                            space: stated.space,
+                        })
+                    },
+                );
             root.walk(&mut FxHashMap::default(), &mut |term| match term.step {
                 Step::Input(position) => drop(pending.insert(position)),
                 Step::Node(head) => pending.extend(head.symbols()),
@@ -203,6 +243,10 @@ impl Search {
 
 impl Problem<'_> {
     fn input(&self, position: Position) -> Arc<Term> {
-        Arc::new(Term { step: Step::Input(position), operands: vec![], space: self.source.terms[position].space })
+        Arc::new(Term {
+            step: Step::Input(position),
+            operands: vec![],
+            space: self.source.terms[position].space,
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! One way to have a tensor in memory, and its price.
 
 use crate::extract::cost::Layout;
-use crate::lang::Term;
+use crate::lang::{Access, Term};
+use std::rc::Rc;
 use std::sync::Arc;
 
 /// Names one thing that is paid for: a kernel, a loop, a buffer or a transfer.
@@ -14,6 +15,8 @@ pub struct Plan {
     /// The buffer that holds it.
     pub buffer: Item,
     pub bill: Bill,
+    /// The tensor whose storage it shares, and how, if it is a view.
+    pub base: Option<(Rc<Plan>, Access)>,
 }
 
 /// A set of priced items, so that what two operands share is paid for once.

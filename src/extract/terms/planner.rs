@@ -66,8 +66,13 @@ impl Frame {
 }
 
 impl<'a> Planner<'a> {
-    pub fn solve(problem: &'a Problem, root: Position, changes: &'a [(Position, Sharing)]) -> Option<Solution> {
-        let mut frames: Vec<Frame> = problem.source.terms[root].space.outwards().map(Frame::new).collect();
+    pub fn solve(
+        problem: &'a Problem,
+        root: Position,
+        changes: &'a [(Position, Sharing)],
+    ) -> Option<Solution> {
+        let mut frames: Vec<Frame> =
+            problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
         let (consulted, shared) = Default::default();
         let mut planner = Self { problem, changes, root, frames, consulted, items: 0, shared };
@@ -108,20 +113,26 @@ impl<'a> Planner<'a> {
 
     pub fn type_of(&self, class: ClassId) -> Option<(Type, Shape)> {
         let class = &self.problem.graph.classes[class];
-        class.element.zip(class.shape).filter(|(_, shape)| shape.needs().met_at(self.space(), self.root))
+        class
+            .element
+            .zip(class.shape)
+            .filter(|(_, shape)| shape.needs().met_at(self.space(), self.root))
     }
 
     /// The input's terms in a class that are in scope, and how each is shared.
     fn visible(&mut self, class: ClassId) -> Vec<(Position, Sharing)> {
         let (problem, space) = (self.problem, self.space());
         let positions = problem.graph.classes[class].positions.iter().copied();
-        let visible = positions.filter(|&p| p < self.root && problem.source.terms[p].space.encloses(space));
+        let visible =
+            positions.filter(|&p| p < self.root && problem.source.terms[p].space.encloses(space));
         let sharing = |position: Position| {
             let changed = self.changes.iter().find(|(changed, _)| *changed == position);
             (position, changed.map_or(problem.sharing[position], |&(_, sharing)| sharing))
         };
         let visible: Vec<_> = visible.map(sharing).collect();
-        let results = visible.iter().filter(|&&(p, _)| matches!(problem.head(p), Head::Stored | Head::Par(_)));
+        let results = visible
+            .iter()
+            .filter(|&&(p, _)| matches!(problem.head(p), Head::Stored | Head::Par(_)));
         self.consulted.extend(results.map(|&(position, _)| position));
         visible
     }
@@ -133,28 +144,46 @@ impl<'a> Planner<'a> {
         let (problem, visible) = (self.problem, self.visible(class));
         let all = &problem.graph.classes[class].nodes;
         let usable = |&node: &usize| {
-            all[node].head.needs().met_at(self.space(), self.root) && !all[node].operands.contains(&class)
+            all[node].head.needs().met_at(self.space(), self.root)
+                && !all[node].operands.contains(&class)
         };
         let mut nodes: Vec<usize> = (0..all.len()).filter(usable).collect();
-        let mut sharing = visible.iter().map(|&(_, sharing)| sharing).max().unwrap_or(Sharing::Recomputed);
-        let is_trivial = |&node: &usize| matches!(all[node].head, Head::Empty(..) | Head::Splat(_) | Head::Iota(_));
+        let mut sharing =
+            visible.iter().map(|&(_, sharing)| sharing).max().unwrap_or(Sharing::Recomputed);
+        let is_trivial = |&node: &usize| {
+            matches!(all[node].head, Head::Empty(..) | Head::Splat(_) | Head::Iota(_))
+        };
         if nodes.iter().any(is_trivial) {
             nodes.retain(is_trivial);
             sharing = Sharing::Recomputed;
         }
         for &node in nodes.iter().filter(|&&node| matches!(all[node].head, Head::View(_))) {
-            sharing = self.visible(all[node].operands[0]).iter().fold(sharing, |most, &(_, next)| most.max(next));
+            sharing = self
+                .visible(all[node].operands[0])
+                .iter()
+                .fold(sharing, |most, &(_, next)| most.max(next));
         }
-        let computes = |&node: &usize| matches!(all[node].head, Head::Map(..) | Head::Gather | Head::Reduce(..));
+        let computes = |&node: &usize| {
+            matches!(all[node].head, Head::Map(..) | Head::Gather | Head::Reduce(..))
+        };
         if sharing == Sharing::Whole {
             nodes.retain(|node| !computes(node));
         }
-        let in_registers = nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
+        let in_registers =
+            nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
         let sight = Rc::new(Sight {
-            root: visible.iter().find(|&&(_, sharing)| sharing == Sharing::Whole).map(|&(position, _)| position),
-            stated: visible.iter().map(|&(p, _)| problem.source.terms[p].space).min_by_key(|space| space.depth()),
+            root: visible
+                .iter()
+                .find(|&&(_, sharing)| sharing == Sharing::Whole)
+                .map(|&(position, _)| position),
+            stated: visible
+                .iter()
+                .map(|&(p, _)| problem.source.terms[p].space)
+                .min_by_key(|space| space.depth()),
             sharing: if nodes.iter().any(computes) { sharing } else { Sharing::Recomputed },
-            worth_storing: !in_registers || visible.is_empty() || visible.iter().any(|&(p, _)| problem.boundaries[p]),
+            worth_storing: !in_registers
+                || visible.is_empty()
+                || visible.iter().any(|&(p, _)| problem.boundaries[p]),
             nodes,
         });
         self.frames.last_mut().map(|frame| frame.sights.insert(class, sight.clone()));
@@ -179,7 +208,7 @@ impl<'a> Planner<'a> {
             let term = self.problem.input(position);
             let layout = self.problem.model.layout(element, shape, term.space);
             let buffer = self.shared_item(Shared::Buffer(position));
-            return Some(Rc::new(Plan { term, layout, buffer, bill: Bill::default() }));
+            return Some(Rc::new(Plan { term, layout, buffer, bill: Bill::default(), base: None }));
         }
         let untiled = self.space().outwards().find(|space| space.origin() != Origin::Tiling)?;
         let needed = self.problem.depths[class].clamp(untiled.depth(), self.space().depth());
@@ -198,8 +227,12 @@ impl<'a> Planner<'a> {
     /// What a view reads from, unless computing the view itself is surely better.
     pub fn viewed(&mut self, view: ClassId, source: ClassId) -> Option<Rc<Plan>> {
         let (view_sight, source_sight) = (self.sight(view), self.sight(source));
-        let computable = view_sight.nodes.iter().any(|&node| matches!(self.node(view, node).head, Head::Map(..)));
-        (source_sight.worth_storing || source_sight.root.is_some() || !computable).then(|| self.stored(source))?
+        let computable = view_sight
+            .nodes
+            .iter()
+            .any(|&node| matches!(self.node(view, node).head, Head::Map(..)));
+        (source_sight.worth_storing || source_sight.root.is_some() || !computable)
+            .then(|| self.stored(source))?
     }
 
     /// The cheapest plan in the current space.
@@ -222,21 +255,35 @@ impl<'a> Planner<'a> {
     }
 
     pub fn cheapest(&mut self, plans: Vec<Plan>) -> Option<Plan> {
-        let priced: Vec<(f64, Plan)> = plans.into_iter().map(|plan| (self.distorted(plan.bill.total()), plan)).collect();
+        let priced: Vec<(f64, Plan)> =
+            plans.into_iter().map(|plan| (self.distorted(plan.bill.total()), plan)).collect();
         priced.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, plan)| plan)
     }
 
     /// A plan that fills a new buffer.
-    pub fn fresh(&mut self, class: ClassId, step: Step, operands: Vec<Arc<Term>>, mut bill: Bill) -> Option<Plan> {
+    pub fn fresh(
+        &mut self,
+        class: ClassId,
+        step: Step,
+        operands: Vec<Arc<Term>>,
+        mut bill: Bill,
+    ) -> Option<Plan> {
         let ((element, shape), model) = (self.type_of(class)?, &self.problem.model);
         let buffer = self.item();
         bill.charge(buffer, model.allocation(tensor_bytes(element, shape), self.space()));
-        Some(Plan { term: self.term(step, operands), layout: model.layout(element, shape, self.space()), buffer, bill })
+        Some(Plan {
+            term: self.term(step, operands),
+            layout: model.layout(element, shape, self.space()),
+            buffer,
+            bill,
+            base: None,
+        })
     }
 
     fn undefined(&mut self, class: ClassId) -> Option<Plan> {
         let (element, shape) = self.type_of(class)?;
-        let plan = self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], Bill::default())?;
+        let plan =
+            self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], Bill::default())?;
         Some(Plan { bill: Bill::default(), ..plan })
     }
 
@@ -244,25 +291,46 @@ impl<'a> Planner<'a> {
         (access.is_slice() || access.groups().is_some()).then_some(())?;
         let source = self.viewed(class, source)?;
         let term = self.term(Step::Node(Head::View(access)), vec![source.term.clone()]);
-        Some(Plan { term, layout: source.layout.through(access), ..(*source).clone() })
+        Some(Plan {
+            term,
+            layout: source.layout.through(access),
+            base: Some((source.clone(), access)),
+            ..(*source).clone()
+        })
     }
 
     fn reshaped(&mut self, class: ClassId, head: Head, source: ClassId) -> Option<Plan> {
         let (source, (element, shape)) = (self.stored(source)?, self.type_of(class)?);
         let layout = Layout::row_major(element, shape, source.layout.distance);
-        Some(Plan { term: self.term(Step::Node(head), vec![source.term.clone()]), layout, ..(*source).clone() })
+        Some(Plan {
+            term: self.term(Step::Node(head), vec![source.term.clone()]),
+            layout,
+            base: None,
+            ..(*source).clone()
+        })
     }
 
     /// What a loop or a reduction starts from. Undefined elements are never shared.
     pub fn initial(&mut self, class: ClassId) -> Option<Rc<Plan>> {
-        let is_empty = self.sight(class).nodes.iter().any(|&n| matches!(self.node(class, n).head, Head::Empty(..)));
+        let is_empty = self
+            .sight(class)
+            .nodes
+            .iter()
+            .any(|&n| matches!(self.node(class, n).head, Head::Empty(..)));
         if is_empty { self.undefined(class).map(Rc::new) } else { self.stored(class) }
     }
 
-    fn parallel_loop(&mut self, class: ClassId, space: Space, init: ClassId, writes: ClassId) -> Option<Plan> {
+    fn parallel_loop(
+        &mut self,
+        class: ClassId,
+        space: Space,
+        init: ClassId,
+        writes: ClassId,
+    ) -> Option<Plan> {
         let (element, shape) = self.type_of(class)?;
         // Tiles of what lives in its user's registers are reached through that user's tiles.
-        (self.sight(class).worth_storing || self.problem.graph.class_at[&self.root] == class).then_some(())?;
+        (self.sight(class).worth_storing || self.problem.graph.class_at[&self.root] == class)
+            .then_some(())?;
         let init = self.initial(init)?;
         let result = self.problem.model.layout(element, shape, self.space());
         let (body, mut bill) = self.loop_body(space, writes, &result)?;
@@ -270,7 +338,12 @@ impl<'a> Planner<'a> {
         self.fresh(class, Step::Node(Head::Par(space)), vec![init.term.clone(), body], bill)
     }
 
-    fn loop_body(&mut self, space: Space, writes: ClassId, result: &Layout) -> Option<(Arc<Term>, Bill)> {
+    fn loop_body(
+        &mut self,
+        space: Space,
+        writes: ClassId,
+        result: &Layout,
+    ) -> Option<(Arc<Term>, Bill)> {
         (space.parent() == Some(self.space())).then_some(())?;
         self.frames.push(Frame::new(space));
         let nodes = self.sight(writes).nodes.clone();
@@ -292,10 +365,16 @@ impl<'a> Planner<'a> {
             _ => return None,
         };
         let sight = self.sight(operand);
-        let tile = if sight.stated.is_some() { self.stored(operand)? } else { Rc::new(self.computed(operand)?) };
+        let tile = if sight.stated.is_some() {
+            self.stored(operand)?
+        } else {
+            Rc::new(self.computed(operand)?)
+        };
         let (mut bill, model) = (tile.bill.clone(), &self.problem.model);
         let mut price = model.transfer(result, slice, self.space());
-        if tile.term.space == self.space() && matches!(tile.term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
+        if tile.term.space == self.space()
+            && matches!(tile.term.step, Step::Kernel(..) | Step::Node(Head::Par(_)))
+        {
             // It is computed straight into the result.
             bill.waive(tile.buffer);
         } else {

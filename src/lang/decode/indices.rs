@@ -23,10 +23,16 @@ impl Decoder<'_> {
         }
         let inner = self.frames.split_off(depth + 1);
         let value = match *index.terms() {
-            [(Atom::Symbol { position, .. }, 1)] if index.constant_part() == 0 => self.input(position)[0],
+            [(Atom::Symbol { position, .. }, 1)] if index.constant_part() == 0 => {
+                self.input(position)[0]
+            }
             [(Atom::Var(_, dim), 1)] if index.constant_part() == 0 => self.frame().args[dim],
-            [(Atom::Min(a, b), 1)] if index.constant_part() == 0 => self.affine(Affine::Min, &[a, b]),
-            [(Atom::Max(a, b), 1)] if index.constant_part() == 0 => self.affine(Affine::Max, &[a, b]),
+            [(Atom::Min(a, b), 1)] if index.constant_part() == 0 => {
+                self.affine(Affine::Min, &[a, b])
+            }
+            [(Atom::Max(a, b), 1)] if index.constant_part() == 0 => {
+                self.affine(Affine::Max, &[a, b])
+            }
             [(Atom::Product(a, b), 1)] if index.constant_part() == 0 => {
                 let factors = [self.index_value(a), self.index_value(b)];
                 self.builder().apply(Arith::MulI, &factors)
@@ -53,18 +59,24 @@ impl Decoder<'_> {
                 AffineExpr::binary(AffineBinary::FloorDiv, dividend, AffineExpr::Const(divisor))
             } else {
                 let value = self.index_value(atom.into());
-                AffineExpr::Dim(operands.iter().position(|&known| known == value).unwrap_or_else(|| {
-                    operands.push(value);
-                    operands.len() - 1
-                }))
+                AffineExpr::Dim(operands.iter().position(|&known| known == value).unwrap_or_else(
+                    || {
+                        operands.push(value);
+                        operands.len() - 1
+                    },
+                ))
             };
             terms.push(match weight {
                 1 => term,
                 _ => AffineExpr::binary(AffineBinary::Mul, term, AffineExpr::Const(weight)),
             });
         }
-        let constant = Some(index.constant_part()).filter(|&constant| constant != 0).map(AffineExpr::Const);
-        let sum = terms.into_iter().chain(constant).reduce(|a, b| AffineExpr::binary(AffineBinary::Add, a, b));
+        let constant =
+            Some(index.constant_part()).filter(|&constant| constant != 0).map(AffineExpr::Const);
+        let sum = terms
+            .into_iter()
+            .chain(constant)
+            .reduce(|a, b| AffineExpr::binary(AffineBinary::Add, a, b));
         sum.unwrap_or(AffineExpr::Const(0))
     }
 }

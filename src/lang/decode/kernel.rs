@@ -3,8 +3,8 @@
 use super::Decoder;
 use super::tensors::tensor_type;
 use crate::ir::{
-    AffineBinary, AffineExpr, AffineMap, Attr, Block, Builder, IteratorKind, Linalg, Mixed, Op, Slice,
-    Structured, Tensor, Type, Value,
+    AffineBinary, AffineExpr, AffineMap, Attr, Block, Builder, IteratorKind, Linalg, Mixed, Op,
+    Slice, Structured, Tensor, Type, Value,
 };
 use crate::lang::program::{Step, Term};
 use crate::lang::{Access, Head, KernelKind, Row, Schedule};
@@ -30,15 +30,22 @@ impl Generic {
 }
 
 impl Decoder<'_> {
-    pub(super) fn kernel(&mut self, kind: KernelKind, schedule: Schedule, operands: &[Arc<Term>]) -> Value {
+    pub(super) fn kernel(
+        &mut self,
+        kind: KernelKind,
+        schedule: Schedule,
+        operands: &[Arc<Term>],
+    ) -> Value {
         let (sizes, rank) = (kind.sizes(), kind.shape.len());
         let mut generic = Generic { body: Builder::at(self.builder().span), ..Generic::default() };
         let mut result = self.element(&mut generic, &operands[operands.len() - 1]);
         // A loop takes its trip count from an operand that has that loop alone as a subscript.
-        let counted = |dim| generic.maps.iter().any(|map| map.results.contains(&AffineExpr::Dim(dim)));
+        let counted =
+            |dim| generic.maps.iter().any(|map| map.results.contains(&AffineExpr::Dim(dim)));
         let uncounted: Vec<usize> = (rank..sizes.len()).filter(|&dim| !counted(dim)).collect();
         if !uncounted.is_empty() {
-            let window = self.empty(Type::int(8), uncounted.iter().map(|&dim| sizes[dim]).collect());
+            let window =
+                self.empty(Type::int(8), uncounted.iter().map(|&dim| sizes[dim]).collect());
             generic.input(window, AffineMap::projection(sizes.len(), uncounted));
         }
         let so_far = Value::new(kind.element);
@@ -52,7 +59,8 @@ impl Decoder<'_> {
         generic.body.push(Op::new(Linalg::Yield, &[result], &[]));
         generic.args.push(so_far);
         generic.maps.push(AffineMap::projection(sizes.len(), 0..rank));
-        let iterator = |dim| if dim < rank { IteratorKind::Parallel } else { IteratorKind::Reduction };
+        let iterator =
+            |dim| if dim < rank { IteratorKind::Parallel } else { IteratorKind::Reduction };
         let mut op = Structured {
             inputs: &generic.inputs,
             outputs: &[output],
@@ -70,7 +78,9 @@ impl Decoder<'_> {
         let Step::Node(Head::Splat(_)) = term.step else { return self.shaped(term, kind.shape) };
         let (scalar, empty) = (self.value(&term.operands[0]), self.empty(kind.element, kind.shape));
         let body = self.builder().block(&[kind.element; 2], Linalg::Yield, |_, args| vec![args[0]]);
-        self.builder().value(Op::segmented(Linalg::Fill, &[&[scalar], &[empty]], &[empty.ty()]).with_region(body))
+        self.builder().value(
+            Op::segmented(Linalg::Fill, &[&[scalar], &[empty]], &[empty.ty()]).with_region(body),
+        )
     }
 
     fn element(&mut self, generic: &mut Generic, term: &Arc<Term>) -> Value {
@@ -79,16 +89,22 @@ impl Decoder<'_> {
         }
         let value = match term.step {
             Step::Node(Head::Map(op, ty)) => {
-                let operands: Vec<Value> = term.operands.iter().map(|operand| self.element(generic, operand)).collect();
+                let operands: Vec<Value> =
+                    term.operands.iter().map(|operand| self.element(generic, operand)).collect();
                 generic.body.value(op.apply(&operands, ty))
             }
             Step::Node(Head::Splat(_)) => self.value(&term.operands[0]),
             Step::Node(Head::Iota(access)) => self.subscript(generic, &access.rows[0]),
             Step::Node(Head::View(access)) => self.load(generic, &term.operands[0], access),
             Step::Node(Head::Gather) => {
-                let (table, position) = (self.value(&term.operands[0]), self.element(generic, &term.operands[1]));
+                let (table, position) =
+                    (self.value(&term.operands[0]), self.element(generic, &term.operands[1]));
                 let (zero, element) = (self.builder().index(0), table.ty().element());
-                let subscripts = table.ty().shape().iter().map(|&size| if size == Some(1) { zero } else { position });
+                let subscripts = table
+                    .ty()
+                    .shape()
+                    .iter()
+                    .map(|&size| if size == Some(1) { zero } else { position });
                 let operands: Vec<Value> = [table].into_iter().chain(subscripts).collect();
                 generic.body.value(Op::new(Tensor::Extract, &operands, &[element]))
             }
@@ -101,8 +117,11 @@ impl Decoder<'_> {
     fn subscript(&mut self, generic: &mut Generic, row: &Row) -> Value {
         let (mut sum, body) = (self.index(row.offset), &mut generic.body);
         for (dim, step) in row.moving() {
-            let index = body.value(Op::new(Linalg::Index, &[], &[Type::index()]).with("dim", Attr::i64(dim as i64)));
-            let term = body.arithmetic(AffineBinary::Mul, Mixed::Dynamic(index), Mixed::Static(step));
+            let index = body.value(
+                Op::new(Linalg::Index, &[], &[Type::index()]).with("dim", Attr::i64(dim as i64)),
+            );
+            let term =
+                body.arithmetic(AffineBinary::Mul, Mixed::Dynamic(index), Mixed::Static(step));
             sum = body.arithmetic(AffineBinary::Add, sum, term);
         }
         body.materialise(sum)
@@ -132,8 +151,13 @@ impl Decoder<'_> {
         }
         let offsets: Vec<_> = access.rows.iter().map(|row| row.offset).collect();
         if sizes != *access.source || offsets.iter().any(|offset| !offset.is(0)) {
-            let slice = Slice { offsets: self.indices(&offsets), ..Slice::whole(&self.indices(&sizes)) };
-            tensor = self.builder().value(slice.op(Tensor::ExtractSlice, &[tensor], &[tensor_type(&kept, element)]));
+            let slice =
+                Slice { offsets: self.indices(&offsets), ..Slice::whole(&self.indices(&sizes)) };
+            tensor = self.builder().value(slice.op(
+                Tensor::ExtractSlice,
+                &[tensor],
+                &[tensor_type(&kept, element)],
+            ));
         }
         generic.input(tensor, AffineMap { dims: access.shape.len(), symbols: 0, results })
     }

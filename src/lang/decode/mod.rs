@@ -34,7 +34,10 @@ pub fn decode(source: &Source, program: &Program) -> Op {
     let mut residents: FxHashMap<Space, Vec<Position>> = FxHashMap::default();
     for (&position, term) in &program.terms {
         // Anything else is pure and cheap, and is made where it is first needed.
-        let cheap = matches!(term.step, Step::Input(_) | Step::Node(Head::Const(..) | Head::Number(_) | Head::Size(_)));
+        let cheap = matches!(
+            term.step,
+            Step::Input(_) | Step::Node(Head::Const(..) | Head::Number(_) | Head::Size(_))
+        );
         residents.entry(term.space).or_default().extend((!cheap).then_some(position));
     }
     let mut decoder = Decoder { source, program, residents, frames: vec![] };
@@ -45,8 +48,15 @@ pub fn decode(source: &Source, program: &Program) -> Op {
 
 impl Decoder<'_> {
     fn open(&mut self, space: Space, args: Vec<Value>) {
-        let builder = Builder::at(self.frames.last().map(|frame| frame.builder.span).unwrap_or_default());
-        self.frames.push(Frame { space, builder, args, terms: FxHashMap::default(), indices: FxHashMap::default() });
+        let builder =
+            Builder::at(self.frames.last().map(|frame| frame.builder.span).unwrap_or_default());
+        self.frames.push(Frame {
+            space,
+            builder,
+            args,
+            terms: FxHashMap::default(),
+            indices: FxHashMap::default(),
+        });
     }
 
     fn close(&mut self) -> Vec<Op> {
@@ -62,8 +72,12 @@ impl Decoder<'_> {
     }
 
     fn input(&mut self, position: Position) -> Vec<Value> {
-        let (term, depth) = (&self.program.terms[&position], self.source.terms[position].space.depth() as usize);
-        let outer_span = std::mem::replace(&mut self.frames[depth].builder.span, self.source.terms[position].span);
+        let (term, depth) =
+            (&self.program.terms[&position], self.source.terms[position].space.depth() as usize);
+        let outer_span = std::mem::replace(
+            &mut self.frames[depth].builder.span,
+            self.source.terms[position].span,
+        );
         let values = self.values(term);
         self.frames[depth].builder.span = outer_span;
         values
@@ -89,7 +103,9 @@ impl Decoder<'_> {
     fn compute(&mut self, term: &Term) -> Vec<Value> {
         let head = match term.step {
             Step::Input(position) => return self.input(position),
-            Step::Kernel(kind, schedule) => return vec![self.kernel(kind, schedule, &term.operands)],
+            Step::Kernel(kind, schedule) => {
+                return vec![self.kernel(kind, schedule, &term.operands)];
+            }
             Step::Node(head) => head,
         };
         vec![match head {
@@ -138,7 +154,9 @@ impl Decoder<'_> {
         }
         self.values(terminator);
         let last = self.builder().ops.pop();
-        while let Some((inner, terminator)) = pending.next_if(|(inner, _)| inner.space.parent() == Some(open.space)) {
+        while let Some((inner, terminator)) =
+            pending.next_if(|(inner, _)| inner.space.parent() == Some(open.space))
+        {
             self.block(op, inner, terminator, pending);
         }
         self.builder().ops.extend(last);
@@ -146,8 +164,14 @@ impl Decoder<'_> {
     }
 
     /// A block for a loop's body, with the given arguments before its indices.
-    fn loop_body(&mut self, space: Space, leading: &[Value], fill: impl FnOnce(&mut Self)) -> Block {
-        let indices: Vec<Value> = space.counts().iter().map(|_| Value::new(Type::index())).collect();
+    fn loop_body(
+        &mut self,
+        space: Space,
+        leading: &[Value],
+        fill: impl FnOnce(&mut Self),
+    ) -> Block {
+        let indices: Vec<Value> =
+            space.counts().iter().map(|_| Value::new(Type::index())).collect();
         self.open(space, indices.clone());
         fill(self);
         Block { args: [leading, &indices].concat(), ops: self.close() }

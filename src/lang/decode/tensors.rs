@@ -1,7 +1,8 @@
 //! Decodes views, reshapes and parallel loops.
 
 use super::Decoder;
-use crate::ir::{Attr, Dim, Mixed, Op, Pcf, Scope, Sequential, Slice, SyncOnReturn, SyncScope, Tensor, Type, TypeKind, Value, Workgroup};
+use crate::ir::scope::{Scope, Sequential, SyncOnReturn, SyncScope, Workgroup};
+use crate::ir::{Attr, Dim, Mixed, Op, Pcf, Slice, Tensor, Type, TypeKind, Value};
 use crate::lang::program::{Step, Term};
 use crate::lang::{Access, Head, Index, Shape, Space};
 use std::sync::Arc;
@@ -25,8 +26,10 @@ fn unit_groups(shape: &[Dim]) -> Vec<Vec<usize>> {
 }
 
 fn reshape(kind: Tensor, operands: &[Value], groups: &[Vec<usize>], result: Type) -> Op {
-    let group = |group: &Vec<usize>| Attr::Array(group.iter().map(|&dim| Attr::i64(dim as i64)).collect());
-    Op::new(kind, operands, &[result]).with("reassociation", Attr::Array(groups.iter().map(group).collect()))
+    let group =
+        |group: &Vec<usize>| Attr::Array(group.iter().map(|&dim| Attr::i64(dim as i64)).collect());
+    Op::new(kind, operands, &[result])
+        .with("reassociation", Attr::Array(groups.iter().map(group).collect()))
 }
 
 impl Decoder<'_> {
@@ -35,8 +38,10 @@ impl Decoder<'_> {
             Head::Empty(element, shape) => self.empty(element, shape),
             Head::Size(dim) => {
                 let tensor = self.value(&operands[0]);
-                let dims = tensor.ty().shape().iter().enumerate().filter(|(_, size)| **size != Some(1));
-                let size = self.builder().dim(tensor, dims.map(|(dim, _)| dim).nth(dim).unwrap_or(dim));
+                let dims =
+                    tensor.ty().shape().iter().enumerate().filter(|(_, size)| **size != Some(1));
+                let size =
+                    self.builder().dim(tensor, dims.map(|(dim, _)| dim).nth(dim).unwrap_or(dim));
                 self.builder().materialise(size)
             }
             Head::View(access) => {
@@ -56,7 +61,12 @@ impl Decoder<'_> {
             Head::Merge(split) => {
                 let source = self.shaped(&operands[0], split.shape);
                 let ty = tensor_type(&split.source, source.ty().element());
-                let op = reshape(Tensor::CollapseShape, &[source], &split.groups().unwrap_or_default(), ty);
+                let op = reshape(
+                    Tensor::CollapseShape,
+                    &[source],
+                    &split.groups().unwrap_or_default(),
+                    ty,
+                );
                 self.builder().value(op)
             }
             Head::Par(space) => self.parallel_loop(space, &operands[0], &operands[1]),
@@ -83,7 +93,12 @@ impl Decoder<'_> {
         let (from, element) = (value.ty().shape(), ty.element());
         if from.contains(&Some(1)) {
             let squeezed = Type::tensor(&without_units(from), element);
-            value = self.builder().value(reshape(Tensor::CollapseShape, &[value], &unit_groups(from), squeezed));
+            value = self.builder().value(reshape(
+                Tensor::CollapseShape,
+                &[value],
+                &unit_groups(from),
+                squeezed,
+            ));
         }
         let squeezed = Type::tensor(&without_units(ty.shape()), element);
         if value.ty() != squeezed {
@@ -93,7 +108,8 @@ impl Decoder<'_> {
             return value;
         }
         let mut others = self.builder().dims(value).into_iter();
-        let size = |&size: &Dim| if size == Some(1) { Some(Mixed::Static(1)) } else { others.next() };
+        let size =
+            |&size: &Dim| if size == Some(1) { Some(Mixed::Static(1)) } else { others.next() };
         let sizes: Vec<Mixed> = ty.shape().iter().filter_map(size).collect();
         self.expand(value, &unit_groups(ty.shape()), &sizes)
     }
@@ -111,7 +127,8 @@ impl Decoder<'_> {
     fn slice(&mut self, access: Access) -> Slice {
         let mut slice = Slice { offsets: vec![], sizes: vec![], strides: vec![] };
         for row in &access.rows {
-            let (size, stride) = row.single().map_or((1.into(), 1), |(dim, step)| (access.shape[dim], step));
+            let (size, stride) =
+                row.single().map_or((1.into(), 1), |(dim, step)| (access.shape[dim], step));
             slice.offsets.push(self.index(row.offset));
             slice.sizes.push(self.index(size));
             slice.strides.push(Mixed::Static(stride));
@@ -124,25 +141,40 @@ impl Decoder<'_> {
         while let Step::Node(Head::Nest(_)) = innermost.step {
             innermost = &innermost.operands[0];
         }
-        let Step::Node(Head::Write(slice)) = innermost.step else { unreachable!("a nest ends in a write") };
+        let Step::Node(Head::Write(slice)) = innermost.step else {
+            unreachable!("a nest ends in a write")
+        };
         let init = self.shaped(init, slice.source);
         let (shape, element) = (init.ty().shape().to_vec(), init.ty().element());
-        let sref = TypeKind::Sref { shape, element, scope: scope(space), sync: Some(SyncOnReturn.attr()) };
+        let sref =
+            TypeKind::Sref { shape, element, scope: scope(space), sync: Some(SyncOnReturn.attr()) };
         let op = self.pcf_loop(space, Some(init), Value::new(sref.into()), writes);
         self.builder().value(op)
     }
 
     /// A loop without `init` writes to the destination of a loop around it.
-    fn pcf_loop(&mut self, space: Space, init: Option<Value>, destination: Value, writes: &Arc<Term>) -> Op {
-        let counts: Vec<Value> = space.counts().iter().map(|&count| self.index_value(count)).collect();
+    fn pcf_loop(
+        &mut self,
+        space: Space,
+        init: Option<Value>,
+        destination: Value,
+        writes: &Arc<Term>,
+    ) -> Op {
+        let counts: Vec<Value> =
+            space.counts().iter().map(|&count| self.index_value(count)).collect();
         let refs = Vec::from_iter(init.map(|_| destination));
         let body = self.loop_body(space, &refs, |decoder| {
             let op = match writes.step {
-                Step::Node(Head::Nest(inner)) => decoder.pcf_loop(inner, None, destination, &writes.operands[0]),
+                Step::Node(Head::Nest(inner)) => {
+                    decoder.pcf_loop(inner, None, destination, &writes.operands[0])
+                }
                 Step::Node(Head::Write(access)) => {
                     // A written tile has the rank of its destination.
                     let (tile, slice) = (decoder.value(&writes.operands[0]), decoder.slice(access));
-                    let tile = decoder.coerce(tile, Type::tensor(&Mixed::shape(&slice.sizes), tile.ty().element()));
+                    let tile = decoder.coerce(
+                        tile,
+                        Type::tensor(&Mixed::shape(&slice.sizes), tile.ty().element()),
+                    );
                     slice.op(Pcf::WriteSlice, &[tile, destination], &[])
                 }
                 _ => unreachable!("a loop's body is writes"),

@@ -7,9 +7,10 @@ mod views;
 
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
+use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attrs, Block, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind, Value,
-    ValueMap, Workers, scope_of,
+    ValueMap,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,7 +64,8 @@ pub fn encode(function: &Op) -> Option<Source> {
 /// Whether the op's blocks become terms. Other regions travel whole, in the opcode.
 fn is_open(op: &Op) -> bool {
     use Scf::{ExecuteRegion, For, Forall, If, IndexSwitch, While};
-    let reachable = |region: &Region| region.immediate_dominators().iter().skip(1).all(Option::is_some);
+    let reachable =
+        |region: &Region| region.immediate_dominators().iter().skip(1).all(Option::is_some);
     matches!(
         op.kind,
         OpKind::Func(Func::Func)
@@ -94,13 +96,20 @@ fn captures(op: &Op) -> Vec<Value> {
     });
     let mut captured = vec![];
     for inner in op.blocks().flat_map(|block| &block.ops) {
-        inner.walk(&mut |inner| captured.extend(inner.operands.iter().filter(|&&v| seen.insert(v))));
+        inner
+            .walk(&mut |inner| captured.extend(inner.operands.iter().filter(|&&v| seen.insert(v))));
     }
     captured
 }
 
 impl Encoder {
-    fn add(&mut self, head: Head, operands: &[Position], element: Option<Type>, shape: Option<Shape>) -> Position {
+    fn add(
+        &mut self,
+        head: Head,
+        operands: &[Position],
+        element: Option<Type>,
+        shape: Option<Shape>,
+    ) -> Position {
         let node = Node { head, operands: operands.to_vec() };
         if let Some(&earlier) = self.terms.get(&node)
             && self.source.terms[earlier].space.encloses(self.space)
@@ -108,11 +117,23 @@ impl Encoder {
             return earlier;
         }
         self.terms.insert(node.clone(), self.source.terms.len());
-        self.source.terms.push(SourceTerm { node, space: self.space, span: self.span, element, shape });
+        self.source.terms.push(SourceTerm {
+            node,
+            space: self.space,
+            span: self.span,
+            element,
+            shape,
+        });
         self.source.terms.len() - 1
     }
 
-    fn tensor(&mut self, head: Head, operands: &[Position], element: Type, shape: Shape) -> Position {
+    fn tensor(
+        &mut self,
+        head: Head,
+        operands: &[Position],
+        element: Type,
+        shape: Shape,
+    ) -> Position {
         self.add(head, operands, Some(element), Some(shape))
     }
 
@@ -135,7 +156,12 @@ impl Encoder {
             let mut sizes: Vec<Index> = vec![];
             for size in ty.shape() {
                 sizes.push(size.map(Index::from).unwrap_or_else(|| {
-                    let position = self.add(Head::Size(Shape::of(&sizes).len()), &[term], Some(Type::index()), None);
+                    let position = self.add(
+                        Head::Size(Shape::of(&sizes).len()),
+                        &[term],
+                        Some(Type::index()),
+                        None,
+                    );
                     Atom::Symbol { position, space, is_size: true }.into()
                 }));
             }
@@ -170,7 +196,13 @@ impl Encoder {
         let open = is_open(op);
         let captures = if open { vec![] } else { captures(op) };
         let mut operands = Vec::from_iter(ordered.then_some(self.state));
-        operands.extend(op.operands.iter().chain(&captures).map(|&value| self.operand(value)).collect::<Vec<_>>());
+        operands.extend(
+            op.operands
+                .iter()
+                .chain(&captures)
+                .map(|&value| self.operand(value))
+                .collect::<Vec<_>>(),
+        );
         let mut blocks = vec![];
         for (number, region) in op.regions.iter().enumerate().filter(|_| open) {
             let dominators = region.immediate_dominators();
@@ -193,7 +225,14 @@ impl Encoder {
         let (op, fresh) = (&opcode.template, self.source.opcodes.len());
         let number = if op.regions.is_empty() {
             let (properties, attributes) = (op.properties.clone(), op.attributes.clone());
-            let key = (op.kind, properties, attributes, types(&op.operands), types(&op.results), op.successors.clone());
+            let key = (
+                op.kind,
+                properties,
+                attributes,
+                types(&op.operands),
+                types(&op.results),
+                op.successors.clone(),
+            );
             *self.opcodes.entry(key).or_insert(fresh)
         } else {
             fresh
@@ -208,13 +247,15 @@ impl Encoder {
     fn operand(&mut self, value: Value) -> Position {
         let Known { term, sizes, .. } = self.known[&value].clone();
         let dims = sizes.iter().flatten().zip(value.ty().shape());
-        let refined: Vec<_> = dims.map(|(size, &stated)| if size.is(1) { Some(1) } else { stated }).collect();
+        let refined: Vec<_> =
+            dims.map(|(size, &stated)| if size.is(1) { Some(1) } else { stated }).collect();
         if sizes.is_none() || refined == value.ty().shape() {
             return term;
         }
         let narrow = Value::new(Type::tensor(&refined, value.ty().element()));
         let template = Op::new(Tensor::Cast, &[narrow], &[value.ty()]);
-        let opcode = self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
+        let opcode =
+            self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
         let cast = self.add(Head::Op(opcode), &[term], None, None);
         self.add(Head::Get(0), &[cast], None, None)
     }
@@ -253,11 +294,17 @@ impl Encoder {
     fn estimated_trips(&self, op: &Op) -> Vec<Index> {
         let constant = |value: &Value| self.index(*value).as_constant();
         let trips = match op.kind {
-            OpKind::Scf(Scf::For) => match op.operands.iter().take(3).map(constant).collect::<Vec<_>>()[..] {
-                [Some(lower), Some(upper), Some(step @ 1..)] => upper.saturating_sub(lower) / step,
-                _ => ASSUMED_SIZE as i64,
-            },
-            OpKind::Scf(Scf::While | Scf::Forall) | OpKind::Pcf(Pcf::Loop) => ASSUMED_SIZE.sqrt() as i64,
+            OpKind::Scf(Scf::For) => {
+                match op.operands.iter().take(3).map(constant).collect::<Vec<_>>()[..] {
+                    [Some(lower), Some(upper), Some(step @ 1..)] => {
+                        upper.saturating_sub(lower) / step
+                    }
+                    _ => ASSUMED_SIZE as i64,
+                }
+            }
+            OpKind::Scf(Scf::While | Scf::Forall) | OpKind::Pcf(Pcf::Loop) => {
+                ASSUMED_SIZE.sqrt() as i64
+            }
             _ => 1,
         };
         vec![trips.max(1).into()]

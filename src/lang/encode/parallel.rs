@@ -2,7 +2,8 @@
 //! reads and writes are ordered by the state.
 
 use super::{Encoder, Known, is_ordered, is_rewritable};
-use crate::ir::{Mixed, Op, Pcf, Slice, Tensor, Value, Workers, scope_of};
+use crate::ir::scope::{Workers, scope_of};
+use crate::ir::{Mixed, Op, Pcf, Slice, Tensor, Value};
 use crate::lang::{Atom, Head, Index, Origin, Shape};
 
 /// A loop in either spelling.
@@ -22,9 +23,12 @@ impl<'a> OneWrite<'a> {
         (is_rewritable(result.ty()) && op.attributes.is_empty()).then_some(())?;
         let (destination, found) = if op.is(Pcf::Loop) {
             let (&destination, indices) = body.args.split_first()?;
-            let (writes, ops): (Vec<_>, _) = body.without_terminator().iter().partition(|op| op.is(Pcf::WriteSlice));
+            let (writes, ops): (Vec<_>, _) =
+                body.without_terminator().iter().partition(|op| op.is(Pcf::WriteSlice));
             let &[write] = &writes[..] else { return None };
-            let counted = |(&index, &count)| (index, Mixed::Static(0), Mixed::Dynamic(count), Mixed::Static(1));
+            let counted = |(&index, &count)| {
+                (index, Mixed::Static(0), Mixed::Dynamic(count), Mixed::Static(1))
+            };
             let workers = Some(scope_of(op).ok()?.workers()).filter(|&w| w != Workers::Hardware)?;
             let found = Self {
                 init: op.segment(1).first().copied(),
@@ -45,7 +49,11 @@ impl<'a> OneWrite<'a> {
             let found = Self {
                 init: dynamic.next(),
                 dynamic_sizes: &[],
-                indices: indices.iter().enumerate().map(|(k, &i)| (i, lower[k], upper[k], step[k])).collect(),
+                indices: indices
+                    .iter()
+                    .enumerate()
+                    .map(|(k, &i)| (i, lower[k], upper[k], step[k]))
+                    .collect(),
                 threaded: false,
                 ops: body.without_terminator().iter().collect(),
                 write,
@@ -53,10 +61,13 @@ impl<'a> OneWrite<'a> {
             (destination, found)
         };
         let keeps_to_itself = |op: &&Op| {
-            !op.any(&|inner| inner.operands.contains(&destination)) && (!is_ordered(op) || Self::of_any(op))
+            !op.any(&|inner| inner.operands.contains(&destination))
+                && (!is_ordered(op) || Self::of_any(op))
         };
         let written = found.write.operands[0];
-        let simple = found.write.operands[1] == destination && written != destination && is_rewritable(written.ty());
+        let simple = found.write.operands[1] == destination
+            && written != destination
+            && is_rewritable(written.ty());
         (simple && found.ops.iter().all(keeps_to_itself)).then_some(found)
     }
 
@@ -89,7 +100,8 @@ impl Encoder {
         let outer = (std::mem::replace(&mut self.space, space), self.state);
         for (dim, (value, start, step)) in starts.into_iter().enumerate() {
             let single = space.counts()[dim].is(1);
-            let index = if single { start } else { start + Index::from(Atom::Var(space, dim)) * step };
+            let index =
+                if single { start } else { start + Index::from(Atom::Var(space, dim)) * step };
             let known = Known { term: self.number(index), sizes: None, index: Some(index) };
             self.known.insert(value, known);
         }

@@ -2,7 +2,9 @@
 
 use super::views::constant_bits;
 use super::{Encoder, is_rewritable};
-use crate::ir::{AffineExpr, Arith, Attr, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap};
+use crate::ir::{
+    AffineExpr, Arith, Attr, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
+};
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
 
@@ -17,10 +19,25 @@ struct Nest<'a> {
 }
 
 fn commutes(kind: OpKind) -> bool {
-    use Arith::{AddF, AddI, AndI, MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF, MulF, MulI, OrI, XOrI};
+    use Arith::{
+        AddF, AddI, AndI, MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF, MulF, MulI, OrI, XOrI,
+    };
     matches!(
         kind,
-        OpKind::Arith(AddF | MulF | MaximumF | MinimumF | AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI)
+        OpKind::Arith(
+            AddF | MulF
+                | MaximumF
+                | MinimumF
+                | AddI
+                | MulI
+                | AndI
+                | OrI
+                | XOrI
+                | MaxSI
+                | MinSI
+                | MaxUI
+                | MinUI
+        )
     )
 }
 
@@ -30,15 +47,25 @@ impl Encoder {
         let pure = structured.body.without_terminator().iter().all(|op| op.effects().is_pure());
         let on_tensors = structured.outputs.iter().all(|output| is_rewritable(output.ty()));
         (pure && on_tensors && op.results.len() == structured.outputs.len()).then_some(())?;
-        let definitions: ValueMap<&Op> =
-            structured.body.ops.iter().flat_map(|op| op.results.iter().map(move |&v| (v, op))).collect();
+        let definitions: ValueMap<&Op> = structured
+            .body
+            .ops
+            .iter()
+            .flat_map(|op| op.results.iter().map(move |&v| (v, op)))
+            .collect();
         let trips = (0..structured.iterators.len()).map(|dim| self.trip_count(&structured, dim));
         let trips: Vec<Index> = trips.collect::<Option<_>>()?;
         // A result that nothing uses, such as the index beside a maximum, need not be understood.
-        let used: Vec<usize> = (0..op.results.len()).filter(|&k| self.used.contains(&op.results[k])).collect();
+        let used: Vec<usize> =
+            (0..op.results.len()).filter(|&k| self.used.contains(&op.results[k])).collect();
         for number in used {
             let (term, sizes) = self.result(&structured, &definitions, &trips, number)?;
-            let stored = self.tensor(Head::Stored, &[term], op.results[number].ty().element(), Shape::of(&sizes));
+            let stored = self.tensor(
+                Head::Stored,
+                &[term],
+                op.results[number].ty().element(),
+                Shape::of(&sizes),
+            );
             self.bind_tensor(op.results[number], stored, sizes);
         }
         Some(())
@@ -74,7 +101,8 @@ impl Encoder {
         let extents: Shape = folded.iter().map(|&dim| trips[dim]).collect();
         loops.extend(folded);
         let nest_sizes = loops.iter().map(|&dim| trips[dim]).collect();
-        let mut nest = Nest { op, definitions, loops, sizes: nest_sizes, terms: ValueMap::default() };
+        let mut nest =
+            Nest { op, definitions, loops, sizes: nest_sizes, terms: ValueMap::default() };
         let yielded = op.body.yielded()[number];
         if extents.is_empty() {
             return Some((self.elements(&mut nest, yielded)?, sizes));
@@ -86,7 +114,11 @@ impl Encoder {
             _ => return None,
         };
         let operands = [self.conform(init, &init_sizes, &sizes)?, self.elements(&mut nest, term)?];
-        let head = Head::Reduce(ScalarOp::of(step).filter(|_| term.ty() == yielded.ty())?, yielded.ty(), extents);
+        let head = Head::Reduce(
+            ScalarOp::of(step).filter(|_| term.ty() == yielded.ty())?,
+            yielded.ty(),
+            extents,
+        );
         Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
     }
 
@@ -110,7 +142,11 @@ impl Encoder {
     fn operand_elements(&mut self, nest: &Nest, number: usize) -> Option<Position> {
         let (operand, map) = (nest.op.operands().nth(number)?, &nest.op.maps[number]);
         if is_plain(operand.ty()) {
-            return Some(self.splat(self.known[&operand].term, operand.ty(), Shape::of(&nest.sizes)));
+            return Some(self.splat(
+                self.known[&operand].term,
+                operand.ty(),
+                Shape::of(&nest.sizes),
+            ));
         }
         let (term, source) = self.sized(operand)?;
         let rows = map.results.iter().map(|expr| nest.row(expr));
@@ -126,7 +162,12 @@ impl Encoder {
         }
         if op.is(Linalg::Index) {
             let dim = nest.loops.iter().position(|&dim| op.int("dim") == Some(dim as i64))?;
-            return Some(self.tensor(Head::Iota(Access::position(&nest.sizes, dim)), &[], ty, shape));
+            return Some(self.tensor(
+                Head::Iota(Access::position(&nest.sizes, dim)),
+                &[],
+                ty,
+                shape,
+            ));
         }
         if op.is(Tensor::Extract) {
             return self.gather(nest, op, ty, shape);
@@ -141,13 +182,17 @@ impl Encoder {
         let (table, sizes) = self.sized(op.operands[0])?;
         let index = Type::index();
         let mut position = None;
-        for (&subscript, &size) in op.operands[1..].iter().zip(&sizes).filter(|(_, size)| !size.is(1)) {
+        for (&subscript, &size) in
+            op.operands[1..].iter().zip(&sizes).filter(|(_, size)| !size.is(1))
+        {
             let mut term = self.elements(nest, subscript)?;
             if let Some(outer) = position {
                 let size = self.number(size);
                 let size = self.splat(size, index, shape);
-                let start = self.tensor(Head::Map(Arith::MulI.into(), index), &[outer, size], index, shape);
-                term = self.tensor(Head::Map(Arith::AddI.into(), index), &[start, term], index, shape);
+                let start =
+                    self.tensor(Head::Map(Arith::MulI.into(), index), &[outer, size], index, shape);
+                term =
+                    self.tensor(Head::Map(Arith::AddI.into(), index), &[start, term], index, shape);
             }
             position = Some(term);
         }
@@ -164,10 +209,15 @@ impl Encoder {
     /// For run-time inner sizes, which an access cannot state.
     fn flatten_opaquely(&mut self, table: Value) -> Option<Position> {
         let dims = Attr::Array((0..table.ty().rank() as i64).map(Attr::i64).collect());
-        let template = Op::new(Tensor::CollapseShape, &[table], &[Type::tensor(&[None], table.ty().element())])
-            .with("reassociation", Attr::Array(vec![dims]));
+        let template = Op::new(
+            Tensor::CollapseShape,
+            &[table],
+            &[Type::tensor(&[None], table.ty().element())],
+        )
+        .with("reassociation", Attr::Array(vec![dims]));
         let (flat, operand) = (template.results[0], self.operand(table));
-        let opcode = self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
+        let opcode =
+            self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
         let collapse = self.add(Head::Op(opcode), &[operand], None, None);
         self.bind_opaque(flat, Head::Get(0), &[collapse]);
         Some(self.sized(flat)?.0)
@@ -178,6 +228,9 @@ impl Nest<'_> {
     fn row(&self, expr: &AffineExpr) -> Option<Row> {
         let (steps, offset) = expr.as_linear(self.loops.len())?;
         let small = steps.iter().chain([&offset]).all(|&number| Index::from(number).is_small());
-        small.then(|| Row { offset: offset.into(), steps: self.loops.iter().map(|&dim| steps[dim]).collect() })
+        small.then(|| Row {
+            offset: offset.into(),
+            steps: self.loops.iter().map(|&dim| steps[dim]).collect(),
+        })
     }
 }

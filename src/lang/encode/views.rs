@@ -23,7 +23,8 @@ pub(super) fn constant_bits(op: &Op) -> Option<u64> {
 }
 
 fn reassociation(op: &Op) -> Option<Vec<Vec<usize>>> {
-    let group = |group: &Attr| group.as_array()?.iter().map(|dim| Some(dim.as_int()? as usize)).collect();
+    let group =
+        |group: &Attr| group.as_array()?.iter().map(|dim| Some(dim.as_int()? as usize)).collect();
     op.attr("reassociation")?.as_array()?.iter().map(group).collect()
 }
 
@@ -47,8 +48,11 @@ impl Encoder {
             }
             OpKind::Tensor(Tensor::Cast) => {
                 let (term, old) = self.sized(op.operands[0])?;
-                let sizes: Vec<_> =
-                    old.iter().zip(ty.shape()).map(|(&old, new)| new.map_or(old, Index::from)).collect();
+                let sizes: Vec<_> = old
+                    .iter()
+                    .zip(ty.shape())
+                    .map(|(&old, new)| new.map_or(old, Index::from))
+                    .collect();
                 (self.conform(term, &old, &sizes)?, sizes)
             }
             OpKind::Tensor(Tensor::ExtractSlice) => {
@@ -61,7 +65,8 @@ impl Encoder {
                 let mut dynamic = op.operands[1..].iter().copied();
                 let sizes = self.mixed(&Mixed::join(op.ints("static_output_shape"), &mut dynamic));
                 let split = Access::splitting(&sizes, &reassociation(op)?)?;
-                (may_be_inhabited(&sizes) && split.source.len() == Shape::of(&source).len()).then_some(())?;
+                (may_be_inhabited(&sizes) && split.source.len() == Shape::of(&source).len())
+                    .then_some(())?;
                 let merged = self.conform(term, &Shape::of(&source), &split.source)?;
                 (self.view(merged, split)?, sizes)
             }
@@ -125,13 +130,23 @@ impl Encoder {
     }
 
     /// The same tensor, under sizes that the input promises are equal to its own.
-    pub(super) fn conform(&mut self, term: Position, old: &[Index], new: &[Index]) -> Option<Position> {
+    pub(super) fn conform(
+        &mut self,
+        term: Position,
+        old: &[Index],
+        new: &[Index],
+    ) -> Option<Position> {
         let rows = (0..old.len()).map(|dim| Row::plain(dim, new.len())).collect();
         (old.len() == new.len()).then(|| self.view(term, Access::new(old, new, rows)))?
     }
 
     /// A slice's access, and the sizes of the possibly rank-reduced type that holds it.
-    pub(super) fn slice(&self, slice: &Slice, source: &[Index], ty: Type) -> Option<(Access, Vec<Index>)> {
+    pub(super) fn slice(
+        &self,
+        slice: &Slice,
+        source: &[Index],
+        ty: Type,
+    ) -> Option<(Access, Vec<Index>)> {
         let sizes = Some(self.mixed(&slice.sizes)).filter(|sizes| may_be_inhabited(sizes))?;
         let row = |(dim, (offset, stride)): (usize, (Index, Index))| {
             let step = stride.as_constant().filter(|&step| step > 0 && stride.is_small())?;
@@ -149,7 +164,9 @@ impl Encoder {
         groups: &[Vec<usize>],
     ) -> Option<(Position, Vec<Index>)> {
         let split = Access::splitting(source, groups)?;
-        let product = |group: &Vec<usize>| group.iter().fold(Index::from(1), |count, &dim| count * source[dim]);
+        let product = |group: &Vec<usize>| {
+            group.iter().fold(Index::from(1), |count, &dim| count * source[dim])
+        };
         let element = self.source.terms[term].element?;
         let merged = match split.is_identity() {
             true => term,

@@ -18,7 +18,14 @@ struct OddRational {
 
 const ERF: OddRational = OddRational {
     limit: 3.714_243_7,
-    numerator: &[1.128_379_1, 0.190_404_34, 0.052_748_45, 0.003_765_527, 2.848_808_7e-4, 2.050_106_6e-6],
+    numerator: &[
+        1.128_379_1,
+        0.190_404_34,
+        0.052_748_45,
+        0.003_765_527,
+        2.848_808_7e-4,
+        2.050_106_6e-6,
+    ],
     denominator: &[1.0, 0.502_074_2, 0.114_108_24, 0.014_969_038, 0.001_162_513_9, 3.809_181_7e-5],
 };
 
@@ -56,23 +63,31 @@ impl Floats<'_> {
 
     /// An ordered comparison is false for a NaN, which therefore stays.
     fn clamp(&mut self, x: Value, low: f32, high: f32) -> Value {
-        [(low, FloatPredicate::Ogt), (high, FloatPredicate::Olt)].into_iter().fold(x, |x, (bound, predicate)| {
-            let bound = self.constant(bound);
-            let compare = Op::new(Arith::CmpF, &[bound, x], &[self.like(Type::int(1))]);
-            let beyond = self.builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
-            self.builder.apply(Arith::Select, &[beyond, bound, x])
-        })
+        [(low, FloatPredicate::Ogt), (high, FloatPredicate::Olt)].into_iter().fold(
+            x,
+            |x, (bound, predicate)| {
+                let bound = self.constant(bound);
+                let compare = Op::new(Arith::CmpF, &[bound, x], &[self.like(Type::int(1))]);
+                let beyond =
+                    self.builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
+                self.builder.apply(Arith::Select, &[beyond, bound, x])
+            },
+        )
     }
 
     fn polynomial(&mut self, x: Value, coefficients: &[f32]) -> Value {
-        let coefficients: Vec<Value> = coefficients.iter().rev().map(|&c| self.constant(c)).collect();
-        coefficients[1..].iter().fold(coefficients[0], |sum, &next| self.builder.apply(Math::Fma, &[sum, x, next]))
+        let coefficients: Vec<Value> =
+            coefficients.iter().rev().map(|&c| self.constant(c)).collect();
+        coefficients[1..]
+            .iter()
+            .fold(coefficients[0], |sum, &next| self.builder.apply(Math::Fma, &[sum, x, next]))
     }
 
     fn odd_rational(&mut self, x: Value, function: &OddRational) -> Value {
         let x = self.clamp(x, -function.limit, function.limit);
         let square = self.builder.apply(Arith::MulF, &[x, x]);
-        let [above, below] = [function.numerator, function.denominator].map(|part| self.polynomial(square, part));
+        let [above, below] =
+            [function.numerator, function.denominator].map(|part| self.polynomial(square, part));
         let above = self.builder.apply(Arith::MulF, &[x, above]);
         self.builder.apply(Arith::DivF, &[above, below])
     }
@@ -82,7 +97,8 @@ impl Floats<'_> {
     fn exp(&mut self, x: Value) -> Value {
         let x = self.clamp(x, -104.0, 89.0);
         // Adding 1.5 · 2^23 rounds to an integer, and leaves n plus two biases in the low bits.
-        let [log2_e, rounder] = [std::f32::consts::LOG2_E, 12_582_912.0 + 254.0].map(|c| self.constant(c));
+        let [log2_e, rounder] =
+            [std::f32::consts::LOG2_E, 12_582_912.0 + 254.0].map(|c| self.constant(c));
         let biased = self.builder.apply(Math::Fma, &[x, log2_e, rounder]);
         let n = self.builder.apply(Arith::SubF, &[biased, rounder]);
         let r = LN_2.iter().fold(x, |r, part| {
@@ -91,7 +107,8 @@ impl Floats<'_> {
         });
         let integer = self.like(Type::int(32));
         let bits = self.builder.value(Op::new(Arith::Bitcast, &[biased], &[integer]));
-        let [half_shift, shift, exponent] = [22, 23, 0x7F80_0000].map(|bits| self.builder.constant(bits, integer));
+        let [half_shift, shift, exponent] =
+            [22, 23, 0x7F80_0000].map(|bits| self.builder.constant(bits, integer));
         let half = self.builder.apply(Arith::ShLI, &[bits, half_shift]);
         let half = self.builder.apply(Arith::AndI, &[half, exponent]);
         let whole = self.builder.apply(Arith::ShLI, &[bits, shift]);

@@ -43,11 +43,17 @@ pub fn broadcast(builder: &mut Builder, scalar: Value, width: i64) -> Value {
 /// The indices 0, 1, 2 and so on.
 pub fn steps(builder: &mut Builder, width: i64) -> Value {
     let ty = Type::vector(width, Type::index());
-    builder.value(Op::new(Arith::Constant, &[], &[ty]).with("value", Attr::Elements(Elements::from_bits(ty, 0..width as u64))))
+    builder.value(
+        Op::new(Arith::Constant, &[], &[ty])
+            .with("value", Attr::Elements(Elements::from_bits(ty, 0..width as u64))),
+    )
 }
 
 pub fn lane(builder: &mut Builder, vector: Value, number: i64) -> Value {
-    builder.value(Op::new(Vector::Extract, &[vector], &[vector.ty().element()]).with("static_position", Attr::i64s([number])))
+    builder.value(
+        Op::new(Vector::Extract, &[vector], &[vector.ty().element()])
+            .with("static_position", Attr::i64s([number])),
+    )
 }
 
 /// Lanes are numbered through `a` and then through `b`.
@@ -64,14 +70,17 @@ pub fn transpose(builder: &mut Builder, mut vectors: Vec<Value>) -> Vec<Value> {
     for _ in 0..group.ilog2() {
         let interleave = |row: usize| {
             let (first, half) = (row / group * group + row % group / 2, row % 2 * group / 2);
-            let source = |lane: usize| lane % 2 * width + lane / group * group + half + lane % group / 2;
+            let source =
+                |lane: usize| lane % 2 * width + lane / group * group + half + lane % group / 2;
             shuffle(builder, vectors[first], vectors[first + group / 2], (0..width).map(source))
         };
         vectors = (0..width).map(interleave).collect();
     }
     for block in (group.ilog2()..width.ilog2()).map(|power| 1 << power) {
         let swap = |row: usize| {
-            let source = |lane: usize| usize::from(lane & block != 0) * width + (lane & !block) + (row & block);
+            let source = |lane: usize| {
+                usize::from(lane & block != 0) * width + (lane & !block) + (row & block)
+            };
             shuffle(builder, vectors[row & !block], vectors[row | block], (0..width).map(source))
         };
         vectors = (0..width).map(swap).collect();
@@ -82,7 +91,10 @@ pub fn transpose(builder: &mut Builder, mut vectors: Vec<Value>) -> Vec<Value> {
 /// The bits of the term that leaves a reduction as it was.
 pub fn identity(fold: &Op) -> Option<u64> {
     let (OpKind::Arith(kind), ty) = (fold.kind, fold.results[0].ty()) else { return None };
-    let (float, sign) = (|value: f64| Some(ty.float_kind()?.to_bits(value)), 1_u64.checked_shl(ty.width()?.checked_sub(1)?)?);
+    let (float, sign) = (
+        |value: f64| Some(ty.float_kind()?.to_bits(value)),
+        1_u64.checked_shl(ty.width()?.checked_sub(1)?)?,
+    );
     match kind {
         Arith::AddF => float(-0.0),
         Arith::MulF => float(1.0),
@@ -99,10 +111,14 @@ pub fn identity(fold: &Op) -> Option<u64> {
 
 /// Folds every lane of the accumulators into the scalar `first`.
 pub fn fold_lanes(builder: &mut Builder, fold: &Op, first: Value, accumulators: &[Value]) -> Value {
-    let combine = |builder: &mut Builder, a: Value, b: Value| builder.value(retyped(fold, &[a, b], a.ty()));
+    let combine =
+        |builder: &mut Builder, a: Value, b: Value| builder.value(retyped(fold, &[a, b], a.ty()));
     let mut sums = accumulators.to_vec();
     while sums.len() > 1 {
-        sums = sums.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(builder, pair[0], b))).collect();
+        sums = sums
+            .chunks(2)
+            .map(|pair| pair.get(1).map_or(pair[0], |&b| combine(builder, pair[0], b)))
+            .collect();
     }
     let mut sum = sums[0];
     while let Some(half @ 1..) = sum.ty().static_count().map(|width| width as usize / 2) {

@@ -22,17 +22,29 @@ impl Emitter<'_> {
     }
 
     fn is_contiguous_along(&self, operand: usize, dim: usize) -> bool {
-        let Some(((last, _), others)) = self.kernel.subscripts[operand].split_last() else { return false };
-        last[dim] == 1 && others.iter().all(|(steps, _)| steps[dim] == 0) && has_unit_stride(self.memref(operand))
+        let Some(((last, _), others)) = self.kernel.subscripts[operand].split_last() else {
+            return false;
+        };
+        last[dim] == 1
+            && others.iter().all(|(steps, _)| steps[dim] == 0)
+            && has_unit_stride(self.memref(operand))
     }
 
     /// The memref and its subscripts, for one lane at a position.
     fn address(&mut self, operand: usize, at: Position, lane: i64) -> Vec<Value> {
         let (kernel, lane_dim) = (self.kernel, self.kernel.schedule.lane_dim);
-        let lane = self.tile.mask_at(at).map_or(Mixed::Static(lane), |mask| mask.clamp(self.builder, lane));
+        let lane = self
+            .tile
+            .mask_at(at)
+            .map_or(Mixed::Static(lane), |mask| mask.clamp(self.builder, lane));
         let mut address = vec![self.memref(operand)];
         for (steps, constant) in &kernel.subscripts[operand] {
-            let shift = constant + steps.iter().enumerate().map(|(dim, step)| step * kernel.shift(dim, at)).sum::<i64>();
+            let shift = constant
+                + steps
+                    .iter()
+                    .enumerate()
+                    .map(|(dim, step)| step * kernel.shift(dim, at))
+                    .sum::<i64>();
             let terms = self.tile.starts.iter().copied().zip(steps.iter().copied());
             let mut sum = Mixed::Static(0);
             for (index, step) in terms.chain([(Mixed::Static(shift), 1), (lane, steps[lane_dim])]) {
@@ -50,14 +62,20 @@ impl Emitter<'_> {
 
     fn load_vector(&mut self, address: &[Value], at: Position) -> Value {
         let ty = Type::vector(self.width(), address[0].ty().element());
-        let Some(mask) = self.tile.mask_at(at) else { return self.builder.value(Op::new(Vector::Load, address, &[ty])) };
+        let Some(mask) = self.tile.mask_at(at) else {
+            return self.builder.value(Op::new(Vector::Load, address, &[ty]));
+        };
         let outside = if self.kernel.may_trap {
             let first = self.load_scalar(address);
             broadcast(self.builder, first, self.kernel.schedule.lanes)
         } else {
             self.builder.constant(0, ty)
         };
-        self.builder.value(Op::new(Vector::MaskedLoad, &[address, &[mask.lanes, outside]].concat(), &[ty]))
+        self.builder.value(Op::new(
+            Vector::MaskedLoad,
+            &[address, &[mask.lanes, outside]].concat(),
+            &[ty],
+        ))
     }
 
     /// What an argument of the body holds.
@@ -75,7 +93,10 @@ impl Emitter<'_> {
             let address = self.address(operand, at, 0);
             return Lanes::Vector(self.load_vector(&address, at));
         }
-        if self.tile.rows == width && self.tile.mask_at(at).is_none() && self.is_contiguous_along(operand, schedule.row_dim) {
+        if self.tile.rows == width
+            && self.tile.mask_at(at).is_none()
+            && self.is_contiguous_along(operand, schedule.row_dim)
+        {
             let column = |lane| {
                 let address = self.address(operand, (0, at.1), lane);
                 self.load_vector(&address, at)
@@ -94,13 +115,24 @@ impl Emitter<'_> {
 
     /// A `memref.load` in the body.
     pub(super) fn gather(&mut self, load: &Op, at: Position) -> Lanes {
-        let operands: Vec<Lanes> = load.operands.iter().map(|&operand| self.lanes(operand, at)).collect();
+        let operands: Vec<Lanes> =
+            load.operands.iter().map(|&operand| self.lanes(operand, at)).collect();
         let firsts: Vec<Value> = operands.iter().map(|lanes| lanes.value()).collect();
-        match operands.iter().position(|lanes| !matches!(lanes, Lanes::Same(_))).map(|first| &operands[first..]) {
+        match operands
+            .iter()
+            .position(|lanes| !matches!(lanes, Lanes::Same(_)))
+            .map(|first| &operands[first..])
+        {
             None => Lanes::Same(self.load_scalar(&firsts)),
-            Some([Lanes::Consecutive(_)]) if has_unit_stride(firsts[0]) => Lanes::Vector(self.load_vector(&firsts, at)),
+            Some([Lanes::Consecutive(_)]) if has_unit_stride(firsts[0]) => {
+                Lanes::Vector(self.load_vector(&firsts, at))
+            }
             Some(_) => self.lane_by_lane(load.results[0].ty(), |emitter, lane| {
-                let address: Vec<Value> = load.operands.iter().map(|&operand| emitter.scalar(operand, at, lane)).collect();
+                let address: Vec<Value> = load
+                    .operands
+                    .iter()
+                    .map(|&operand| emitter.scalar(operand, at, lane))
+                    .collect();
                 emitter.load_scalar(&address)
             }),
         }
@@ -115,7 +147,11 @@ impl Emitter<'_> {
             } else if self.is_contiguous_along(output, self.kernel.schedule.lane_dim) {
                 let address = self.address(output, at, 0);
                 self.builder.push(match self.tile.mask_at(at) {
-                    Some(mask) => Op::new(Vector::MaskedStore, &[&address[..], &[mask.lanes, result]].concat(), &[]),
+                    Some(mask) => Op::new(
+                        Vector::MaskedStore,
+                        &[&address[..], &[mask.lanes, result]].concat(),
+                        &[],
+                    ),
                     None => Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]),
                 });
             } else {

@@ -16,22 +16,31 @@ pub fn lower(root: &mut Op, vector_bytes: u32) -> Result<()> {
 }
 
 fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
-    let mut pending: Vec<Option<Op>> = std::mem::take(&mut block.ops).into_iter().map(Some).collect();
+    let mut pending: Vec<Option<Op>> =
+        std::mem::take(&mut block.ops).into_iter().map(Some).collect();
     // Backwards, so that a reduction can take over the fill before it.
     let mut lowered: Vec<Vec<Op>> = vec![];
     while let Some(next) = pending.pop() {
         let Some(mut op) = next else { continue };
         let mut builder = Builder::at(op.span);
         match Structured::of(&op) {
-            Some(structured) => match Kernel::of(&structured, schedule(&op, &structured, vector_bytes)) {
-                Some(kernel) => {
-                    let fill = kernel.is_reduction().then(|| take_fill(&mut pending, &structured)).flatten();
-                    kernel.emit(&mut builder, fill);
+            Some(structured) => {
+                match Kernel::of(&structured, schedule(&op, &structured, vector_bytes)) {
+                    Some(kernel) => {
+                        let fill = kernel
+                            .is_reduction()
+                            .then(|| take_fill(&mut pending, &structured))
+                            .flatten();
+                        kernel.emit(&mut builder, fill);
+                    }
+                    None => scalar::emit(&mut builder, &structured),
                 }
-                None => scalar::emit(&mut builder, &structured),
-            },
+            }
             None if matches!(op.kind, OpKind::Linalg(_)) => {
-                return Err(Error::at(op.span, format!("`{}` cannot be lowered on memrefs", op.kind.name())));
+                return Err(Error::at(
+                    op.span,
+                    format!("`{}` cannot be lowered on memrefs", op.kind.name()),
+                ));
             }
             None => {
                 lower(&mut op, vector_bytes)?;
@@ -49,21 +58,27 @@ fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
 fn schedule(op: &Op, structured: &Structured, vector_bytes: u32) -> Option<Schedule> {
     let (output, loops) = (structured.outputs.first()?.ty(), structured.iterators.len());
     Schedule::of(op, output.rank(), loops).or_else(|| {
-        let contiguous = structured.operands().all(|operand| !operand.ty().is_memref() || memory::has_unit_stride(operand));
+        let contiguous = structured
+            .operands()
+            .all(|operand| !operand.ty().is_memref() || memory::has_unit_stride(operand));
         let lanes = (u64::from(vector_bytes) / output.element().bytes()?.max(4)) as i64;
         let last = loops as i64 - 1;
         let moves = op.is(Linalg::Copy) || op.is(Linalg::Fill);
-        Schedule::from_numbers(&[lanes, last, 1, last, 1], loops, loops).filter(|_| moves && contiguous)
+        Schedule::from_numbers(&[lanes, last, 1, last, 1], loops, loops)
+            .filter(|_| moves && contiguous)
     })
 }
 
 /// Removes a fill of the reduction's output if nothing else can see it, and gives its value.
 fn take_fill(earlier: &mut [Option<Op>], reduction: &Structured) -> Option<Value> {
-    let is_inert = |op: &Op| op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure();
+    let is_inert =
+        |op: &Op| op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure();
     let slot = earlier.iter_mut().rev().find(|slot| !slot.as_ref().is_none_or(is_inert))?;
     let output = reduction.outputs[0];
     let fills_output = |op: &mut Op| {
-        op.is(Linalg::Fill) && op.operands[1] == output && op.operands[0].ty() == output.ty().element()
+        op.is(Linalg::Fill)
+            && op.operands[1] == output
+            && op.operands[0].ty() == output.ty().element()
     };
     // A scheduled kernel's inputs never overlap the output of its reduction.
     slot.take_if(fills_output).map(|fill| fill.operands[0])

@@ -4,8 +4,8 @@ use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
 use crate::ir::{
-    AffineBinary, AffineMap, Arith, Attr, Builder, IteratorKind, Linalg, MemRef, Mixed, Op, OpKind, Schedule,
-    Structured, Value, ValueMap,
+    AffineBinary, AffineMap, Arith, Attr, Builder, IteratorKind, Linalg, MemRef, Mixed, Op, OpKind,
+    Schedule, Structured, Value, ValueMap,
 };
 
 /// Marks loops whose schedule is already chosen.
@@ -34,11 +34,16 @@ type Visit<'v> = dyn FnMut(&mut Builder, &Tile, &[Value]) -> Vec<Value> + 'v;
 
 impl<'a> Kernel<'a> {
     pub fn of(op: &'a Structured<'a>, schedule: Option<Schedule>) -> Option<Self> {
-        let (schedule, &[output], loops) = (schedule?, op.outputs, op.iterators.len()) else { return None };
-        let (rank, so_far, body) = (output.ty().rank(), *op.body.args.last()?, op.body.without_terminator());
+        let (schedule, &[output], loops) = (schedule?, op.outputs, op.iterators.len()) else {
+            return None;
+        };
+        let (rank, so_far, body) =
+            (output.ty().rank(), *op.body.args.last()?, op.body.without_terminator());
         let is_scalar = |value: &Value| value.ty().width().is_some();
         let fits = |inner: &Op| {
-            let known = matches!(inner.kind, OpKind::Arith(_) | OpKind::Math(_)) || inner.is(Linalg::Index) || inner.is(MemRef::Load);
+            let known = matches!(inner.kind, OpKind::Arith(_) | OpKind::Math(_))
+                || inner.is(Linalg::Index)
+                || inner.is(MemRef::Load);
             known && matches!(&inner.results[..], [result] if is_scalar(result))
         };
         let regular = *op.maps.last()? == AffineMap::projection(loops, 0..rank)
@@ -46,18 +51,29 @@ impl<'a> Kernel<'a> {
             && op.body.args.iter().all(is_scalar)
             && body.iter().all(fits);
         regular.then_some(())?;
-        let linear = |map: &AffineMap| map.results.iter().map(|expr| expr.as_linear(loops)).collect();
+        let linear =
+            |map: &AffineMap| map.results.iter().map(|expr| expr.as_linear(loops)).collect();
         let subscripts: Vec<Subscripts> = op.maps.iter().map(linear).collect::<Option<_>>()?;
-        let definitions: ValueMap<&Op> = body.iter().map(|inner| (inner.results[0], inner)).collect();
+        let definitions: ValueMap<&Op> =
+            body.iter().map(|inner| (inner.results[0], inner)).collect();
         let mut fold = None;
         if loops > rank {
             let step = *definitions.get(&op.body.yielded()[0])?;
-            let uses = op.body.ops.iter().flat_map(|inner| &inner.operands).filter(|&&used| used == so_far).count();
+            let uses = op
+                .body
+                .ops
+                .iter()
+                .flat_map(|inner| &inner.operands)
+                .filter(|&&used| used == so_far)
+                .count();
             let reorderable = schedule.lane_dim < rank || identity(step).is_some();
-            (step.operands.len() == 2 && step.operands[0] == so_far && uses == 1 && reorderable).then_some(())?;
+            (step.operands.len() == 2 && step.operands[0] == so_far && uses == 1 && reorderable)
+                .then_some(())?;
             fold = Some(step);
         }
-        let along = |moves: &dyn Fn(usize) -> bool| (schedule.rows > 1 && moves(schedule.row_dim), moves(schedule.lane_dim));
+        let along = |moves: &dyn Fn(usize) -> bool| {
+            (schedule.rows > 1 && moves(schedule.row_dim), moves(schedule.lane_dim))
+        };
         let mut varies = ValueMap::default();
         for (&arg, subscripts) in op.body.args.iter().zip(&subscripts) {
             varies.insert(arg, along(&|dim| subscripts.iter().any(|(steps, _)| steps[dim] != 0)));
@@ -65,7 +81,8 @@ impl<'a> Kernel<'a> {
         for inner in body {
             let own = along(&|dim| inner.is(Linalg::Index) && inner.int("dim") == Some(dim as i64));
             let operands = inner.operands.iter().filter_map(|operand| varies.get(operand));
-            let all = operands.fold(own, |all, &(rows, lanes): &(bool, bool)| (all.0 || rows, all.1 || lanes));
+            let all = operands
+                .fold(own, |all, &(rows, lanes): &(bool, bool)| (all.0 || rows, all.1 || lanes));
             varies.insert(inner.results[0], all);
         }
         let may_trap = body.iter().any(Op::may_trap);
@@ -82,7 +99,8 @@ impl<'a> Kernel<'a> {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, vectors, .. } = self.schedule;
-        let whole = Tile { starts: vec![Mixed::Static(0); counts.len()], rows, vectors, mask: None };
+        let whole =
+            Tile { starts: vec![Mixed::Static(0); counts.len()], rows, vectors, mask: None };
         self.loops(builder, parallel, &counts, &whole, &[], &mut |builder, tile, _| {
             let results = match self.fold {
                 Some(fold) => self.reduce(builder, fold, (folded, &counts), tile, fill),
@@ -111,9 +129,15 @@ impl<'a> Kernel<'a> {
         fill: Option<Value>,
     ) -> Vec<Value> {
         let so_far = fold.operands[0];
-        let initial = |builder: &mut Builder| Emitter::new(self, builder, &self.output_tile(tile)).initial(fill.unwrap_or(so_far));
+        let initial = |builder: &mut Builder| {
+            Emitter::new(self, builder, &self.output_tile(tile)).initial(fill.unwrap_or(so_far))
+        };
         let starts = match identity(fold).filter(|_| self.lanes_are_folded()) {
-            Some(bits) => vec![builder.constant(bits, Lanes::type_of(self.schedule.lanes, so_far.ty())); tile.len()],
+            Some(bits) => vec![
+                builder
+                    .constant(bits, Lanes::type_of(self.schedule.lanes, so_far.ty()));
+                tile.len()
+            ],
             None => initial(builder),
         };
         let width = tile.vectors as usize;
@@ -128,8 +152,8 @@ impl<'a> Kernel<'a> {
         if !self.lanes_are_folded() {
             return sums;
         }
-        let finish = |(first, row): (Value, &[Value])| fold_lanes(builder, fold, first, row);
         let firsts = initial(builder);
+        let finish = |(first, row): (Value, &[Value])| fold_lanes(builder, fold, first, row);
         firsts.into_iter().zip(sums.chunks(width)).map(finish).collect()
     }
 
@@ -143,12 +167,15 @@ impl<'a> Kernel<'a> {
         carried: &[Value],
         visit: &mut Visit,
     ) -> Vec<Value> {
-        let Some((&dim, inner_dims)) = dims.split_first() else { return visit(builder, tile, carried) };
-        let (count, step) = (counts[dim], self.schedule.step(dim));
-        let mut inner = |builder: &mut Builder, start: Mixed, length: Mixed, most: i64, carried: &[Value]| {
-            let part = self.part(builder, tile, dim, start, length, most);
-            self.loops(builder, inner_dims, counts, &part, carried, visit)
+        let Some((&dim, inner_dims)) = dims.split_first() else {
+            return visit(builder, tile, carried);
         };
+        let (count, step) = (counts[dim], self.schedule.step(dim));
+        let mut inner =
+            |builder: &mut Builder, start: Mixed, length: Mixed, most: i64, carried: &[Value]| {
+                let part = self.part(builder, tile, dim, start, length, most);
+                self.loops(builder, inner_dims, counts, &part, carried, visit)
+            };
         let end = match count {
             Mixed::Dynamic(count) if step > 1 => {
                 let step = builder.index(step);
@@ -158,30 +185,51 @@ impl<'a> Kernel<'a> {
             Mixed::Dynamic(_) => count,
             Mixed::Static(count) => Mixed::Static(count - count % step),
         };
-        let carried = stepping(builder, (Mixed::Static(0), end, step), carried, |builder, start, carried| {
-            inner(builder, start, Mixed::Static(step), step, carried)
-        });
+        let carried =
+            stepping(builder, (Mixed::Static(0), end, step), carried, |builder, start, carried| {
+                inner(builder, start, Mixed::Static(step), step, carried)
+            });
         match count {
             _ if end == count => carried,
-            Mixed::Static(count) => inner(builder, end, Mixed::Static(count % step), count % step, &carried),
+            Mixed::Static(count) => {
+                inner(builder, end, Mixed::Static(count % step), count % step, &carried)
+            }
             Mixed::Dynamic(bound) => {
                 let unit = if dim == self.schedule.lane_dim { self.schedule.lanes } else { 1 };
                 stepping(builder, (end, count, unit), &carried, |builder, start, carried| {
                     let first = builder.materialise(start);
                     let left = Mixed::Dynamic(builder.apply(Arith::SubI, &[bound, first]));
-                    inner(builder, start, if unit == 1 { Mixed::Static(1) } else { left }, unit, carried)
+                    inner(
+                        builder,
+                        start,
+                        if unit == 1 { Mixed::Static(1) } else { left },
+                        unit,
+                        carried,
+                    )
                 })
             }
         }
     }
 
     /// The tile that covers, along `dim`, `length` points from `start` but no more than `most`.
-    fn part(&self, builder: &mut Builder, tile: &Tile, dim: usize, start: Mixed, length: Mixed, most: i64) -> Tile {
+    fn part(
+        &self,
+        builder: &mut Builder,
+        tile: &Tile,
+        dim: usize,
+        start: Mixed,
+        length: Mixed,
+        most: i64,
+    ) -> Tile {
         let (mut part, Schedule { lanes, lane_dim, row_dim, .. }) = (tile.clone(), self.schedule);
         part.starts[dim] = start;
         if dim == lane_dim {
             part.vectors = (most + lanes - 1) / lanes;
-            let last = builder.arithmetic(AffineBinary::Add, length, Mixed::Static((1 - part.vectors) * lanes));
+            let last = builder.arithmetic(
+                AffineBinary::Add,
+                length,
+                Mixed::Static((1 - part.vectors) * lanes),
+            );
             part.mask = (last != Mixed::Static(lanes)).then(|| Mask::new(builder, last, lanes));
         } else if dim == row_dim {
             part.rows = most;
@@ -201,8 +249,11 @@ fn stepping(
         Some(..=0) => carried.to_vec(),
         Some(length) if length == step => body(builder, start, carried),
         _ => {
-            let bounds = [builder.materialise(start), builder.materialise(end), builder.index(step)];
-            let results = builder.for_loop(bounds, carried, |inner, index, carried| body(inner, Mixed::Dynamic(index), carried));
+            let bounds =
+                [builder.materialise(start), builder.materialise(end), builder.index(step)];
+            let results = builder.for_loop(bounds, carried, |inner, index, carried| {
+                body(inner, Mixed::Dynamic(index), carried)
+            });
             builder.ops.last_mut().map(|op| op.attributes.insert(SCHEDULED.into(), Attr::Unit));
             results
         }

@@ -49,10 +49,13 @@ fn point(builder: &mut Builder, op: &Structured, indices: &[Mixed]) {
     let mut body = Builder::at(builder.span);
     let results = body.inline(op.body, &args);
     let mut positions = ValueMap::default();
-    take_indices(&mut body.ops, &mut |result, dim| drop(positions.insert(result, builder.materialise(indices[dim]))));
+    take_indices(&mut body.ops, &mut |result, dim| {
+        drop(positions.insert(result, builder.materialise(indices[dim])))
+    });
     body.ops.iter_mut().for_each(|inner| inner.substitute(&positions));
     builder.ops.append(&mut body.ops);
-    for ((&output, map), result) in op.outputs.iter().zip(&op.maps[op.inputs.len()..]).zip(results) {
+    for ((&output, map), result) in op.outputs.iter().zip(&op.maps[op.inputs.len()..]).zip(results)
+    {
         let address = address(builder, output, map);
         let result = *positions.get(&result).unwrap_or(&result);
         builder.push(Op::new(MemRef::Store, &[&[result], &address[..]].concat(), &[]));

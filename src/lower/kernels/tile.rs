@@ -3,7 +3,10 @@
 use super::approximations::approximate;
 use super::lanes::{Lanes, broadcast, has_flag, lane, retyped, steps};
 use super::nest::Kernel;
-use crate::ir::{AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value, Vector};
+use crate::ir::{
+    AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value,
+    Vector,
+};
 use rustc_hash::FxHashMap;
 
 /// A row of a tile, and a vector in that row.
@@ -72,7 +75,13 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(kernel: &'a Kernel<'a>, builder: &'a mut Builder, tile: &'a Tile) -> Self {
-        Self { kernel, builder, tile, values: FxHashMap::default(), broadcasts: FxHashMap::default() }
+        Self {
+            kernel,
+            builder,
+            tile,
+            values: FxHashMap::default(),
+            broadcasts: FxHashMap::default(),
+        }
     }
 
     pub fn width(&self) -> i64 {
@@ -93,11 +102,22 @@ impl<'a> Emitter<'a> {
     }
 
     /// Folds one more term into an accumulator.
-    pub fn accumulate(&mut self, fold: &Op, sum: Value, at: Position, lanes_are_folded: bool) -> Value {
-        let product = self.kernel.definitions.get(&fold.operands[1]).filter(|term| term.is(Arith::MulF));
+    pub fn accumulate(
+        &mut self,
+        fold: &Op,
+        sum: Value,
+        at: Position,
+        lanes_are_folded: bool,
+    ) -> Value {
+        let product =
+            self.kernel.definitions.get(&fold.operands[1]).filter(|term| term.is(Arith::MulF));
         let next = match product.filter(|_| fold.is(Arith::AddF) && has_flag(fold, "contract")) {
             Some(product) => {
-                let operands = [self.vector(product.operands[0], at), self.vector(product.operands[1], at), sum];
+                let operands = [
+                    self.vector(product.operands[0], at),
+                    self.vector(product.operands[1], at),
+                    sum,
+                ];
                 self.builder.apply(Math::Fma, &operands)
             }
             None => {
@@ -117,13 +137,18 @@ impl<'a> Emitter<'a> {
             Lanes::Same(scalar) | Lanes::Consecutive(scalar) if width > 1 => scalar,
             _ => return lanes.value(),
         };
-        let same = *self.broadcasts.entry(scalar).or_insert_with(|| broadcast(self.builder, scalar, width));
+        let same = *self
+            .broadcasts
+            .entry(scalar)
+            .or_insert_with(|| broadcast(self.builder, scalar, width));
         if let Lanes::Same(_) = lanes {
             return same;
         }
         let steps = steps(self.builder, width);
         let rising = self.builder.apply(Arith::AddI, &[same, steps]);
-        self.tile.mask_at(at).map_or(rising, |mask| self.builder.apply(Arith::Select, &[mask.lanes, rising, same]))
+        self.tile
+            .mask_at(at)
+            .map_or(rising, |mask| self.builder.apply(Arith::Select, &[mask.lanes, rising, same]))
     }
 
     /// One lane of a value of the body.
@@ -138,7 +163,9 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn lanes(&mut self, value: Value, (row, vector): Position) -> Lanes {
-        let Some(&(by_row, by_lane)) = self.kernel.varies.get(&value) else { return Lanes::Same(value) };
+        let Some(&(by_row, by_lane)) = self.kernel.varies.get(&value) else {
+            return Lanes::Same(value);
+        };
         let at = (if by_row { row } else { 0 }, if by_lane { vector } else { 0 });
         if let Some(&known) = self.values.get(&(value, at)) {
             return known;
@@ -153,7 +180,11 @@ impl<'a> Emitter<'a> {
 
     /// The point of the first lane at a position, along one loop.
     pub fn point(&mut self, dim: usize, at: Position) -> Mixed {
-        self.builder.arithmetic(AffineBinary::Add, self.tile.starts[dim], Mixed::Static(self.kernel.shift(dim, at)))
+        self.builder.arithmetic(
+            AffineBinary::Add,
+            self.tile.starts[dim],
+            Mixed::Static(self.kernel.shift(dim, at)),
+        )
     }
 
     fn compute(&mut self, op: &Op, at: Position) -> Lanes {
@@ -168,32 +199,53 @@ impl<'a> Emitter<'a> {
         if op.is(MemRef::Load) {
             return self.gather(op, at);
         }
-        let operands: Vec<Lanes> = op.operands.iter().map(|&operand| self.lanes(operand, at)).collect();
+        let operands: Vec<Lanes> =
+            op.operands.iter().map(|&operand| self.lanes(operand, at)).collect();
         let firsts: Vec<Value> = operands.iter().map(|lanes| lanes.value()).collect();
         match operands[..] {
-            _ if operands.iter().all(|lanes| matches!(lanes, Lanes::Same(_))) => Lanes::Same(self.apply(op, &firsts, element)),
-            [Lanes::Consecutive(_), Lanes::Same(_)] | [Lanes::Same(_), Lanes::Consecutive(_)] if op.is(Arith::AddI) => {
+            _ if operands.iter().all(|lanes| matches!(lanes, Lanes::Same(_))) => {
+                Lanes::Same(self.apply(op, &firsts, element))
+            }
+            [Lanes::Consecutive(_), Lanes::Same(_)] | [Lanes::Same(_), Lanes::Consecutive(_)]
+                if op.is(Arith::AddI) =>
+            {
                 Lanes::Consecutive(self.apply(op, &firsts, element))
             }
             // LLVM has no form of these that takes a vector of exponents.
-            _ if op.is(Math::FPowI) || op.is(Math::IPowI) => self.lane_by_lane(element, |emitter, lane| {
-                let operands: Vec<Value> = op.operands.iter().map(|&operand| emitter.scalar(operand, at, lane)).collect();
-                emitter.apply(op, &operands, element)
-            }),
+            _ if op.is(Math::FPowI) || op.is(Math::IPowI) => {
+                self.lane_by_lane(element, |emitter, lane| {
+                    let operands: Vec<Value> = op
+                        .operands
+                        .iter()
+                        .map(|&operand| emitter.scalar(operand, at, lane))
+                        .collect();
+                    emitter.apply(op, &operands, element)
+                })
+            }
             _ => {
-                let vectors: Vec<Value> = op.operands.iter().map(|&operand| self.vector(operand, at)).collect();
+                let vectors: Vec<Value> =
+                    op.operands.iter().map(|&operand| self.vector(operand, at)).collect();
                 Lanes::Vector(self.apply(op, &vectors, Type::vector(width, element)))
             }
         }
     }
 
     fn apply(&mut self, op: &Op, operands: &[Value], result: Type) -> Value {
-        approximate(self.builder, op, operands).unwrap_or_else(|| self.builder.value(retyped(op, operands, result)))
+        approximate(self.builder, op, operands)
+            .unwrap_or_else(|| self.builder.value(retyped(op, operands, result)))
     }
 
-    pub fn lane_by_lane(&mut self, element: Type, mut each: impl FnMut(&mut Self, i64) -> Value) -> Lanes {
+    pub fn lane_by_lane(
+        &mut self,
+        element: Type,
+        mut each: impl FnMut(&mut Self, i64) -> Value,
+    ) -> Lanes {
         let scalars: Vec<Value> = (0..self.width()).map(|lane| each(self, lane)).collect();
-        Lanes::Vector(self.builder.value(Op::new(Vector::FromElements, &scalars, &[Type::vector(self.width(), element)])))
+        Lanes::Vector(self.builder.value(Op::new(
+            Vector::FromElements,
+            &scalars,
+            &[Type::vector(self.width(), element)],
+        )))
     }
 }
 

@@ -1,0 +1,59 @@
+//! `nestegg opt`.
+
+use super::Result;
+use super::files::{Output, Source};
+use super::tuning::{Tuning, warn_of};
+use nestegg::{Module, Stage};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Emit {
+    /// Tiled and fused, still on tensors
+    Tensor,
+    /// On buffers, with their deallocation
+    Memref,
+    /// Vectorised and threaded, without structured control flow
+    Cf,
+    /// The chosen terms, as s-expressions
+    Sexp,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The program, or `-` for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    output: Output,
+    /// The stage to print
+    #[arg(long, value_enum, default_value = "cf")]
+    emit: Emit,
+    /// Print every op in generic form
+    #[arg(long, alias = "mlir-print-op-generic")]
+    generic: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let options = arguments.tuning.options()?;
+    let Source { name, text } = Source::read(&arguments.file)?;
+    let module = Module::parse(&name, &text)?;
+    let stage = match arguments.emit {
+        Emit::Tensor => Stage::Tensor,
+        Emit::Memref => Stage::Memref,
+        Emit::Cf => Stage::Cf,
+        Emit::Sexp => {
+            let terms = module.chosen_terms(&options)?;
+            warn_of(terms.stop);
+            return arguments.output.write(terms.program).map(|()| ExitCode::SUCCESS);
+        }
+    };
+    let optimised = module.optimise(&options, stage)?;
+    warn_of(optimised.stop);
+    match arguments.generic {
+        true => arguments.output.write(optimised.program.generic())?,
+        false => arguments.output.write(optimised.program)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,91 @@
+//! The flags that steer the optimiser, which several commands share.
+
+use super::Result;
+use super::files::Source;
+use nestegg::{Limits, Objective, Options, RuleFile, Stop, Target};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Optimisation")]
+pub struct Tuning {
+    /// Allow reassociation, fused multiply-add and approximate functions
+    #[arg(long)]
+    fast_math: bool,
+    /// Threads of the generated code [default: the target's cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    threads: Option<u32>,
+    /// host, avx2, avx512, neon, or a target file
+    #[arg(long, value_name = "NAME|FILE", default_value = "host")]
+    target: String,
+    /// What to minimise
+    #[arg(long, value_enum, default_value_t)]
+    objective: Objective,
+    /// The most stack that a function may add
+    #[arg(long, value_name = "BYTES", default_value_t = Options::default().max_stack)]
+    max_stack: u64,
+    /// Fence unknown ops over tensors instead of refusing them
+    #[arg(long)]
+    allow_unknown_ops: bool,
+    /// Add the rules of a file
+    #[arg(long = "rules", value_name = "FILE.egg")]
+    rule_files: Vec<PathBuf>,
+    /// Leave out a group of rules
+    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Leave out every rule
+    #[arg(long)]
+    no_rules: bool,
+    /// Nodes that each step of the rules' order may add to an e-graph
+    #[arg(long, value_name = "N", default_value_t = Limits::default().nodes)]
+    max_nodes: usize,
+    /// Rounds that rules may take to saturate
+    #[arg(long, value_name = "N", default_value_t = Limits::default().iterations)]
+    max_iterations: usize,
+    /// Time that rules may run on one e-graph
+    #[arg(long, value_name = "N", default_value_t = Limits::default().time.as_secs())]
+    max_seconds: u64,
+    /// Make arbitrary legal choices, for testing
+    #[arg(long, value_name = "SEED", hide = true)]
+    scramble: Option<u64>,
+}
+
+impl Tuning {
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.fast_math = self.fast_math;
+        options.threads = self.threads;
+        options.target = target(&self.target)?;
+        options.objective = self.objective;
+        options.max_stack = self.max_stack;
+        options.allow_unknown_ops = self.allow_unknown_ops;
+        options.without = self.without.clone();
+        options.no_rules = self.no_rules;
+        options.limits.nodes = self.max_nodes;
+        options.limits.iterations = self.max_iterations;
+        options.limits.time = Duration::from_secs(self.max_seconds);
+        options.scramble = self.scramble;
+        for path in &self.rule_files {
+            let Source { name, text } = Source::read(path)?;
+            options.rule_files.push(RuleFile::new(name, text));
+        }
+        Ok(options)
+    }
+}
+
+fn target(name_or_file: &str) -> Result<Target> {
+    if let Some(target) = Target::named(name_or_file) {
+        return Ok(target);
+    }
+    let Source { name, text } = Source::read(Path::new(name_or_file))
+        .map_err(|error| format!("a target is host, avx2, avx512, neon or a file; {error}"))?;
+    Ok(Target::from_json(&text).map_err(|error| format!("{name}: {error}"))?)
+}
+
+/// A limit leaves the program correct, but perhaps slower than it could be.
+pub fn warn_of(stop: Stop) {
+    if stop != Stop::Finished {
+        writeln!(std::io::stderr(), "warning: saturation {stop}").ok();
+    }
+}
