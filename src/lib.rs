@@ -9,6 +9,7 @@ mod lang;
 mod lower;
 mod native;
 mod options;
+mod passes;
 mod pipeline;
 mod rules;
 mod syntax;

@@ -45,6 +45,8 @@ pub struct Options {
     pub limits: Limits,
     /// The most bytes of stack that a function may add.
     pub max_stack: u64,
+    /// Public functions write their results into buffers that the caller passes last.
+    pub out_params: bool,
     /// Fences unknown ops over tensors instead of refusing them.
     pub allow_unknown_ops: bool,
     /// Distorts every price by this seed, so that tests reach choices that are legal but not best.
@@ -63,6 +65,7 @@ impl Default for Options {
             no_rules: false,
             limits: Limits::default(),
             max_stack: 256 << 10,
+            out_params: false,
             allow_unknown_ops: false,
             scramble: None,
         }

@@ -49,7 +49,11 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
     if stage == Stage::Tensor {
         return Ok(());
     }
-    lower::kernels::lower(root, options.target.vector_bytes)
+    lower::to_memref(root, options)?;
+    if stage == Stage::Memref {
+        return Ok(());
+    }
+    lower::to_cf(root, options)
 }
 
 /// One function's terms, and those chosen from its saturated e-graph.

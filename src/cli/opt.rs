@@ -28,6 +28,9 @@ pub struct Arguments {
     /// The stage to print
     #[arg(long, value_enum, default_value = "cf")]
     emit: Emit,
+    /// Run these passes instead, written as for mlir-opt
+    #[arg(long, value_name = "PIPELINE", conflicts_with_all = ["emit", "out_params"])]
+    pass_pipeline: Option<String>,
     /// Print every op in generic form
     #[arg(long, alias = "mlir-print-op-generic")]
     generic: bool,
@@ -38,7 +41,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let options = arguments.tuning.options()?;
     let Source { name, text } = Source::read(&arguments.file)?;
-    let module = Module::parse(&name, &text)?;
+    let mut module = Module::parse(&name, &text)?;
+    if let Some(pipeline) = &arguments.pass_pipeline {
+        module.run_passes(pipeline, &options)?;
+        return print(&module, arguments);
+    }
     let stage = match arguments.emit {
         Emit::Tensor => Stage::Tensor,
         Emit::Memref => Stage::Memref,
@@ -51,9 +58,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     };
     let optimised = module.optimise(&options, stage)?;
     warn_of(optimised.stop);
+    print(&optimised.program, arguments)
+}
+
+fn print(module: &Module, arguments: &Arguments) -> Result<ExitCode> {
     match arguments.generic {
-        true => arguments.output.write(optimised.program.generic())?,
-        false => arguments.output.write(optimised.program)?,
+        true => arguments.output.write(module.generic())?,
+        false => arguments.output.write(module)?,
     }
     Ok(ExitCode::SUCCESS)
 }

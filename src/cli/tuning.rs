@@ -25,6 +25,9 @@ pub struct Tuning {
     /// The most stack that a function may add
     #[arg(long, value_name = "BYTES", default_value_t = Options::default().max_stack)]
     max_stack: u64,
+    /// Make public functions write their results into buffers that the caller passes last
+    #[arg(long)]
+    out_params: bool,
     /// Fence unknown ops over tensors instead of refusing them
     #[arg(long)]
     allow_unknown_ops: bool,
@@ -59,6 +62,7 @@ impl Tuning {
         options.target = target(&self.target)?;
         options.objective = self.objective;
         options.max_stack = self.max_stack;
+        options.out_params = self.out_params;
         options.allow_unknown_ops = self.allow_unknown_ops;
         options.without = self.without.clone();
         options.no_rules = self.no_rules;

@@ -1,3 +1,112 @@
 //! Carries out the chosen program, one file a stage. No stage here makes a trade-off.
 
-pub mod kernels;
+mod affine;
+mod bounds;
+pub mod callees;
+mod cf;
+mod copies;
+pub mod dealloc;
+pub mod definitions;
+pub mod flow;
+pub mod forall;
+pub mod hoist;
+mod kernels;
+pub mod memory;
+pub mod pcf;
+pub mod signatures;
+pub mod simplify;
+pub mod stack;
+mod threads;
+
+use crate::error::Result;
+use crate::ir::{Builtin, Func, Op};
+use crate::options::{Objective, Options};
+use callees::Callees;
+use dealloc::Results;
+use hoist::{Across, hoist_allocations};
+use rayon::prelude::*;
+use simplify::simplify;
+
+/// The stack of a function that makes calls, whose frames add up and may recur.
+const MOST_STACK_OF_CALLER: u64 = 1 << 10;
+
+const OUT_PARAMS: signatures::OutParams = signatures::OutParams {
+    public_functions: true,
+    private_functions: false,
+    in_place_if_static: true,
+    in_place_if_dynamic: true,
+    marks: false,
+};
+
+/// From a module on buffers, where PCF may still have references, to `--emit memref`.
+pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
+    pcf::resolve_tokens(module);
+    pcf::convert_references(module)?;
+    each_function(module, &Callees::of, &|function, callees| {
+        simplify(function);
+        dealloc::expand_reallocs(function, callees)
+    })?;
+    if options.out_params {
+        signatures::results_to_out_params(module, OUT_PARAMS)?;
+    }
+    each_function(module, &Callees::of, &|function, callees| {
+        hoist_allocations(function, callees, across(options));
+        dealloc::deallocate(function, callees, Results::AsWritten)?;
+        dealloc::expand_clones(function)
+    })
+}
+
+/// From `--emit memref` to `--emit cf`. A stage that needs scratch memory emits a `memref.alloc`
+/// and, in the same block, its `memref.dealloc`; hoisting and the stack are seen to afterwards.
+pub fn to_cf(module: &mut Op, options: &Options) -> Result<()> {
+    let threads = options.thread_count();
+    each_function(module, &Callees::of, &|function, callees| {
+        copies::expand_strided_copies(function)?;
+        kernels::lower(function, options.target.vector_bytes)?;
+        pcf::lower_structure(function, threads)?;
+        threads::distribute(function, threads);
+        forall::serialise(function)?;
+        simplify(function);
+        hoist_allocations(function, callees, across(options));
+        stack::promote_to_stack(function, callees, stack_limits(function, options));
+        affine::expand_affine(function)?;
+        simplify(function);
+        cf::flatten(function);
+        Ok(())
+    })
+}
+
+fn across(options: &Options) -> Across {
+    match options.objective {
+        Objective::Time => Across::LoopsAndBranches,
+        Objective::Memory => Across::Loops,
+    }
+}
+
+fn stack_limits(function: &Op, options: &Options) -> stack::Limits {
+    let calls = function.any(&|op| op.is(Func::Call) || op.is(Func::CallIndirect));
+    let total = if calls { options.max_stack.min(MOST_STACK_OF_CALLER) } else { options.max_stack };
+    stack::Limits { each: total, total }
+}
+
+/// Runs a stage on `op` if it is a function, else on all functions in it, in parallel.
+/// The stage also gets what `survey` finds out about the function's module beforehand.
+pub fn each_function<T: Sync>(
+    op: &mut Op,
+    survey: &(impl Fn(&Op) -> T + Sync),
+    stage: &(impl Fn(&mut Op, &T) -> Result<()> + Sync),
+) -> Result<()> {
+    let facts = survey(op);
+    if !op.is(Builtin::Module) {
+        return stage(op, &facts);
+    }
+    let ops: Vec<&mut Op> = op.blocks_mut().flat_map(|block| &mut block.ops).collect();
+    let is_definition = |op: &Op| op.attr("function_type").is_some() && op.blocks().count() > 0;
+    let outcomes = ops.into_par_iter().map(|op| match op.is(Builtin::Module) {
+        true => each_function(op, survey, stage),
+        false if is_definition(op) => stage(op, &facts),
+        false => Ok(()),
+    });
+    // Collected first, so that the error does not depend on which thread was quickest.
+    outcomes.collect::<Vec<_>>().into_iter().collect()
+}

@@ -1,0 +1,148 @@
+//! What a call does with the buffers that it is given, and what it hands back.
+
+use super::flow::{Flow, Origins};
+use super::signatures::signature;
+use crate::ir::{Attr, Func, Op, Value};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    /// The arguments that the callee may free or store away.
+    pub kept_arguments: Vec<usize>,
+    pub results: Vec<Returned>,
+    /// After its results it returns, for each memref among them, whether the caller owns it.
+    pub returns_flags: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Returned {
+    pub origins: Origins,
+    /// The earlier results that may be the same allocation.
+    pub like: Vec<usize>,
+}
+
+/// What is assumed of a function that has no summary.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Assumption {
+    /// MLIR's convention: it borrows its arguments, and each result is a new allocation.
+    #[default]
+    Convention,
+    /// The convention, if it is called by name: it is then external.
+    ConventionIfNamed,
+    /// It borrows its arguments, and may return anything.
+    Borrows,
+}
+
+#[derive(Default)]
+pub struct Callees {
+    summaries: FxHashMap<String, Summary>,
+    otherwise: Assumption,
+}
+
+pub fn callee(op: &Op) -> Option<&str> {
+    match op.attr("callee") {
+        Some(Attr::Symbol(path)) if op.is(Func::Call) => path.last().map(String::as_str),
+        _ => None,
+    }
+}
+
+pub fn function_name(function: &Op) -> &str {
+    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+}
+
+/// The `func.return` ops of a function.
+pub fn returns(function: &Op) -> impl Iterator<Item = &Op> {
+    function.blocks().filter_map(|block| block.ops.last()).filter(|op| op.is(Func::Return))
+}
+
+impl Callees {
+    /// Finds out what the functions of a module really do.
+    pub fn of(module: &Op) -> Self {
+        let mut callees = Self::default();
+        if !module.any(&|op| op.is(Func::Call) || op.is(Func::CallIndirect)) {
+            return callees;
+        }
+        let ops = module.blocks().flat_map(|block| &block.ops);
+        let functions: Vec<&Op> =
+            ops.filter(|op| op.is(Func::Func) && op.blocks().next().is_some()).collect();
+        let mut callers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (position, function) in functions.iter().enumerate() {
+            // Starting from "returns nothing" finds the least answer for recursive functions.
+            callees.summaries.insert(function_name(function).into(), Summary::default());
+            function.walk(&mut |op| {
+                callers.entry(callee(op).unwrap_or_default()).or_default().push(position);
+            });
+        }
+        callees.otherwise = Assumption::ConventionIfNamed;
+        let mut pending: BTreeSet<usize> = (0..functions.len()).collect();
+        while let Some(position) = pending.pop_first() {
+            let name = function_name(functions[position]);
+            let summary = summarise(functions[position], &callees, &callees.summaries[name]);
+            if callees.summaries.insert(name.into(), summary.clone()) != Some(summary) {
+                pending.extend(callers.get(name).into_iter().flatten());
+            }
+        }
+        callees
+    }
+
+    /// For a stage that may see one function alone.
+    pub fn unseen() -> Self {
+        Self { otherwise: Assumption::Borrows, ..Self::default() }
+    }
+
+    /// MLIR's convention, except that these functions will say at run time what their caller owns.
+    pub fn returning_flags<'a>(functions: impl Iterator<Item = &'a Op>) -> Self {
+        let summary = |function: &Op| {
+            let origins = Origins { managed: true, argument: true, ..Origins::default() };
+            let returned = |position| Returned { origins, like: (0..position).collect() };
+            let results = (0..signature(function).1.len()).map(returned).collect();
+            Summary { kept_arguments: vec![], results, returns_flags: true }
+        };
+        let summaries =
+            functions.map(|function| (function_name(function).into(), summary(function)));
+        Self { summaries: summaries.collect(), ..Self::default() }
+    }
+
+    pub fn returns_flags(&self, name: &str) -> bool {
+        self.summaries.get(name).is_some_and(|summary| summary.returns_flags)
+    }
+
+    pub fn summary(&self, call: &Op) -> Summary {
+        if let Some(summary) = callee(call).and_then(|name| self.summaries.get(name)) {
+            return summary.clone();
+        }
+        let is_blind = self.otherwise == Assumption::ConventionIfNamed && callee(call).is_none();
+        let origins = match is_blind || self.otherwise == Assumption::Borrows {
+            true => Origins { argument: true, elsewhere: true, ..Origins::default() },
+            false => Origins { managed: true, ..Origins::default() },
+        };
+        Summary {
+            kept_arguments: (0..call.operands.len()).filter(|_| is_blind).collect(),
+            results: vec![Returned { origins, like: vec![] }; call.results.len()],
+            returns_flags: false,
+        }
+    }
+}
+
+/// The result includes all of `before`, so that iterating it ends.
+fn summarise(function: &Op, callees: &Callees, before: &Summary) -> Summary {
+    let flow = Flow::of(function, callees);
+    let is_kept = |arg: &Value| arg.ty().is_memref() && flow.is_kept(*arg);
+    let args = function.body().args.iter().enumerate();
+    let kept_arguments = args.filter(|(_, arg)| is_kept(arg)).map(|(n, _)| n).collect();
+    let mut results = before.results.clone();
+    for values in returns(function).map(|op| &op.operands) {
+        results.resize_with(values.len(), Returned::default);
+        for (position, (returned, &value)) in results.iter_mut().zip(values).enumerate() {
+            returned.origins = returned.origins.union(flow.origins(value));
+            let shares = |&other: &usize| flow.class(values[other]) == flow.class(value);
+            returned
+                .like
+                .extend((0..position).filter(|other| value.ty().is_memref() && shares(other)));
+            returned.like.sort_unstable();
+            returned.like.dedup();
+        }
+    }
+    Summary { kept_arguments, results, returns_flags: false }
+}

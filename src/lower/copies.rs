@@ -1,0 +1,25 @@
+//! Turns copies of strided views into `linalg.copy`, which the kernel stage vectorises.
+//!
+//! MLIR lowers a copy of whole buffers to `memcpy`, but any other to a library call an element.
+
+use super::memory::has_identity_layout;
+use crate::error::Result;
+use crate::ir::{Linalg, MemRef, Op, Value};
+
+pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
+    root.rewrite(&mut |op, builder| {
+        let is_strided = |value: &Value| {
+            value.ty().strided().is_some() && value.ty().element().width().is_some()
+        };
+        if !op.is(MemRef::Copy)
+            || !op.operands.iter().all(is_strided)
+            || op.operands.iter().all(|value| has_identity_layout(value.ty()))
+        {
+            return Ok(builder.push(op));
+        }
+        let element = op.operands[0].ty().element();
+        let body = builder.block(&[element; 2], Linalg::Yield, |_, args| vec![args[0]]);
+        let (from, to) = op.operands.split_at(1);
+        Ok(builder.push(Op::segmented(Linalg::Copy, &[from, to], &[]).with_region(body)))
+    })
+}

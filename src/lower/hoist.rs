@@ -1,0 +1,206 @@
+//! Moves allocations out of loops and branches, so that one buffer serves every iteration.
+//!
+//! Nothing crosses `omp.parallel`, so what a shared loop allocates ends up private to a thread.
+
+use super::bounds::upper_bound;
+use super::callees::Callees;
+use super::definitions::Definitions;
+use super::flow::{Depth, Flow};
+use super::memory;
+use crate::ir::scope::{Workers, scope_of};
+use crate::ir::{
+    Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Scf, Value, ValueMap, resolve,
+};
+use rustc_hash::FxHashSet;
+
+/// A larger bound is more likely a limit on the input than a tile's size.
+const MOST_PADDED_SIZE: i64 = 1 << 12;
+
+/// Which ops an allocation may be moved out of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Across {
+    /// Branches that yield it.
+    Branches,
+    /// Loops, and branches within them that yield it.
+    Loops,
+    /// Loops, and any branch within them. This allocates even if the branch is never taken.
+    LoopsAndBranches,
+}
+
+pub fn hoist_allocations(function: &mut Op, callees: &Callees, across: Across) {
+    if !function.any(&is_allocation) {
+        return;
+    }
+    let definitions = Definitions::within(function);
+    let flow = Flow::of(function, callees);
+    Hoister { flow, definitions, across, stands_for: ValueMap::default() }.blocks(function, 1);
+}
+
+fn is_allocation(op: &Op) -> bool {
+    op.is(MemRef::Alloc) || op.is(MemRef::Alloca)
+}
+
+/// Whether one thread runs the op's body again and again, each time to its end.
+fn is_serial_loop(op: &Op) -> bool {
+    match op.kind {
+        OpKind::Scf(Scf::For | Scf::While) | OpKind::Omp(Omp::Wsloop) => true,
+        OpKind::Pcf(Pcf::Loop) => scope_of(op).is_ok_and(|scope| scope.workers() == Workers::One),
+        _ => false,
+    }
+}
+
+fn is_branch(op: &Op) -> bool {
+    matches!(op.kind, OpKind::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion))
+}
+
+struct Hoister {
+    flow: Flow,
+    definitions: Definitions,
+    across: Across,
+    /// For an allocation of the largest size, the one that it replaced.
+    stands_for: ValueMap,
+}
+
+/// The ops that move to just before and just after one op.
+struct Moved<'a> {
+    before: &'a mut Builder,
+    after: Vec<Op>,
+    /// The values that the op defines in its regions.
+    inside: FxHashSet<Value>,
+    depth: Depth,
+}
+
+impl Hoister {
+    fn blocks(&mut self, parent: &mut Op, depth: Depth) {
+        for block in parent.blocks_mut() {
+            let mut builder = Builder::default();
+            for mut op in std::mem::take(&mut block.ops) {
+                builder.span = op.span;
+                self.blocks(&mut op, depth + 1);
+                let leaves = if self.across == Across::Branches {
+                    is_branch(&op)
+                } else {
+                    is_serial_loop(&op)
+                };
+                let mut after = vec![];
+                if leaves && op.any(&is_allocation) {
+                    let inside = op.defined_within();
+                    let mut moved = Moved { before: &mut builder, after, inside, depth };
+                    self.take_from_op(&mut op, depth, false, &mut moved);
+                    after = moved.after;
+                }
+                builder.push(op);
+                builder.ops.append(&mut after);
+            }
+            block.ops = builder.ops;
+        }
+    }
+
+    /// `op` is at `depth`; `conditional` says that it does not run in every iteration.
+    fn take_from_op(&mut self, op: &mut Op, depth: Depth, conditional: bool, moved: &mut Moved) {
+        let branches = is_branch(op);
+        for block in op.blocks_mut() {
+            self.take_from_block(block, depth + 1, branches || conditional, moved);
+        }
+    }
+
+    fn take_from_block(
+        &mut self,
+        block: &mut Block,
+        depth: Depth,
+        conditional: bool,
+        moved: &mut Moved,
+    ) {
+        let mut hoisted = ValueMap::default();
+        let mut builder = Builder::default();
+        for mut op in std::mem::take(&mut block.ops) {
+            builder.span = op.span;
+            if op.is(MemRef::Dealloc)
+                && let Some(&storage) = hoisted.get(&op.operands[0])
+            {
+                op.operands[0] = storage;
+                moved.after.push(op);
+            } else if is_allocation(&op)
+                && self.may_move(&op, depth, conditional, moved.depth)
+                && let Some(storage) = self.hoist(&op, moved, &mut builder)
+            {
+                hoisted.insert(op.results[0], storage);
+            } else {
+                if op.is(Omp::LoopNest) || is_branch(&op) && self.across != Across::Branches {
+                    self.take_from_op(&mut op, depth, conditional, moved);
+                }
+                builder.push(op);
+            }
+        }
+        block.ops = builder.ops;
+    }
+
+    fn may_move(&self, alloc: &Op, depth: Depth, conditional: bool, target: Depth) -> bool {
+        let buffer = resolve(&self.stands_for, alloc.results[0]);
+        let is_yielded = !self.flow.stays_within(buffer, depth);
+        match self.across {
+            Across::Branches => is_yielded && alloc.is(MemRef::Alloc) && !self.flow.is_kept(buffer),
+            _ if !self.flow.stays_within(buffer, target + 1) => false,
+            Across::Loops => !conditional || is_yielded || alloc.is(MemRef::Alloca),
+            Across::LoopsAndBranches => true,
+        }
+    }
+
+    /// Allocates before the op, and returns that storage.
+    fn hoist(&mut self, alloc: &Op, moved: &mut Moved, here: &mut Builder) -> Option<Value> {
+        let (buffer, ty) = (alloc.results[0], alloc.results[0].ty());
+        if alloc.operands.is_empty() {
+            moved.inside.remove(&buffer);
+            return Some(moved.before.value(alloc.clone()));
+        }
+        if !memory::has_identity_layout(ty) {
+            return None;
+        }
+        let sizes = memory::sizes(ty, &mut alloc.operands.iter().copied());
+        let mut outside = Builder::at(alloc.span);
+        let largest = sizes.iter().map(|&size| self.largest(size, &moved.inside, &mut outside));
+        let largest = largest.collect::<Option<Vec<Mixed>>>()?;
+        let storage_type = memory::memref_like(ty, &Mixed::shape(&largest), None);
+        let mut storage = memory::alloc(storage_type, &largest, &mut outside);
+        if alloc.is(MemRef::Alloca) && !storage.operands.is_empty() {
+            return None;
+        }
+        storage.kind = alloc.kind;
+        storage.attributes = alloc.attributes.clone();
+        storage.properties.extend(
+            alloc.properties.get_key_value("alignment").map(|(k, v)| (k.clone(), v.clone())),
+        );
+        let storage = outside.value(storage);
+        outside.ops.iter().for_each(|op| self.definitions.record(op));
+        moved.before.ops.append(&mut outside.ops);
+        self.stands_for.insert(storage, buffer);
+        let view = memory::reinterpret(storage, ty, &sizes, here);
+        here.push(Op { results: vec![buffer], ..view });
+        Some(storage)
+    }
+
+    /// A size that is known before the op, and is enough whenever the allocation runs.
+    fn largest(
+        &self,
+        size: Mixed,
+        inside: &FxHashSet<Value>,
+        outside: &mut Builder,
+    ) -> Option<Mixed> {
+        let Mixed::Dynamic(size) = size else { return Some(size) };
+        let bound = upper_bound(size, &self.definitions).map(|most| Mixed::Static(most.max(0)));
+        bound.filter(|bound| bound.as_static() <= Some(MOST_PADDED_SIZE)).or_else(|| {
+            let exact = self.definitions.recompute(size, inside, outside)?;
+            // Where the allocation would not have run, its size may be negative.
+            let is_size = |op: &Op| op.is(MemRef::Dim) || self.is_clamped(op);
+            if self.definitions.of(size).is_some_and(is_size) {
+                return Some(Mixed::Dynamic(exact));
+            }
+            let zero = outside.index(0);
+            Some(Mixed::Dynamic(outside.apply(Arith::MaxSI, &[exact, zero])))
+        })
+    }
+
+    fn is_clamped(&self, op: &Op) -> bool {
+        op.is(Arith::MaxSI) && self.definitions.constant(op.operands[1]) == Some(0)
+    }
+}

@@ -1,0 +1,34 @@
+//! Lowers PCF in three stages, which must run in this order: tokens, references, structure.
+
+mod from_forall;
+mod references;
+mod structure;
+mod tokens;
+
+pub use from_forall::{fold_foralls_into_loops, foralls_to_generic_nests, foralls_to_loops};
+pub use references::convert_references;
+pub use structure::{expand_early_returns, lower_structure};
+pub use tokens::resolve_tokens;
+
+use crate::ir::{Attr, Op, OpKind, Pcf, Type, TypeKind};
+
+fn is_parallel_op(op: &Op) -> bool {
+    matches!(op.kind, OpKind::Pcf(Pcf::Generic | Pcf::Loop))
+}
+
+/// The types of the values that an op itself takes and defines.
+fn types_of(op: &Op) -> impl Iterator<Item = Type> {
+    let args = op.blocks().flat_map(|block| &block.args);
+    op.operands.iter().chain(&op.results).chain(args).map(|value| value.ty())
+}
+
+/// Converts the types in a function's signature.
+fn convert_signature(op: &mut Op, convert: impl Fn(Type) -> Type) {
+    if let Some(Attr::Type(ty)) = op.properties.get_mut("function_type")
+        && let TypeKind::Function { inputs, results } = ty.kind()
+    {
+        let [inputs, results] =
+            [inputs, results].map(|types| types.iter().copied().map(&convert).collect());
+        *ty = TypeKind::Function { inputs, results }.into();
+    }
+}

@@ -1,0 +1,80 @@
+//! Moves small buffers from the heap to the stack of the function or the thread that uses them.
+
+use super::callees::Callees;
+use super::flow::{Flow, is_structured};
+use super::memory;
+use crate::ir::{Attr, MemRef, Omp, Op, OpKind, Type, Value};
+use rustc_hash::FxHashSet;
+
+const CACHE_LINE: u64 = 64;
+
+/// In bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub each: u64,
+    /// Includes what the function has on its stack already.
+    pub total: u64,
+}
+
+/// The smallest go first, as each saves one allocation whatever its size.
+pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
+    let flow = Flow::of(function, callees);
+    let mut candidates = vec![];
+    let mut used = 0_u64;
+    function.walk(&mut |op| {
+        let buffer = op.results.first().copied();
+        match (op.kind, buffer.and_then(|buffer| Some((buffer, bytes(buffer.ty())?)))) {
+            (OpKind::MemRef(MemRef::Alloca), Some((_, size))) => used = used.saturating_add(size),
+            (OpKind::MemRef(MemRef::Alloc), Some((buffer, size)))
+                if size <= limits.each && flow.stays_within(buffer, flow.depth(buffer)) =>
+            {
+                candidates.push((size, buffer));
+            }
+            _ => {}
+        }
+    });
+    candidates.sort_by_key(|(size, _)| *size);
+    let fitting = candidates.into_iter().take_while(|(size, _)| {
+        used = used.saturating_add((*size).max(1).next_multiple_of(CACHE_LINE));
+        used <= limits.total
+    });
+    let chosen: FxHashSet<Value> = fitting.map(|(_, buffer)| buffer).collect();
+    function.retain(&mut |op| !(op.is(MemRef::Dealloc) && chosen.contains(&op.operands[0])));
+    frame(function, &chosen);
+}
+
+fn bytes(ty: Type) -> Option<u64> {
+    let element = ty.element();
+    let lanes = u64::try_from(ty.static_count()?.checked_mul(element.static_count()?)?).ok()?;
+    let is_plain = memory::has_identity_layout(ty) && memory::memory_space(ty).is_none();
+    lanes.checked_mul(element.element().bytes()?).filter(|&size| is_plain && size < u64::MAX / 2)
+}
+
+/// Gathers at the start of each region of `op` the chosen buffers that one worker uses there.
+fn frame(op: &mut Op, chosen: &FxHashSet<Value>) {
+    for region in &mut op.regions {
+        let mut slots = vec![];
+        region.blocks.iter_mut().for_each(|block| gather(&mut block.ops, chosen, &mut slots));
+        if let Some(entry) = region.blocks.first_mut() {
+            entry.ops.splice(0..0, slots);
+        }
+    }
+}
+
+fn gather(ops: &mut Vec<Op>, chosen: &FxHashSet<Value>, slots: &mut Vec<Op>) {
+    for mut op in std::mem::take(ops) {
+        if op.is(MemRef::Alloc) && chosen.contains(&op.results[0]) {
+            let alignment = op.int("alignment").unwrap_or(0).max(CACHE_LINE as i64);
+            slots.push(
+                Op { kind: MemRef::Alloca.into(), ..op }.with("alignment", Attr::i64(alignment)),
+            );
+            continue;
+        }
+        if is_structured(&op) || op.is(Omp::Wsloop) || op.is(Omp::LoopNest) {
+            op.blocks_mut().for_each(|block| gather(&mut block.ops, chosen, slots));
+        } else {
+            frame(&mut op, chosen);
+        }
+        ops.push(op);
+    }
+}

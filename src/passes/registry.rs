@@ -1,0 +1,156 @@
+//! Every pass: its name, its options, and the stages that it stands for.
+
+use super::{Pass, Settings, Takes, require};
+use crate::error::{Error, Result};
+use crate::ir::scope::{Scope, Sequential};
+use crate::ir::{Builtin, Op};
+use crate::lower::callees::Callees;
+use crate::lower::dealloc::{self, Results};
+use crate::lower::hoist::{Across, hoist_allocations};
+use crate::lower::simplify::{share_common_ops, simplify};
+use crate::lower::{each_function, pcf, signatures, stack};
+
+const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
+const MOST_SCOPES: u64 = 16;
+
+pub(super) const PASSES: &[Pass] = &[
+    pass("canonicalize", |op, _| infallible(op, |function, _| simplify(function))),
+    pass("cse", |op, _| infallible(op, |function, _| share_common_ops(function))),
+    pass("iree-pcf-resolve-tokens", |op, _| {
+        pcf::resolve_tokens(op);
+        Ok(())
+    }),
+    pass("iree-pcf-convert-sref-to-memref", |op, _| pcf::convert_references(op)),
+    pass("iree-pcf-lower-structural-pcf", |op, settings| {
+        pcf::lower_structure(op, settings.options.thread_count())
+    }),
+    pass("iree-pcf-test-convert-forall-to-loops", |op, _| pcf::foralls_to_loops(op, &Sequential)),
+    pass("iree-pcf-test-convert-forall-to-generic-nest", generic_nest)
+        .with(&[("num-sequential-scopes", Takes::Number)]),
+    pass("iree-pcf-test-fold-forall-into-pcf-loop", |op, _| {
+        pcf::fold_foralls_into_loops(op)?;
+        infallible(op, |function, _| simplify(function))
+    }),
+    pass("buffer-hoisting", |op, _| hoist(op, Across::Branches)),
+    pass("buffer-loop-hoisting", |op, _| hoist(op, Across::Loops)),
+    pass("promote-buffers-to-stack", promote).with(&[("max-alloc-size-in-bytes", Takes::Number)]),
+    pass("buffer-results-to-out-params", out_params).on_whole_module().with(&[
+        ("add-result-attr", Takes::Flag),
+        ("hoist-static-allocs", Takes::Flag),
+        ("hoist-dynamic-allocs", Takes::Flag),
+        ("modify-public-functions", Takes::Flag),
+    ]),
+    pass("drop-equivalent-buffer-results", |op, _| signatures::drop_equivalent_results(op))
+        .on_whole_module(),
+    pass("ownership-based-buffer-deallocation", |op, settings| {
+        with_ownership(op, settings, |function, callees| {
+            dealloc::insert_deallocations(function, callees, Results::Owned);
+            Ok(())
+        })
+    })
+    .with(&[(DYNAMIC_OWNERSHIP, Takes::Flag)]),
+    pass("buffer-deallocation-simplification", |op, _| {
+        functions(op, |function, callees| {
+            simplify(function);
+            dealloc::simplify_deallocations(function, callees)?;
+            simplify(function);
+            Ok(())
+        })
+    }),
+    pass("bufferization-lower-deallocations", |op, _| functions(op, dealloc::lower_deallocations)),
+    pass("optimize-allocation-liveness", |op, _| infallible(op, dealloc::free_sooner)),
+    pass("buffer-deallocation-pipeline", |op, settings| {
+        with_ownership(op, settings, |function, callees| {
+            simplify(function);
+            dealloc::deallocate(function, callees, Results::Owned)
+        })
+    })
+    .with(&[(DYNAMIC_OWNERSHIP, Takes::Flag)]),
+    pass("convert-bufferization-to-memref", |op, _| {
+        functions(op, dealloc::lower_deallocations)?;
+        dealloc::expand_clones(op)
+    }),
+];
+
+const fn pass(name: &'static str, run: fn(&mut Op, &Settings) -> Result<()>) -> Pass {
+    Pass { name, whole_module: false, options: &[], run }
+}
+
+impl Pass {
+    const fn with(self, options: &'static [(&'static str, Takes)]) -> Self {
+        Self { options, ..self }
+    }
+
+    const fn on_whole_module(self) -> Self {
+        Self { whole_module: true, ..self }
+    }
+}
+
+fn functions(op: &mut Op, stage: impl Fn(&mut Op, &Callees) -> Result<()> + Sync) -> Result<()> {
+    each_function(op, &|_| Callees::unseen(), &stage)
+}
+
+fn infallible(op: &mut Op, stage: impl Fn(&mut Op, &Callees) + Sync) -> Result<()> {
+    functions(op, |function, callees| {
+        stage(function, callees);
+        Ok(())
+    })
+}
+
+fn hoist(op: &mut Op, across: Across) -> Result<()> {
+    infallible(op, |function, callees| hoist_allocations(function, callees, across))
+}
+
+fn promote(op: &mut Op, settings: &Settings) -> Result<()> {
+    let each = settings.number("max-alloc-size-in-bytes").unwrap_or(1 << 10);
+    let limits = stack::Limits { each, total: settings.options.max_stack };
+    infallible(op, |function, callees| stack::promote_to_stack(function, callees, limits))
+}
+
+fn out_params(module: &mut Op, settings: &Settings) -> Result<()> {
+    let how = signatures::OutParams {
+        public_functions: settings.flag("modify-public-functions"),
+        private_functions: true,
+        in_place_if_static: settings.flag("hoist-static-allocs"),
+        in_place_if_dynamic: settings.flag("hoist-dynamic-allocs"),
+        marks: settings.flag("add-result-attr"),
+    };
+    signatures::results_to_out_params(module, how)
+}
+
+fn generic_nest(op: &mut Op, settings: &Settings) -> Result<()> {
+    let scopes = settings.number("num-sequential-scopes").unwrap_or(1);
+    if !(1..=MOST_SCOPES).contains(&scopes) {
+        return Err(Error::new(format!("`num-sequential-scopes` takes 1 to {MOST_SCOPES}")));
+    }
+    pcf::foralls_to_generic_nests(op, &vec![&Sequential as &dyn Scope; scopes as usize])?;
+    infallible(op, |function, _| simplify(function))
+}
+
+/// Runs a stage that brings every function to MLIR's convention on who frees what.
+fn with_ownership(
+    op: &mut Op,
+    settings: &Settings,
+    stage: impl Fn(&mut Op, &Callees) -> Result<()> + Sync,
+) -> Result<()> {
+    let has_buffers = |op: &Op| op.results.iter().any(|result| result.ty().is_memref());
+    require("iree-pcf-convert-sref-to-memref", op, |op| {
+        op.attr("is_tied").is_some() && has_buffers(op)
+    })?;
+    let mut callees = Callees::default();
+    if settings.flag(DYNAMIC_OWNERSHIP) {
+        if !op.is(Builtin::Module) {
+            return Err(Error::new(format!(
+                "{DYNAMIC_OWNERSHIP} changes callers too, so it runs on `builtin.module`"
+            )));
+        }
+        let private = signatures::directly_called(op).map(|function| &*function);
+        callees = Callees::returning_flags(
+            private.filter(|f| !signatures::is_public(f) && f.blocks().count() > 0),
+        );
+    }
+    each_function(op, &|_| (), &|function, ()| {
+        dealloc::expand_reallocs(function, &callees)?;
+        stage(function, &callees)
+    })
+}
