@@ -100,6 +100,24 @@ impl Attr {
         }
     }
 
+    /// The type of a number or of a constant tensor.
+    pub fn ty(&self) -> Option<Type> {
+        match self {
+            Self::Int(_, ty) | Self::Float(_, ty) | Self::Elements(Elements { ty, .. }) => {
+                Some(*ty)
+            }
+            _ => None,
+        }
+    }
+
+    /// What stands between the brackets of a dialect's attribute, such as `#vector.kind<add>`.
+    pub fn parameters(&self) -> Option<&str> {
+        match self {
+            Self::Opaque(text) => text.split_once('<')?.1.strip_suffix('>'),
+            _ => None,
+        }
+    }
+
     pub fn as_int(&self) -> Option<i64> {
         match self {
             Self::Int(value, _) => i64::try_from(*value).ok(),

@@ -1,6 +1,7 @@
 //! What an op may do besides computing its results.
 
-use super::{Arith, Bufferization, Cf, Func, Linalg, MemRef, Op, OpKind, Pcf, Tensor, Vector};
+use super::Op;
+use super::spec::Memory;
 
 /// Allocation, freeing, calls, asserts and unknown ops count as writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,37 +29,19 @@ impl Op {
 
     /// The same, leaving out the ops nested in it.
     pub fn own_effects(&self) -> Effects {
-        use {MemRef::*, OpKind as K};
-        let on_memory = self.operands.iter().any(|v| v.ty().is_memref() || v.ty().is_sref());
-        let (reads, writes) = match self.kind {
-            K::MemRef(Load) | K::Pcf(Pcf::ReadSlice) => (true, false),
-            K::Vector(Vector::Load | Vector::MaskedLoad | Vector::TransferRead) => {
-                (on_memory, false)
-            }
-            K::Vector(Vector::Print) => (true, true),
-            K::Linalg(Linalg::Yield) => (false, false),
-            K::Vector(_) | K::Linalg(_) => (on_memory, on_memory),
-            K::MemRef(Alloc | Alloca | Dealloc | Realloc | Store | Copy | Prefetch)
-            | K::Func(Func::Call | Func::CallIndirect)
-            | K::Cf(Cf::Assert)
-            | K::Pcf(Pcf::Alloc | Pcf::WriteSlice)
-            | K::Omp(_)
-            | K::Unknown(_) => (true, true),
-            K::Bufferization(kind) if kind != Bufferization::AllocTensor => (true, true),
-            _ => (false, false),
+        let mut values = self.operands.iter().chain(&self.results);
+        let has_buffer = values.any(|value| value.ty().is_memref() || value.ty().is_sref());
+        let (reads, writes) = match self.kind.spec().map_or(Memory::Updated, |spec| spec.memory) {
+            Memory::Untouched => (false, false),
+            Memory::ReadIfBuffer => (has_buffer, false),
+            Memory::UpdatedIfBuffer => (has_buffer, has_buffer),
+            Memory::Updated => (true, true),
         };
         Effects { reads, writes }
     }
 
     /// Whether this op, or one nested in it, has undefined behaviour for some operands.
     pub fn may_trap(&self) -> bool {
-        use Arith::*;
-        self.any(&|op| match op.kind {
-            OpKind::Arith(kind) => {
-                matches!(kind, DivSI | DivUI | CeilDivSI | CeilDivUI | FloorDivSI | RemSI | RemUI)
-            }
-            OpKind::Tensor(kind) => matches!(kind, Tensor::Extract | Tensor::Insert),
-            _ => !op.own_effects().is_pure(),
-        })
+        self.any(&|op| op.kind.spec().is_none_or(|spec| spec.traps) || !op.own_effects().is_pure())
     }
 }

@@ -1,5 +1,14 @@
 //! Ops, regions, types and attributes, laid out as in MLIR's generic form.
 
+/// Refuses `op`, by name, unless the condition holds.
+macro_rules! ensure {
+    ($op:expr, $condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err($op.error(format_args!($($message)*)));
+        }
+    };
+}
+
 mod affine;
 mod attr;
 mod builder;
@@ -7,13 +16,16 @@ mod dialects;
 mod dominance;
 mod edit;
 mod effects;
+pub mod form;
 mod module;
 mod op;
 mod schedule;
 pub mod scope;
 mod slice;
+pub mod spec;
 mod structured;
 mod types;
+mod verify;
 
 pub use affine::{AffineBinary, AffineExpr, AffineMap};
 pub use attr::{Attr, Attrs, Elements, Spelling};
@@ -22,7 +34,7 @@ pub use dialects::*;
 pub use edit::{Edge, resolve};
 pub use effects::Effects;
 pub use module::Module;
-pub use op::{Block, Op, Region, Span, Value, ValueMap};
+pub use op::{Block, Op, Region, SEGMENTS, Span, Value, ValueMap};
 pub use schedule::Schedule;
 pub use slice::{DYNAMIC, Mixed, Slice};
 pub use structured::{IteratorKind, Structured};

@@ -64,7 +64,7 @@ impl From<Block> for Region {
     }
 }
 
-const SEGMENTS: &str = "operandSegmentSizes";
+pub const SEGMENTS: &str = "operandSegmentSizes";
 
 impl Op {
     pub fn new(kind: impl Into<OpKind>, operands: &[Value], results: &[Type]) -> Self {

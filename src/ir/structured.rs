@@ -2,7 +2,7 @@
 
 use super::{AffineExpr, AffineMap, Attr, Block, Linalg, Op, Type, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum IteratorKind {
     Parallel,
@@ -27,21 +27,9 @@ pub struct Structured<'a> {
 
 impl<'a> Structured<'a> {
     pub fn of(op: &'a Op) -> Option<Self> {
-        if !op.is(Linalg::Generic) {
-            return None;
-        }
-        let maps = op.attr("indexing_maps")?.as_array()?.iter();
-        let kind = |attr: &Attr| match *attr == IteratorKind::Reduction.attr() {
-            true => IteratorKind::Reduction,
-            false => IteratorKind::Parallel,
-        };
-        Some(Self {
-            inputs: op.segment(0),
-            outputs: op.segment(1),
-            maps: maps.map(|map| map.as_map().cloned()).collect::<Option<_>>()?,
-            iterators: op.attr("iterator_types")?.as_array()?.iter().map(kind).collect(),
-            body: op.regions.first()?.blocks.first()?,
-        })
+        let (maps, iterators) = op.kind.spec()?.nest?.loops(op)?;
+        let (inputs, outputs) = (op.group("inputs"), op.group("outputs"));
+        Some(Self { inputs, outputs, maps, iterators, body: op.blocks().next()? })
     }
 
     pub fn operands(&self) -> impl Iterator<Item = Value> + use<'a> {

@@ -182,6 +182,27 @@ impl Type {
         }
     }
 
+    /// The same container of another element; for a scalar, that element.
+    pub fn with_element(self, new: Type) -> Type {
+        let mut kind = self.kind().clone();
+        match &mut kind {
+            TypeKind::Tensor { element, .. }
+            | TypeKind::MemRef { element, .. }
+            | TypeKind::Vector { element, .. }
+            | TypeKind::Sref { element, .. }
+            | TypeKind::UnrankedTensor { element }
+            | TypeKind::UnrankedMemRef { element, .. } => *element = new,
+            _ => return new,
+        }
+        kind.into()
+    }
+
+    /// Whether this type has a shape, even an empty one.
+    pub fn is_ranked(self) -> bool {
+        use TypeKind::*;
+        matches!(self.kind(), Tensor { .. } | MemRef { .. } | Vector { .. } | Sref { .. })
+    }
+
     /// The number of elements, if it is static and fits.
     pub fn static_count(self) -> Option<i64> {
         self.shape().iter().try_fold(1_i64, |count, &size| count.checked_mul(size?))
@@ -205,6 +226,19 @@ impl Type {
 
     pub fn is_index(self) -> bool {
         matches!(self.kind(), TypeKind::Index)
+    }
+
+    /// An index, or an integer of any signedness.
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind(), TypeKind::Index | TypeKind::Int { .. })
+    }
+
+    /// The inputs and results of a function type.
+    pub fn signature(self) -> Option<(&'static [Type], &'static [Type])> {
+        match self.kind() {
+            TypeKind::Function { inputs, results } => Some((inputs, results)),
+            _ => None,
+        }
     }
 
     pub fn float_kind(self) -> Option<FloatKind> {

@@ -4,6 +4,7 @@ mod affine;
 mod aliases;
 mod attrs;
 mod cursor;
+mod custom;
 mod elements;
 mod names;
 mod printer;
@@ -24,8 +25,8 @@ impl Module {
         if u32::try_from(text.len()).is_err() {
             return Err(Error::new(format!("{name} is larger than 4 GiB")));
         }
-        let root =
-            reader::Reader::new(text).file().map_err(|error| error.located_in(name, text))?;
+        let read = reader::Reader::new(text).file().and_then(|root| root.verify().map(|()| root));
+        let root = read.map_err(|error| error.located_in(name, text))?;
         Ok(Self { root, source: (name.into(), text.into()).into() })
     }
 

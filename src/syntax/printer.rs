@@ -4,7 +4,7 @@ use super::Commas;
 use super::attrs::{Entry, Name, Quoted};
 use super::elements::Hex;
 use super::types::ResultTypes;
-use crate::ir::{Attr, Attrs, Block, Op, Region, Spelling, Type, Value, ValueMap};
+use crate::ir::{Attr, Attrs, Block, Func, Op, Region, Spelling, Value, ValueMap, types};
 use std::fmt::{self, Display, Formatter};
 
 /// How a value is spelled.
@@ -34,16 +34,26 @@ pub struct Printer<'a, 'f> {
     arguments: usize,
     results: usize,
     indent: usize,
-}
-
-pub fn types(values: &[Value]) -> Vec<Type> {
-    values.iter().map(|value| value.ty()).collect()
+    generic: bool,
+    /// Whether a space is due before the next text on this line.
+    space: bool,
+    /// The dialect whose ops need no prefix here.
+    default_dialect: &'static str,
 }
 
 /// Prints an op, then the blobs that its constants name.
-pub fn print(op: &Op, _generic: bool, out: &mut Formatter) -> fmt::Result {
+pub fn print(op: &Op, generic: bool, out: &mut Formatter) -> fmt::Result {
     let labels = ValueMap::default();
-    let mut printer = Printer { out, labels, arguments: 0, results: 0, indent: 0 };
+    let mut printer = Printer {
+        out,
+        labels,
+        arguments: 0,
+        results: 0,
+        indent: 0,
+        generic,
+        space: false,
+        default_dialect: "builtin.",
+    };
     printer.label_results(op);
     printer.op(op)?;
     writeln!(out)?;
@@ -76,7 +86,18 @@ pub fn print(op: &Op, _generic: bool, out: &mut Formatter) -> fmt::Result {
 impl Printer<'_, '_> {
     /// Lets `write!` take a printer.
     pub fn write_fmt(&mut self, text: fmt::Arguments) -> fmt::Result {
+        if std::mem::take(&mut self.space) {
+            self.out.write_str(" ")?;
+        }
         self.out.write_fmt(text)
+    }
+
+    pub fn space(&mut self) {
+        self.space = true;
+    }
+
+    pub fn cancel_space(&mut self) {
+        self.space = false;
     }
 
     pub fn label(&self, value: Value) -> Label {
@@ -99,6 +120,7 @@ impl Printer<'_, '_> {
     }
 
     pub fn newline(&mut self) -> fmt::Result {
+        self.cancel_space();
         write!(self.out, "\n{:1$}", "", 2 * self.indent)
     }
 
@@ -119,7 +141,14 @@ impl Printer<'_, '_> {
             }
             block.ops.iter().for_each(|inner| self.label_results(inner));
         }
-        self.generic_op(op)?;
+        let name = op.kind.name();
+        let name = name.strip_prefix(self.default_dialect).unwrap_or(name);
+        let inner = if op.is(Func::Func) { "func." } else { "builtin." };
+        let outer = std::mem::replace(&mut self.default_dialect, inner);
+        let custom = if self.generic { None } else { self.custom_op(op, name) };
+        custom.unwrap_or_else(|| self.generic_op(op))?;
+        self.cancel_space();
+        self.default_dialect = outer;
         (self.arguments, self.results) = counts;
         Ok(())
     }
@@ -137,8 +166,13 @@ impl Printer<'_, '_> {
         }
         self.out.write_str(if op.regions.is_empty() { "" } else { ")" })?;
         self.dict(" {", &op.attributes, "}")?;
+        write!(self, " : ")?;
+        self.function_type(op)
+    }
+
+    pub fn function_type(&mut self, op: &Op) -> fmt::Result {
         let (inputs, results) = (types(&op.operands), types(&op.results));
-        write!(self, " : ({}) -> {}", Commas(inputs), ResultTypes(&results))
+        write!(self, "({}) -> {}", Commas(inputs), ResultTypes(&results))
     }
 
     fn dict(&mut self, open: &str, attrs: &Attrs, close: &str) -> fmt::Result {
@@ -159,7 +193,7 @@ impl Printer<'_, '_> {
 
     /// `{ ... }`, perhaps without the first block's header or the last op of each block.
     pub fn region(&mut self, region: &Region, header: bool, terminator: bool) -> fmt::Result {
-        self.out.write_str("{")?;
+        write!(self, "{{")?;
         for (position, Block { args, ops }) in region.blocks.iter().enumerate() {
             if position > 0 || header && (!args.is_empty() || ops.is_empty()) {
                 self.newline()?;

@@ -139,14 +139,15 @@ impl<'a> Reader<'a> {
         let start = self.position();
         let generic = self.sees("\"");
         let name = self.name("an op")?;
-        let mut op = Op::new(OpKind::named(&name), &[], &[]);
-        op.span = self.span_from(start);
-        let isolated = op.is(Builtin::Module) || op.is(crate::ir::Func::Func);
-        let outer = isolated.then(|| mem::take(&mut self.values));
-        if !generic {
-            return Err(Error::at(op.span, "only the generic form of this op can be read"));
+        let kind = if generic { OpKind::named(&name) } else { custom_kind(&name) };
+        let mut op = Op { span: self.span_from(start), ..Op::new(kind, &[], &[]) };
+        let outer =
+            kind.spec().filter(|spec| spec.is_isolated).map(|_| mem::take(&mut self.values));
+        match kind.spec() {
+            _ if generic => self.generic_op(&mut op)?,
+            Some(spec) => op = self.custom_op(&op, spec)?,
+            None => return Err(op.error(advice_for_unknown(&name))),
         }
-        self.generic_op(&mut op)?;
         if let Some(outer) = outer {
             mem::replace(&mut self.values, outer).finish()?;
         }
@@ -181,6 +182,7 @@ impl<'a> Reader<'a> {
         let (inputs, results) = self.function_type()?;
         op.operands = self.resolve(&operands, &inputs)?;
         op.results = results.into_iter().map(Value::new).collect();
+        op.kind.spec().inspect(|spec| op.normalise(spec));
         Ok(())
     }
 
@@ -220,5 +222,30 @@ impl<'a> Reader<'a> {
             block.ops.push(self.op()?);
         }
         Ok(block)
+    }
+}
+
+/// Names without a dialect are `func`'s or `builtin`'s.
+fn custom_kind(name: &str) -> OpKind {
+    let prefixes = if name.contains('.') { &[][..] } else { &["func", "builtin"] };
+    let mut kinds = prefixes.iter().map(|dialect| OpKind::named(&format!("{dialect}.{name}")));
+    kinds.find(|kind| kind.spec().is_some()).unwrap_or_else(|| OpKind::named(name))
+}
+
+fn advice_for_unknown(name: &str) -> &'static str {
+    match name.split('.').next() {
+        Some("torch") => {
+            "must be lowered first: `iree-opt --torch-backend-to-linalg-on-tensors-backend-pipeline`, \
+             after `--torch-onnx-to-torch-backend-pipeline` for a model from ONNX"
+        }
+        Some("tosa") => {
+            "must be lowered first: `mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor`"
+        }
+        Some("stablehlo") => {
+            "must be lowered first: `stablehlo-opt --stablehlo-legalize-to-linalg`"
+        }
+        _ => {
+            "is not a known op; others are read in generic form, as `mlir-opt --mlir-print-op-generic` prints them"
+        }
     }
 }

@@ -1,56 +1,166 @@
 //! The `arith` dialect.
 
+use super::shapes::{check_same_shape, check_same_width};
+use crate::Result;
+use crate::ir::spec::{Spec, op};
+use crate::ir::{Attr, Op, Type};
+
 dialect! {
     Arith;
-    Constant = "arith.constant",
-    AddI = "arith.addi",
-    SubI = "arith.subi",
-    MulI = "arith.muli",
-    DivSI = "arith.divsi",
-    DivUI = "arith.divui",
-    CeilDivSI = "arith.ceildivsi",
-    CeilDivUI = "arith.ceildivui",
-    FloorDivSI = "arith.floordivsi",
-    RemSI = "arith.remsi",
-    RemUI = "arith.remui",
-    AndI = "arith.andi",
-    OrI = "arith.ori",
-    XOrI = "arith.xori",
-    ShLI = "arith.shli",
-    ShRSI = "arith.shrsi",
-    ShRUI = "arith.shrui",
-    MaxSI = "arith.maxsi",
-    MaxUI = "arith.maxui",
-    MinSI = "arith.minsi",
-    MinUI = "arith.minui",
-    AddUIExtended = "arith.addui_extended",
-    MulSIExtended = "arith.mulsi_extended",
-    MulUIExtended = "arith.mului_extended",
-    AddF = "arith.addf",
-    SubF = "arith.subf",
-    MulF = "arith.mulf",
-    DivF = "arith.divf",
-    RemF = "arith.remf",
-    NegF = "arith.negf",
-    MaximumF = "arith.maximumf",
-    MinimumF = "arith.minimumf",
-    MaxNumF = "arith.maxnumf",
-    MinNumF = "arith.minnumf",
-    CmpI = "arith.cmpi",
-    CmpF = "arith.cmpf",
-    Select = "arith.select",
-    ExtSI = "arith.extsi",
-    ExtUI = "arith.extui",
-    ExtF = "arith.extf",
-    TruncI = "arith.trunci",
-    TruncF = "arith.truncf",
-    SIToFP = "arith.sitofp",
-    UIToFP = "arith.uitofp",
-    FPToSI = "arith.fptosi",
-    FPToUI = "arith.fptoui",
-    IndexCast = "arith.index_cast",
-    IndexCastUI = "arith.index_castui",
-    Bitcast = "arith.bitcast",
+    Constant = "arith.constant" => op("#value -> %result").form("{} @constant").check(check_constant),
+    AddI = "arith.addi" => wrapping(),
+    SubI = "arith.subi" => wrapping(),
+    MulI = "arith.muli" => wrapping(),
+    DivSI = "arith.divsi" => exact().traps(),
+    DivUI = "arith.divui" => exact().traps(),
+    CeilDivSI = "arith.ceildivsi" => integer(2).traps(),
+    CeilDivUI = "arith.ceildivui" => integer(2).traps(),
+    FloorDivSI = "arith.floordivsi" => integer(2).traps(),
+    RemSI = "arith.remsi" => integer(2).traps(),
+    RemUI = "arith.remui" => integer(2).traps(),
+    AndI = "arith.andi" => integer(2),
+    OrI = "arith.ori" => integer(2),
+    XOrI = "arith.xori" => integer(2),
+    ShLI = "arith.shli" => wrapping(),
+    ShRSI = "arith.shrsi" => exact(),
+    ShRUI = "arith.shrui" => exact(),
+    MaxSI = "arith.maxsi" => integer(2),
+    MaxUI = "arith.maxui" => integer(2),
+    MinSI = "arith.minsi" => integer(2),
+    MinUI = "arith.minui" => integer(2),
+    AddUIExtended = "arith.addui_extended" => op("%lhs: like(sum), %rhs: like(sum) -> %sum: integers, %overflow: bools(sum)")
+        .form("%lhs, %rhs {} : !sum, !overflow"),
+    MulSIExtended = "arith.mulsi_extended" => wide_product(),
+    MulUIExtended = "arith.mului_extended" => wide_product(),
+    AddF = "arith.addf" => float(2),
+    SubF = "arith.subf" => float(2),
+    MulF = "arith.mulf" => float(2),
+    DivF = "arith.divf" => float(2),
+    RemF = "arith.remf" => float(2),
+    NegF = "arith.negf" => float(1),
+    MaximumF = "arith.maximumf" => float(2),
+    MinimumF = "arith.minimumf" => float(2),
+    MaxNumF = "arith.maxnumf" => float(2),
+    MinNumF = "arith.minnumf" => float(2),
+    CmpI = "arith.cmpi" => op("%lhs: integers, %rhs: like(lhs), \
+            #predicate: cases(64 eq ne slt sle sgt sge ult ule ugt uge) -> %result: bools(lhs)")
+        .form("#predicate, %lhs, %rhs {} : !lhs"),
+    CmpF = "arith.cmpf" => op(&format!("%lhs: floats, %rhs: like(lhs), {FASTMATH}, #predicate: \
+            cases(64 false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true) \
+            -> %result: bools(lhs)"))
+        .form("#predicate, %lhs, %rhs ?{fastmath#fastmath}? {} : !lhs"),
+    Select = "arith.select" => op("%condition, %then: like(result), %else: like(result) -> %result")
+        .form("%condition, %then, %else {} : @select_types")
+        .check(check_select),
+    ExtSI = "arith.extsi" => cast("integers", "integers").check(check_wider),
+    ExtUI = "arith.extui" => cast("integers", "integers").check(check_wider),
+    ExtF = "arith.extf" => op("%in: floats, #fastmath?: enum(arith.fastmath) -> %out: floats")
+        .form("%in ?{fastmath#fastmath}? {} : !in to !out")
+        .check(check_same_shape)
+        .check(check_wider),
+    TruncI = "arith.trunci" => op("%in: integers, #overflowFlags?: flags(arith.overflow) -> %out: integers")
+        .form("%in ?{overflow#overflowFlags}? {} : !in to !out")
+        .check(check_same_shape)
+        .check(check_narrower),
+    TruncF = "arith.truncf" => op("%in: floats, #fastmath?: enum(arith.fastmath), #roundingmode?: \
+            cases(32 to_nearest_even downward upward toward_zero to_nearest_away) -> %out: floats")
+        .form("%in ?{#roundingmode}? ?{fastmath#fastmath}? {} : !in to !out")
+        .check(check_same_shape)
+        .check(check_narrower),
+    SIToFP = "arith.sitofp" => cast("integers", "floats").check(check_no_index),
+    UIToFP = "arith.uitofp" => cast("integers", "floats").check(check_no_index),
+    FPToSI = "arith.fptosi" => cast("floats", "integers").check(check_no_index),
+    FPToUI = "arith.fptoui" => cast("floats", "integers").check(check_no_index),
+    IndexCast = "arith.index_cast" => cast("integers|memref", "integers|memref").check(check_one_index),
+    IndexCastUI = "arith.index_castui" => cast("integers|memref", "integers|memref").check(check_one_index),
+    Bitcast = "arith.bitcast" => cast("integers|floats|memref", "integers|floats|memref")
+        .check(check_no_index)
+        .check(check_same_width),
+}
+
+pub(super) const FASTMATH: &str = "#fastmath?: flags(arith.fastmath)";
+
+/// An op whose operands and result have one type. `flag` is a property and its syntax.
+fn uniform(arity: usize, class: &str, flag: (&str, &str)) -> Spec {
+    let names = &["%a", "%b", "%c"][..arity];
+    let operands = names.join(": like(result), ");
+    op(&format!("{operands}: like(result), {} -> %result: {class}", flag.0)).form(&format!(
+        "{} {} {{}} : !result",
+        names.join(", "),
+        flag.1
+    ))
+}
+
+pub(super) fn integer(arity: usize) -> Spec {
+    uniform(arity, "integers", ("", ""))
+}
+
+pub(super) fn float(arity: usize) -> Spec {
+    uniform(arity, "floats", (FASTMATH, "?{fastmath#fastmath}?"))
+}
+
+fn wrapping() -> Spec {
+    uniform(2, "integers", ("#overflowFlags?: flags(arith.overflow)", "?{overflow#overflowFlags}?"))
+}
+
+fn exact() -> Spec {
+    uniform(2, "integers", ("#isExact?: unit", "?{exact#isExact}?"))
+}
+
+fn wide_product() -> Spec {
+    op("%lhs: like(low), %rhs: like(low) -> %low: integers, %high: like(low)")
+        .form("%lhs, %rhs {} : !low")
+}
+
+fn cast(from: &str, to: &str) -> Spec {
+    op(&format!("%in: {from} -> %out: {to}")).form("%in {} : !in to !out").check(check_same_shape)
+}
+
+fn check_constant(op: &Op) -> Result<()> {
+    let ty = op.results[0].ty();
+    let fits = match &op.properties["value"] {
+        Attr::Opaque(text) => text.ends_with(&format!(" : {ty}")),
+        value => value.ty() == Some(ty),
+    };
+    ensure!(op, fits, "needs a value of type {ty}");
+    Ok(())
+}
+
+fn check_select(op: &Op) -> Result<()> {
+    let (condition, bit) = (op.operands[0].ty(), Type::int(1));
+    let fits = condition == bit || condition == op.results[0].ty().with_element(bit);
+    ensure!(op, fits, "cannot have a condition of type {condition}");
+    Ok(())
+}
+
+fn elements(op: &Op) -> [Type; 2] {
+    [op.operands[0], op.results[0]].map(|value| value.ty().element())
+}
+
+fn check_no_index(op: &Op) -> Result<()> {
+    ensure!(op, !elements(op).contains(&Type::index()), "does not work on index");
+    Ok(())
+}
+
+fn check_one_index(op: &Op) -> Result<()> {
+    let [from, to] = elements(op);
+    let fits = from.is_index() != to.is_index() && from.float_kind().or(to.float_kind()).is_none();
+    ensure!(op, fits, "casts between index and an integer, not from {from} to {to}");
+    Ok(())
+}
+
+fn check_wider(op: &Op) -> Result<()> {
+    let [from, to] = elements(op);
+    let fits = from.width().zip(to.width()).is_none_or(|(from, to)| from < to);
+    ensure!(op, fits, "needs a result wider than {from}");
+    check_no_index(op)
+}
+
+fn check_narrower(op: &Op) -> Result<()> {
+    let [from, to] = elements(op);
+    let fits = from.width().zip(to.width()).is_none_or(|(from, to)| from > to);
+    ensure!(op, fits, "needs a result narrower than {from}");
+    check_no_index(op)
 }
 
 /// Numbered as in the `predicate` property.

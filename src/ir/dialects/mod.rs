@@ -1,12 +1,22 @@
-//! Which ops there are: one file a dialect, one line an op.
+//! Which ops there are: one file a dialect, one entry an op.
 
+use super::spec::Spec;
 use internment::Intern;
 
+/// Each entry gives an op's variant, its name and its [`Spec`].
 macro_rules! dialect {
-    ($dialect:ident; $($op:ident = $name:literal,)*) => {
+    ($dialect:ident; $($op:ident = $name:literal => $spec:expr,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
         pub enum $dialect {
             $(#[strum(serialize = $name)] $op,)*
+        }
+
+        impl $dialect {
+            pub(super) fn spec(self) -> &'static Spec {
+                static SPECS: std::sync::LazyLock<Vec<Spec>> =
+                    std::sync::LazyLock::new(|| vec![$($spec,)*]);
+                &SPECS[self as usize]
+            }
         }
     };
 }
@@ -17,14 +27,19 @@ mod bufferization;
 mod builtin;
 mod cf;
 mod func;
+mod gpu;
 mod linalg;
 mod math;
 mod memref;
+mod ml_program;
 mod omp;
 mod pcf;
 mod scf;
+mod shapes;
 mod tensor;
+mod transform;
 mod ub;
+mod util;
 mod vector;
 
 pub use affine::*;
@@ -33,14 +48,19 @@ pub use bufferization::*;
 pub use builtin::*;
 pub use cf::*;
 pub use func::*;
+pub use gpu::*;
 pub use linalg::*;
 pub use math::*;
 pub use memref::*;
+pub use ml_program::*;
 pub use omp::*;
 pub use pcf::*;
 pub use scf::*;
+pub use shapes::types;
 pub use tensor::*;
+pub use transform::*;
 pub use ub::*;
+pub use util::*;
 pub use vector::*;
 
 macro_rules! op_kinds {
@@ -64,6 +84,13 @@ macro_rules! op_kinds {
                     .unwrap_or_else(|| Self::Unknown(name.into()))
             }
 
+            pub fn spec(self) -> Option<&'static Spec> {
+                match self {
+                    $(Self::$dialect(op) => Some(op.spec()),)*
+                    Self::Unknown(_) => None,
+                }
+            }
+
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$dialect(op) => op.into(),)*
@@ -81,13 +108,17 @@ op_kinds!(
     Builtin,
     Cf,
     Func,
+    Gpu,
     Linalg,
     Math,
     MemRef,
+    MlProgram,
     Omp,
     Pcf,
     Scf,
     Tensor,
+    Transform,
     Ub,
+    Util,
     Vector
 );
