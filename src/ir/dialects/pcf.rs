@@ -22,7 +22,7 @@ dialect! {
             counts.into_iter().chain([unsynchronised()]).collect()
         })
         .check(check_generic),
-    Loop = "pcf.loop" => op(&format!("%counts*: index, {PARALLEL}, $body: pcf.return? {RESULTS}"))
+    Loop = "pcf.loop" => op(&format!("%counts*: index, {PARALLEL}, $body: pcf.return {RESULTS}"))
         .form("?{sync #sync_on_return}? scope(#scope) count(%counts) @execute $body {}")
         .memory(Memory::UpdatedIfBuffer)
         .implies(|_| [unsynchronised()].into())

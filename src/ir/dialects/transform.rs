@@ -6,7 +6,7 @@ use crate::ir::{Attr, Attrs, Op};
 
 dialect! {
     Transform;
-    NamedSequence = "transform.named_sequence" => function("$body?: transform.yield?"),
+    NamedSequence = "transform.named_sequence" => function("$body?: transform.yield"),
     Yield = "transform.yield" => op("%values*").form("%values {} ?{: !values}?").terminator(),
     Match = "transform.structured.match" => op("%target, #ops?: array, \
             #interface?: cases(32 LinalgOp TilingInterface LoopLikeInterface), #op_attrs?, \

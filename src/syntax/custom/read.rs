@@ -104,6 +104,10 @@ impl<'a> Reader<'a> {
                 draft.op.regions[position] = self.declared_region(draft, position)?;
             }
             Piece::Successor(_) => draft.op.successors.push(self.successor()?),
+            Piece::PropertyDict if self.sees("#") => match (**self, self.attr()?) {
+                (_, Attr::Dict(attrs)) => draft.op.attributes.extend(attrs),
+                (before, _) => return Err(before.expected("a dictionary")),
+            },
             Piece::Dict | Piece::PropertyDict => self.attributes(draft)?,
             Piece::Optional(ref pieces) if self.starts(spec, pieces) => {
                 self.pieces(draft, pieces)?
@@ -201,7 +205,7 @@ impl<'a> Reader<'a> {
         Ok(region)
     }
 
-    /// A dictionary. Newer releases print properties before it, as `name = x` or `name(x)`.
+    /// A dictionary. Newer releases put properties first, as `name = x`, `name(x)` or `<{...}>`.
     fn attributes(&mut self, draft: &mut Draft<'a>) -> Result<()> {
         let mut ahead = **self;
         while let Some(property) = draft.spec.property(ahead.peek_word()) {
@@ -225,6 +229,9 @@ impl<'a> Reader<'a> {
             closer.map_or(Ok(()), |closer| self.expect(closer))?;
             ahead = **self;
             ahead.eat(",");
+        }
+        if self.sees("<{") {
+            draft.op.properties.extend(self.angled(Self::dict)?);
         }
         if !self.sees("{-#") {
             draft.op.attributes.extend(self.optional_dict()?);
