@@ -318,6 +318,7 @@ fn run_original<'m>(
                 .collect::<Result<_>>()?,
             scalars: groups("SCALARS").map(|group| group.map(String::from).collect()).collect(),
             finite,
+            ..Pins::default()
         };
         let found = cases(function, &pins, CASES, &options);
         if stated("FAULT").next().is_some() {

@@ -24,6 +24,8 @@ pub struct Pins {
     pub scalars: Vec<Vec<String>>,
     /// Leaves out infinities and NaNs, which have no one right result under reassociation.
     pub finite: bool,
+    /// Also requires that the same elements of the arguments are read.
+    pub same_reads: bool,
 }
 
 /// Up to `wanted` cases, or all that are pinned. Finding none is an error.
@@ -41,6 +43,7 @@ pub fn cases<'m>(
     for attempt in 0..if pinned > 0 { pinned.max(wanted) } else { ATTEMPTS } {
         let mut options = options.clone();
         options.seed = options.seed.wrapping_add(attempt as u64);
+        options.record_reads = pins.same_reads;
         options.alias_memrefs = aliases && attempt % 4 == 3;
         let inputs = draw(
             function,

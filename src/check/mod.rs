@@ -2,6 +2,8 @@
 
 mod compare;
 mod inputs;
+mod programs;
 
 pub use compare::{Case, Tolerance};
 pub use inputs::{Pins, cases};
+pub use programs::{Program, program};

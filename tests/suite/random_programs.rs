@@ -1,0 +1,116 @@
+//! Random programs mean the same after the optimiser, at every stage. A failure prints as a file test.
+
+use crate::property::{caught, holds};
+use nestegg::testing::{Program, Tolerance, cases, program};
+use nestegg::{Module, Objective, Options, RunOptions, Stage, Target};
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+/// Its caches are so small, and its threads so cheap, that small shapes are tiled.
+const TINY: &str = "../tiny_caches.json";
+
+fn steps(most: usize) -> impl Strategy<Value = Vec<Vec<u8>>> {
+    // Shrinking drops steps, then cuts each short, which sets its last choices to 0.
+    let step = (any::<[u8; 32]>().no_shrink(), 0..10_usize);
+    vec(
+        step.prop_map(|(choices, kept)| {
+            choices[..[1, 4, 8, 12, 16].get(kept).map_or(32, |n| *n)].to_vec()
+        }),
+        2..=most,
+    )
+}
+
+/// The options, and the flags that say the same.
+fn settings() -> impl Strategy<Value = (Options, String)> {
+    let target = prop::sample::select(&["avx2", TINY, TINY, TINY, "avx512", "neon"][..]);
+    let scramble = prop::option::of(any::<u16>().no_shrink());
+    let rarely = || prop::bool::weighted(0.2);
+    (target, 1..=2_u32, scramble, rarely(), rarely()).prop_map(
+        |(target, threads, scramble, fast_math, frugal)| {
+            let mut options = Options::default();
+            let tiny = || {
+                Target::from_json(include_str!("../files/tiny_caches.json"))
+                    .expect("a valid target")
+            };
+            options.target = Target::named(target).unwrap_or_else(tiny);
+            (options.threads, options.scramble, options.fast_math) =
+                (Some(threads), scramble.map(u64::from), fast_math);
+            let mut flags = format!("--target {target} --threads {threads}");
+            flags.extend(scramble.map(|seed| format!(" --scramble {seed}")));
+            flags.extend(fast_math.then_some(" --fast-math"));
+            if frugal {
+                (options.objective, options.max_stack) = (Objective::Memory, 0);
+                flags += " --objective memory --max-stack 0";
+            }
+            (options, flags)
+        },
+    )
+}
+
+fn check(program: &Program, options: &Options) -> Result<(), String> {
+    let show = |error: nestegg::Error| error.to_string();
+    let module = Module::parse("random.mlir", &program.text).map_err(show)?;
+    let original = module.function(None).map_err(show)?;
+    let cases = cases(original, &program.pins, 1, &RunOptions::default()).map_err(show)?;
+    let tolerance = if options.fast_math { Tolerance::FastMath } else { Tolerance::Exact };
+    for stage in [Stage::Tensor, Stage::Memref, Stage::Cf] {
+        let check_stage = || {
+            let text = module.optimise(options, stage)?.program.to_string();
+            let optimised = Module::parse("output.mlir", &text)?;
+            cases.iter().try_for_each(|case| {
+                let outcome = case.check(optimised.function(None)?, tolerance)?;
+                outcome.leak.filter(|_| stage == Stage::Cf).map_or(Ok(()), Err)
+            })
+        };
+        caught(|| check_stage().map_err(show))
+            .map_err(|error| format!("after {stage:?}: {error}"))?;
+    }
+    Ok(())
+}
+
+fn as_file_test(program: &Program, flags: &str, error: &str) -> String {
+    let shape = |sizes: &Vec<i64>| sizes.iter().map(i64::to_string).collect::<Vec<_>>().join("x");
+    let shapes: Vec<_> = program
+        .pins
+        .shapes
+        .iter()
+        .map(|case| case.iter().map(shape).collect::<Vec<_>>().join(" "))
+        .collect();
+    let scalars: Vec<_> = program.pins.scalars.iter().map(|case| case.join(" ")).collect();
+    let error: String = error.lines().map(|line| format!("//  {line}\n")).collect();
+    format!(
+        "{error}// OPT: {flags}\n// SHAPES: {}\n// SCALARS: {}\n{}",
+        shapes.join(" | "),
+        scalars.join(" | "),
+        program.text
+    )
+}
+
+fn programs_keep_their_meaning(cases: u32, most_steps: usize) {
+    holds(cases, (steps(most_steps), settings()), |(steps, (options, flags))| {
+        let program = program(&steps, options.fast_math);
+        check(&program, &options).map_err(|error| as_file_test(&program, &flags, &error))
+    });
+}
+
+#[test]
+fn short_programs_keep_their_meaning() {
+    programs_keep_their_meaning(60, 4);
+}
+
+#[test]
+fn long_programs_keep_their_meaning() {
+    programs_keep_their_meaning(40, 12);
+}
+
+#[test]
+fn generated_programs_are_valid_and_defined() {
+    holds(300, steps(12), |steps| {
+        let program = program(&steps, false);
+        let run = |module: Module| {
+            cases(module.function(None)?, &program.pins, 1, &RunOptions::default()).map(drop)
+        };
+        let outcome = Module::parse("random.mlir", &program.text).and_then(run);
+        outcome.map_err(|error| as_file_test(&program, "", &error.to_string()))
+    });
+}
