@@ -49,6 +49,10 @@ pub struct Options {
     pub out_params: bool,
     /// Fences unknown ops over tensors instead of refusing them.
     pub allow_unknown_ops: bool,
+    /// Forces this factor on every innermost loop that has no policy.
+    pub unroll: Option<u32>,
+    /// Forces this depth on every innermost loop that has no policy, where it is legal.
+    pub pipeline: Option<u16>,
     /// Distorts every price by this seed, so that tests reach choices that are legal but not best.
     pub scramble: Option<u64>,
 }
@@ -67,6 +71,8 @@ impl Default for Options {
             max_stack: 256 << 10,
             out_params: false,
             allow_unknown_ops: false,
+            unroll: None,
+            pipeline: None,
             scramble: None,
         }
     }

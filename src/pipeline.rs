@@ -1,6 +1,8 @@
 //! The one path from a program to its optimised form.
 
-use crate::ir::{Attr, Builtin, Func, Op};
+use crate::extract::loops::{Offers, force_policies};
+use crate::ir::loops::{Policy, index_of};
+use crate::ir::{Attr, Builtin, Func, Op, Scf, ValueMap};
 use crate::lang::{self, Program, Source, graph};
 use crate::rules::Rules;
 use crate::{Module, Options, Result, Stage, Stop, extract, lower};
@@ -53,7 +55,33 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
     if stage == Stage::Memref {
         return Ok(());
     }
-    lower::to_cf(root, options)
+    lower::to_cf(root, options, |function| choose_schedules(function, rules, options))
+}
+
+/// Changing a loop's form changes its facts, so that comes first, in rounds.
+fn choose_schedules(function: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
+    const MOST_ROUNDS: usize = 3;
+    let mut round = 0;
+    let mut policies = loop {
+        let Some(offers) = Offers::of(function, rules, options)? else { break ValueMap::default() };
+        let reshapes = offers.reshapes()?;
+        if reshapes.is_empty() || round == MOST_ROUNDS {
+            break offers.schedules()?;
+        }
+        lower::schedules::reshape_loops(function, &reshapes)?;
+        lower::simplify::simplify(function);
+        round += 1;
+    };
+    force_policies(function, options);
+    function.walk_mut(&mut |op| {
+        if op.is(Scf::For)
+            && !Policy::is_stated(op)
+            && let Some(policy) = policies.remove(&index_of(op))
+        {
+            policy.attach(op);
+        }
+    });
+    Ok(())
 }
 
 /// One function's terms, and those chosen from its saturated e-graph.

@@ -31,6 +31,12 @@ pub struct Tuning {
     /// Fence unknown ops over tensors instead of refusing them
     #[arg(long)]
     allow_unknown_ops: bool,
+    /// Unroll every innermost loop that has no policy by this factor
+    #[arg(long, value_name = "N")]
+    unroll: Option<u32>,
+    /// Pipeline every innermost loop that has no policy to this depth, where that is legal
+    #[arg(long, value_name = "D", value_parser = clap::value_parser!(u16).range(1..))]
+    pipeline: Option<u16>,
     /// Add the rules of a file
     #[arg(long = "rules", value_name = "FILE.egg")]
     rule_files: Vec<PathBuf>,
@@ -64,6 +70,8 @@ impl Tuning {
         options.max_stack = self.max_stack;
         options.out_params = self.out_params;
         options.allow_unknown_ops = self.allow_unknown_ops;
+        options.unroll = self.unroll;
+        options.pipeline = self.pipeline;
         options.without = self.without.clone();
         options.no_rules = self.no_rules;
         options.limits.nodes = self.max_nodes;

@@ -1,6 +1,7 @@
 //! Targets, the cost model, and the choice of terms and places.
 
 mod cost;
+pub mod loops;
 mod target;
 mod terms;
 

@@ -17,6 +17,7 @@ mod dominance;
 mod edit;
 mod effects;
 pub mod form;
+pub mod loops;
 mod module;
 mod op;
 mod schedule;

@@ -13,6 +13,7 @@ pub mod hoist;
 mod kernels;
 pub mod memory;
 pub mod pcf;
+pub mod schedules;
 pub mod signatures;
 pub mod simplify;
 pub mod stack;
@@ -58,7 +59,12 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
 
 /// From `--emit memref` to `--emit cf`. A stage that needs scratch memory emits a `memref.alloc`
 /// and, in the same block, its `memref.dealloc`; hoisting and the stack are seen to afterwards.
-pub fn to_cf(module: &mut Op, options: &Options) -> Result<()> {
+/// `choose_schedules` gives policies to the loops of a function once all of them exist.
+pub fn to_cf(
+    module: &mut Op,
+    options: &Options,
+    choose_schedules: impl Fn(&mut Op) -> Result<()> + Sync,
+) -> Result<()> {
     let threads = options.thread_count();
     each_function(module, &Callees::of, &|function, callees| {
         copies::expand_strided_copies(function)?;
@@ -69,6 +75,8 @@ pub fn to_cf(module: &mut Op, options: &Options) -> Result<()> {
         simplify(function);
         hoist_allocations(function, callees, across(options));
         stack::promote_to_stack(function, callees, stack_limits(function, options));
+        choose_schedules(function)?;
+        schedules::lower(function)?;
         affine::expand_affine(function)?;
         simplify(function);
         cf::flatten(function);

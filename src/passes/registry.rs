@@ -2,13 +2,14 @@
 
 use super::{Pass, Settings, Takes, require};
 use crate::error::{Error, Result};
+use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
 use crate::ir::{Builtin, Op};
 use crate::lower::callees::Callees;
 use crate::lower::dealloc::{self, Results};
 use crate::lower::hoist::{Across, hoist_allocations};
 use crate::lower::simplify::{share_common_ops, simplify};
-use crate::lower::{each_function, pcf, signatures, stack};
+use crate::lower::{each_function, pcf, schedules, signatures, stack};
 
 const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
 const MOST_SCOPES: u64 = 16;
@@ -31,6 +32,8 @@ pub(super) const PASSES: &[Pass] = &[
         pcf::fold_foralls_into_loops(op)?;
         infallible(op, |function, _| simplify(function))
     }),
+    pass("pipeline-scf-for", |op, _| schedule(op, schedules::pipeline_loops)),
+    pass("unroll-scf-for", |op, _| schedule(op, schedules::unroll_loops)),
     pass("buffer-hoisting", |op, _| hoist(op, Across::Branches)),
     pass("buffer-loop-hoisting", |op, _| hoist(op, Across::Loops)),
     pass("promote-buffers-to-stack", promote).with(&[("max-alloc-size-in-bytes", Takes::Number)]),
@@ -93,6 +96,19 @@ fn functions(op: &mut Op, stage: impl Fn(&mut Op, &Callees) -> Result<()> + Sync
 fn infallible(op: &mut Op, stage: impl Fn(&mut Op, &Callees) + Sync) -> Result<()> {
     functions(op, |function, callees| {
         stage(function, callees);
+        Ok(())
+    })
+}
+
+/// Folds first, so that bounds which are arithmetic on constants count as exact.
+fn schedule(op: &mut Op, stage: fn(&mut Op) -> Result<()>) -> Result<()> {
+    functions(op, |function, _| {
+        if !function.any(&Policy::is_stated) {
+            return Ok(());
+        }
+        simplify(function);
+        stage(function)?;
+        simplify(function);
         Ok(())
     })
 }

@@ -21,6 +21,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded![
     "packing.egg",
     "fast_math.egg",
     "kernels.egg",
+    "loops.egg",
     "order.egg"
 ];
 

@@ -3,13 +3,11 @@
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
+use crate::ir::loops::SCHEDULED;
 use crate::ir::{
     AffineBinary, AffineMap, Arith, Attr, Builder, IteratorKind, Linalg, MemRef, Mixed, Op, OpKind,
     Schedule, Structured, Value, ValueMap,
 };
-
-/// Marks loops whose schedule is already chosen.
-pub const SCHEDULED: &str = "nestegg.scheduled";
 
 /// Each subscript of an operand, as a step for each loop and a constant.
 pub type Subscripts = Vec<(Vec<i64>, i64)>;

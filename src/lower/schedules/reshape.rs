@@ -1,0 +1,96 @@
+//! Hoists from, prunes, peels and merges loops. Each step works out again what is safe, so no rule can make it wrong.
+
+use super::each_loop;
+use crate::Result;
+use crate::ir::loops::{
+    Known, Policy, Reshape, dead_carried, index_of, invariants, next_sibling, ragged_sizes,
+};
+use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
+use rustc_hash::FxHashSet;
+
+/// `chosen` names each loop by its index.
+pub fn reshape_loops(function: &mut Op, chosen: &FxHashSet<(Value, Reshape)>) -> Result<()> {
+    let is_chosen = |op: &Op, reshape| op.is(Scf::For) && chosen.contains(&(index_of(op), reshape));
+    let known = Known::of(function);
+    function.walk_mut(&mut |op| {
+        for block in op.blocks_mut() {
+            for position in (0..block.ops.len()).rev() {
+                if is_chosen(&block.ops[position], Reshape::MergeWithNext)
+                    && let Some(distance) = next_sibling(&block.ops[position..], &known)
+                {
+                    let first = block.ops.remove(position);
+                    merge(first, &mut block.ops[position + distance - 1]);
+                }
+            }
+        }
+    });
+    each_loop(function, &mut |mut op, builder| {
+        let results = op.results.clone();
+        if is_chosen(&op, Reshape::DropDeadValues) {
+            drop_dead_values(&mut op, &known);
+        }
+        if is_chosen(&op, Reshape::Hoist) || is_chosen(&op, Reshape::HoistGuarded) {
+            let mut moves =
+                invariants(&op, &known, is_chosen(&op, Reshape::HoistGuarded)).into_iter();
+            builder.ops.extend(op.body_mut().ops.extract_if(.., |_| moves.next() == Some(true)));
+        }
+        if is_chosen(&op, Reshape::PeelLast) && op.results == results && !Policy::is_stated(&op) {
+            return Ok(peel_last(op, &known, builder));
+        }
+        builder.push(op);
+        Ok(results)
+    })
+}
+
+/// The merged loop defines the results of both.
+fn merge(mut first: Op, second: &mut Op) {
+    first.substitute(&[(index_of(&first), index_of(second))].into_iter().collect());
+    second.operands.extend(&first.operands[3..]);
+    second.results.extend(&first.results);
+    let (from, into) = (first.body_mut(), second.body_mut());
+    into.args.extend(&from.args[1..]);
+    if let (Some(earlier), Some(later)) = (from.ops.pop(), into.ops.last_mut()) {
+        later.operands.extend(earlier.operands);
+    }
+    into.ops.splice(0..0, from.ops.drain(..));
+}
+
+fn drop_dead_values(op: &mut Op, known: &Known) {
+    let (dead, live_ops) = dead_carried(op, known);
+    let prune = |values: &mut Vec<Value>| {
+        let mut dead = dead.iter();
+        values
+            .extract_if(values.len() - dead.len().., |_| dead.next() == Some(&true))
+            .for_each(drop);
+    };
+    prune(&mut op.operands);
+    prune(&mut op.results);
+    let (body, mut live_ops) = (op.body_mut(), live_ops.into_iter());
+    prune(&mut body.args);
+    body.ops.retain(|_| live_ops.next() != Some(false));
+    body.ops.last_mut().into_iter().for_each(|last| prune(&mut last.operands));
+}
+
+/// A loop over the whole tiles, in which their size is a constant, then the ragged one if there is one.
+fn peel_last(mut op: Op, known: &Known, builder: &mut Builder) -> Vec<Value> {
+    let ([lower, upper, step], sizes) =
+        ([0, 1, 2].map(|position| op.operands[position]), ragged_sizes(&op, known));
+    if sizes.is_empty() {
+        return builder.push(op);
+    }
+    let end = builder.apply(Arith::MaxSI, &[lower, upper]);
+    let span = builder.apply(Arith::SubI, &[end, lower]);
+    let ragged = builder.apply(Arith::RemUI, &[span, step]);
+    let split = builder.apply(Arith::SubI, &[end, ragged]);
+    let last = op.body().clone();
+    op.operands[1] = split;
+    op.substitute(&sizes.into_iter().map(|size| (size, step)).collect::<ValueMap>());
+    op.results = op.results.iter().map(|result| Value::new(result.ty())).collect();
+    let carried = builder.push(op);
+    let is_ragged = builder.compare(IntPredicate::Slt, split, end);
+    builder.if_else(
+        is_ragged,
+        |inner| inner.inline(&last, &[&[split], &carried[..]].concat()),
+        |_| carried.clone(),
+    )
+}
