@@ -144,6 +144,14 @@ impl Region {
         order
     }
 
+    pub fn has_cycle(&self) -> bool {
+        let mut passed = vec![false; self.blocks.len()];
+        self.reverse_post_order().into_iter().any(|block| {
+            passed[block] = true;
+            self.blocks[block].successors().iter().any(|&next| passed[next])
+        })
+    }
+
     /// Puts the blocks in reverse post-order, and drops those that cannot run.
     pub fn sort_blocks(&mut self) {
         let order = self.reverse_post_order();

@@ -32,7 +32,7 @@ fn bound(value: Value, known: &Definitions, steps: u32) -> Option<Bound> {
             constants.map(|most| most.filter(|&most| most >= 0).map(at_most)).collect()
         }
         OpKind::Arith(Arith::Select) => vec![operand(1), operand(2)],
-        OpKind::Affine(_) => {
+        OpKind::Affine(Affine::Apply | Affine::Min | Affine::Max) => {
             let map = op.attr("map").and_then(Attr::as_map)?;
             let leaf = |(): &mut (), leaf: &AffineExpr| match *leaf {
                 AffineExpr::Dim(position) => operand(position),

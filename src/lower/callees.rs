@@ -1,7 +1,7 @@
 //! What a call does with the buffers that it is given, and what it hands back.
 
 use super::flow::{Flow, Origins};
-use super::signatures::signature;
+use super::signatures::result_types;
 use crate::ir::{Attr, Func, Op, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -96,7 +96,7 @@ impl Callees {
         let summary = |function: &Op| {
             let origins = Origins { managed: true, argument: true, ..Origins::default() };
             let returned = |position| Returned { origins, like: (0..position).collect() };
-            let results = (0..signature(function).1.len()).map(returned).collect();
+            let results = (0..result_types(function).len()).map(returned).collect();
             Summary { kept_arguments: vec![], results, returns_flags: true }
         };
         let summaries =

@@ -5,7 +5,7 @@
 
 use super::callees::Callees;
 use crate::ir::{
-    Arith, Block, Bufferization, Func, MemRef, Omp, Op, OpKind, Region, Scf, Value, ValueMap,
+    Arith, Bufferization, Func, MemRef, Omp, Op, OpKind, Region, Scf, Value, ValueMap,
 };
 
 /// Where the storage behind a memref may have come from.
@@ -239,6 +239,8 @@ impl Flow {
     }
 
     fn region(&mut self, region: &Region, parent: &Op, depth: Depth, callees: &Callees) {
+        // What a cycle of branches carries may come back to where it was allocated.
+        let branch_reach = if region.has_cycle() { 0 } else { depth };
         for position in region.reverse_post_order() {
             let block = &region.blocks[position];
             self.clock += 1;
@@ -254,36 +256,34 @@ impl Flow {
                     self.op(op, depth, start, callees);
                 }
             }
-            self.terminator(block, region, parent, depth);
+            match block.ops.last().map(|last| (last, last.edges())) {
+                Some((last, Some(edges))) if edges.is_empty() => self.exit(last, parent, depth),
+                Some((_, Some(edges))) => edges.iter().for_each(|edge| {
+                    self.hand_on(&edge.args, &region.blocks[edge.target].args, branch_reach);
+                }),
+                // An unknown branch hides which buffers the other blocks get.
+                Some((_, None)) => self.lost = true,
+                None => {}
+            }
         }
     }
 
-    fn terminator(&mut self, block: &Block, region: &Region, parent: &Op, depth: Depth) {
-        let Some(last) = block.ops.last() else { return };
-        match last.edges() {
-            Some(edges) if !edges.is_empty() => {
-                for edge in edges {
-                    self.hand_on(&edge.args, &region.blocks[edge.target].args, 0);
-                }
+    fn exit(&mut self, last: &Op, parent: &Op, depth: Depth) {
+        if last.is(Func::Return) {
+            for &value in &last.operands {
+                self.update(value, |node| {
+                    node.reach = 0;
+                    node.kept |= !value.ty().is_memref();
+                });
             }
-            Some(_) if is_structured(parent) || last.is(Omp::LoopNest) => {}
-            Some(_) if last.is(Func::Return) => {
-                for &value in &last.operands {
-                    self.update(value, |node| {
-                        node.reach = 0;
-                        node.kept |= !value.ty().is_memref();
-                    });
-                }
-            }
-            Some(_) => last.walk(&mut |op| {
+        } else if !is_structured(parent) && !last.is(Omp::LoopNest) {
+            last.walk(&mut |op| {
                 for &value in &op.operands {
                     if self.depth(value) <= depth {
                         self.keep(value);
                     }
                 }
-            }),
-            // An unknown branch hides which buffers the other blocks get.
-            None => self.lost = true,
+            });
         }
     }
 

@@ -9,7 +9,8 @@ use super::flow::{Depth, Flow};
 use super::memory;
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
-    Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Scf, Value, ValueMap, resolve,
+    Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Region, Scf, Value, ValueMap,
+    resolve,
 };
 use rustc_hash::FxHashSet;
 
@@ -49,8 +50,10 @@ fn is_serial_loop(op: &Op) -> bool {
     }
 }
 
-fn is_branch(op: &Op) -> bool {
+/// Whether each op in the op's regions runs at most once.
+pub fn is_branch(op: &Op) -> bool {
     matches!(op.kind, OpKind::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion))
+        && !op.regions.iter().any(Region::has_cycle)
 }
 
 struct Hoister {

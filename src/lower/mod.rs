@@ -41,6 +41,7 @@ const OUT_PARAMS: signatures::OutParams = signatures::OutParams {
 
 /// From a module on buffers, where PCF may still have references, to `--emit memref`.
 pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
+    affine::expand_loops_and_accesses(module)?;
     pcf::resolve_tokens(module);
     pcf::convert_references(module)?;
     each_function(module, &Callees::of, &|function, callees| {
@@ -77,7 +78,7 @@ pub fn to_cf(
         stack::promote_to_stack(function, callees, stack_limits(function, options));
         choose_schedules(function)?;
         schedules::lower(function)?;
-        affine::expand_affine(function)?;
+        affine::expand_arithmetic(function)?;
         simplify(function);
         cf::flatten(function);
         Ok(())

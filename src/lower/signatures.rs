@@ -19,14 +19,8 @@ pub struct OutParams {
     pub marks: bool,
 }
 
-pub fn signature(function: &Op) -> (Vec<Type>, Vec<Type>) {
-    match function.attr("function_type") {
-        Some(Attr::Type(ty)) => match ty.kind().clone() {
-            TypeKind::Function { inputs, results } => (inputs, results),
-            _ => Default::default(),
-        },
-        _ => Default::default(),
-    }
+pub fn result_types(function: &Op) -> &'static [Type] {
+    function.signature().unwrap_or_default().1
 }
 
 pub fn is_public(function: &Op) -> bool {
@@ -38,7 +32,7 @@ type Slots = Vec<(Type, Attrs)>;
 
 pub fn edit_signature(function: &mut Op, edit: impl FnOnce(&mut Slots, &mut Slots)) {
     const LISTS: [&str; 2] = ["arg_attrs", "res_attrs"];
-    let (inputs, results) = signature(function);
+    let (inputs, results) = function.signature().unwrap_or_default();
     let [mut inputs, mut results] =
         [(inputs, LISTS[0]), (results, LISTS[1])].map(|(types, list)| {
             let all = function.attr(list).and_then(Attr::as_array).unwrap_or_default();
@@ -46,7 +40,7 @@ pub fn edit_signature(function: &mut Op, edit: impl FnOnce(&mut Slots, &mut Slot
                 Some(Attr::Dict(attrs)) => attrs.clone(),
                 _ => Attrs::new(),
             };
-            types.into_iter().enumerate().map(|(position, ty)| (ty, attrs(position))).collect()
+            types.iter().copied().enumerate().map(|(position, ty)| (ty, attrs(position))).collect()
         });
     edit(&mut inputs, &mut results);
     let [inputs, results] = [(inputs, LISTS[0]), (results, LISTS[1])].map(|(slots, list)| {
@@ -102,7 +96,7 @@ pub fn drop_equivalent_results(module: &mut Op) -> Result<()> {
             let mut arguments = returns(function).map(|op| argument(op.operands[position]));
             arguments.next()?.filter(|&first| arguments.all(|other| other == Some(first)))
         };
-        let arguments: Vec<_> = (0..signature(function).1.len()).map(equivalent).collect();
+        let arguments: Vec<_> = (0..result_types(function).len()).map(equivalent).collect();
         let drops: Vec<bool> = arguments.iter().map(Option::is_some).collect();
         edit_signature(function, |_, results| drop_at(results, &drops));
         let terminators = function.blocks_mut().filter_map(|block| block.ops.last_mut());
@@ -138,7 +132,7 @@ pub fn results_to_out_params(module: &mut Op, how: OutParams) -> Result<()> {
     let mut changed: FxHashMap<String, Sizes> = FxHashMap::default();
     let chosen = |op: &Op| if is_public(op) { how.public_functions } else { how.private_functions };
     for function in directly_called(module).filter(|function| chosen(function)) {
-        let results = signature(function).1;
+        let results = result_types(function);
         let moves: Vec<bool> = results.iter().map(|ty| ty.is_memref()).collect();
         if let Some(ty) = results.iter().find(|ty| ty.is_memref() && plain_type(**ty).is_none()) {
             return Err(Error::at(function.span, format!("a caller cannot allocate {ty}")));
@@ -152,7 +146,7 @@ pub fn results_to_out_params(module: &mut Op, how: OutParams) -> Result<()> {
             );
         });
         if function.blocks().next().is_some() {
-            write_results(function, &results, &moves, how)?;
+            write_results(function, results, &moves, how)?;
         }
     }
     module.rewrite(&mut |op, builder| match callee(&op).and_then(|name| changed.get(name)) {
@@ -179,7 +173,7 @@ fn sizes_of_results(function: &Op) -> Sizes {
         Mixed::Dynamic(size) => known.recompute(size, &inside, &mut builder).map(Mixed::Dynamic),
         fixed => Some(fixed),
     };
-    let results = signature(function).1.into_iter().enumerate().map(|(position, ty)| {
+    let results = result_types(function).iter().enumerate().map(|(position, ty)| {
         let dims = ty.shape().iter().enumerate();
         dims.map(|(dim, fixed)| fixed.map(Mixed::Static).or_else(|| size(position, dim))).collect()
     });

@@ -1,9 +1,10 @@
 //! Moves small buffers from the heap to the stack of the function or the thread that uses them.
 
 use super::callees::Callees;
-use super::flow::{Flow, is_structured};
+use super::flow::{Depth, Flow, is_structured};
+use super::hoist::is_branch;
 use super::memory;
-use crate::ir::{Attr, MemRef, Omp, Op, OpKind, Type, Value};
+use crate::ir::{Attr, MemRef, Omp, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 const CACHE_LINE: u64 = 64;
@@ -20,18 +21,12 @@ pub struct Limits {
 pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
     let flow = Flow::of(function, callees);
     let mut candidates = vec![];
+    find_candidates(function, &flow, 1, 1, &mut candidates);
+    candidates.retain(|(size, _)| *size <= limits.each);
     let mut used = 0_u64;
     function.walk(&mut |op| {
-        let buffer = op.results.first().copied();
-        match (op.kind, buffer.and_then(|buffer| Some((buffer, bytes(buffer.ty())?)))) {
-            (OpKind::MemRef(MemRef::Alloca), Some((_, size))) => used = used.saturating_add(size),
-            (OpKind::MemRef(MemRef::Alloc), Some((buffer, size)))
-                if size <= limits.each && flow.stays_within(buffer, flow.depth(buffer)) =>
-            {
-                candidates.push((size, buffer));
-            }
-            _ => {}
-        }
+        let size = op.is(MemRef::Alloca).then(|| bytes(op.results[0].ty())).flatten();
+        used = used.saturating_add(size.unwrap_or(0));
     });
     candidates.sort_by_key(|(size, _)| *size);
     let fitting = candidates.into_iter().take_while(|(size, _)| {
@@ -41,6 +36,23 @@ pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
     let chosen: FxHashSet<Value> = fitting.map(|(_, buffer)| buffer).collect();
     function.retain(&mut |op| !(op.is(MemRef::Dealloc) && chosen.contains(&op.operands[0])));
     frame(function, &chosen);
+}
+
+/// The blocks at depth `once` and deeper run at most once together: a buffer that stays among them
+/// is dead before it is allocated again.
+fn find_candidates(
+    parent: &Op,
+    flow: &Flow,
+    depth: Depth,
+    once: Depth,
+    found: &mut Vec<(u64, Value)>,
+) {
+    for op in parent.blocks().flat_map(|block| &block.ops) {
+        if op.is(MemRef::Alloc) && flow.stays_within(op.results[0], once) {
+            found.extend(bytes(op.results[0].ty()).map(|size| (size, op.results[0])));
+        }
+        find_candidates(op, flow, depth + 1, if is_branch(op) { once } else { depth + 1 }, found);
+    }
 }
 
 fn bytes(ty: Type) -> Option<u64> {

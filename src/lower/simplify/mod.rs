@@ -10,7 +10,7 @@ mod shaped;
 
 use super::definitions::{Definitions, is_plain};
 use crate::ir::{
-    Arith, Attr, Attrs, Block, Builder, Op, OpKind, Region, Type, Value, ValueMap, resolve,
+    Affine, Arith, Attr, Attrs, Block, Builder, Op, OpKind, Region, Type, Value, ValueMap, resolve,
 };
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -103,11 +103,15 @@ impl Folder {
             return;
         }
         match op.kind {
-            // A structured op's body stays a function of its own.
-            OpKind::Func(_) | OpKind::Builtin(_) | OpKind::Unknown(_) | OpKind::Linalg(_) => {
-                self.isolated(&mut op);
+            OpKind::Scf(_)
+            | OpKind::Pcf(_)
+            | OpKind::Omp(_)
+            | OpKind::Tensor(_)
+            | OpKind::Affine(_) => {
+                op.regions.iter_mut().for_each(|region| self.region(region));
             }
-            _ => op.regions.iter_mut().for_each(|region| self.region(region)),
+            _ if op.regions.is_empty() => {}
+            _ => self.isolated(&mut op),
         }
         if self.folds {
             self.unfinished |=
@@ -136,7 +140,7 @@ impl Folder {
     fn fold(&mut self, op: &mut Op, out: &mut Vec<Op>) -> bool {
         let (known, mut builder) = (&self.definitions, Builder::at(op.span));
         let values = match op.kind {
-            OpKind::Arith(_) | OpKind::Affine(_) => {
+            OpKind::Arith(_) | OpKind::Affine(Affine::Apply | Affine::Min | Affine::Max) => {
                 integers::fold(op, known, &mut builder).map(|value| vec![value])
             }
             OpKind::Scf(_) | OpKind::Cf(_) => control::fold(op, known, &mut builder),
