@@ -18,16 +18,23 @@ pub struct Optimised<T = Module> {
 }
 
 impl Module {
+    /// A copy in which the target's properties, and the policies that follow from them, are numbers.
+    pub(crate) fn specialised(&self, options: &Options) -> Result<Self> {
+        let mut module = self.clone();
+        let outcome = module.root.specialise(Some(&|property| options.target.property(property)));
+        outcome.map(|()| module).map_err(|error| self.locate(error))
+    }
+
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
-        let (rules, mut module) = (Rules::load(options)?, self.clone());
+        let (rules, mut module) = (Rules::load(options)?, self.specialised(options)?);
         run(&mut module.root, &rules, options, stage).map_err(|error| self.locate(error))?;
         Ok(Optimised { program: module, stop: rules.gravest_stop() })
     }
 
     /// The terms that `optimise` chooses, as s-expressions.
     pub fn chosen_terms(&self, options: &Options) -> Result<Optimised<String>> {
-        let (rules, mut root) = (Rules::load(options)?, self.root.clone());
+        let (rules, mut root) = (Rules::load(options)?, self.specialised(options)?.root);
         let texts = each_function(&mut root, |function| {
             let name =
                 function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();

@@ -15,14 +15,17 @@ pub struct Arguments {
     /// Print every op in generic form
     #[arg(long, alias = "mlir-print-op-generic")]
     generic: bool,
+    /// Print a Loom program as MLIR
+    #[arg(long)]
+    mlir: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let Source { name, text } = Source::read(&arguments.file)?;
-    let module = Module::parse(&name, &text)?;
-    match arguments.generic {
-        true => arguments.output.write(module.generic())?,
-        false => arguments.output.write(module)?,
+    match (arguments.generic, arguments.mlir) {
+        (true, _) => arguments.output.write(Module::parse(&name, &text)?.generic())?,
+        (_, true) => arguments.output.write(Module::parse(&name, &text)?)?,
+        _ => arguments.output.write(Module::format(&name, &text)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -127,6 +127,10 @@ impl Form {
             },
             OpKind::Arith(Arith::Select) if op.operands[0].ty() == Type::int(1) => Self::General,
             OpKind::Arith(_) | OpKind::Math(_) => Self::Elementwise(Scalar::of(op)?),
+            OpKind::Request(_) => Self::Nothing,
+            OpKind::TargetProperty(property) => {
+                Self::Constant(crate::Target::host().property(property).into())
+            }
             OpKind::Vector(Vector::Fma) => {
                 Self::Elementwise(Scalar::new(Math::Fma, op.operands[0].ty().element())?)
             }

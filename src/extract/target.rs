@@ -1,5 +1,6 @@
 //! Descriptions of the machine that the code will run on.
 
+use crate::ir::TargetProperty;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +85,17 @@ impl Target {
             }
         }
         target
+    }
+
+    pub(crate) fn property(&self, property: TargetProperty) -> i64 {
+        i64::from(match property {
+            TargetProperty::CacheLine => self.cache_line,
+            TargetProperty::Cores => self.cores,
+            // A CPU thread runs in lockstep with no other.
+            TargetProperty::SubgroupSize => 1,
+            TargetProperty::VectorBytes => self.vector_bytes,
+            TargetProperty::VectorRegisters => self.vector_registers,
+        })
     }
 
     /// Reads a target file.

@@ -24,6 +24,7 @@ mod schedule;
 pub mod scope;
 mod slice;
 pub mod spec;
+mod specialise;
 mod structured;
 mod types;
 mod verify;

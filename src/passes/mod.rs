@@ -56,7 +56,7 @@ impl Module {
     /// as it was.
     pub fn run_passes(&mut self, pipeline: &str, options: &Options) -> Result<()> {
         let steps = text::parse(pipeline).map_err(|e| e.located_in("--pass-pipeline", pipeline))?;
-        let mut root = self.root.clone();
+        let mut root = self.specialised(options)?.root;
         run(&steps, &mut root, options).map_err(|error| self.locate(error))?;
         self.root = root;
         Ok(())

@@ -1,4 +1,4 @@
-//! MLIR text, in and out.
+//! MLIR and Loom text, in and out.
 
 mod affine;
 mod aliases;
@@ -6,6 +6,7 @@ mod attrs;
 mod cursor;
 mod custom;
 mod elements;
+mod loom;
 mod names;
 mod printer;
 mod reader;
@@ -20,14 +21,27 @@ const MAX_NESTING: usize = 256;
 const MAX_RANK: usize = 64;
 
 impl Module {
-    /// Reads and verifies a program. `name` is the file name that errors show.
+    /// Reads and verifies a program, in MLIR or in Loom. `name` is the file name that errors show.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         if u32::try_from(text.len()).is_err() {
             return Err(Error::new(format!("{name} is larger than 4 GiB")));
         }
-        let read = reader::Reader::new(text).file().and_then(|root| root.verify().map(|()| root));
+        let read = match loom::is_loom(name, text) {
+            true => loom::read(text).and_then(|program| loom::translate(&program)),
+            false => reader::Reader::new(text).file().and_then(|root| root.verify().map(|()| root)),
+        };
         let root = read.map_err(|error| error.located_in(name, text))?;
         Ok(Self { root, source: (name.into(), text.into()).into() })
+    }
+
+    /// Verifies a program, and prints it afresh in the language that it is written in.
+    pub fn format<'a>(name: &str, text: &'a str) -> Result<impl Display + use<'a>> {
+        let module = Self::parse(name, text)?;
+        let loom = loom::is_loom(name, text).then(|| loom::read(text)).transpose()?;
+        Ok(fmt::from_fn(move |f| match &loom {
+            Some(program) => program.fmt(f),
+            None => module.fmt(f),
+        }))
     }
 
     /// The program with every op in MLIR's generic form.

@@ -107,12 +107,17 @@ impl<'a> Reader<'a> {
 
     /// Pairs names with the types that the text gave them, which end here.
     pub fn resolve(&mut self, names: &[ValueName<'a>], types: &[Type]) -> Result<Vec<Value>> {
-        if names.len() != types.len() {
+        self.check_count(names, types.len())?;
+        names.iter().zip(types).map(|(&name, &ty)| self.values.resolve(name, ty)).collect()
+    }
+
+    pub fn check_count(&self, names: &[ValueName], types: usize) -> Result<()> {
+        if names.len() != types {
             let start = names.first().map_or(self.position(), |name| name.span.start as usize);
-            let message = format!("{} values are given {} types", names.len(), types.len());
+            let message = format!("{} values are given {types} types", names.len());
             return Err(self.error_from(start, message));
         }
-        names.iter().zip(types).map(|(&name, &ty)| self.values.resolve(name, ty)).collect()
+        Ok(())
     }
 
     /// `%name: type`.
@@ -145,8 +150,8 @@ impl<'a> Reader<'a> {
             kind.spec().filter(|spec| spec.is_isolated).map(|_| mem::take(&mut self.values));
         match kind.spec() {
             _ if generic => self.generic_op(&mut op)?,
-            Some(spec) => op = self.custom_op(&op, spec)?,
-            None => return Err(op.error(advice_for_unknown(&name))),
+            Some(spec) if !spec.forms.is_empty() => op = self.custom_op(&op, spec)?,
+            _ => return Err(op.error(advice_for_unknown(&name))),
         }
         if let Some(outer) = outer {
             mem::replace(&mut self.values, outer).finish()?;

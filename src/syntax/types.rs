@@ -176,11 +176,6 @@ impl Reader<'_> {
         if self.sees("(") { self.list("()", Self::ty) } else { Ok(vec![self.ty()?]) }
     }
 
-    /// The types after an arrow, if there is one.
-    pub fn arrow_types(&mut self) -> Result<Vec<Type>> {
-        if self.eat("->") { self.result_types() } else { Ok(vec![]) }
-    }
-
     pub fn colon_type(&mut self) -> Result<Type> {
         self.expect(":")?;
         self.ty()

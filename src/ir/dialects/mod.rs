@@ -35,6 +35,7 @@ mod ml_program;
 mod omp;
 mod pcf;
 mod scf;
+mod schedule;
 mod shapes;
 mod tensor;
 mod transform;
@@ -56,6 +57,7 @@ pub use ml_program::*;
 pub use omp::*;
 pub use pcf::*;
 pub use scf::*;
+pub use schedule::*;
 pub use shapes::types;
 pub use tensor::*;
 pub use transform::*;
@@ -115,7 +117,9 @@ op_kinds!(
     MlProgram,
     Omp,
     Pcf,
+    Request,
     Scf,
+    TargetProperty,
     Tensor,
     Transform,
     Ub,

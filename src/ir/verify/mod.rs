@@ -44,6 +44,7 @@ fn check_place(op: &Op, parents: &[&Op]) -> Result<()> {
         parents.iter().rev().find(|outer| outer.kind.spec().is_some_and(|s| s.nest.is_some()));
     let fits = match (op.kind, parent.kind.spec()) {
         (OpKind::Linalg(Linalg::Index), _) => nest.is_some(),
+        (OpKind::Request(_), _) => parent.is(Scf::For),
         (_, None) => true,
         (OpKind::Tensor(Tensor::ParallelInsertSlice), _) => parent.is(Scf::InParallel),
         (OpKind::Pcf(Pcf::CondReturn), _) => parent.is(Pcf::Generic),

@@ -52,7 +52,7 @@ fn same_block(a: &Block, b: &Block) -> bool {
 
 impl<'a> Fitted<'a> {
     fn new(op: &'a Op) -> Option<Self> {
-        let spec = op.kind.spec()?;
+        let spec = op.kind.spec().filter(|spec| !spec.forms.is_empty())?;
         op.verify_alone().ok()?;
         if let Some(nest) = spec.nest.filter(|nest| nest.implies_body()) {
             nest.implied_body(op).filter(|implied| same_block(implied, op.body()))?;
