@@ -2,7 +2,8 @@
 
 use super::Result;
 use super::files::{Source, print, write_file};
-use nestegg::{Array, Function, Module, Outcome, RunOptions};
+use super::tuning::{Tuning, warn_of};
+use nestegg::{Array, Executable, Function, Module, Outcome, RunOptions, Stage};
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -21,7 +22,10 @@ pub struct Arguments {
     /// One for each result, then for each memref argument; those without one are printed
     #[arg(short, long = "output", value_name = "FILE.npy")]
     outputs: Vec<PathBuf>,
-    /// Report the bytes allocated and copied
+    /// Optimise the program, compile it with MLIR 22 and clang, and run that
+    #[arg(long)]
+    native: bool,
+    /// Report the bytes allocated, and the bytes copied or the native time
     #[arg(long)]
     stats: bool,
     /// Chooses the order in which parallel workers run
@@ -33,6 +37,8 @@ pub struct Arguments {
     /// Stop the interpreter when it needs more memory than this, at 16 bytes an element
     #[arg(long, value_name = "BYTES", default_value_t = RunOptions::default().max_memory)]
     max_memory: u64,
+    #[command(flatten)]
+    tuning: Tuning,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -45,15 +51,24 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         .enumerate()
         .map(|(position, input)| read(function, position, input));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
-    let mut options = RunOptions::default();
-    (options.seed, options.max_steps, options.max_memory) =
-        (arguments.seed, arguments.max_steps, arguments.max_memory);
-    let outcome = function.interpret(&inputs, &options)?;
+    let tuning = arguments.tuning.options()?;
+    let (outcome, cost) = if arguments.native {
+        let optimised = module.optimise(&tuning, Stage::Cf)?;
+        warn_of(optimised.stop);
+        let lowered = optimised.program.function(Some(function.name()))?;
+        let (outcome, time) = Executable::compile(function, lowered)?.run(&inputs)?;
+        (outcome, format!("{time:?}"))
+    } else {
+        let mut options = RunOptions::default();
+        (options.seed, options.max_steps, options.max_memory) =
+            (arguments.seed, arguments.max_steps, arguments.max_memory);
+        options.workers = tuning.threads.unwrap_or(options.workers);
+        let outcome = function.interpret(&inputs, &options)?;
+        let copied = format!("{} copied", outcome.bytes_copied);
+        (outcome, copied)
+    };
     if arguments.stats {
-        note(format!(
-            "{} bytes allocated, {} copied",
-            outcome.bytes_allocated, outcome.bytes_copied
-        ));
+        note(format!("{} bytes allocated, {cost}", outcome.bytes_allocated));
     }
     write(&outcome, &arguments.outputs)?;
     outcome.leak.map_or(Ok(ExitCode::SUCCESS), |leak| Err(leak.into()))

@@ -151,7 +151,7 @@ impl<'m> Function<'m> {
 
     fn wrong_count(&self, given: usize) -> Error {
         let (name, wanted) = (self.name(), self.op.body().args.len());
-        self.refuse(format!("@{name} takes {wanted} arguments, but {given} are given"))
+        self.refuse(format!("@{name} takes {wanted} arguments, but the inputs are {given}"))
     }
 
     pub(crate) fn refuse(&self, message: String) -> Error {

@@ -1,5 +1,7 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
+mod checker;
 mod loop_schedules;
 mod property;
 mod random_programs;
+mod run;

@@ -2,8 +2,8 @@
 
 use super::tree::*;
 use crate::ir::{
-    self, Attr, Block, Builder, Builtin, Func, MemRef, Op, OpKind, Region, Strided, Type,
-    TypeKind, Value, ValueMap,
+    self, Attr, Block, Builder, Builtin, Func, MemRef, Op, OpKind, Region, Strided, Type, TypeKind,
+    Value, ValueMap,
 };
 use crate::syntax::names::{ValueName, ValueNames};
 use crate::{Error, Result};
