@@ -17,6 +17,7 @@ mod syntax;
 pub use error::{Error, Result};
 pub use eval::{Array, Function, Outcome, RunOptions};
 pub use extract::Target;
+pub use extract::places::{Access, BufferizableOp};
 pub use ir::Module;
 pub use native::Executable;
 pub use options::{Objective, Options, Stage};

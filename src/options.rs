@@ -1,6 +1,7 @@
 //! What a caller can ask of the optimiser.
 
-use crate::{Limits, RuleFile, Target};
+use crate::{BufferizableOp, Limits, RuleFile, Target};
+use std::sync::Arc;
 
 /// What extraction minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -49,6 +50,8 @@ pub struct Options {
     pub out_params: bool,
     /// Fences unknown ops over tensors instead of refusing them.
     pub allow_unknown_ops: bool,
+    /// Users' own ops over tensors, with what they read and write.
+    pub bufferizable_ops: Vec<Arc<dyn BufferizableOp>>,
     /// Forces this factor on every innermost loop that has no policy.
     pub unroll: Option<u32>,
     /// Forces this depth on every innermost loop that has no policy, where it is legal.
@@ -71,6 +74,7 @@ impl Default for Options {
             max_stack: 256 << 10,
             out_params: false,
             allow_unknown_ops: false,
+            bufferizable_ops: vec![],
             unroll: None,
             pipeline: None,
             scramble: None,

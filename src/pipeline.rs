@@ -1,6 +1,7 @@
 //! The one path from a program to its optimised form.
 
 use crate::extract::loops::{Offers, force_policies};
+use crate::extract::places::{self, Convention};
 use crate::ir::loops::{Policy, index_of};
 use crate::ir::{Attr, Builtin, Func, Op, Scf, ValueMap};
 use crate::lang::{self, Program, Source, graph};
@@ -58,6 +59,8 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
     if stage == Stage::Tensor {
         return Ok(());
     }
+    let places = places::choose(root, rules, options, Convention::STANDARD)?;
+    lower::buffers(root, &places, options)?;
     lower::to_memref(root, options)?;
     if stage == Stage::Memref {
         return Ok(());
@@ -97,6 +100,7 @@ fn choose(
     rules: &Rules,
     options: &Options,
 ) -> Result<Option<(Source, Program)>> {
+    lower::decompose(function);
     let Some(source) = lang::encode(function) else { return Ok(None) };
     let users = source.users();
     let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();

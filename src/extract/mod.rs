@@ -2,6 +2,7 @@
 
 mod cost;
 pub mod loops;
+pub mod places;
 mod target;
 mod terms;
 

@@ -27,7 +27,9 @@ pub mod spec;
 mod specialise;
 mod structured;
 mod types;
+mod unused;
 mod verify;
+mod view;
 
 pub use affine::{AffineBinary, AffineExpr, AffineMap};
 pub use attr::{Attr, Attrs, Elements, Spelling};
@@ -41,3 +43,4 @@ pub use schedule::Schedule;
 pub use slice::{DYNAMIC, Mixed, Slice};
 pub use structured::{IteratorKind, Structured};
 pub use types::{Dim, FloatKind, Signedness, Strided, Type, TypeKind};
+pub use view::{Extent, View, ViewKind, reassociation, reassociation_attr};

@@ -39,6 +39,15 @@ impl Mixed {
         (Attr::i64s(numbers), values.collect())
     }
 
+    /// The sizes of a shaped type, given the values of its dynamic ones.
+    pub fn sizes(ty: Type, dynamic: &[Value]) -> Vec<Self> {
+        let mut values = dynamic.iter().copied().map(Self::Dynamic);
+        ty.shape()
+            .iter()
+            .filter_map(|dim| dim.map(Self::Static).or_else(|| values.next()))
+            .collect()
+    }
+
     pub fn shape(sizes: &[Self]) -> Vec<Dim> {
         sizes.iter().map(|size| size.as_static()).collect()
     }

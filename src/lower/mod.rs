@@ -2,10 +2,12 @@
 
 mod affine;
 mod bounds;
+mod buffers;
 pub mod callees;
 mod cf;
 mod copies;
 pub mod dealloc;
+mod decompose;
 pub mod definitions;
 pub mod flow;
 pub mod forall;
@@ -18,6 +20,9 @@ pub mod signatures;
 pub mod simplify;
 pub mod stack;
 mod threads;
+
+pub use buffers::buffers;
+pub use decompose::decompose;
 
 use crate::error::Result;
 use crate::ir::{Builtin, Func, Op};

@@ -22,6 +22,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded![
     "fast_math.egg",
     "kernels.egg",
     "loops.egg",
+    "in_place.egg",
     "order.egg"
 ];
 

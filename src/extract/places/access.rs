@@ -1,0 +1,115 @@
+//! What an op reads and writes of its tensor operands.
+
+use crate::ir::{AffineExpr, AffineMap, Op, OpKind, Structured, Tensor, Value, Vector};
+use std::fmt::Debug;
+use std::sync::Arc;
+
+/// What an op does with one tensor operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Access {
+    /// Reads any of its elements and writes none.
+    Read,
+    /// The result at this position is the operand with some elements changed.
+    Update(usize),
+    /// The result at this position takes only its sizes from the operand.
+    Overwrite(usize),
+}
+
+/// Declares an op that nestegg does not know, so that it is bufferized and not refused.
+///
+/// On buffers the op keeps its name and attributes. It takes a memref of any strided layout for
+/// each tensor, and writes each tensor result into the operand that [`Access`] ties it to, so every
+/// tensor result needs such an operand. It keeps no operand once it has run.
+///
+/// ```
+/// use nestegg::{Access, BufferizableOp, Options};
+///
+/// #[derive(Debug)]
+/// struct Sort;
+///
+/// impl BufferizableOp for Sort {
+///     fn name(&self) -> &str {
+///         "my.sort"
+///     }
+///
+///     fn access(&self, _operand: usize) -> Access {
+///         Access::Update(0)
+///     }
+/// }
+///
+/// let mut options = Options::default();
+/// options.bufferizable_ops.push(std::sync::Arc::new(Sort));
+/// ```
+pub trait BufferizableOp: Debug + Send + Sync {
+    /// The op's full name, with its dialect.
+    fn name(&self) -> &str;
+
+    /// Asked only about operands that are tensors.
+    fn access(&self, operand: usize) -> Access;
+}
+
+impl Access {
+    pub(super) fn result(self) -> Option<usize> {
+        match self {
+            Self::Read => None,
+            Self::Update(result) | Self::Overwrite(result) => Some(result),
+        }
+    }
+}
+
+/// One access for each operand, if the op works on buffers just as it does on tensors.
+pub fn accesses(op: &Op, declared: &[Arc<dyn BufferizableOp>]) -> Option<Vec<Access>> {
+    let each = |access: &dyn Fn(usize) -> Access| {
+        let on_tensor =
+            |(nth, v): (_, &Value)| if v.ty().is_tensor() { access(nth) } else { Access::Read };
+        Some(op.operands.iter().enumerate().map(on_tensor).collect())
+    };
+    match op.kind {
+        OpKind::Tensor(Tensor::Extract) | OpKind::Vector(Vector::TransferRead) => {
+            each(&|_| Access::Read)
+        }
+        OpKind::Tensor(Tensor::Insert) | OpKind::Vector(Vector::TransferWrite) => {
+            each(&|_| Access::Update(0))
+        }
+        _ => match Structured::of(op) {
+            Some(nest) => each(&|nth| structured_access(&nest, nth)),
+            None => {
+                let declaration = declared.iter().find(|known| known.name() == op.kind.name())?;
+                each(&|nth| declaration.access(nth))
+            }
+        },
+    }
+}
+
+fn structured_access(nest: &Structured, nth: usize) -> Access {
+    let Some(output) = nth.checked_sub(nest.inputs.len()) else { return Access::Read };
+    let result = nest.outputs[..output].iter().filter(|v| v.ty().is_tensor()).count();
+    let element = nest.body.args[nth];
+    let is_read = nest.body.ops.iter().any(|op| op.any(&|op| op.operands.contains(&element)));
+    match is_read || !is_permutation(&nest.maps[nth]) {
+        true => Access::Update(result),
+        false => Access::Overwrite(result),
+    }
+}
+
+fn is_permutation(map: &AffineMap) -> bool {
+    map.results.len() == map.dims
+        && (0..map.dims).all(|d| map.results.contains(&AffineExpr::Dim(d)))
+}
+
+/// Pairs of an input and an output where each element is read only to compute that same element.
+pub fn aligned_operands(op: &Op) -> Vec<(usize, usize)> {
+    let Some(nest) = Structured::of(op) else { return vec![] };
+    let inputs = 0..nest.inputs.len();
+    let pairs = (inputs.end..nest.maps.len()).flat_map(|out| inputs.clone().map(move |i| (i, out)));
+    let aligned = |&(input, output): &(usize, usize)| {
+        let [from, to] = [input, output].map(|nth| op.operands[nth].ty());
+        from.is_tensor()
+            && to.is_tensor()
+            && from.element() == to.element()
+            && nest.maps[input] == nest.maps[output]
+            && is_permutation(&nest.maps[output])
+    };
+    pairs.filter(aligned).collect()
+}

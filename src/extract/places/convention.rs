@@ -1,0 +1,110 @@
+//! How tensors cross the boundary of a function.
+
+use super::stage::check_types;
+use crate::ir::{Attr, Op, Strided, Type, TypeKind};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layouts {
+    Identity,
+    FullyDynamic,
+}
+
+impl Layouts {
+    pub(super) fn layout(self, rank: usize) -> Option<Strided> {
+        (self == Self::FullyDynamic).then(|| Strided::dynamic(rank))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Convention {
+    /// Of arguments and results; `None` leaves them tensors.
+    pub boundary: Option<Layouts>,
+    /// Of the buffers of tensors that stay tensors.
+    pub unknown: Layouts,
+    /// Each result is a whole allocation of its own, even if no caller in the module needs that.
+    pub fresh_results: bool,
+}
+
+impl Convention {
+    /// What `nestegg opt` promises.
+    pub const STANDARD: Self = Self {
+        boundary: Some(Layouts::Identity),
+        unknown: Layouts::FullyDynamic,
+        fresh_results: true,
+    };
+}
+
+/// A function's type on buffers.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    pub inputs: Vec<Type>,
+    pub results: Vec<Type>,
+    /// For each input.
+    pub(super) writable: Vec<bool>,
+    pub(super) fresh_results: bool,
+    pub(super) is_called: bool,
+}
+
+impl Signature {
+    pub(super) fn of(
+        function: &Op,
+        convention: Convention,
+        is_called: bool,
+    ) -> Result<Option<Self>> {
+        let (Some(layouts), Some(Attr::Type(ty))) =
+            (convention.boundary, function.attr("function_type"))
+        else {
+            return Ok(None);
+        };
+        let TypeKind::Function { inputs, results } = ty.kind() else { return Ok(None) };
+        check_types(inputs.iter().chain(results).copied(), function.span)?;
+        let stated =
+            |nth: usize, name: &str| match function.attr("arg_attrs")?.as_array()?.get(nth)? {
+                Attr::Dict(attrs) => attrs.get(name),
+                _ => None,
+            };
+        let input = |(nth, &ty): (usize, &Type)| match stated(nth, "bufferization.buffer_layout") {
+            _ if !ty.is_tensor() => Ok(ty),
+            None => Ok(ty.buffer(layouts.layout(ty.rank()), None)),
+            Some(layout) => stated_layout(layout, ty).ok_or_else(|| {
+                Error::at(
+                    function.span,
+                    format!("the buffer layout of argument {nth} is not strided"),
+                )
+            }),
+        };
+        let writable = |nth| {
+            let access = stated(nth, "bufferization.access").and_then(Attr::as_str);
+            stated(nth, "bufferization.writable").and_then(Attr::as_int) != Some(0)
+                && !matches!(access, Some("read" | "none"))
+        };
+        let fresh_results = convention.fresh_results || is_called;
+        let result = |&ty: &Type| match ty.is_tensor() {
+            true => ty.buffer(layouts.layout(ty.rank()).filter(|_| !fresh_results), None),
+            false => ty,
+        };
+        Ok(Some(Self {
+            inputs: inputs.iter().enumerate().map(input).collect::<Result<_>>()?,
+            results: results.iter().map(result).collect(),
+            writable: (0..inputs.len()).map(writable).collect(),
+            fresh_results,
+            is_called,
+        }))
+    }
+}
+
+fn stated_layout(layout: &Attr, tensor: Type) -> Option<Type> {
+    let strided = match layout {
+        Attr::Strided(layout) => layout.clone(),
+        Attr::Map(map) if *map == crate::ir::AffineMap::identity(map.dims) => {
+            return Some(tensor.buffer(None, None));
+        }
+        Attr::Map(map) if map.results.len() == 1 => {
+            let (strides, offset) = map.results[0].as_linear(map.dims)?;
+            Strided { strides: strides.into_iter().map(Some).collect(), offset: Some(offset) }
+        }
+        _ => return None,
+    };
+    (strided.strides.len() == tensor.rank()).then(|| tensor.buffer(Some(strided), None))
+}

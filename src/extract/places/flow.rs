@@ -1,0 +1,284 @@
+//! Where each op stands in a function, and which can run after which.
+
+use super::branches::successors;
+use crate::ir::{Cf, Func, Mixed, Op, OpKind, Scf, Value, ValueMap};
+use rustc_hash::FxHashSet;
+
+/// Ops are numbered as `Op::walk` meets them below the function. Op `n` runs at time `2n + 1`;
+/// even times lie between ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Point {
+    pub block: usize,
+    pub time: usize,
+}
+
+impl Point {
+    pub const ENTRY: Self = Self { block: 0, time: 0 };
+}
+
+/// How control can get from one point to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Never,
+    /// Within one run of every block that holds both.
+    Forward,
+    /// Perhaps over a branch or into a later iteration, where indices differ.
+    Looping,
+}
+
+/// The trip count taken for a loop whose bounds are not constants.
+const ASSUMED_TRIPS: f64 = 16.0;
+
+#[derive(Clone, Default)]
+struct BlockInfo {
+    /// The op that holds the block.
+    owner: Option<Point>,
+    depth: usize,
+    /// The last point outside the block that every path to it passes.
+    dominator: Option<Point>,
+    dominators: usize,
+    /// The blocks of the same op that can run next.
+    successors: Vec<usize>,
+    start: usize,
+    end: usize,
+    owner_end: usize,
+    /// The entry of the innermost region around it that several workers may run at once.
+    worker: Option<usize>,
+    trips: f64,
+}
+
+#[derive(Default)]
+pub struct Flow {
+    blocks: Vec<BlockInfo>,
+    /// By op number.
+    op_blocks: Vec<usize>,
+    definitions: ValueMap<Point>,
+    /// The times of ops that may not return.
+    stops: Vec<usize>,
+}
+
+impl Flow {
+    pub fn new(function: &Op, constants: &ValueMap<i64>) -> Self {
+        let mut flow = Self::default();
+        flow.add_regions(function, None, constants);
+        flow
+    }
+
+    fn now(&self) -> usize {
+        2 * self.op_blocks.len()
+    }
+
+    fn add_regions(&mut self, op: &Op, owner: Option<Point>, constants: &ValueMap<i64>) {
+        let outer = owner.map(|at| self.blocks[at.block].clone()).unwrap_or_default();
+        let sequential = matches!(
+            op.kind,
+            OpKind::Func(_)
+                | OpKind::Scf(
+                    Scf::For | Scf::While | Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion
+                )
+        );
+        let repeats = !sequential || op.is(Scf::For) || op.is(Scf::While);
+        let trips = owner.map_or(1.0, |_| outer.trips)
+            * if repeats { trip_count(op, constants).unwrap_or(ASSUMED_TRIPS) } else { 1.0 };
+        let mut regions: Vec<Vec<usize>> = vec![];
+        for region in &op.regions {
+            let (mut ids, entry) = (vec![], self.blocks.len());
+            for (nth, block) in region.blocks.iter().enumerate() {
+                // Blocks are in reverse postorder, so the earlier predecessors settle dominance.
+                let exit = |&id: &usize| Point { block: id, time: self.blocks[id].end - 1 };
+                let earlier = ids.iter().zip(&region.blocks);
+                let sources = earlier.filter(|(_, from)| successors(from).contains(&nth));
+                let dominator = sources.map(|(id, _)| exit(id)).reduce(|a, b| self.meet(a, b));
+                let dominator = dominator.or(owner);
+                let in_cycle =
+                    region.blocks[nth..].iter().flat_map(successors).any(|&to| to <= nth);
+                let id = self.blocks.len();
+                ids.push(id);
+                self.blocks.push(BlockInfo {
+                    owner,
+                    depth: outer.depth + 1,
+                    dominator,
+                    dominators: dominator.map_or(0, |at| self.blocks[at.block].dominators + 1),
+                    start: self.now(),
+                    worker: if sequential { outer.worker } else { Some(entry) },
+                    trips: if in_cycle { trips * ASSUMED_TRIPS } else { trips },
+                    ..BlockInfo::default()
+                });
+                self.define(&block.args, id);
+                block.ops.iter().for_each(|op| self.add_op(op, id, constants));
+                self.blocks[id].end = self.now();
+            }
+            regions.push(ids);
+        }
+        let entries = regions.iter().filter_map(|ids| ids.first().copied()).filter(|_| repeats);
+        for (ids, region) in regions.iter().zip(&op.regions) {
+            for (&id, block) in ids.iter().zip(&region.blocks) {
+                let targets = successors(block).iter().map(|&nth| ids[nth]);
+                self.blocks[id].successors = targets.chain(entries.clone()).collect();
+                self.blocks[id].owner_end = self.now();
+            }
+        }
+    }
+
+    fn add_op(&mut self, op: &Op, block: usize, constants: &ValueMap<i64>) {
+        let at = Point { block, time: self.now() + 1 };
+        self.op_blocks.push(block);
+        if matches!(op.kind, OpKind::Unknown(_) | OpKind::Cf(Cf::Assert) | OpKind::Scf(Scf::While))
+            || matches!(op.kind, OpKind::Func(Func::Call | Func::CallIndirect))
+        {
+            self.stops.push(at.time);
+        }
+        if !op.regions.is_empty() {
+            self.add_regions(op, Some(at), constants);
+        }
+        self.define(&op.results, block);
+    }
+
+    fn define(&mut self, values: &[Value], block: usize) {
+        let at = Point { block, time: self.now() };
+        self.definitions.extend(values.iter().map(|&value| (value, at)));
+    }
+
+    pub fn op(&self, number: usize) -> Point {
+        Point { block: self.op_blocks[number], time: 2 * number + 1 }
+    }
+
+    pub fn definition(&self, value: Value) -> Point {
+        self.definitions.get(&value).copied().unwrap_or(Point::ENTRY)
+    }
+
+    pub fn trips(&self, at: Point) -> f64 {
+        self.blocks[at.block].trips
+    }
+
+    /// When the last block of the op that holds this point ends.
+    pub fn owner_end(&self, at: Point) -> usize {
+        self.blocks[at.block].owner_end
+    }
+
+    /// The entries of the parallel regions around a point, innermost first.
+    pub fn workers(&self, at: Point) -> impl Iterator<Item = Point> {
+        let outer = |&block: &usize| self.blocks[self.blocks[block].owner?.block].worker;
+        std::iter::successors(self.blocks[at.block].worker, outer)
+            .map(|block| Point { block, time: self.blocks[block].start })
+    }
+
+    /// The point itself, then the ops around it, outwards.
+    fn nesting(&self, at: Point) -> impl Iterator<Item = Point> {
+        std::iter::successors(Some(at), |at| self.blocks[at.block].owner)
+    }
+
+    /// The point itself or the op around it that stands in `block`.
+    pub fn enclosing_in(&self, at: Point, block: usize) -> Option<Point> {
+        self.nesting(at).find(|at| at.block == block)
+    }
+
+    /// The last point that every path to `a` and every path to `b` passes.
+    pub fn meet(&self, mut a: Point, mut b: Point) -> Point {
+        while a.block != b.block {
+            let deeper = match self.blocks[a.block].dominators > self.blocks[b.block].dominators {
+                true => &mut a,
+                false => &mut b,
+            };
+            *deeper = self.blocks[deeper.block].dominator.unwrap_or(Point::ENTRY);
+        }
+        Point { block: a.block, time: a.time.min(b.time) }
+    }
+
+    pub fn dominates(&self, first: Point, second: Point) -> bool {
+        self.meet(first, second) == first
+    }
+
+    pub fn is_available(&self, values: &[Value], at: Point) -> bool {
+        values.iter().all(|&value| self.dominates(self.definition(value), at))
+    }
+
+    /// Whether `site` has run, or is sure to run, whenever `at` does.
+    pub fn is_certain(&self, site: Point, at: Point) -> bool {
+        let next_stop = self.stops.get(self.stops.partition_point(|&stop| stop < at.time));
+        self.dominates(site, at)
+            || self.enclosing_in(at, site.block).is_some()
+                && next_stop.is_none_or(|&stop| stop >= site.time)
+    }
+
+    /// The last time that can lie between a definition and this use of it.
+    pub fn last_time_live(&self, definition: Point, used: Point) -> usize {
+        let mut last = used.time;
+        for at in self.nesting(used).take_while(|at| at.block != definition.block) {
+            last = self.blocks[at.block].owner_end;
+            if self.blocks[at.block].depth == self.blocks[definition.block].depth {
+                break;
+            }
+        }
+        last
+    }
+
+    /// The first time that can follow `at` before `barrier` is passed again.
+    pub fn first_time_after(&self, at: Point, barrier: Point) -> usize {
+        let inside = self.nesting(at).take_while(|at| at.block != barrier.block);
+        let repeating = inside.filter(|at| !self.blocks[at.block].successors.is_empty());
+        let start = |at: Point| self.blocks[at.block].owner.map_or(0, |owner| owner.time);
+        repeating.last().map_or(at.time, start)
+    }
+
+    /// How control gets from `from` to `to` without passing `barrier`, which dominates `to`.
+    pub fn reach(&self, from: Point, to: Point, barrier: Point) -> Reach {
+        let depth = |at: &Point| self.blocks[at.block].depth;
+        let shared = depth(&from).min(depth(&to));
+        let outward = |at| self.nesting(at).skip_while(|at| depth(at) > shared);
+        let mut reach = Reach::Never;
+        for (a, b) in outward(from).zip(outward(to)) {
+            if depth(&a) < depth(&barrier) || (a.block == barrier.block && a.time < barrier.time) {
+                break;
+            }
+            if self.blocks[a.block].owner != self.blocks[b.block].owner {
+                continue;
+            }
+            if self.leads_to(a.block, b.block, barrier.block) {
+                return Reach::Looping;
+            }
+            // Where both lie within one op, its own blocks have already given the answer.
+            if a.block == b.block && (a.time < b.time || (a == from && from.time < to.time)) {
+                reach = Reach::Forward;
+            }
+        }
+        reach
+    }
+
+    fn leads_to(&self, from: usize, to: usize, avoided: usize) -> bool {
+        if to == avoided || self.blocks[from].successors.is_empty() {
+            return false;
+        }
+        let (mut seen, mut stack) = (FxHashSet::from_iter([avoided]), vec![from]);
+        while let Some(block) = stack.pop() {
+            if self.blocks[block].successors.contains(&to) {
+                return true;
+            }
+            stack.extend(self.blocks[block].successors.iter().filter(|&&next| seen.insert(next)));
+        }
+        false
+    }
+}
+
+fn trip_count(op: &Op, constants: &ValueMap<i64>) -> Option<f64> {
+    let number = |value: &Value| constants.get(value).map(|&number| number as f64);
+    let count = match op.kind {
+        OpKind::Scf(Scf::For) => {
+            let [lower, upper, step] = [0, 1, 2].map(|nth| number(&op.operands[nth]));
+            ((upper? - lower?) / step?.max(1.0)).ceil()
+        }
+        OpKind::Scf(Scf::Forall) => {
+            let bounds =
+                Mixed::join(op.ints("staticUpperBound"), &mut op.segment(1).iter().copied());
+            let steps = op.ints("staticStep").iter().map(|&step| step.max(1) as f64);
+            let count = |(bound, step): (&Mixed, f64)| Some(bound.as_static()? as f64 / step);
+            bounds.iter().zip(steps).map(count).product::<Option<f64>>()?
+        }
+        OpKind::Pcf(crate::ir::Pcf::Loop) => {
+            op.segment(0).iter().map(number).product::<Option<f64>>()?
+        }
+        OpKind::Pcf(_) => 1.0,
+        _ => return None,
+    };
+    Some(count.max(1.0))
+}

@@ -1,0 +1,137 @@
+//! Chooses where each tensor lives: which share a buffer, which are views, and what is copied.
+//!
+//! `stage` makes every possible copy explicit, `offers` asks the rules what could replace each,
+//! `survey` notes who reads and writes what, and `certify` admits a merge of two buffers only if
+//! no result can change. `solve` and `search` decide what to try.
+
+mod access;
+mod branches;
+mod certify;
+mod convention;
+mod flow;
+mod model;
+mod offers;
+mod order;
+mod placement;
+mod search;
+mod solve;
+mod stage;
+mod survey;
+
+pub use access::{Access, BufferizableOp, accesses};
+pub use convention::{Convention, Layouts, Signature};
+pub use offers::{is_delivery, is_move};
+pub use placement::{Home, Placement, Transfer};
+
+use crate::ir::{Attr, Builtin, Func, Op};
+use crate::rules::Rules;
+use crate::{Options, Result};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+struct Context<'a> {
+    rules: &'a Rules,
+    options: &'a Options,
+    convention: Convention,
+    /// Empty where functions keep their tensor arguments and results.
+    signatures: FxHashMap<String, Signature>,
+}
+
+/// What was chosen for one op of a module.
+#[derive(Default)]
+pub struct Chosen {
+    pub signature: Option<Signature>,
+    pub placement: Option<Placement>,
+    /// For the ops of a nested module.
+    pub nested: Vec<Chosen>,
+}
+
+pub fn involves_tensors(op: &Op) -> bool {
+    let args = op.blocks().flat_map(|block| &block.args);
+    op.operands.iter().chain(&op.results).chain(args).any(|value| value.ty().is_tensor())
+}
+
+fn name(function: &Op) -> &str {
+    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+}
+
+fn callee_name(call: &Op) -> Option<&str> {
+    match call.attr("callee") {
+        Some(Attr::Symbol(path)) if call.is(Func::Call) => path.last().map(String::as_str),
+        _ => None,
+    }
+}
+
+fn callee<'a>(call: &Op, context: &'a Context) -> Option<&'a Signature> {
+    context.signatures.get(callee_name(call)?)
+}
+
+/// Leaves each function staged, which only `lower::buffers` can read, and gives one choice for
+/// each op of the module.
+pub fn choose(
+    module: &mut Op,
+    rules: &Rules,
+    options: &Options,
+    convention: Convention,
+) -> Result<Vec<Chosen>> {
+    let Some(body) = module.blocks_mut().next() else { return Ok(vec![]) };
+    let ops = &mut body.ops;
+    let callees: Vec<Vec<String>> = ops.iter().map(callees).collect();
+    let mut context = Context { rules, options, convention, signatures: FxHashMap::default() };
+    let mut chosen: Vec<Chosen> = ops.iter().map(|_| Chosen::default()).collect();
+    let called: rustc_hash::FxHashSet<&str> =
+        callees.iter().flatten().map(String::as_str).collect();
+    let mut waiting = FxHashMap::default();
+    for (nth, op) in ops.iter_mut().enumerate() {
+        if op.is(Builtin::Module) {
+            chosen[nth].nested = choose(op, rules, options, convention)?;
+        } else if op.is(Func::Func) {
+            chosen[nth].signature = Signature::of(op, convention, called.contains(name(op)))?;
+            context
+                .signatures
+                .extend(chosen[nth].signature.clone().map(|s| (name(op).to_owned(), s)));
+            if op.any(&involves_tensors) {
+                waiting.insert(name(op).to_owned(), nth);
+            }
+        } else if op.any(&involves_tensors) && !options.allow_unknown_ops {
+            let message = format!("cannot bufferize `{}` outside a function", op.kind.name());
+            return Err(crate::Error::at(op.span, message));
+        }
+    }
+    // Callees go first, so that a caller knows which arguments they leave alone. In a cycle of
+    // calls, every argument that may be written is taken to be.
+    while !waiting.is_empty() {
+        let is_ready =
+            |nth: &usize| !callees[*nth].iter().any(|callee| waiting.contains_key(callee));
+        let mut ready: Vec<usize> = waiting.values().copied().filter(is_ready).collect();
+        if ready.is_empty() {
+            ready.extend(waiting.values().min());
+        }
+        let batch =
+            ops.par_iter_mut().zip(&mut chosen).enumerate().filter(|(nth, _)| ready.contains(nth));
+        let outcomes = batch.map(|(_, (function, chosen))| {
+            crate::lower::decompose(function);
+            chosen.placement = Some(search::place(function, chosen.signature.as_ref(), &context)?);
+            Ok(())
+        });
+        outcomes.collect::<Vec<_>>().into_iter().collect::<Result<()>>()?;
+        for nth in ready {
+            let function = &ops[nth];
+            waiting.remove(name(function));
+            if let (Some(signature), Some(placement)) =
+                (context.signatures.get_mut(name(function)), &chosen[nth].placement)
+            {
+                let args = &function.body().args;
+                signature.writable =
+                    args.iter().map(|arg| placement.written.contains(arg)).collect();
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+fn callees(function: &Op) -> Vec<String> {
+    let mut names = vec![];
+    function.walk(&mut |op| names.extend(callee_name(op).map(str::to_owned)));
+    names
+}

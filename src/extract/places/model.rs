@@ -1,0 +1,219 @@
+//! What a staged function reads and writes, and when: all that certifying places looks at.
+
+use super::flow::Point;
+use crate::ir::{Span, Type, Value, View};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+/// A position in `Model::nodes`.
+pub type NodeId = usize;
+
+/// One view on the way from a buffer to a place in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    /// A position in `Model::views`.
+    pub view: usize,
+    /// Where the program takes the view. Only if that runs is the view sure to be in bounds.
+    pub site: Point,
+}
+
+impl PartialEq for Step {
+    fn eq(&self, other: &Self) -> bool {
+        self.view == other.view
+    }
+}
+
+/// Wherever a node comes to lie, or a part of that.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub node: NodeId,
+    pub part: Option<Step>,
+}
+
+impl From<NodeId> for Place {
+    fn from(node: NodeId) -> Self {
+        Self { node, part: None }
+    }
+}
+
+/// Where a node's buffer comes from, unless it shares another's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Fresh,
+    /// An `alloc_tensor`: others may lie in its buffer, but it lies in no other.
+    Anchored,
+    /// A memref that the program has anyway. One that is owned may be returned.
+    Given {
+        ty: Type,
+        writable: bool,
+        owned: bool,
+    },
+}
+
+/// A tensor, or memory that tensors are read from and written to.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub value: Value,
+    pub span: Span,
+    /// Its contents are there from this point on.
+    pub defined: Point,
+    /// Its buffer has to be there from this point on.
+    pub needed: Point,
+    pub origin: Origin,
+    pub reads: Vec<Read>,
+    pub memory: Option<Memory>,
+}
+
+/// Contents that the program's own writes change, and that all matter until `end`.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    pub end: usize,
+    /// The writes that replace all of their slice, so that nothing in it matters just before.
+    pub covers: Vec<usize>,
+    /// Any op that touches memory may see it.
+    pub is_external: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Read {
+    pub at: Point,
+    pub span: Span,
+    pub part: Option<Step>,
+    /// Slices whose contents do not matter to the reader.
+    pub holes: Vec<Step>,
+    /// The node that these contents become.
+    pub feeds: Option<NodeId>,
+    /// The nodes that the op writes, each element after it has read the same element here.
+    pub aligned: Vec<NodeId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub at: Point,
+    pub span: Span,
+    pub target: Place,
+    /// For a copy. It writes nothing once its two ends are one place.
+    pub source: Option<Place>,
+}
+
+/// A buffer escapes under another name, so nothing may write to it from here on.
+#[derive(Clone, Copy, Debug)]
+pub struct Hold {
+    pub node: NodeId,
+    pub at: Point,
+    pub span: Span,
+}
+
+/// What a node's place must be like.
+#[derive(Clone, Copy, Debug)]
+pub enum Need {
+    /// Every view on the way to it is possible.
+    Viewable,
+    Layout(Type),
+    /// The whole of an allocation that the function owns.
+    Owned,
+}
+
+/// How a value that control flow merges gets its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Own,
+    Lend,
+    Alias { strided: bool },
+    Stay,
+}
+
+/// Names a proposal, in whatever order the ops stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// The copy that defines this value.
+    Need(Value),
+    /// The copy of this value into its destination.
+    Deliver(Value),
+    /// A result and an operand.
+    Overwrite(Value, Value),
+    /// The result of `materialize_in_destination` lies where its destination does.
+    Materialise(Value),
+}
+
+/// That two places be the same.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub key: Key,
+    pub from: Place,
+    pub to: Place,
+    pub site: Point,
+    pub span: Span,
+    /// The copy that it saves.
+    pub write: Option<usize>,
+    pub offered: bool,
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub nodes: Vec<Node>,
+    pub writes: Vec<Write>,
+    pub holds: Vec<Hold>,
+    pub needs: Vec<(NodeId, Need)>,
+    /// Pairs of nodes that have one place by construction. The second has the sizes to allocate.
+    pub ties: Vec<(NodeId, NodeId)>,
+    pub proposals: Vec<Proposal>,
+    pub views: Views,
+    /// The ops that read or write memory other than tensors', in order.
+    pub touches: Vec<Point>,
+    /// Operands that an op takes as a memref of this type.
+    pub passed: Vec<(Value, Type)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Views {
+    all: IndexSet<View, FxBuildHasher>,
+    inverses: Vec<Option<usize>>,
+}
+
+impl Views {
+    pub fn add(&mut self, view: View) -> usize {
+        let inverse = view.inverse();
+        let (id, is_new) = self.all.insert_full(view);
+        if is_new {
+            self.inverses.push(None);
+            self.inverses[id] = inverse.map(|inverse| self.add(inverse));
+        }
+        id
+    }
+
+    pub fn get(&self, step: Step) -> &View {
+        &self.all[step.view]
+    }
+
+    pub fn inverse(&self, step: Step) -> Option<Step> {
+        Some(Step { view: self.inverses[step.view]?, ..step })
+    }
+
+    /// Appends a view to a path. A reshape and its inverse cancel.
+    pub fn extend(&self, path: &mut Vec<Step>, step: Step) {
+        if path.pop_if(|last| self.inverse(*last) == Some(step)).is_none() {
+            path.push(step);
+        }
+    }
+
+    /// Whether two paths from one buffer may reach a common element.
+    pub fn overlap(&self, a: &[Step], b: &[Step]) -> bool {
+        use crate::ir::{Slice, ViewKind};
+        let Some((&a, &b)) = a.iter().zip(b).find(|(a, b)| a != b) else { return true };
+        let (ViewKind::Slice(a, _), ViewKind::Slice(b, _)) = (&self.get(a).kind, &self.get(b).kind)
+        else {
+            return true;
+        };
+        let ends_before = |first: &Slice, second: &Slice, dim: usize| {
+            let [start, size, stride] =
+                [&first.offsets, &first.sizes, &first.strides].map(|list| list[dim].as_static());
+            let last =
+                stride.filter(|&stride| stride > 0)?.checked_mul(size? - 1)?.checked_add(start?)?;
+            Some(last < second.offsets[dim].as_static()? && second.strides[dim].as_static()? > 0)
+        };
+        let apart =
+            |dim| ends_before(a, b, dim) == Some(true) || ends_before(b, a, dim) == Some(true);
+        !(0..a.sizes.len()).any(apart)
+    }
+}

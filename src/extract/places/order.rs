@@ -1,0 +1,190 @@
+//! Reorders the ops of each block, within what their operands and effects allow.
+
+use super::offers::{Offers, is_delivery, is_move};
+use super::stage::Staged;
+use crate::ir::{Linalg, Op, OpKind, Tensor, Value, ValueMap};
+
+/// The most ops that are moved to let one reader run early, and the most readers that are moved.
+const MOST_MOVED: usize = 32;
+
+/// Index arithmetic always moves up, so that a slice's place is known early. With `offers`,
+/// readers run before what would overwrite their operand, and a part of a tensor is computed only
+/// once that tensor is there to receive it.
+pub fn reorder(function: &mut Op, staged: &Staged, offers: Option<&Offers>) -> bool {
+    let mut changed = false;
+    function.walk_mut(&mut |parent| {
+        if matches!(parent.kind, OpKind::Linalg(_) | OpKind::Unknown(_)) {
+            return;
+        }
+        for block in parent.blocks_mut().filter(|block| block.ops.len() > 2) {
+            let order =
+                Scheduler::new(block.without_terminator(), block.yielded(), staged, offers).run();
+            changed |= !order.is_sorted();
+            let mut ops: Vec<Option<Op>> = block.ops.drain(..order.len()).map(Some).collect();
+            block.ops.splice(..0, order.iter().filter_map(|&nth| ops[nth].take()));
+        }
+    });
+    changed
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    Started,
+    Placed,
+}
+
+#[derive(Clone, Default)]
+struct Task {
+    /// What must run first, in the order in which it is best run.
+    needs: Vec<usize>,
+    users: Vec<usize>,
+    is_index: bool,
+    /// The op that this one is put off for.
+    serves: Option<usize>,
+    /// The tensors that it would overwrite, by the value that they are views of.
+    victims: Vec<Value>,
+}
+
+struct Scheduler<'a> {
+    ops: &'a [Op],
+    tasks: Vec<Task>,
+    readers: ValueMap<Vec<usize>>,
+    states: Vec<State>,
+    order: Vec<usize>,
+}
+
+impl<'a> Scheduler<'a> {
+    fn new(ops: &'a [Op], yielded: &[Value], staged: &Staged, offers: Option<&Offers>) -> Self {
+        let mut tasks = vec![Task::default(); ops.len()];
+        let (mut definers, mut bases) =
+            (ValueMap::<usize>::default(), ValueMap::<Value>::default());
+        let mut readers = ValueMap::<Vec<usize>>::default();
+        let (mut last_effect, mut movable) = (None, vec![]);
+        for (nth, op) in ops.iter().enumerate() {
+            let mut used = vec![];
+            op.walk(&mut |op| used.extend(&op.operands));
+            if is_delivery(op) {
+                used.swap(0, 1);
+            }
+            let is_size = op.is(Tensor::Dim) && staged.constants.contains_key(&op.operands[1]);
+            let ordered = op.results.is_empty()
+                || !op.effects().is_pure()
+                || !is_size && used.iter().any(|value| staged.shared.contains_key(value));
+            let is_index = !ordered
+                && op.results.iter().all(|result| result.ty().is_index())
+                && (is_size
+                    || !op.may_trap() && matches!(op.kind, OpKind::Arith(_) | OpKind::Affine(_)))
+                || op.is(crate::ir::MemRef::Dim);
+            let base = |value: &Value| *bases.get(value).unwrap_or(value);
+            let mut needs: Vec<usize> =
+                used.iter().filter_map(|v| definers.get(v).copied()).collect();
+            for &need in &needs {
+                if tasks[need].users.last() != Some(&nth) {
+                    tasks[need].users.push(nth);
+                }
+            }
+            // An earlier assertion may be what makes the op safe to run.
+            needs.splice(..0, last_effect.filter(|_| !is_index));
+            for tensor in used.iter().filter(|value| value.ty().is_tensor() && !is_size) {
+                readers.entry(base(tensor)).or_default().push(nth);
+            }
+            let overwritten = op.results.iter().filter_map(|result| offers?.read_first.get(result));
+            let victims = overwritten.flatten().map(base).collect();
+            tasks[nth] = Task { needs, is_index, victims, ..Task::default() };
+            if is_move(op) && !staged.changed.contains(&op.results[0]) {
+                bases.insert(op.results[0], base(&op.operands[0]));
+            }
+            definers.extend(op.results.iter().map(|&result| (result, nth)));
+            last_effect = ordered.then_some(nth).or(last_effect);
+            let tensors = op.results.iter().all(|r| r.ty().is_tensor() && !yielded.contains(r));
+            movable.push(!ordered && tensors);
+        }
+        if let Some(offers) = offers {
+            let mut in_part = vec![false; ops.len()];
+            for nth in (0..ops.len()).rev().filter(|&nth| movable[nth]) {
+                let (op, &[user]) = (&ops[nth], &tasks[nth].users[..]) else { continue };
+                in_part[nth] = in_part[user] || offers.inside.contains(&op.results[0]);
+                let prepares = op.is(Tensor::Empty) || op.is(Tensor::Cast) || op.is(Linalg::Fill);
+                if in_part[nth] || prepares {
+                    tasks[nth].serves = Some(tasks[user].serves.unwrap_or(user));
+                }
+            }
+        }
+        Self { ops, tasks, readers, states: vec![State::Waiting; ops.len()], order: vec![] }
+    }
+
+    fn run(mut self) -> Vec<usize> {
+        let all = 0..self.ops.len();
+        self.place_ready_indices(all.clone().collect());
+        for nth in all {
+            if self.tasks[nth].serves.is_none() {
+                self.place(nth);
+            }
+        }
+        self.order
+    }
+
+    fn place_ready_indices(&mut self, mut candidates: Vec<usize>) {
+        candidates.reverse();
+        while let Some(nth) = candidates.pop() {
+            let task = &self.tasks[nth];
+            if task.is_index
+                && self.states[nth] != State::Placed
+                && task.needs.iter().all(|&need| self.states[need] == State::Placed)
+            {
+                self.states[nth] = State::Placed;
+                self.order.push(nth);
+                candidates.extend(task.users.iter().rev());
+            }
+        }
+    }
+
+    fn place(&mut self, nth: usize) {
+        if self.states[nth] != State::Waiting {
+            return;
+        }
+        self.states[nth] = State::Started;
+        let Task { needs, users, victims, serves, .. } = self.tasks[nth].clone();
+        stacker::maybe_grow(64 << 10, 1 << 20, || {
+            // A fill stays directly before the op that accumulates into it.
+            let (fills, rest): (Vec<usize>, _) = needs.iter().partition(|&&need| {
+                self.ops[need].is(Linalg::Fill) && matches!(self.ops[nth].kind, OpKind::Linalg(_))
+            });
+            rest.into_iter().for_each(|need| self.place(need));
+            for victim in victims {
+                let readers = self.readers.get(&victim).filter(|all| all.len() <= MOST_MOVED);
+                for reader in readers.cloned().unwrap_or_default() {
+                    // A tensor is copied before its parts are computed, even from its old ones.
+                    let is_part = serves.is_some() && self.tasks[reader].serves == serves;
+                    if !(is_part && self.ops[nth].is(Tensor::Cast)) && self.can_run_now(reader) {
+                        self.place(reader);
+                    }
+                }
+            }
+            fills.into_iter().for_each(|need| self.place(need));
+        });
+        if self.states[nth] != State::Placed {
+            self.states[nth] = State::Placed;
+            self.order.push(nth);
+            self.place_ready_indices(users);
+        }
+    }
+
+    /// Whether few ops stand before it, and none that is itself waiting for readers.
+    fn can_run_now(&self, nth: usize) -> bool {
+        let (mut seen, mut stack) = (vec![], vec![nth]);
+        while let Some(next) = stack.pop() {
+            match self.states[next] {
+                State::Waiting if seen.contains(&next) => {}
+                State::Waiting if seen.len() < MOST_MOVED => {
+                    seen.push(next);
+                    stack.extend(&self.tasks[next].needs);
+                }
+                State::Placed => {}
+                State::Waiting | State::Started => return false,
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,140 @@
+//! The chosen places of one function, in the terms that lowering and `explain` need.
+
+use super::certify::Refusal;
+use super::model::{Key, Need, Origin};
+use super::solve::Solution;
+use crate::ir::{Mixed, Span, Type, Value, ValueMap, View};
+use rustc_hash::FxHashSet;
+
+/// The root's buffer, seen through these views.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Home {
+    pub root: Value,
+    pub views: Vec<View>,
+}
+
+pub struct Allocation {
+    /// It goes before the op of this number, as `Op::walk` meets them below the function.
+    pub before: usize,
+    pub root: Value,
+    pub ty: Type,
+    pub sizes: Vec<Mixed>,
+    pub span: Span,
+    pub purpose: Purpose,
+}
+
+/// Why an allocation is there.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// It is returned, or handed to a loop or out of a branch.
+    HandedOver,
+    Stated,
+    /// It cannot lie in the buffer that it is copied or computed from.
+    Refused(Refusal),
+    /// No dead buffer fits it.
+    Scratch,
+    /// Nothing reads or writes it, so at most its sizes are asked for.
+    Unused,
+}
+
+/// A copy between an op's operand and its result or destination, each through at most one view.
+pub struct Transfer {
+    pub from: Option<View>,
+    pub to: Option<View>,
+    /// The type of what is copied.
+    pub ty: Type,
+    pub span: Span,
+    pub time: usize,
+    /// `None` if no rule offered to do without it.
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Default)]
+pub struct Placement {
+    /// Of each tensor and shared reference that has a buffer.
+    pub homes: ValueMap<Home>,
+    /// In the order in which they are made.
+    pub allocations: Vec<Allocation>,
+    /// The tensors that arrive as a memref of this type.
+    pub received: ValueMap<Type>,
+    /// The operands that leave as a memref of this type.
+    pub passed: ValueMap<Type>,
+    /// By the result that they define.
+    pub copies: ValueMap<Transfer>,
+    /// By the operand that they copy into its destination.
+    pub deliveries: ValueMap<Transfer>,
+    /// The arguments whose buffer the function writes.
+    pub written: FxHashSet<Value>,
+    /// The copies that pass on another that is made.
+    relayed: FxHashSet<Value>,
+}
+
+impl Placement {
+    pub(super) fn of(solution: &Solution) -> Self {
+        let (buffers, model) = (&solution.buffers, solution.buffers.model);
+        let value = |node: usize| model.nodes[node].value;
+        let view = |step| buffers.views.get(step).clone();
+        let mut this = Self { passed: model.passed.iter().copied().collect(), ..Self::default() };
+        let mut purposes = vec![Purpose::Scratch; model.nodes.len()];
+        for proposal in model.proposals.iter().rev() {
+            let refusal = solution.refusals.get(&proposal.key).copied();
+            if let Some(refusal) = refusal.filter(|_| !buffers.coincide(proposal.from, proposal.to))
+            {
+                let own = if matches!(proposal.key, Key::Deliver(_)) {
+                    proposal.from
+                } else {
+                    proposal.to
+                };
+                purposes[buffers.root(own.node)] = Purpose::Refused(refusal);
+            }
+        }
+        for &(node, _) in model.needs.iter().filter(|need| matches!(need.1, Need::Owned)) {
+            purposes[buffers.root(node)] = Purpose::HandedOver;
+        }
+        for (id, node) in model.nodes.iter().enumerate().filter(|(_, n)| !n.value.ty().is_memref())
+        {
+            let views = buffers.path(id.into()).into_iter().map(view).collect();
+            this.homes.insert(node.value, Home { root: value(buffers.root(id)), views });
+            if let Origin::Given { ty, .. } = node.origin {
+                this.received.insert(node.value, ty);
+                this.written.extend(buffers.first_write(id).map(|_| node.value));
+            }
+        }
+        for root in buffers.roots() {
+            let node = &model.nodes[root];
+            if !matches!(node.origin, Origin::Given { .. }) {
+                this.allocations.push(Allocation {
+                    before: buffers.anchor(root).time / 2,
+                    root: node.value,
+                    ty: buffers.root_type(root),
+                    sizes: buffers.sizes(root),
+                    span: node.span,
+                    purpose: match node.origin {
+                        _ if !buffers.classes[root].is_used() => Purpose::Unused,
+                        Origin::Anchored => Purpose::Stated,
+                        _ => purposes[root],
+                    },
+                });
+            }
+        }
+        this.allocations.sort_by_key(|allocation| allocation.before);
+        for copy in solution.copies() {
+            let (list, key) = match copy.key {
+                Key::Deliver(part) => (&mut this.deliveries, part),
+                _ => (&mut this.copies, value(copy.to.node)),
+            };
+            let (from, to) = (copy.from.part.map(view), copy.to.part.map(view));
+            let refusal = solution.refusals.get(&copy.key).copied();
+            let (span, time) = (copy.span, copy.site.time);
+            list.insert(key, Transfer { from, to, ty: key.ty(), span, time, refusal });
+        }
+        let relays =
+            model.proposals.iter().filter(|p| this.copies.contains_key(&value(p.from.node)));
+        this.relayed = relays.map(|proposal| value(proposal.to.node)).collect();
+        this
+    }
+
+    pub(super) fn is_copied(&self, value: Value) -> bool {
+        self.copies.contains_key(&value) || self.relayed.contains(&value)
+    }
+}

@@ -1,0 +1,204 @@
+//! Looks for the cheapest places over the orders of the ops, the modes of the joins and the order
+//! of the proposals. Whatever it tries is legal, so it can stop at any time.
+
+use super::flow::Flow;
+use super::model::{Key, Mode};
+use super::offers::{self, Offers};
+use super::placement::Placement;
+use super::solve::{Priorities, solve};
+use super::stage::{self, Join, Staged};
+use super::survey::{Subject, survey};
+use super::{Context, Signature, order};
+use crate::Result;
+use crate::ir::Op;
+
+/// Each attempt takes time in proportion to the ops; these bound the attempts for one function.
+const MOST_ATTEMPTS: usize = 64;
+const MOST_OPS_VISITED: usize = 24_000;
+
+/// A seeded source of choices (SplitMix64).
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ mixed >> 31) % bound as u64) as usize
+    }
+}
+
+#[derive(Clone)]
+struct Choice {
+    /// A position in `Search::orders`.
+    order: usize,
+    modes: Vec<Mode>,
+    priorities: Priorities,
+}
+
+struct Best {
+    choice: Choice,
+    price: f64,
+    placement: Placement,
+    refused: Vec<Key>,
+}
+
+struct Search<'a> {
+    orders: Vec<Subject<'a>>,
+    best: Result<Best>,
+    attempts_left: usize,
+}
+
+/// Stages the function, leaves its ops in the best order, and says where its tensors lie.
+pub fn place(
+    function: &mut Op,
+    signature: Option<&Signature>,
+    context: &Context,
+) -> Result<Placement> {
+    let mut dice = context.options.scramble.map(Dice);
+    let mut staged = stage::stage(function, context)?;
+    let sizes = staged.size_values();
+    function.remove_unused(&sizes);
+    let offers = offers::gather(function, &staged, context.rules)?;
+    let mut take = || dice.as_mut().is_none_or(|dice| dice.below(2) == 0);
+    offers::refill(function, &mut staged, &offers, &mut take);
+    function.remove_unused(&sizes);
+    order::reorder(function, &staged, None);
+    let mut functions = vec![function.clone(), function.clone()];
+    if !order::reorder(&mut functions[1], &staged, Some(&offers)) {
+        functions.pop();
+    }
+    let flows: Vec<Flow> = functions.iter().map(|f| Flow::new(f, &staged.constants)).collect();
+    let (staged, offers) = (&staged, &offers);
+    let subject = |(function, flow)| Subject { function, flow, staged, offers, context, signature };
+    let orders: Vec<Subject> = functions.iter().zip(&flows).map(subject).collect();
+    let mut ops = 0;
+    function.walk(&mut |_| ops += 1);
+    let modes = staged.joins.iter().map(|join| modes(join, offers)[0]).collect();
+    let first = Choice { order: 0, modes, priorities: Priorities::default() };
+    let best = attempt(orders[0], &first, f64::INFINITY, None).map(Option::unwrap);
+    let attempts_left = (MOST_OPS_VISITED / ops).clamp(1, MOST_ATTEMPTS);
+    let mut search = Search { orders, best, attempts_left };
+    match &mut dice {
+        Some(dice) => search.scramble(first, dice),
+        None => search.improve(first, staged, offers),
+    }
+    let best = search.best?;
+    *function = functions.swap_remove(best.choice.order);
+    Ok(best.placement)
+}
+
+/// The modes that are on offer, the likeliest first.
+fn modes(join: &Join, offers: &Offers) -> Vec<Mode> {
+    let value = &join.outputs[0];
+    let alias = join.acyclic && offers.alias.contains(value);
+    let all = [
+        (Mode::Stay, join.steady && offers.stay.contains(value)),
+        (Mode::Lend, offers.lend.contains(value)),
+        (Mode::Own, true),
+        (Mode::Alias { strided: false }, alias),
+        (Mode::Alias { strided: true }, alias),
+    ];
+    all.into_iter().filter_map(|(mode, offered)| offered.then_some(mode)).collect()
+}
+
+/// `None` unless it is cheaper than `limit`.
+fn attempt(
+    subject: Subject,
+    choice: &Choice,
+    limit: f64,
+    dice: Option<&mut Dice>,
+) -> Result<Option<Best>> {
+    let model = survey(subject, &choice.modes);
+    let solution = solve(subject, &model, &choice.priorities, dice)?;
+    let price = solution.price(subject.context.options.objective).min(f64::MAX);
+    Ok((price < limit * (1.0 - 1e-12)).then(|| Best {
+        choice: choice.clone(),
+        price,
+        placement: Placement::of(&solution),
+        refused: solution.refused,
+    }))
+}
+
+impl Search<'_> {
+    fn scramble(&mut self, mut choice: Choice, dice: &mut Dice) {
+        let Subject { staged, offers, .. } = self.orders[0];
+        choice.order = dice.below(self.orders.len());
+        for (mode, join) in choice.modes.iter_mut().zip(&staged.joins) {
+            let offered = modes(join, offers);
+            *mode = offered[dice.below(offered.len())];
+        }
+        if let Ok(Some(best)) =
+            attempt(self.orders[choice.order], &choice, f64::INFINITY, Some(dice))
+        {
+            self.best = Ok(best);
+        }
+    }
+
+    /// Keeps the changed choice if it is cheaper.
+    fn try_change(&mut self, start: &Choice, change: impl FnOnce(&mut Choice)) -> bool {
+        let (mut choice, limit) = match &self.best {
+            Ok(best) => (best.choice.clone(), best.price),
+            Err(_) => (start.clone(), f64::INFINITY),
+        };
+        if self.attempts_left == 0 || limit == 0.0 {
+            return false;
+        }
+        self.attempts_left -= 1;
+        change(&mut choice);
+        let better = attempt(self.orders[choice.order], &choice, limit, None).ok().flatten();
+        better.map(|best| self.best = Ok(best)).is_some()
+    }
+
+    fn improve(&mut self, start: Choice, staged: &Staged, offers: &Offers) {
+        let mut improved = true;
+        while std::mem::take(&mut improved) {
+            if self.orders.len() > 1 {
+                improved |= self.try_change(&start, |choice| choice.order ^= 1);
+            }
+            improved |= self.try_change(&start, |choice| choice.priorities.backwards ^= true);
+            let mut first = 0;
+            for group in staged.joins.chunk_by(|a, b| a.group == b.group) {
+                improved |= self.change_modes(&start, first, group, offers);
+                first += group.len();
+            }
+            let refused = self.best.as_ref().map(|best| best.refused.clone()).unwrap_or_default();
+            for key in refused {
+                improved |=
+                    self.try_change(&start, |choice| choice.priorities.first.insert(0, key));
+            }
+        }
+    }
+
+    /// Changes together the modes of those joins of one op that still cost a copy.
+    fn change_modes(
+        &mut self,
+        start: &Choice,
+        first: usize,
+        group: &[Join],
+        offers: &Offers,
+    ) -> bool {
+        let Ok(best) = &self.best else { return false };
+        let current = best.choice.modes.clone();
+        let copied = |join: &Join| join.inputs.iter().any(|input| best.placement.is_copied(*input));
+        let costly: Vec<usize> = (0..group.len()).filter(|&nth| copied(&group[nth])).collect();
+        let all: Vec<usize> = (0..group.len()).collect();
+        let subsets =
+            if costly.is_empty() || costly == all { vec![all] } else { vec![costly, all] };
+        let mut improved = false;
+        for subset in subsets {
+            for mode in modes(&group[subset[0]], offers) {
+                let offered = |&&nth: &&usize| modes(&group[nth], offers).contains(&mode);
+                if subset.iter().any(|nth| current[first + nth] != mode) {
+                    improved |= self.try_change(start, |choice| {
+                        subset
+                            .iter()
+                            .filter(offered)
+                            .for_each(|nth| choice.modes[first + nth] = mode);
+                    });
+                }
+            }
+        }
+        improved
+    }
+}

@@ -1,0 +1,211 @@
+//! Offers a model's proposals to the certifier, dearest first, and prices what is left.
+
+use super::certify::{Buffers, Refusal};
+use super::model::{Key, Model, NodeId, Origin, Place, Proposal, Step};
+use super::search::Dice;
+use super::survey::Subject;
+use crate::ir::{Extent, Mixed, View, ViewKind};
+use crate::lang::ASSUMED_SIZE;
+use crate::{Error, Objective, Result};
+use rustc_hash::FxHashMap;
+
+/// The most dead buffers that are tried for one allocation.
+const MOST_HOSTS: usize = 24;
+
+/// In which order proposals are tried.
+#[derive(Clone, Default)]
+pub struct Priorities {
+    /// These come before all others.
+    pub first: Vec<Key>,
+    /// Of equally dear ones, the later in the program comes first.
+    pub backwards: bool,
+}
+
+pub struct Solution<'a> {
+    pub buffers: Buffers<'a>,
+    /// For each proposal that was tried in vain.
+    pub refusals: FxHashMap<Key, Refusal>,
+    /// Those proposals, dearest first.
+    pub refused: Vec<Key>,
+}
+
+fn estimate(sizes: &[Mixed]) -> f64 {
+    sizes.iter().map(|size| size.as_static().map_or(ASSUMED_SIZE, |size| size as f64)).product()
+}
+
+impl Buffers<'_> {
+    pub fn bytes(&self, node: NodeId) -> f64 {
+        let value = self.model.nodes[node].value;
+        let count = match value.ty().static_count() {
+            Some(count) => count as f64,
+            None if value.ty().is_tensor() => estimate(&self.sizes(node)),
+            None => f64::INFINITY,
+        };
+        count * value.ty().element().bytes().unwrap_or(8) as f64
+    }
+
+    /// The bytes that a proposal's copy would move in one call. A slice is smaller than its tensor.
+    fn traffic(&self, proposal: &Proposal) -> f64 {
+        let bytes = self.bytes(proposal.from.node).min(self.bytes(proposal.to.node));
+        let is_part = proposal.from.part.or(proposal.to.part).is_some();
+        bytes * self.subject.flow.trips(proposal.site) * if is_part { 0.999 } else { 1.0 }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        (0..self.classes.len()).filter(|&node| self.classes[node].anchor.is_some())
+    }
+
+    pub fn allocated(&self) -> impl Iterator<Item = NodeId> {
+        let is_given = |root: NodeId| matches!(self.model.nodes[root].origin, Origin::Given { .. });
+        self.roots().filter(move |&root| !is_given(root) && self.classes[root].is_used())
+    }
+
+    /// How often the root is allocated, once allocations have moved out of loops where they can.
+    fn allocations(&self, root: NodeId) -> f64 {
+        let (flow, anchor) = (self.subject.flow, self.anchor(root));
+        let sizes = Mixed::split(&self.sizes(root)).1.into_iter().map(|size| flow.definition(size));
+        let escapes = (!self.classes[root].holds.is_empty()).then_some(anchor);
+        let bounds = sizes.chain(escapes).chain(flow.workers(anchor).next());
+        bounds.map(|at| flow.trips(at)).fold(1.0, f64::max)
+    }
+
+    /// Whether the function that this belongs to may use the root for scratch. A caller would have
+    /// to copy each argument that it still needs.
+    fn may_recycle(&self, root: NodeId) -> bool {
+        let is_argument = self.subject.function.body().args.contains(&self.model.nodes[root].value);
+        !is_argument || !self.subject.signature.is_some_and(|signature| signature.is_called)
+    }
+}
+
+pub fn solve<'a>(
+    subject: Subject<'a>,
+    model: &'a Model,
+    priorities: &Priorities,
+    mut dice: Option<&mut Dice>,
+) -> Result<Solution<'a>> {
+    let mut buffers = Buffers::new(subject, model);
+    let mut ranked: Vec<(usize, f64, &Proposal)> = vec![];
+    for proposal in model.proposals.iter().filter(|proposal| proposal.offered) {
+        let promoted = priorities.first.iter().position(|&key| key == proposal.key);
+        let saves_copy = priorities.first.len() + 1;
+        let rank = match (proposal.key, &mut dice, promoted) {
+            (Key::Materialise(_), ..) => 0,
+            (_, Some(dice), _) => 1 + dice.below(1 << 20),
+            (_, _, Some(position)) => 1 + position,
+            (Key::Overwrite(..), ..) => saves_copy + 1,
+            _ => saves_copy,
+        };
+        if rank == 0 || !dice.as_mut().is_some_and(|dice| dice.below(8) == 0) {
+            ranked.push((rank, buffers.traffic(proposal), proposal));
+        }
+    }
+    if priorities.backwards {
+        ranked.reverse();
+    }
+    ranked.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    let mut pending: Vec<&Proposal> = ranked.into_iter().map(|ranked| ranked.2).collect();
+    let mut refusals = FxHashMap::default();
+    // A copy that a later merge makes needless no longer stands in the way of an earlier one.
+    for _ in 0..2 {
+        pending.retain(|proposal| {
+            let onto = buffers.root(proposal.from.node);
+            if matches!(proposal.key, Key::Overwrite(..)) && !buffers.may_recycle(onto) {
+                return false;
+            }
+            let verdict = buffers.unify(proposal.from, proposal.to, Some(proposal.site));
+            match verdict {
+                Ok(()) => proposal.write.into_iter().for_each(|write| buffers.forget(write)),
+                Err(refusal) => drop(refusals.entry(proposal.key).or_insert(refusal)),
+            }
+            verdict.is_err()
+        });
+    }
+    if let Some(stated) = pending.iter().find(|p| matches!(p.key, Key::Materialise(_))) {
+        let why = match refusals[&stated.key] {
+            Refusal::ReadOnly { .. } => "its destination is read-only",
+            Refusal::Conflict { .. } => "its destination's old contents are still needed",
+            _ => "its destination's buffer cannot be written here",
+        };
+        return Err(Error::at(stated.span, format!("cannot materialize in place: {why}")));
+    }
+    recycle(&mut buffers, dice);
+    Ok(Solution {
+        buffers,
+        refusals,
+        refused: pending.iter().map(|proposal| proposal.key).collect(),
+    })
+}
+
+/// Moves allocations into buffers that are dead for as long as they live, the largest first.
+fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
+    let (model, flow) = (buffers.model, buffers.subject.flow);
+    let mut offered = vec![false; model.nodes.len()];
+    for (id, node) in model.nodes.iter().enumerate() {
+        offered[buffers.root(id)] |= buffers.subject.offers.recycle.contains(&node.value);
+    }
+    let usable = |&root: &NodeId| match model.nodes[root].origin {
+        Origin::Given { writable, .. } => {
+            writable && model.nodes[root].value.ty().is_tensor() && buffers.may_recycle(root)
+        }
+        _ => buffers.classes[root].is_used(),
+    };
+    let key = |root: NodeId| {
+        (
+            buffers.bytes(root),
+            model.nodes[root].origin == Origin::Fresh,
+            buffers.anchor(root).time,
+            root,
+        )
+    };
+    let mut roots: Vec<_> = buffers.roots().filter(usable).map(key).collect();
+    roots.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+    let mut pools: FxHashMap<_, Vec<NodeId>> = FxHashMap::default();
+    for (_, is_fresh, _, root) in roots {
+        let worker = flow.workers(buffers.anchor(root)).next().map(|entry| entry.block);
+        let hosts = pools.entry((worker, model.nodes[root].value.ty().element())).or_default();
+        let wanted = is_fresh && offered[root] && !dice.as_mut().is_some_and(|d| d.below(4) == 0);
+        let mut candidates = hosts.iter().rev().take(if wanted { MOST_HOSTS } else { 0 });
+        if !candidates.any(|&host| move_into(buffers, root, host)) {
+            hosts.push(root);
+        }
+    }
+}
+
+fn move_into(buffers: &mut Buffers, root: NodeId, host: NodeId) -> bool {
+    let host = buffers.root(host);
+    let [from, to] = [host, root].map(|node| {
+        let sizes = buffers.sizes(node);
+        Extent { shape: Mixed::shape(&sizes), sizes }
+    });
+    let mut place = Place::from(host);
+    if from.sizes != to.sizes {
+        let count = |node: NodeId| buffers.model.nodes[node].value.ty().static_count();
+        let fits = count(host).zip(count(root)).is_some_and(|(room, needed)| needed <= room);
+        if !fits || !buffers.root_type(host).has_identity_layout() {
+            return false;
+        }
+        let view = buffers.views.add(View { kind: ViewKind::Prefix, from, to });
+        place.part = Some(Step { view, site: buffers.anchor(root) });
+    }
+    buffers.unify(root.into(), place, None).is_ok()
+}
+
+impl Solution<'_> {
+    /// The proposals whose copy is still made.
+    pub fn copies(&self) -> impl Iterator<Item = &Proposal> {
+        let model = self.buffers.model;
+        let is_made = |write: usize| !self.buffers.is_elided(&model.writes[write]);
+        model.proposals.iter().filter(move |proposal| proposal.write.is_some_and(is_made))
+    }
+
+    pub fn price(&self, objective: Objective) -> f64 {
+        let buffers = &self.buffers;
+        let copied: f64 = self.copies().map(|copy| buffers.traffic(copy)).sum();
+        let allocated: f64 =
+            buffers.allocated().map(|root| buffers.bytes(root) * buffers.allocations(root)).sum();
+        match objective {
+            Objective::Time => allocated + copied,
+            Objective::Memory => allocated + copied / 1e6,
+        }
+    }
+}

@@ -1,0 +1,593 @@
+//! Makes every possible copy of a function explicit, as a `tensor.cast` to the same type. Each
+//! tensor that is written, passed on or delivered to a slice then has that one use, so giving
+//! every tensor its own buffer is correct, and all that is left to choose is which share one.
+
+use super::access::{Access, accesses};
+use super::{Context, branches, involves_tensors};
+use crate::ir::{
+    AffineBinary, Arith, Attr, Attrs, Block, Bufferization, Builder, Cf, Func, Linalg, Mixed, Op,
+    OpKind, Pcf, Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation,
+};
+use crate::{Error, Result};
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Tensors that control flow merges: whichever input arrives becomes the outputs.
+#[derive(Clone, Debug)]
+pub struct Join {
+    pub inputs: Vec<Value>,
+    pub outputs: Vec<Value>,
+    /// All inputs have the same sizes, and these are known before the first is computed.
+    pub steady: bool,
+    /// It merges branches, so no input depends on an output.
+    pub acyclic: bool,
+    /// The same for the joins of one op.
+    pub group: usize,
+}
+
+/// What is known of a staged function's values.
+#[derive(Default)]
+pub struct Staged {
+    sizes: ValueMap<Vec<Mixed>>,
+    pub spaces: ValueMap<Attr>,
+    pub constants: ValueMap<i64>,
+    /// The copies that something is going to write into.
+    pub changed: FxHashSet<Value>,
+    /// The results of `alloc_tensor`, each of which is a buffer of its own.
+    pub anchored: FxHashSet<Value>,
+    pub joins: Vec<Join>,
+    /// The arguments through which a parallel op's workers build a result, and what each starts as.
+    pub shared: ValueMap,
+}
+
+impl Staged {
+    pub fn fold(&self, item: Mixed) -> Mixed {
+        match item {
+            Mixed::Dynamic(value) => self.constants.get(&value).map_or(item, |&n| Mixed::Static(n)),
+            Mixed::Static(_) => item,
+        }
+    }
+
+    pub fn sizes(&self, tensor: Value) -> Vec<Mixed> {
+        let known = self.sizes.get(&tensor).cloned();
+        known.unwrap_or_else(|| Mixed::sizes(tensor.ty(), &[]))
+    }
+
+    pub fn size_values(&self) -> FxHashSet<Value> {
+        self.sizes.values().flat_map(|sizes| Mixed::split(sizes).1).collect()
+    }
+
+    /// Gives `value` the sizes and the memory space of `model`.
+    pub fn inherit(&mut self, value: Value, model: Value) {
+        self.set_sizes(value, &self.sizes(model));
+        self.inherit_space(value, model);
+    }
+
+    fn inherit_space(&mut self, value: Value, model: Value) {
+        if let Some(space) = self.spaces.get(&model).or(model.ty().memory_space()) {
+            self.spaces.insert(value, space.clone());
+        }
+    }
+
+    fn set_sizes(&mut self, value: Value, sizes: &[Mixed]) {
+        if value.ty().static_count().is_none() {
+            let size = |(dim, &size): (&Option<i64>, _)| dim.map_or(self.fold(size), Mixed::Static);
+            let sizes = value.ty().shape().iter().zip(sizes).map(size).collect();
+            self.sizes.insert(value, sizes);
+        }
+    }
+
+    /// Whether a slice of `whole` with the type of `part` is all of it.
+    pub fn is_whole(&self, slice: &Slice, whole: Value, part: Value) -> bool {
+        let fold = |list: &[Mixed]| list.iter().map(|&item| self.fold(item)).collect();
+        let [offsets, sizes, strides] =
+            [&slice.offsets, &slice.sizes, &slice.strides].map(|l| fold(l));
+        whole.ty().rank() == part.ty().rank()
+            && Slice { offsets, sizes, strides } == Slice::whole(&self.sizes(whole))
+    }
+}
+
+pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
+    let mut stager = Stager {
+        context,
+        staged: Staged::default(),
+        renamed: ValueMap::default(),
+        computed: IndexMap::default(),
+    };
+    stager.region(&mut function.regions[0], &mut |stager, b, exit| {
+        if exit.is(Func::Return) {
+            stager.stage_operands(b, exit, false);
+        }
+    })?;
+    // Sizes that turned out not to change in a loop were renamed after their uses were met.
+    let Stager { mut staged, renamed, .. } = stager;
+    let last = |mut value: Value| {
+        while let Some(&next) = renamed.get(&value) {
+            value = next;
+        }
+        value
+    };
+    function.walk_mut(&mut |op| op.operands.iter_mut().for_each(|value| *value = last(*value)));
+    for size in staged.sizes.values_mut().flatten() {
+        if let Mixed::Dynamic(value) = size {
+            *value = last(*value);
+        }
+    }
+    Ok(staged)
+}
+
+struct Stager<'a> {
+    context: &'a Context<'a>,
+    staged: Staged,
+    renamed: ValueMap,
+    /// The index arithmetic in scope. Equal indices become one value, so equal slices look equal.
+    computed: IndexMap<(OpKind, Vec<Value>, Attrs), Value, rustc_hash::FxBuildHasher>,
+}
+
+/// Called on each terminator that leaves a region, with the builder just before it.
+type OnExit<'f, 'a> = &'f mut dyn FnMut(&mut Stager<'a>, &mut Builder, &mut Op);
+
+fn tensors(values: &[Value]) -> Vec<Value> {
+    values.iter().copied().filter(|value| value.ty().is_tensor()).collect()
+}
+
+impl<'a> Stager<'a> {
+    fn region(&mut self, region: &mut Region, on_exit: OnExit<'_, 'a>) -> Result<()> {
+        branches::normalise(region)?;
+        let outer = self.computed.len();
+        let mut in_entry = None;
+        let mut arriving: FxHashMap<usize, Vec<Vec<Value>>> = FxHashMap::default();
+        for block in &mut region.blocks {
+            let mut ops = std::mem::take(&mut block.ops);
+            let mut b = Builder::at(ops.first().map(|op| op.span).unwrap_or_default());
+            check_types(block.args.iter().map(|arg| arg.ty()), b.span)?;
+            block.args.iter().for_each(|&arg| self.measure(&mut b, arg));
+            let leaves = |op: &mut Op| is_exit(op) || op.is(Cf::Br);
+            let terminator = ops.pop_if(leaves);
+            ops.into_iter().try_for_each(|op| self.op(&mut b, op))?;
+            if let Some(mut terminator) = terminator {
+                terminator.substitute(&self.renamed);
+                b.span = terminator.span;
+                if let [target] = terminator.successors[..] {
+                    let passed = self.stage_carried(&mut b, &mut terminator);
+                    passed.iter().for_each(|value| drop(self.staged.spaces.remove(value)));
+                    arriving.entry(target).or_default().push(passed);
+                } else {
+                    on_exit(self, &mut b, &mut terminator);
+                }
+                b.ops.push(terminator);
+            }
+            block.ops = b.ops;
+            self.computed.truncate(*in_entry.get_or_insert(self.computed.len()));
+        }
+        self.computed.truncate(outer);
+        let group = self.staged.joins.len();
+        for (nth, block) in region.blocks.iter().enumerate().skip(1) {
+            let inputs = arriving.remove(&nth).unwrap_or_default();
+            self.join(group, &inputs, &[tensors(&block.args)], false);
+        }
+        Ok(())
+    }
+
+    /// Adds one join for each position of the lists.
+    fn join(&mut self, group: usize, inputs: &[Vec<Value>], outputs: &[Vec<Value>], acyclic: bool) {
+        for nth in 0..outputs[0].len() {
+            let column = |lists: &[Vec<Value>]| lists.iter().map(|list| list[nth]).collect();
+            let (inputs, outputs): (Vec<Value>, Vec<Value>) = (column(inputs), column(outputs));
+            let steady = outputs[0].ty().static_count().is_some();
+            if let Some(&first) = inputs.first().filter(|_| acyclic) {
+                self.staged.inherit_space(outputs[0], first);
+            }
+            for &value in inputs.iter().chain(&outputs[1..]) {
+                self.staged.spaces.remove(&value);
+                self.staged.inherit_space(value, outputs[0]);
+            }
+            self.staged.joins.push(Join { inputs, outputs, steady, acyclic, group });
+        }
+    }
+
+    /// Appends what `build` makes, merged with equal arithmetic that is already there.
+    fn arithmetic(&mut self, b: &mut Builder, build: impl FnOnce(&mut Builder) -> Mixed) -> Mixed {
+        let mut scratch = Builder::at(b.span);
+        let result = build(&mut scratch);
+        for mut op in scratch.ops {
+            op.substitute(&self.renamed);
+            self.push_scalar(b, op);
+        }
+        match result {
+            Mixed::Dynamic(value) => Mixed::Dynamic(*self.renamed.get(&value).unwrap_or(&value)),
+            Mixed::Static(_) => result,
+        }
+    }
+
+    fn materialise(&mut self, b: &mut Builder, size: Mixed) -> Mixed {
+        self.arithmetic(b, |b| Mixed::Dynamic(b.materialise(size)))
+    }
+
+    fn push_scalar(&mut self, b: &mut Builder, op: Op) {
+        if let [result] = op.results[..]
+            && result.ty().is_index()
+            && matches!(op.kind, OpKind::Arith(_) | OpKind::Affine(_))
+        {
+            let key = (op.kind, op.operands.clone(), op.properties.clone());
+            let first = *self.computed.entry(key).or_insert(result);
+            if first != result {
+                self.renamed.insert(result, first);
+                return;
+            }
+            self.staged.constants.extend(op.int("value").map(|number| (result, number)));
+        }
+        b.ops.push(op);
+    }
+
+    /// Asks a tensor for its sizes, unless they are known.
+    fn measure(&mut self, b: &mut Builder, value: Value) {
+        if value.ty().is_tensor() && !self.staged.sizes.contains_key(&value) {
+            self.set_sizes_of(b, value, value);
+        }
+    }
+
+    fn set_sizes_of(&mut self, b: &mut Builder, value: Value, shaped: Value) {
+        let sizes: Vec<Mixed> =
+            (0..shaped.ty().rank()).map(|dim| self.arithmetic(b, |b| b.dim(shaped, dim))).collect();
+        self.staged.set_sizes(value, &sizes);
+    }
+
+    fn copy(&mut self, b: &mut Builder, value: &mut Value, changed: bool) {
+        let copy = b.apply(Tensor::Cast, &[*value]);
+        self.staged.inherit(copy, *value);
+        self.staged.changed.extend(changed.then_some(copy));
+        *value = copy;
+    }
+
+    /// Returns the copies that now stand for the op's tensor operands.
+    fn stage_operands(&mut self, b: &mut Builder, op: &mut Op, changed: bool) -> Vec<Value> {
+        let crosses_functions = matches!(op.kind, OpKind::Func(_));
+        for operand in op.operands.iter_mut().filter(|operand| operand.ty().is_tensor()) {
+            self.copy(b, operand, changed);
+            if crosses_functions {
+                self.staged.spaces.remove(operand);
+            }
+        }
+        tensors(&op.operands)
+    }
+
+    /// Two rounds of copies, as carried tensors may trade places.
+    fn stage_carried(&mut self, b: &mut Builder, op: &mut Op) -> Vec<Value> {
+        self.stage_operands(b, op, false);
+        self.stage_operands(b, op, false)
+    }
+
+    fn empty(&mut self, b: &mut Builder, ty: Type, sizes: &[Mixed]) -> Value {
+        let dynamic = ty.shape().iter().zip(sizes).filter(|(dim, _)| dim.is_none());
+        let operands: Vec<Mixed> = dynamic.map(|(_, &size)| self.materialise(b, size)).collect();
+        let empty = b.value(Op::new(Tensor::Empty, &Mixed::split(&operands).1, &[ty]));
+        self.staged.set_sizes(empty, sizes);
+        empty
+    }
+
+    fn op(&mut self, b: &mut Builder, mut op: Op) -> Result<()> {
+        b.span = op.span;
+        if !op.any(&involves_tensors) {
+            op.substitute(&self.renamed);
+            self.push_scalar(b, op);
+            return Ok(());
+        }
+        op.operands.iter_mut().for_each(|v| *v = *self.renamed.get(v).unwrap_or(v));
+        check_types(op.results.iter().map(|result| result.ty()), op.span)?;
+        let results = op.results.clone();
+        match op.kind {
+            OpKind::Tensor(Tensor::Dim | Tensor::Rank) => self.size_query(b, op),
+            OpKind::Bufferization(Bufferization::DeallocTensor) => {}
+            OpKind::Arith(Arith::Select) => {
+                let branch = |v: Value| b.block(&[], Scf::Yield, |_, _| vec![v]);
+                let choice = Op::new(Scf::If, &op.operands[..1], &[])
+                    .with_region(branch(op.operands[1]))
+                    .with_region(branch(op.operands[2]));
+                self.op(b, Op { results: op.results, span: op.span, ..choice })?;
+            }
+            _ => {
+                self.stage_op(b, &mut op)?;
+                b.ops.push(op);
+            }
+        }
+        results.into_iter().for_each(|result| self.measure(b, result));
+        Ok(())
+    }
+
+    fn size_query(&mut self, b: &mut Builder, op: Op) {
+        let sizes = self.staged.sizes(op.operands[0]);
+        let size = match op.operands.get(1) {
+            None => Some(Mixed::Static(sizes.len() as i64)),
+            Some(dim) => {
+                self.staged.constants.get(dim).and_then(|&d| sizes.get(d as usize)).copied()
+            }
+        };
+        match size.map(|size| self.materialise(b, size)) {
+            Some(Mixed::Dynamic(size)) => drop(self.renamed.insert(op.results[0], size)),
+            _ => b.ops.push(op),
+        }
+    }
+
+    /// Appends the copies that the op needs, and records what is known of its results.
+    fn stage_op(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        use {Bufferization::*, OpKind as K};
+        let result = op.results.first().copied().filter(|result| result.ty().is_tensor());
+        match (op.kind, result) {
+            (K::Arith(Arith::Constant), _) => {}
+            (K::Tensor(Tensor::Empty), Some(result)) => {
+                self.staged.set_sizes(result, &Mixed::sizes(result.ty(), &op.operands));
+            }
+            (K::Bufferization(AllocTensor), Some(result)) => {
+                match *op.segment(1) {
+                    [source] => self.staged.inherit(result, source),
+                    _ => self.staged.set_sizes(result, &Mixed::sizes(result.ty(), op.segment(0))),
+                }
+                self.staged.anchored.insert(result);
+                self.staged.spaces.extend(op.attr("memory_space").map(|s| (result, s.clone())));
+            }
+            (K::Tensor(Tensor::Cast), Some(result)) => self.staged.inherit(result, op.operands[0]),
+            (K::Tensor(Tensor::ExtractSlice) | K::Pcf(Pcf::ReadSlice), Some(result)) => {
+                let slice = Slice::of(op);
+                let kept = kept_dims(&slice, result);
+                let sizes: Vec<Mixed> = kept.iter().map(|&dim| slice.sizes[dim]).collect();
+                self.staged.set_sizes(result, &sizes);
+                self.staged.inherit_space(result, op.operands[0]);
+            }
+            (K::Tensor(Tensor::CollapseShape), Some(result)) => {
+                let from = self.staged.sizes(op.operands[0]);
+                let product = |group: &Vec<usize>| {
+                    let times =
+                        |b: &mut Builder, n, d: usize| b.arithmetic(AffineBinary::Mul, n, from[d]);
+                    self.arithmetic(b, |b| {
+                        group.iter().fold(Mixed::Static(1), |n, &d| times(b, n, d))
+                    })
+                };
+                let sizes: Vec<Mixed> = reassociation(op).iter().map(product).collect();
+                self.staged.set_sizes(result, &sizes);
+                self.staged.inherit_space(result, op.operands[0]);
+            }
+            (K::Tensor(Tensor::ExpandShape), Some(result)) => {
+                let mut values = op.operands[1..].iter().copied();
+                self.staged
+                    .set_sizes(result, &Mixed::join(op.ints("static_output_shape"), &mut values));
+                self.staged.inherit_space(result, op.operands[0]);
+            }
+            (K::Bufferization(ToTensor), Some(result)) => {
+                self.set_sizes_of(b, result, op.operands[0]);
+                self.staged.inherit_space(result, op.operands[0]);
+            }
+            (K::Bufferization(ToBuffer), _) => {
+                let changed = op.attr("read_only").is_none();
+                self.copy(b, &mut op.operands[0], changed);
+                self.staged.spaces.remove(&op.operands[0]);
+                self.staged.inherit_space(op.operands[0], op.results[0]);
+            }
+            (K::Tensor(Tensor::InsertSlice), Some(result)) => {
+                self.staged.inherit(result, op.operands[1]);
+                if self.staged.is_whole(&Slice::of(op), op.operands[1], op.operands[0]) {
+                    let whole = Op::new(Tensor::Cast, &op.operands[..1], &[]);
+                    *op = Op { results: vec![result], span: op.span, ..whole };
+                } else {
+                    self.copy(b, &mut op.operands[1], true);
+                    self.copy(b, &mut op.operands[0], true);
+                }
+            }
+            (K::Pcf(Pcf::WriteSlice) | K::Bufferization(MaterializeInDestination), _) => {
+                result.inspect(|&result| self.staged.inherit(result, op.operands[1]));
+                if op.operands[0].ty().is_tensor() {
+                    self.copy(b, &mut op.operands[0], true);
+                }
+            }
+            (K::Scf(Scf::For), _) => self.for_loop(b, op)?,
+            (K::Scf(Scf::While), _) => self.while_loop(b, op)?,
+            (K::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion), _) => {
+                let mut inputs = vec![];
+                for region in &mut op.regions {
+                    self.region(region, &mut |stager, b, exit| {
+                        inputs.push(stager.stage_operands(b, exit, false));
+                    })?;
+                }
+                let first = self.staged.joins.len();
+                self.join(first, &inputs, &[tensors(&op.results)], true);
+                // Sizes that two regions agree on come from outside both.
+                for nth in (first..self.staged.joins.len()).filter(|_| op.regions.len() > 1) {
+                    let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
+                    let sizes: Vec<_> = inputs.iter().map(|&v| self.staged.sizes(v)).collect();
+                    if sizes.iter().all(|each| *each == sizes[0]) {
+                        self.staged.joins[nth].steady = true;
+                        self.staged.inherit(outputs[0], inputs[0]);
+                    }
+                }
+            }
+            (K::Scf(Scf::Forall), _) => self.forall(b, op)?,
+            (K::Pcf(Pcf::Loop | Pcf::Generic), _) => self.pcf(b, op)?,
+            (K::Func(Func::Call), _) => drop(self.stage_operands(b, op, false)),
+            _ => self.other(b, op)?,
+        }
+        Ok(())
+    }
+
+    /// An op that declares its accesses, is fenced, or only has tensors nested in it.
+    fn other(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        let name = op.kind.name();
+        if let Some(accesses) = accesses(op, &self.context.options.bufferizable_ops) {
+            let mut untied = tensors(&op.results);
+            for (operand, access) in op.operands.iter_mut().zip(accesses) {
+                let Some(nth) = access.result() else { continue };
+                let tied = |result: &Value| op.results.get(nth) == Some(result);
+                let result = untied.iter().position(tied).map(|at| untied.remove(at));
+                let Some(result) = result.filter(|result| result.ty() == operand.ty()) else {
+                    let message =
+                        format!("`{name}` has no result {nth} of its operand's type to write");
+                    return Err(Error::at(op.span, message));
+                };
+                self.staged.inherit(result, *operand);
+                if matches!(access, Access::Update(_)) || self.staged.anchored.contains(operand) {
+                    self.copy(b, operand, true);
+                } else {
+                    *operand = self.empty(b, result.ty(), &self.staged.sizes(result));
+                    self.staged.inherit_space(*operand, result);
+                }
+            }
+            if !untied.is_empty() {
+                return Err(Error::at(op.span, format!("no operand of `{name}` holds its result")));
+            }
+        } else if involves_tensors(op) {
+            if !self.context.options.allow_unknown_ops {
+                let message = format!(
+                    "cannot bufferize `{name}`: what it does to its tensors is unknown \
+                     (--allow-unknown-ops leaves it on tensors)"
+                );
+                return Err(Error::at(op.span, message));
+            }
+            self.stage_operands(b, op, false);
+        }
+        // The regions of an unknown op may not see the values around it.
+        let hidden =
+            matches!(op.kind, OpKind::Unknown(_)).then(|| std::mem::take(&mut self.computed));
+        for region in &mut op.regions {
+            self.region(region, &mut |stager, b, exit| {
+                drop(stager.stage_operands(b, exit, false))
+            })?;
+        }
+        if let Some(hidden) = hidden {
+            self.computed = hidden;
+        }
+        Ok(())
+    }
+
+    fn carried_region(&mut self, region: &mut Region) -> Result<Vec<Value>> {
+        let mut passed = vec![];
+        self.region(region, &mut |stager, b, exit| passed = stager.stage_carried(b, exit))?;
+        Ok(passed)
+    }
+
+    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
+        args.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
+        let nexts = self.carried_region(&mut op.regions[0])?;
+        let first = self.staged.joins.len();
+        self.join(first, &[inits, nexts], &[args, tensors(&op.results)], false);
+        for nth in first..self.staged.joins.len() {
+            let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
+            let [init, next, arg] =
+                [inputs[0], inputs[1], outputs[0]].map(|v| self.staged.sizes(v));
+            if (0..init.len()).all(|dim| next[dim] == arg[dim] || next[dim] == init[dim]) {
+                self.staged.joins[nth].steady = true;
+                self.staged.inherit(outputs[1], inputs[0]);
+                for (inside, outside) in arg.into_iter().zip(init) {
+                    if let Mixed::Dynamic(inside) = inside
+                        && let Mixed::Dynamic(outside) = self.materialise(b, outside)
+                    {
+                        self.renamed.insert(inside, outside);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn while_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        let inits = self.stage_operands(b, op, true);
+        let [before, after] = [0, 1].map(|nth| tensors(&op.regions[nth].blocks[0].args));
+        before.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
+        let tested = self.carried_region(&mut op.regions[0])?;
+        after.iter().zip(&tested).for_each(|(&arg, &input)| self.staged.inherit_space(arg, input));
+        let nexts = self.carried_region(&mut op.regions[1])?;
+        let group = self.staged.joins.len();
+        self.join(group, &[inits, nexts], &[before], false);
+        self.join(group, &[tested], &[after, tensors(&op.results)], false);
+        Ok(())
+    }
+
+    fn share(&mut self, init: Value, arg: Value, result: Value) {
+        self.staged.inherit(arg, init);
+        self.staged.inherit(result, init);
+        self.staged.shared.insert(arg, init);
+    }
+
+    /// The inserts move out of the terminator, to the end of the body.
+    fn forall(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
+        (0..inits.len()).for_each(|nth| self.share(inits[nth], args[nth], op.results[nth]));
+        self.region(&mut op.regions[0], &mut |stager, b, exit| {
+            let mut inserts = std::mem::take(&mut exit.body_mut().ops);
+            for insert in inserts.iter_mut().filter(|op| op.is(Tensor::ParallelInsertSlice)) {
+                b.span = insert.span;
+                stager.copy(b, &mut insert.operands[0], true);
+            }
+            b.ops.extend(inserts);
+        })
+    }
+
+    /// Every tensor result gets tied to an operand.
+    fn pcf(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+        let counted = usize::from(op.is(Pcf::Loop));
+        let (mut tied, mut sizes) = (op.segment(counted).iter(), op.segment(counted + 1));
+        let flags = op.attr("is_tied").and_then(Attr::as_array).unwrap_or_default();
+        let args = &op.regions[op.regions.len() - 1].blocks[0].args;
+        let refs = &args[op.int("num_leading_args").unwrap_or(0) as usize..];
+        let (mut inits, mut kept_sizes, mut new_flags) = (vec![], vec![], vec![]);
+        for ((&result, flag), &arg) in op.results.iter().zip(flags).zip(refs) {
+            let ty = result.ty();
+            let mut init = (flag.as_int() == Some(1)).then(|| tied.next().copied()).flatten();
+            if init.is_none() {
+                let own;
+                (own, sizes) = sizes.split_at(ty.shape().iter().filter(|d| d.is_none()).count());
+                match ty.is_tensor() {
+                    true => init = Some(self.empty(b, ty, &Mixed::sizes(ty, own))),
+                    false => kept_sizes.extend(own),
+                }
+            }
+            if let Some(init) = init.as_mut().filter(|_| ty.is_tensor()) {
+                self.copy(b, init, true);
+                self.share(*init, arg, result);
+            }
+            new_flags.push(Attr::bool(init.is_some()));
+            inits.extend(init);
+        }
+        let groups = [op.segment(0), &inits, &kept_sizes];
+        let rebuilt = Op::segmented(op.kind, &groups[1 - counted..], &[])
+            .with("is_tied", Attr::Array(new_flags));
+        op.operands = rebuilt.operands;
+        op.properties.extend(rebuilt.properties);
+        let yields_tensors = |block: &Block| !tensors(block.yielded()).is_empty();
+        if op.blocks().any(yields_tensors) {
+            return Err(Error::at(op.span, "cannot bufferize a tensor that an initializer yields"));
+        }
+        op.regions.iter_mut().try_for_each(|region| self.region(region, &mut |_, _, _| {}))
+    }
+}
+
+pub fn is_exit(op: &Op) -> bool {
+    use OpKind as K;
+    matches!(
+        op.kind,
+        K::Func(Func::Return)
+            | K::Scf(Scf::Yield | Scf::Condition | Scf::InParallel)
+            | K::Linalg(Linalg::Yield)
+            | K::Pcf(Pcf::Return | Pcf::Yield)
+    )
+}
+
+/// The dimensions of a slice that `part` keeps.
+pub fn kept_dims(slice: &Slice, part: Value) -> Vec<usize> {
+    let all = || (0..slice.sizes.len()).collect();
+    if part.ty().rank() == slice.sizes.len() {
+        all()
+    } else {
+        slice.kept_dims(part.ty().shape()).unwrap_or_else(all)
+    }
+}
+
+pub fn check_types(mut types: impl Iterator<Item = Type>, span: Span) -> Result<()> {
+    let refusal = |ty: Type| match ty.kind() {
+        TypeKind::UnrankedTensor { .. } => Some("cannot bufferize a tensor of unknown rank"),
+        TypeKind::Tensor { encoding: Some(_), .. } => {
+            Some("cannot bufferize a tensor with an encoding: sparse tensors are not supported")
+        }
+        _ => None,
+    };
+    types.find_map(refusal).map_or(Ok(()), |message| Err(Error::at(span, message)))
+}

@@ -1,0 +1,216 @@
+//! Views of memrefs: their types, as MLIR infers them, and the ops that make them.
+
+use super::{Attr, Builder, Dim, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ViewKind {
+    /// With the dimensions that survive.
+    Slice(Slice, Vec<usize>),
+    Collapse(Vec<Vec<usize>>),
+    Expand(Vec<Vec<usize>>),
+    /// The first elements of a memref with the identity layout, under a static shape.
+    Prefix,
+}
+
+/// A shape as a type has it, and the sizes that it stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub shape: Vec<Dim>,
+    pub sizes: Vec<Mixed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    pub kind: ViewKind,
+    pub from: Extent,
+    pub to: Extent,
+}
+
+pub fn reassociation(op: &Op) -> Vec<Vec<usize>> {
+    let items = |attr: Option<&Attr>| attr.and_then(Attr::as_array).unwrap_or_default().to_vec();
+    let dims = |group| items(Some(group)).into_iter().filter_map(|d| Some(d.as_int()? as usize));
+    items(op.attr("reassociation")).iter().map(|group| dims(group).collect()).collect()
+}
+
+pub fn reassociation_attr(groups: &[Vec<usize>]) -> Attr {
+    let dims = |group: &Vec<usize>| group.iter().map(|&dim| Attr::i64(dim as i64)).collect();
+    Attr::Array(groups.iter().map(dims).map(Attr::Array).collect())
+}
+
+fn times(a: Dim, b: Dim) -> Dim {
+    if a == Some(0) || b == Some(0) { Some(0) } else { a?.checked_mul(b?) }
+}
+
+impl Strided {
+    pub fn dynamic(rank: usize) -> Self {
+        Self { strides: vec![None; rank], offset: None }
+    }
+}
+
+impl Type {
+    pub fn is_ranked_tensor(self) -> bool {
+        matches!(self.kind(), TypeKind::Tensor { .. })
+    }
+
+    pub fn has_identity_layout(self) -> bool {
+        matches!(self.kind(), TypeKind::MemRef { layout: None, .. })
+    }
+
+    pub fn memory_space(self) -> Option<&'static Attr> {
+        match self.kind() {
+            TypeKind::MemRef { space, .. } | TypeKind::UnrankedMemRef { space, .. } => {
+                space.as_ref()
+            }
+            _ => None,
+        }
+    }
+
+    /// The memref of this shape and element; no layout is the identity.
+    pub fn buffer(self, layout: Option<Strided>, space: Option<&Attr>) -> Self {
+        let (shape, element) = (self.shape().to_vec(), self.element());
+        let (layout, space) = (layout.map(Attr::Strided), space.cloned());
+        TypeKind::MemRef { shape, element, layout, space }.into()
+    }
+
+    /// A memref of the same element and memory space.
+    fn laid_out(self, shape: &[Dim], layout: Option<Strided>) -> Self {
+        Self::memref(shape, self.element()).buffer(layout, self.memory_space())
+    }
+
+    /// The same memref, with more or fewer of its sizes static.
+    pub fn with_shape(self, shape: &[Dim]) -> Self {
+        if self.shape() == shape {
+            return self;
+        }
+        self.laid_out(shape, self.strided().filter(|_| !self.has_identity_layout()))
+    }
+
+    /// Whether every memref of this type has the layout and memory space that `wanted` promises.
+    pub fn has_layout_of(self, wanted: Self) -> bool {
+        let own = self.with_shape(wanted.shape());
+        if own == wanted || matches!(wanted.kind(), TypeKind::UnrankedMemRef { .. }) {
+            return self.memory_space() == wanted.memory_space();
+        }
+        let (Some(has), Some(wants)) = (own.strided(), wanted.strided()) else { return false };
+        let implies = |has: Dim, wants: Dim| wants.is_none() || has == wants;
+        // The identity layout also promises what its dynamic strides are.
+        let vague = wanted.has_identity_layout() && wants.strides.contains(&None);
+        !vague
+            && own.memory_space() == wanted.memory_space()
+            && implies(has.offset, wants.offset)
+            && has.strides.iter().zip(&wants.strides).all(|(&has, &wants)| implies(has, wants))
+    }
+}
+
+impl View {
+    /// The view that undoes a reshape.
+    pub fn inverse(&self) -> Option<Self> {
+        let kind = match &self.kind {
+            ViewKind::Collapse(groups) => ViewKind::Expand(groups.clone()),
+            ViewKind::Expand(groups) => ViewKind::Collapse(groups.clone()),
+            ViewKind::Slice(..) | ViewKind::Prefix => return None,
+        };
+        Some(Self { kind, from: self.to.clone(), to: self.from.clone() })
+    }
+
+    /// The run-time values that it takes to make the view.
+    pub fn values(&self) -> Vec<Value> {
+        match &self.kind {
+            ViewKind::Slice(slice, _) => {
+                Mixed::split(&[&slice.offsets[..], &slice.sizes, &slice.strides].concat()).1
+            }
+            ViewKind::Expand(_) => Mixed::split(&self.to.sizes).1,
+            ViewKind::Collapse(_) | ViewKind::Prefix => vec![],
+        }
+    }
+
+    /// The type of this view of a memref; `None` unless its layout provably allows the view.
+    pub fn apply(&self, source: Type) -> Option<Type> {
+        self.infer(source, false)
+    }
+
+    /// `as_verified` forgets the strides that MLIR's verifier does not infer.
+    fn infer(&self, source: Type, as_verified: bool) -> Option<Type> {
+        let (source, from) = (source.with_shape(&self.from.shape), &self.from.shape);
+        let Strided { strides: old, mut offset } = source.strided()?;
+        let mut strides = vec![Some(1); self.to.shape.len()];
+        match &self.kind {
+            ViewKind::Slice(slice, kept) => {
+                let skipped =
+                    slice.offsets.iter().zip(&old).map(|(n, &by)| times(n.as_static(), by));
+                offset = skipped.fold(offset, |sum, term| sum?.checked_add(term?));
+                strides =
+                    kept.iter().map(|&d| times(old[d], slice.strides[d].as_static())).collect();
+            }
+            _ if source.has_identity_layout() => {
+                return Some(source.laid_out(&self.to.shape, None));
+            }
+            ViewKind::Prefix => return None,
+            ViewKind::Expand(groups) => {
+                for (group, mut stride) in groups.iter().zip(old) {
+                    for &dim in group.iter().rev() {
+                        strides[dim] = stride;
+                        stride = times(stride, self.to.shape[dim]);
+                    }
+                }
+            }
+            ViewKind::Collapse(groups) => {
+                for (group, stride) in groups.iter().zip(&mut strides) {
+                    let wide: Vec<usize> =
+                        group.iter().copied().filter(|&dim| from[dim] != Some(1)).collect();
+                    let adjoins = |pair: &[usize]| {
+                        old[pair[0]].is_some() && old[pair[0]] == times(old[pair[1]], from[pair[1]])
+                    };
+                    if !wide.windows(2).all(adjoins) {
+                        return None;
+                    }
+                    let last = *wide.last().or(group.first())?;
+                    let forgotten = as_verified && from[last].is_none() && last != group[0];
+                    *stride = old[last].filter(|_| !forgotten);
+                }
+            }
+        }
+        Some(source.laid_out(&self.to.shape, Some(Strided { strides, offset })))
+    }
+}
+
+impl Builder {
+    pub fn cast_memref(&mut self, memref: Value, ty: Type) -> Value {
+        if memref.ty() == ty { memref } else { self.value(Op::new(MemRef::Cast, &[memref], &[ty])) }
+    }
+
+    /// `None` where `View::apply` gives none.
+    pub fn view(&mut self, memref: Value, view: &View) -> Option<Value> {
+        let (verified, exact) = (view.infer(memref.ty(), true)?, view.apply(memref.ty())?);
+        let source = self.cast_memref(memref, memref.ty().with_shape(&view.from.shape));
+        let op = match &view.kind {
+            ViewKind::Slice(slice, _) => slice.op(MemRef::Subview, &[source], &[verified]),
+            ViewKind::Collapse(groups) => Op::new(MemRef::CollapseShape, &[source], &[verified])
+                .with("reassociation", reassociation_attr(groups)),
+            ViewKind::Expand(groups) => {
+                let (numbers, values) =
+                    Mixed::split(&self.sizes_as_typed(verified, &view.to.sizes));
+                Op::new(MemRef::ExpandShape, &[&[source], &values[..]].concat(), &[verified])
+                    .with("reassociation", reassociation_attr(groups))
+                    .with("static_output_shape", numbers)
+            }
+            ViewKind::Prefix => {
+                let strides = verified.strided()?.strides.into_iter().flatten().map(Mixed::Static);
+                let (offsets, sizes) = (vec![Mixed::Static(0)], view.to.sizes.clone());
+                let first = Slice { offsets, sizes, strides: strides.collect() };
+                first.op(MemRef::ReinterpretCast, &[source], &[verified])
+            }
+        };
+        let made = self.value(op);
+        Some(self.cast_memref(made, exact))
+    }
+
+    /// The same sizes, static exactly where the type's are.
+    pub fn sizes_as_typed(&mut self, ty: Type, sizes: &[Mixed]) -> Vec<Mixed> {
+        let size = |(dim, &size): (&Dim, &Mixed)| match *dim {
+            Some(number) => Mixed::Static(number),
+            None => Mixed::Dynamic(self.materialise(size)),
+        };
+        ty.shape().iter().zip(sizes).map(size).collect()
+    }
+}

@@ -1,0 +1,341 @@
+//! Rewrites compound tensor ops as loop nests, fills, slices and reshapes with the same bits.
+
+use crate::ir::{
+    AffineBinary::{Add, Mul},
+    AffineMap, Arith, Attr, Block, Builder, IntPredicate, IteratorKind, Linalg, Math, Mixed, Op,
+    OpKind, Slice, Structured, Tensor, Type, Ub, Value, reassociation_attr,
+};
+
+pub fn decompose(function: &mut Op) {
+    function.walk_mut(&mut |parent| {
+        for block in parent.blocks_mut() {
+            let mut b = Builder::default();
+            for op in std::mem::take(&mut block.ops) {
+                b.span = op.span;
+                if !expand(&mut b, &op) {
+                    b.ops.push(op);
+                }
+            }
+            block.ops = b.ops;
+        }
+    });
+}
+
+/// Appends ops that define the same results, if the op is a compound one.
+fn expand(b: &mut Builder, op: &Op) -> bool {
+    let ranked = |value: &Value| !value.ty().is_tensor() || value.ty().is_ranked_tensor();
+    let Some(&result) = op.results.first().filter(|result| result.ty().is_ranked_tensor()) else {
+        return false;
+    };
+    if !op.operands.iter().all(ranked) {
+        return false;
+    }
+    let (ty, start) = (result.ty(), b.ops.len());
+    let value = match op.kind {
+        OpKind::Tensor(Tensor::Pad) => pad(b, op),
+        OpKind::Tensor(Tensor::Concat) => concat(b, op),
+        OpKind::Tensor(Tensor::Generate) => {
+            generate(b, &Mixed::sizes(ty, &op.operands), ty.element(), |b, at| {
+                b.inline(op.body(), at)[0]
+            })
+        }
+        OpKind::Tensor(Tensor::Splat) => {
+            filled(b, op.operands[0], &Mixed::sizes(ty, &op.operands[1..]))
+        }
+        OpKind::Tensor(Tensor::FromElements) => from_elements(b, op),
+        OpKind::Tensor(Tensor::Reshape) => reshape(b, op),
+        OpKind::Linalg(Linalg::Softmax) => softmax(b, op),
+        OpKind::Linalg(Linalg::Pack) => pack(b, op),
+        OpKind::Linalg(Linalg::Unpack) => unpack(b, op),
+        OpKind::Ub(Ub::Poison) if ty.static_count().is_some() => {
+            b.empty_tensor(&Mixed::sizes(ty, &[]), ty.element())
+        }
+        OpKind::Arith(Arith::Constant) => return false,
+        OpKind::Arith(Arith::Select) if !op.operands[0].ty().is_tensor() => return false,
+        OpKind::Arith(_) | OpKind::Math(_) => return elementwise(b, op, op.kind),
+        OpKind::Tensor(Tensor::Bitcast) => return elementwise(b, op, Arith::Bitcast.into()),
+        _ => return false,
+    };
+    match b.ops[start..].last_mut() {
+        Some(last) if last.results == [value] && value.ty() == ty => last.results[0] = result,
+        _ => drop(b.push(Op { results: vec![result], ..Op::new(Tensor::Cast, &[value], &[]) })),
+    }
+    true
+}
+
+/// `reduced` is the loop that reduces, if one does. `body` gets the elements of all operands.
+fn nest(
+    b: &mut Builder,
+    inputs: &[(Value, &AffineMap)],
+    outputs: &[(Value, &AffineMap)],
+    reduced: Option<usize>,
+    body: impl FnOnce(&mut Builder, &[Value]) -> Vec<Value>,
+) -> Op {
+    let (operands, maps): (Vec<Value>, Vec<AffineMap>) =
+        inputs.iter().chain(outputs).map(|&(value, map)| (value, map.clone())).unzip();
+    let elements: Vec<Type> = operands.iter().map(|value| value.ty().element()).collect();
+    let kind = |dim| match Some(dim) == reduced {
+        true => IteratorKind::Reduction,
+        false => IteratorKind::Parallel,
+    };
+    let iterators = (0..maps[0].dims).map(kind).collect();
+    let (inputs, outputs) = operands.split_at(inputs.len());
+    let body: &Block = &b.block(&elements, Linalg::Yield, body);
+    Structured { inputs, outputs, maps, iterators, body }.to_generic()
+}
+
+fn elementwise(b: &mut Builder, op: &Op, scalar: OpKind) -> bool {
+    let ty = op.results[0].ty();
+    let sizes = match op.operands.iter().find(|operand| operand.ty().is_tensor()) {
+        Some(&shaped) => {
+            let sizes = b.dims(shaped);
+            b.sizes_as_typed(ty, &sizes)
+        }
+        None => return false,
+    };
+    let (all, none) = (AffineMap::identity(ty.rank()), AffineMap::projection(ty.rank(), []));
+    let map = |value: Value| (value, if value.ty().is_tensor() { &all } else { &none });
+    let inputs: Vec<_> = op.operands.iter().copied().map(map).collect();
+    let elements: Vec<Type> = op.results.iter().map(|result| result.ty().element()).collect();
+    let outputs: Vec<_> = elements.iter().map(|&e| map(b.empty_tensor(&sizes, e))).collect();
+    let generic = nest(b, &inputs, &outputs, None, |b, args| {
+        let properties = op.properties.clone();
+        b.push(Op { properties, ..Op::new(scalar, &args[..inputs.len()], &elements) })
+    });
+    b.push(Op { results: op.results.clone(), ..generic });
+    true
+}
+
+fn filled(b: &mut Builder, scalar: Value, sizes: &[Mixed]) -> Value {
+    let empty = b.empty_tensor(sizes, scalar.ty());
+    let body = b.block(&[scalar.ty(); 2], Linalg::Yield, |_, args| vec![args[0]]);
+    b.value(Op::segmented(Linalg::Fill, &[&[scalar], &[empty]], &[empty.ty()]).with_region(body))
+}
+
+fn generate(
+    b: &mut Builder,
+    sizes: &[Mixed],
+    element: Type,
+    at: impl FnOnce(&mut Builder, &[Value]) -> Value,
+) -> Value {
+    let empty = b.empty_tensor(sizes, element);
+    let generic = nest(b, &[], &[(empty, &AffineMap::identity(sizes.len()))], None, |b, _| {
+        let index = |dim| Op::new(Linalg::Index, &[], &[Type::index()]).with("dim", Attr::i64(dim));
+        let position: Vec<Value> = (0..sizes.len() as i64).map(|d| b.value(index(d))).collect();
+        vec![at(b, &position)]
+    });
+    b.value(generic)
+}
+
+fn insert(b: &mut Builder, part: Value, whole: Value, offsets: Vec<Mixed>) -> Value {
+    let slice = Slice { offsets, ..Slice::whole(&b.dims(part)) };
+    b.value(slice.op(Tensor::InsertSlice, &[part, whole], &[whole.ty()]))
+}
+
+fn pad(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty, body) = (op.operands[0], op.results[0].ty(), op.body());
+    let mut values = op.operands[1..].iter().copied();
+    let [low, high] = ["static_low", "static_high"].map(|l| Mixed::join(op.ints(l), &mut values));
+    let inner = b.dims(source);
+    let ends: Vec<Mixed> = low.iter().zip(inner).map(|(&l, n)| b.arithmetic(Add, l, n)).collect();
+    let sizes: Vec<Mixed> = ends.iter().zip(high).map(|(&e, h)| b.arithmetic(Add, e, h)).collect();
+    let sizes = b.sizes_as_typed(ty, &sizes);
+    let traps = body.ops.iter().any(Op::may_trap);
+    let positional = |op: &Op| op.operands.iter().any(|operand| body.args.contains(operand));
+    let padding = if !traps && !body.ops.iter().any(|op| op.any(&positional)) {
+        let scalar = b.inline(body, &[])[0];
+        filled(b, scalar, &sizes)
+    } else {
+        generate(b, &sizes, ty.element(), |b, at| {
+            if !traps {
+                return b.inline(body, at)[0];
+            }
+            // The body is defined only outside the source.
+            let mut inside = b.constant(1, Type::int(1));
+            for ((&at, &low), &end) in at.iter().zip(&low).zip(&ends) {
+                for (predicate, bound) in [(IntPredicate::Sge, low), (IntPredicate::Slt, end)] {
+                    let bound = b.materialise(bound);
+                    let within = b.compare(predicate, at, bound);
+                    inside = b.apply(Arith::AndI, &[inside, within]);
+                }
+            }
+            b.if_else(inside, |b| vec![b.constant(0, ty.element())], |b| b.inline(body, at))[0]
+        })
+    };
+    insert(b, source, padding, low)
+}
+
+fn concat(b: &mut Builder, op: &Op) -> Value {
+    let (ty, dim) = (op.results[0].ty(), op.int("dim").unwrap_or(0) as usize);
+    let mut sizes = b.dims(op.operands[0]);
+    let mut starts = vec![];
+    sizes[dim] = op.operands.iter().fold(Mixed::Static(0), |start, &part| {
+        starts.push(start);
+        let length = b.dim(part, dim);
+        b.arithmetic(Add, start, length)
+    });
+    let sizes = b.sizes_as_typed(ty, &sizes);
+    let empty = b.empty_tensor(&sizes, ty.element());
+    op.operands.iter().zip(starts).fold(empty, |whole, (&part, start)| {
+        let mut offsets = vec![Mixed::Static(0); ty.rank()];
+        offsets[dim] = start;
+        insert(b, part, whole, offsets)
+    })
+}
+
+fn from_elements(b: &mut Builder, op: &Op) -> Value {
+    let ty = op.results[0].ty();
+    let empty = b.empty_tensor(&Mixed::sizes(ty, &[]), ty.element());
+    op.operands.iter().zip(0..).fold(empty, |tensor, (&element, mut position)| {
+        let mut operands = vec![element, tensor];
+        for size in ty.shape().iter().rev().flatten() {
+            operands.insert(2, b.index(position % size));
+            position /= size;
+        }
+        b.value(Op::new(Tensor::Insert, &operands, &[ty]))
+    })
+}
+
+fn cast(b: &mut Builder, value: Value, shape: &[Option<i64>]) -> Value {
+    let ty = Type::tensor(shape, value.ty().element());
+    if ty == value.ty() { value } else { b.value(Op::new(Tensor::Cast, &[value], &[ty])) }
+}
+
+fn collapsed_shape(shape: &[Option<i64>], groups: &[Vec<usize>]) -> Vec<Option<i64>> {
+    groups.iter().map(|group| group.iter().map(|&dim| shape[dim]).product()).collect()
+}
+
+fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
+    if groups.len() == source.ty().rank() {
+        return source;
+    }
+    let ty = Type::tensor(&collapsed_shape(source.ty().shape(), groups), source.ty().element());
+    let op = Op::new(Tensor::CollapseShape, &[source], &[ty]);
+    b.value(op.with("reassociation", reassociation_attr(groups)))
+}
+
+fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
+    let shape = Mixed::shape(sizes);
+    let source = cast(b, source, &collapsed_shape(&shape, groups));
+    if groups.len() == sizes.len() {
+        return source;
+    }
+    let (numbers, values) = Mixed::split(sizes);
+    let ty = Type::tensor(&shape, source.ty().element());
+    let op = Op::new(Tensor::ExpandShape, &[&[source], &values[..]].concat(), &[ty]);
+    b.value(
+        op.with("reassociation", reassociation_attr(groups)).with("static_output_shape", numbers),
+    )
+}
+
+fn reshape(b: &mut Builder, op: &Op) -> Value {
+    let (source, shape, ty) = (op.operands[0], op.operands[1], op.results[0].ty());
+    let size = |(dim, size): (i64, &Option<i64>)| {
+        size.map(Mixed::Static).unwrap_or_else(|| {
+            let at = b.index(dim);
+            let size = b.value(Op::new(Tensor::Extract, &[shape, at], &[shape.ty().element()]));
+            Mixed::Dynamic(match size.ty().is_index() {
+                true => size,
+                false => b.value(Op::new(Arith::IndexCast, &[size], &[Type::index()])),
+            })
+        })
+    };
+    let sizes: Vec<Mixed> = (0..).zip(ty.shape()).map(size).collect();
+    let flat = match source.ty().rank() {
+        0 => split(b, source, &[], &[Mixed::Static(1)]),
+        rank => collapse(b, source, &[(0..rank).collect()]),
+    };
+    if sizes.is_empty() {
+        let single = cast(b, flat, &[Some(1)]);
+        return collapse(b, single, &[]);
+    }
+    split(b, flat, &[(0..sizes.len()).collect()], &sizes)
+}
+
+fn softmax(b: &mut Builder, op: &Op) -> Value {
+    let (source, dim) = (op.operands[0], op.int("dimension").unwrap_or(0) as usize);
+    let (rank, element) = (source.ty().rank(), source.ty().element());
+    let all = &AffineMap::identity(rank);
+    let rest = &AffineMap::projection(rank, (0..rank).filter(|&d| d != dim));
+    let sizes = b.dims(source);
+    let fold = |b: &mut Builder, kind: Arith, neutral: f64, terms: Value| {
+        let bits = element.float_kind().map_or(0, |float| float.to_bits(neutral));
+        let first = b.constant(bits, element);
+        let init = filled(b, first, &[&sizes[..dim], &sizes[dim + 1..]].concat());
+        let body = |b: &mut Builder, args: &[Value]| vec![b.apply(kind, &[args[1], args[0]])];
+        let generic = nest(b, &[(terms, all)], &[(init, rest)], Some(dim), body);
+        b.value(generic)
+    };
+    let map = |b: &mut Builder, whole, each, scalar: &dyn Fn(&mut Builder, &[Value]) -> Value| {
+        let empty = b.empty_tensor(&sizes, element);
+        let body = |b: &mut Builder, args: &[Value]| vec![scalar(b, &args[..2])];
+        let generic = nest(b, &[(whole, all), (each, rest)], &[(empty, all)], None, body);
+        b.value(generic)
+    };
+    let top = fold(b, Arith::MaxNumF, f64::NEG_INFINITY, source);
+    let powers = map(b, source, top, &|b, args| {
+        let shifted = b.apply(Arith::SubF, args);
+        b.apply(Math::Exp, &[shifted])
+    });
+    let sum = fold(b, Arith::AddF, 0.0, powers);
+    map(b, powers, sum, &|b, args| b.apply(Arith::DivF, args))
+}
+
+/// For each plain dimension, the packed ones that it is cut into: the outer, then any tile.
+fn packed_dims(op: &Op, rank: usize) -> Vec<Vec<usize>> {
+    let position = |list, dim| op.ints(list).iter().position(|&d| d == dim as i64);
+    let dims = |dim| {
+        let tile = position("inner_dims_pos", dim).map(|nth| rank + nth);
+        [position("outer_dims_perm", dim).unwrap_or(dim)].into_iter().chain(tile).collect()
+    };
+    (0..rank).map(dims).collect()
+}
+
+/// Groups of the same lengths over consecutive dimensions.
+fn consecutive(groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut dims = 0..;
+    groups.iter().map(|group| dims.by_ref().take(group.len()).collect()).collect()
+}
+
+/// Copies `source` into a new tensor; `from` and `to` index the two.
+fn permute(
+    b: &mut Builder,
+    source: Value,
+    from: &AffineMap,
+    sizes: &[Mixed],
+    to: &AffineMap,
+) -> Value {
+    let empty = b.empty_tensor(sizes, source.ty().element());
+    let generic = nest(b, &[(source, from)], &[(empty, to)], None, |_, args| vec![args[0]]);
+    b.value(generic)
+}
+
+fn pack(b: &mut Builder, op: &Op) -> Value {
+    let mut source = op.operands[0];
+    let (groups, sizes) = (packed_dims(op, source.ty().rank()), b.dims(op.operands[1]));
+    if let [padding] = *op.segment(2) {
+        let product = |group: &Vec<usize>| {
+            group.iter().fold(Mixed::Static(1), |size, &dim| b.arithmetic(Mul, size, sizes[dim]))
+        };
+        let padded: Vec<Mixed> = groups.iter().map(product).collect();
+        let whole = filled(b, padding, &padded);
+        source = insert(b, source, whole, vec![Mixed::Static(0); padded.len()]);
+    }
+    let order = groups.concat();
+    let cut: Vec<Mixed> = order.iter().map(|&dim| sizes[dim]).collect();
+    let tiles = split(b, source, &consecutive(&groups), &cut);
+    let rank = order.len();
+    permute(b, tiles, &AffineMap::projection(rank, order), &sizes, &AffineMap::identity(rank))
+}
+
+fn unpack(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty) = (op.operands[0], op.results[0].ty());
+    let (groups, sizes) = (packed_dims(op, ty.rank()), b.dims(source));
+    let order = groups.concat();
+    let (cut, rank): (Vec<Mixed>, _) = (order.iter().map(|&dim| sizes[dim]).collect(), order.len());
+    let tiles =
+        permute(b, source, &AffineMap::identity(rank), &cut, &AffineMap::projection(rank, order));
+    let padded = collapse(b, tiles, &consecutive(&groups));
+    let wanted = b.dims(op.operands[1]);
+    b.value(Slice::whole(&wanted).op(Tensor::ExtractSlice, &[padded], &[ty]))
+}
