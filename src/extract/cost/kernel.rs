@@ -3,8 +3,10 @@
 use super::memory::Layout;
 use super::{CostModel, element_bytes, estimate};
 use crate::ir::{Arith, Math, OpKind, Schedule, Type};
-use crate::lang::{KernelKind, ScalarOp};
+use crate::lang::{Index, KernelKind, ScalarOp};
+use rustc_hash::FxHashMap;
 use std::ops::Add;
+use std::sync::{Arc, Mutex, PoisonError};
 
 // A core of the last ten years, near enough.
 const ARITHMETIC_A_CYCLE: f64 = 2.0;
@@ -56,14 +58,40 @@ struct Loop {
 pub struct LoopNest<'a> {
     model: &'a CostModel,
     kind: KernelKind,
-    schedule: Schedule,
+    pub schedule: Schedule,
     loops: Vec<Loop>,
     order: Vec<usize>,
+    /// Register tiles, and vectors, in the whole nest.
+    tiles: f64,
+    vectors: f64,
+    /// The part of the work that is the same for any body.
+    frame: Work,
+}
+
+/// One kind of nest under each schedule that was offered for it. A model has many equal kernels,
+/// so the prices of their loads are remembered.
+pub struct Offers<'a> {
+    pub nests: Vec<LoopNest<'a>>,
+    loads: Mutex<FxHashMap<(Type, Vec<u64>), Arc<[Work]>>>,
+}
+
+impl<'a> Offers<'a> {
+    pub fn new(model: &'a CostModel, kind: KernelKind, offered: &[Schedule]) -> Self {
+        let schedules = [Schedule::SCALAR].iter().chain(offered);
+        Self { nests: schedules.map(|&schedule| LoopNest::new(model, kind, schedule)).collect(), loads: Mutex::default() }
+    }
+
+    /// Reading a tensor that has one stride for each loop, in each nest.
+    pub fn load(&self, layout: &Layout) -> Arc<[Work]> {
+        let key = (layout.element, layout.strides.iter().map(|stride| stride.to_bits()).collect());
+        let mut loads = self.loads.lock().unwrap_or_else(PoisonError::into_inner);
+        loads.entry(key).or_insert_with(|| self.nests.iter().map(|nest| nest.load(layout)).collect()).clone()
+    }
 }
 
 impl<'a> LoopNest<'a> {
-    pub fn new(model: &'a CostModel, kind: KernelKind, schedule: Schedule) -> Self {
-        let cut = |(dim, &size): (usize, &crate::lang::Index)| {
+    fn new(model: &'a CostModel, kind: KernelKind, schedule: Schedule) -> Self {
+        let cut = |(dim, &size): (usize, &Index)| {
             let (is_static, size, step) =
                 (size.as_constant().is_some(), estimate(size), schedule.step(dim) as f64);
             let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
@@ -72,7 +100,35 @@ impl<'a> LoopNest<'a> {
             Loop { size, step: step.min(size), tiles, pieces: (size / lanes).ceil() }
         };
         let loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
-        Self { model, kind, schedule, order: schedule.order(kind.shape.len(), loops.len()), loops }
+        let (tiles, vectors) = (loops.iter().map(|l| l.tiles).product(), loops.iter().map(|l| l.pieces).product());
+        let order = schedule.order(kind.shape.len(), loops.len());
+        let nest = Self { model, kind, schedule, loops, order, tiles, vectors, frame: Work::default() };
+        Self { frame: nest.stores() + nest.accumulation(), ..nest }
+    }
+
+    fn stores(&self) -> Work {
+        let (rank, Schedule { lane_dim, vectors, .. }) = (self.kind.shape.len(), self.schedule);
+        let results: f64 = self.loops[..rank].iter().map(|l| l.pieces).product();
+        let each = match lane_dim {
+            _ if lane_dim + 1 == rank => 1.0,
+            _ if lane_dim < rank => 2.0 * self.lanes(),
+            _ => vectors as f64 + 2.0 * self.lanes().log2(),
+        };
+        let mut output = Layout::row_major(self.kind.element, self.kind.shape, 0.0);
+        output.strides.resize(self.loops.len(), 0.0);
+        Work { loads: results * each, traffic: self.rereading(&output), ..Work::default() }
+    }
+
+    /// A reduction's own op, and the spilling of accumulators that do not fit in registers.
+    fn accumulation(&self) -> Work {
+        let (Some((op, _)), Schedule { vectors, rows, .. }) = (self.kind.fold, self.schedule) else {
+            return Work::default();
+        };
+        // A contracted sum and its product are one instruction.
+        let own = if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
+        let needed = self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
+        let spilled = (needed - f64::from(self.model.target.vector_registers)).max(0.0);
+        own + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
     }
 
     /// How many times a value is computed, if it varies only along the loops that pass the test.
@@ -93,7 +149,7 @@ impl<'a> LoopNest<'a> {
     }
 
     fn work(&self, instances: f64, arithmetic: f64, loads: f64) -> Work {
-        let code = (arithmetic + loads) * instances / self.instances(|_| false);
+        let code = (arithmetic + loads) * instances / self.tiles;
         Work { arithmetic: instances * arithmetic, loads: instances * loads, traffic: 0.0, code }
     }
 
@@ -102,7 +158,7 @@ impl<'a> LoopNest<'a> {
             Instructions::Vector(count) => count * self.registers(element),
             Instructions::EachLane(count) => count * self.lanes(),
         };
-        self.work(self.instances(|_| true), each, 0.0)
+        self.work(self.vectors, each, 0.0)
     }
 
     pub fn iota(&self) -> Work {
@@ -110,11 +166,10 @@ impl<'a> LoopNest<'a> {
     }
 
     pub fn gather(&self) -> Work {
-        self.work(self.instances(|_| true), self.lanes(), self.lanes())
+        self.work(self.vectors, self.lanes(), self.lanes())
     }
 
-    /// Reading a tensor that has one stride for each loop.
-    pub fn load(&self, layout: &Layout) -> Work {
+    fn load(&self, layout: &Layout) -> Work {
         let Schedule { lanes, lane_dim, row_dim, rows, .. } = self.schedule;
         let (registers, instances) =
             (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
@@ -156,37 +211,12 @@ impl<'a> LoopNest<'a> {
     }
 
     /// One run of the nest around this body.
-    pub fn cycles(&self, body: Work, output: &Layout) -> f64 {
-        let (rank, Schedule { lane_dim, vectors, rows, .. }) =
-            (self.kind.shape.len(), self.schedule);
-        let tiles = self.instances(|_| false);
-        let results: f64 = self.loops[..rank].iter().map(|l| l.pieces).product();
-        let store = match lane_dim {
-            _ if lane_dim + 1 == rank => 1.0,
-            _ if lane_dim < rank => 2.0 * self.lanes(),
-            _ => vectors as f64 + 2.0 * self.lanes().log2(),
+    pub fn cycles(&self, body: Work) -> f64 {
+        let (work, tiles) = (body + self.frame, self.tiles);
+        let (latency, exits) = match self.kind.fold {
+            Some(_) => (tiles * ACCUMULATOR_LATENCY, self.loops[..self.kind.shape.len()].iter().map(|l| l.tiles).product()),
+            None => (0.0, 1.0),
         };
-        let mut strides = output.strides.clone();
-        strides.resize(self.loops.len(), 0.0);
-        let traffic = self.rereading(&Layout { strides, ..*output });
-        let mut work = body + Work { loads: results * store, traffic, ..Work::default() };
-        let (mut latency, mut exits) = (0.0, 1.0);
-        if let Some((op, _)) = self.kind.fold {
-            // A contracted sum and its product are one instruction.
-            work = work
-                + if op.has_flag("contract") {
-                    Work::default()
-                } else {
-                    self.op(op, self.kind.element)
-                };
-            let needed = self.registers(self.kind.element)
-                * (vectors * rows + vectors.min(rows)) as f64
-                + 1.0;
-            work.loads +=
-                2.0 * tiles * (needed - f64::from(self.model.target.vector_registers)).max(0.0);
-            latency = tiles * ACCUMULATOR_LATENCY;
-            exits = self.loops[..rank].iter().map(|l| l.tiles).product();
-        }
         let issue = (work.arithmetic + work.loads + 2.0 * tiles) / INSTRUCTIONS_A_CYCLE;
         let bounds =
             [work.arithmetic / ARITHMETIC_A_CYCLE, work.loads / LOADS_A_CYCLE, issue, latency];

@@ -3,7 +3,7 @@
 mod kernel;
 mod memory;
 
-pub use kernel::{LoopNest, Work};
+pub use kernel::{LoopNest, Offers, Work};
 pub use memory::Layout;
 
 use super::Target;

@@ -3,12 +3,10 @@
 use super::Sharing;
 use super::plan::{Bill, Plan};
 use super::planner::{Planner, Shared};
-use crate::extract::cost::{LoopNest, Work};
-use crate::ir::Schedule;
+use crate::extract::cost::{Layout, LoopNest, Work};
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, KernelKind, Node, Step, Term};
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -18,13 +16,13 @@ struct Way {
     /// A scalar, a table or the tensor to load from.
     outside: Option<Arc<Term>>,
     /// The layout that a load sees, along the nest's loops.
-    load: Option<crate::extract::cost::Layout>,
+    load: Option<Layout>,
     bill: Bill,
     /// Positions in `Body::ways`, all before this one's.
     operands: Vec<usize>,
 }
 
-/// The ways for each class that a kernel's body might compute, operands first.
+/// The ways for each class that a kernel's body might compute: operands first, the result last.
 #[derive(Default)]
 struct Body {
     ways: Vec<Vec<Way>>,
@@ -32,10 +30,28 @@ struct Body {
     places: FxHashMap<ClassId, Option<usize>>,
 }
 
-/// The way chosen for each class that is used.
-type Choice<'a> = IndexMap<usize, (&'a Way, Work), FxBuildHasher>;
+/// For each class of a body, the way that computes it, or `None` if it is not needed.
+type Choice = Vec<Option<usize>>;
 
-impl Planner<'_> {
+/// What a way costs outside the kernel, and its load in each of the offered nests.
+struct Quote {
+    bill: f64,
+    load: Option<Arc<[Work]>>,
+}
+
+impl Body {
+    fn chosen<'a>(&'a self, choice: &'a Choice) -> impl Iterator<Item = Option<&'a Way>> {
+        self.ways.iter().zip(choice).map(|(ways, way)| way.map(|way| &ways[way]))
+    }
+
+    fn bill(&self, choice: &Choice) -> Bill {
+        let mut bill = Bill::default();
+        self.chosen(choice).flatten().for_each(|way| bill.include(&way.bill));
+        bill
+    }
+}
+
+impl Planner<'_, '_> {
     /// The cheapest kernel that writes a class. Unless it `defines` it, it is one of its users.
     pub(super) fn kernel(&mut self, class: ClassId, defines: bool) -> Option<Plan> {
         let ((element, shape), sight) = (self.type_of(class)?, self.sight(class));
@@ -65,32 +81,29 @@ impl Planner<'_> {
         defines: bool,
     ) -> Option<Plan> {
         let mut body = Body::default();
-        let top = self.find_ways(&mut body, terms, defines)?;
-        let (model, space) = (&self.problem.model, self.space());
-        let output = model.layout(kind.element, kind.shape, space);
-        let offered = self.problem.graph.schedules.get(&kind).into_iter().flatten().copied();
-        let mut best: Option<(f64, Schedule, Choice, Bill)> = None;
-        for schedule in [Schedule::SCALAR].into_iter().chain(offered) {
-            let nest = LoopNest::new(model, kind, schedule);
-            let choice = self.choose_ways(&body, top, &nest);
-            let work = choice.values().fold(Work::default(), |sum, &(_, work)| sum + work);
-            let mut bill = Bill::default();
-            choice.values().for_each(|(way, _)| bill.include(&way.bill));
-            bill.charge(
-                self.item(),
-                nest.cycles(work, &output) * model.repeats(space) + LoopNest::code_cycles(work),
-            );
-            let price = self.distorted(bill.total());
-            if best.as_ref().is_none_or(|&(least, ..)| price < least) {
-                best = Some((price, schedule, choice, bill));
+        self.find_ways(&mut body, terms, defines)?;
+        let (model, space, offers) = (self.problem.model, self.space(), self.problem.offers(kind));
+        let quote = |way: &'_ Way| Quote { bill: way.bill.total(), load: way.load.as_ref().map(|layout| offers.load(layout)) };
+        let quotes: Vec<Vec<Quote>> = body.ways.iter().map(|ways| ways.iter().map(quote).collect()).collect();
+        let repeats = model.repeats(space);
+        let (mut best, mut bills) = (None, FxHashMap::default());
+        for (number, nest) in offers.nests.iter().enumerate() {
+            let (choice, work) = self.choose_ways(&body, &quotes, (number, nest), repeats);
+            let operands: f64 = *bills.entry(choice.clone()).or_insert_with(|| body.bill(&choice).total());
+            let own = nest.cycles(work) * repeats + LoopNest::code_cycles(work);
+            let price = self.distorted(own + operands);
+            if best.as_ref().is_none_or(|&(least, _, _, _)| price < least) {
+                best = Some((price, own, nest.schedule, choice));
             }
         }
-        let (_, schedule, choice, mut bill) = best?;
+        let (_, own, schedule, choice) = best?;
+        let (mut bill, output) = (body.bill(&choice), model.layout(kind.element, kind.shape, space));
+        bill.charge(self.item(), own);
         let mut operands = vec![];
         if let Some(init) = init {
             operands.push(self.reduction_start(init, &mut bill)?);
         }
-        operands.push(self.body_term(top, &choice, &mut FxHashMap::default()));
+        operands.push(self.body_term(&body, &choice)?);
         bill.charge(self.item(), model.transfer(&output, Access::identity(kind.shape), space));
         self.fresh(class, Step::Kernel(kind, schedule), operands, bill)
     }
@@ -198,54 +211,48 @@ impl Planner<'_> {
         }
     }
 
-    fn choose_ways<'b>(&mut self, body: &'b Body, top: usize, nest: &LoopNest) -> Choice<'b> {
-        let repeats = self.problem.model.repeats(self.space());
-        let mut best: Vec<(f64, &Way, Work)> = vec![];
-        for ways in &body.ways {
-            let mut price = |way: &'b Way| {
-                let work = match (way.head, &way.load) {
-                    (_, Some(layout)) => nest.load(layout),
+    /// Compares ways by their cost as trees, and then adds up the chosen ones as a DAG.
+    fn choose_ways(
+        &mut self,
+        body: &Body,
+        quotes: &[Vec<Quote>],
+        (number, nest): (usize, &LoopNest),
+        repeats: f64,
+    ) -> (Choice, Work) {
+        let mut best: Vec<(f64, usize, Work)> = Vec::with_capacity(body.ways.len());
+        for (ways, quotes) in body.ways.iter().zip(quotes) {
+            let price = |(position, (way, quote)): (usize, (&Way, &Quote))| {
+                let work = match (way.head, &quote.load) {
+                    (_, Some(load)) => load[number],
                     (Head::Map(op, element), _) => nest.op(op, element),
                     (Head::Iota(_), _) => nest.iota(),
                     (Head::Gather, _) => nest.gather(),
                     _ => Work::default(),
                 };
                 let operands: f64 = way.operands.iter().map(|&operand| best[operand].0).sum();
-                (
-                    self.distorted(
-                        LoopNest::rough_cycles(work) * repeats + way.bill.total() + operands,
-                    ),
-                    way,
-                    work,
-                )
+                (self.distorted(LoopNest::rough_cycles(work) * repeats + quote.bill + operands), position, work)
             };
-            let cheapest = ways.iter().map(&mut price).min_by(|a, b| a.0.total_cmp(&b.0));
+            let cheapest = ways.iter().zip(quotes).enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
             best.extend(cheapest);
         }
-        let (mut choice, mut pending) = (Choice::default(), vec![top]);
-        while let Some(place) = pending.pop() {
-            let (_, way, work) = best[place];
-            if choice.insert(place, (way, work)).is_none() {
-                pending.extend(&way.operands);
-            }
+        let (mut choice, mut total) = (vec![None; best.len()], Work::default());
+        choice[best.len() - 1] = Some(best[best.len() - 1].1);
+        for place in (0..best.len()).rev() {
+            let Some(way) = choice[place] else { continue };
+            total = total + best[place].2;
+            body.ways[place][way].operands.iter().for_each(|&operand| choice[operand] = Some(best[operand].1));
         }
-        choice
+        (choice, total)
     }
 
-    fn body_term(
-        &self,
-        place: usize,
-        choice: &Choice,
-        made: &mut FxHashMap<usize, Arc<Term>>,
-    ) -> Arc<Term> {
-        if let Some(term) = made.get(&place) {
-            return term.clone();
+    fn body_term(&self, body: &Body, choice: &Choice) -> Option<Arc<Term>> {
+        let mut terms: Vec<Option<Arc<Term>>> = vec![];
+        for way in body.chosen(choice) {
+            terms.push(way.map(|way| {
+                let inner = way.operands.iter().filter_map(|&operand| terms[operand].clone());
+                self.term(Step::Node(way.head), way.outside.iter().cloned().chain(inner).collect())
+            }));
         }
-        let way = choice[&place].0;
-        let inner = way.operands.iter().map(|&operand| self.body_term(operand, choice, made));
-        let term =
-            self.term(Step::Node(way.head), way.outside.iter().cloned().chain(inner).collect());
-        made.insert(place, term.clone());
-        term
+        terms.pop()?
     }
 }

@@ -8,15 +8,15 @@ mod kernel;
 mod plan;
 mod planner;
 
-use super::cost::CostModel;
+use super::cost::{CostModel, Offers};
 use crate::lang::graph::{ClassId, Graph};
-use crate::lang::{Head, Position, Program, Source, Step, Term};
+use crate::lang::{Head, KernelKind, Position, Program, Source, Step, Term};
 use crate::{Error, Options, Result};
 use planner::{Planner, Solution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A chain of terms that are each used once is planned in pieces of about this many.
 const PIECE: usize = 48;
@@ -37,7 +37,8 @@ enum Sharing {
 struct Problem<'a> {
     source: &'a Source,
     graph: &'a Graph,
-    model: CostModel,
+    model: &'a CostModel,
+    offers: Mutex<FxHashMap<KernelKind, Arc<Offers<'a>>>>,
     scramble: Option<u64>,
     /// For each class, the depth of the innermost space that its value depends on.
     depths: Vec<u32>,
@@ -57,7 +58,8 @@ pub fn choose(
     let mut problem = Problem {
         source,
         graph,
-        model: CostModel::new(options),
+        model: &CostModel::new(options),
+ offers: Mutex::default(),
         scramble: options.scramble,
         depths: depths(source, graph),
         boundaries: vec![false; count],
@@ -111,7 +113,17 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
     depths
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    fn offers(&self, kind: KernelKind) -> Arc<Offers<'a>> {
+        let offered = self.graph.schedules.get(&kind).map_or(&[][..], Vec::as_slice);
+        let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
+        offers.entry(kind).or_insert_with(|| Arc::new(Offers::new(self.model, kind, offered))).clone()
+    }
+
+    fn input(&self, position: Position) -> Arc<Term> {
+        Arc::new(Term { step: Step::Input(position), operands: vec![], space: self.source.terms[position].space })
+    }
+
     fn head(&self, position: Position) -> Head {
         self.source.terms[position].node.head
     }
@@ -241,12 +253,3 @@ impl Search {
     }
 }
 
-impl Problem<'_> {
-    fn input(&self, position: Position) -> Arc<Term> {
-        Arc::new(Term {
-            step: Step::Input(position),
-            operands: vec![],
-            space: self.source.terms[position].space,
-        })
-    }
-}

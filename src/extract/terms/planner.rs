@@ -49,8 +49,8 @@ pub(super) enum Shared {
     Fetch { buffer: Item, space: Space, offsets: Vec<Index>, price: u64 },
 }
 
-pub(super) struct Planner<'a> {
-    pub problem: &'a Problem<'a>,
+pub(super) struct Planner<'a, 'g> {
+    pub problem: &'a Problem<'g>,
     changes: &'a [(Position, Sharing)],
     root: Position,
     frames: Vec<Frame>,
@@ -65,9 +65,9 @@ impl Frame {
     }
 }
 
-impl<'a> Planner<'a> {
+impl<'a, 'g> Planner<'a, 'g> {
     pub fn solve(
-        problem: &'a Problem,
+        problem: &'a Problem<'g>,
         root: Position,
         changes: &'a [(Position, Sharing)],
     ) -> Option<Solution> {
@@ -268,7 +268,7 @@ impl<'a> Planner<'a> {
         operands: Vec<Arc<Term>>,
         mut bill: Bill,
     ) -> Option<Plan> {
-        let ((element, shape), model) = (self.type_of(class)?, &self.problem.model);
+        let ((element, shape), model) = (self.type_of(class)?, self.problem.model);
         let buffer = self.item();
         bill.charge(buffer, model.allocation(tensor_bytes(element, shape), self.space()));
         Some(Plan {
@@ -370,7 +370,7 @@ impl<'a> Planner<'a> {
         } else {
             Rc::new(self.computed(operand)?)
         };
-        let (mut bill, model) = (tile.bill.clone(), &self.problem.model);
+        let (mut bill, model) = (tile.bill.clone(), self.problem.model);
         let mut price = model.transfer(result, slice, self.space());
         if tile.term.space == self.space()
             && matches!(tile.term.step, Step::Kernel(..) | Step::Node(Head::Par(_)))
