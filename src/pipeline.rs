@@ -1,5 +1,6 @@
 //! The one path from a program to its optimised form.
 
+use crate::extract::Preference;
 use crate::extract::loops::{Offers, force_policies};
 use crate::extract::places::{self, Convention};
 use crate::ir::loops::{Policy, index_of};
@@ -39,7 +40,7 @@ impl Module {
         let texts = each_function(&mut root, |function| {
             let name =
                 function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();
-            let chosen = choose(function, &rules, options)?;
+            let chosen = choose(function, &rules, options, Preference::Cheapest)?;
             let terms =
                 chosen.map(|(source, program)| program.to_sexp(&source)).unwrap_or_default();
             Ok(format!("(function {name:?}\n{terms})\n"))
@@ -51,7 +52,7 @@ impl Module {
 
 fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
     each_function(root, |function| {
-        if let Some((source, program)) = choose(function, rules, options)? {
+        if let Some((source, program)) = choose(function, rules, options, Preference::Cheapest)? {
             *function = lang::decode(&source, &program);
         }
         Ok(())
@@ -94,11 +95,29 @@ fn choose_schedules(function: &mut Op, rules: &Rules, options: &Options) -> Resu
     Ok(())
 }
 
+/// Makes every fusion that one group of rules offers. A function with none stays as it is.
+pub fn fuse(root: &mut Op, group: &str, options: &Options) -> Result<()> {
+    let (plain, fusing) =
+        (Rules::only(&["views"], options)?, Rules::only(&["views", group], options)?);
+    let job = |function: &mut Op| {
+        let before = choose(function, &plain, options, Preference::Fused)?;
+        let after = choose(function, &fusing, options, Preference::Fused)?;
+        if let Some(((_, before), (source, after))) = before.zip(after)
+            && before.to_sexp(&source) != after.to_sexp(&source)
+        {
+            *function = lang::decode(&source, &after);
+        }
+        Ok(())
+    };
+    each_function(root, job).map(drop)
+}
+
 /// One function's terms, and those chosen from its saturated e-graph.
 fn choose(
     function: &mut Op,
     rules: &Rules,
     options: &Options,
+    preference: Preference,
 ) -> Result<Option<(Source, Program)>> {
     lower::decompose(function);
     let Some(source) = lang::encode(function) else { return Ok(None) };
@@ -107,7 +126,7 @@ fn choose(
     let mut egraph = rules.graph();
     graph::insert(&mut egraph, &source, &needed)?;
     rules.saturate(&mut egraph)?;
-    let program = extract::choose(&source, &users, &graph::read(&egraph)?, options)?;
+    let program = extract::choose(&source, &users, &graph::read(&egraph)?, options, preference)?;
     Ok(Some((source, program)))
 }
 

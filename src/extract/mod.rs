@@ -7,4 +7,4 @@ mod target;
 mod terms;
 
 pub use target::Target;
-pub use terms::choose;
+pub use terms::{Preference, choose};

@@ -36,13 +36,19 @@ pub struct Graph {
 pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Result<()> {
     Ok(graph.update(|mut state| {
         let mut values: FxHashMap<Position, Value> = FxHashMap::default();
+        let mut regions = vec![0; source.terms.len()];
         for &position in positions {
             let term = &source.terms[position];
             let operands: Vec<Value> =
                 term.node.operands.iter().map(|operand| values[operand]).collect();
             let value = add_node(&mut state, source, term.node.head, &operands)?;
             values.insert(position, value);
-            if matches!(term.node.head, Head::Write(_) | Head::Nest(_)) {
+            let own =
+                if let Head::Par(space) = term.node.head { space.loop_number() } else { None };
+            let waits_for = term.node.operands.iter().copied().chain(term.node.head.symbols());
+            regions[position] =
+                waits_for.map(|operand| regions[operand]).fold(own.unwrap_or(0), u32::max);
+            if term.node.head.is_writes() {
                 continue;
             }
             state.set("input-term", position as i64, value)?;
@@ -52,6 +58,7 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
             if let Some(shape) = term.shape {
                 let (shape, space) = (state.base_to_value(shape), state.base_to_value(term.space));
                 state.set("shape", value, shape)?;
+                state.set("latest-region", value, i64::from(regions[position]))?;
                 state.add("Computed", (value, space))?;
             }
         }
@@ -97,6 +104,9 @@ fn add_node(
         Head::Stored => ("Stored", vec![], None),
         Head::Pack => ("Pack", vec![], None),
         Head::Par(space) => ("Par", vec![values.get(space)], None),
+        Head::Commit => ("Commit", vec![], None),
+        Head::Then => ("Then", vec![], None),
+        Head::When(space, holds) => ("When", vec![values.get(space), values.get(holds)], None),
         Head::Write(access) => ("Write", vec![], Some(values.get(access))),
         Head::Nest(space) => ("Nest", vec![values.get(space)], None),
     };
@@ -124,7 +134,14 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     }
     reader.graph.classes.iter_mut().for_each(|class| class.positions.sort_unstable());
     let tensors = ["Empty", "Splat", "Iota", "View", "Merge", "Gather", "Reduce", "Stored", "Pack"];
-    for name in [&["Const", "Number"][..], &tensors, &MAPS, &["Par", "Write", "Nest"]].concat() {
+    for name in [
+        &["Const", "Number"][..],
+        &tensors,
+        &MAPS,
+        &["Par", "Commit", "Write", "Then", "When", "Nest"],
+    ]
+    .concat()
+    {
         for (fields, value) in rows(egraph, name)? {
             let (head, operands) = reader.node(name, &fields)?;
             let operands = operands.iter().map(|&operand| reader.class(operand)).collect();
@@ -207,6 +224,9 @@ impl Reader<'_> {
             "Stored" => (Head::Stored, fields),
             "Pack" => (Head::Pack, fields),
             "Par" => (Head::Par(space()), &fields[1..]),
+            "Commit" => (Head::Commit, fields),
+            "Then" => (Head::Then, fields),
+            "When" => (Head::When(space(), self.base(fields[1])), &fields[2..]),
             "Write" => (Head::Write(access(1)), first),
             "Nest" => (Head::Nest(space()), &fields[1..]),
             _ => (Head::Map(self.op(fields[0])?, self.ty(fields[1])?), &fields[2..]),

@@ -11,6 +11,7 @@ mod scalar;
 mod source;
 mod space;
 mod tiling;
+mod writes;
 
 pub use access::{Access, Row, Shape};
 pub use decode::decode;
@@ -21,6 +22,7 @@ pub use program::{KernelKind, Program, Step, Term};
 pub use scalar::{ScalarOp, is_plain, type_named};
 pub use source::{Position, Source};
 pub use space::{Needs, Origin, Space};
-pub use tiling::{ASSUMED_SIZE, Tile, partitions};
+pub use tiling::{ASSUMED_SIZE, Tile};
+pub use writes::{never_overlaps, partitions};
 
 use crate::ir::Schedule;

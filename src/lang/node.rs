@@ -25,7 +25,10 @@ pub enum Head {
     Stored,
     Pack,
     Par(Space),
+    Commit,
     Write(Access),
+    Then,
+    When(Space, bool),
     Nest(Space),
 }
 
@@ -45,10 +48,17 @@ impl Head {
             Self::Iota(access) | Self::View(access) | Self::Merge(access) | Self::Write(access) => {
                 access.needs
             }
-            Self::Par(space) | Self::Nest(space) => Needs::of(space.counts().iter().copied())
-                .and(space.parent().map(Needs::space).unwrap_or_default()),
+            Self::Par(space) | Self::Nest(space) | Self::When(space, _) => {
+                Needs::of(space.counts().iter().copied())
+                    .and(space.parent().map(Needs::space).unwrap_or_default())
+            }
             _ => Needs::default(),
         }
+    }
+
+    /// Whether it is of the sort `Writes`, and not a value.
+    pub fn is_writes(self) -> bool {
+        matches!(self, Self::Write(_) | Self::Then | Self::When(..) | Self::Nest(_))
     }
 
     /// The sizes and offsets that it takes to evaluate the constructor.

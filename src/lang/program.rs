@@ -50,6 +50,15 @@ pub struct Program {
 }
 
 impl Term {
+    /// The input's terms that this one names itself, directly or in its sizes and offsets.
+    pub fn inputs(&self) -> Vec<Position> {
+        match self.step {
+            Step::Input(position) => vec![position],
+            Step::Node(head) => head.symbols(),
+            Step::Kernel(kind, _) => Head::Splat(kind.sizes()).symbols(),
+        }
+    }
+
     /// Visits each distinct term once, operands first.
     pub fn walk<'a>(
         self: &'a Arc<Self>,
@@ -138,6 +147,9 @@ fn spell(step: Step, operands: &str, source: &Source) -> String {
         Head::Stored => format!("(Stored{operands})"),
         Head::Pack => format!("(Pack{operands})"),
         Head::Par(space) => format!("(Par {space}{operands})"),
+        Head::Commit => format!("(Commit{operands})"),
+        Head::Then => format!("(Then{operands})"),
+        Head::When(space, holds) => format!("(When {space} {holds}{operands})"),
         Head::Write(access) => format!("(Write{operands} {access})"),
         Head::Nest(space) => format!("(Nest {space}{operands})"),
     }

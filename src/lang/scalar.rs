@@ -63,6 +63,10 @@ impl ScalarOp {
         matches!(kind, OpKind::Arith(_) | OpKind::Math(_)).then_some(Self { kind, qualifier })
     }
 
+    pub fn may_trap(self) -> bool {
+        Op::new(self.kind, &[], &[]).may_trap()
+    }
+
     pub fn has_flag(self, flag: &str) -> bool {
         self.qualifier.is_some_and(|flags| flags.split(',').any(|stated| stated == flag))
     }

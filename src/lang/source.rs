@@ -2,6 +2,7 @@
 
 use super::{Atom, Head, Node, Shape, Space};
 use crate::ir::{Op, Span, Type, Value};
+use rustc_hash::FxHashMap;
 
 /// A term's place in `Source::terms`. Its operands and symbols all come before it.
 pub type Position = usize;
@@ -11,6 +12,8 @@ pub struct Source {
     /// The last one is the function itself.
     pub terms: Vec<SourceTerm>,
     pub opcodes: Vec<Opcode>,
+    /// The op, without its body, of each parallel region that became `Par` terms.
+    pub loops: FxHashMap<Space, Op>,
 }
 
 #[derive(Debug)]

@@ -54,6 +54,14 @@ impl Space {
         self.0.origin
     }
 
+    /// Of a parallel region that the input wrote; later ones have higher numbers.
+    pub fn loop_number(self) -> Option<u32> {
+        match self.origin() {
+            Origin::Loop(number) => Some(number),
+            _ => None,
+        }
+    }
+
     pub fn counts(self) -> &'static [Index] {
         &self.0.as_ref().counts
     }

@@ -1,4 +1,4 @@
-//! Cutting a shape into tiles, and proving that a loop's slices are such a cut.
+//! Cutting a shape into tiles.
 
 use super::{Access, Atom, Index, Origin, Row, Shape, Space};
 
@@ -66,31 +66,4 @@ fn even_length(size: Index, most: i64, grain: i64) -> i64 {
     let exact =
         (pieces..=(2 * pieces).min(pieces + 64)).find(|n| size % n == 0 && size / n % grain == 0);
     exact.map_or(((size + pieces - 1) / pieces + grain - 1) / grain * grain, |pieces| size / pieces)
-}
-
-/// Whether, over the space, the slices cover each element of their source exactly once.
-pub fn partitions(space: Space, slice: Access) -> bool {
-    let mut unused: Vec<usize> = (0..space.counts().len()).collect();
-    let covers = |(row, &whole): (&Row, &Index)| {
-        let size = match row.single() {
-            Some((dim, 1)) => slice.shape[dim],
-            Some(_) => return false,
-            None => 1.into(),
-        };
-        match *row.offset.terms() {
-            [] => row.offset.is(0) && size == whole,
-            [(Atom::Var(owner, var), length)] if owner == space && length > 0 => {
-                let fresh = unused.contains(&var);
-                unused.retain(|&other| other != var);
-                fresh
-                    && row.offset.constant_part() == 0
-                    && space.counts()[var] == whole.ceil_div(length)
-                    && size == Index::from(length).minimum(whole - row.offset)
-            }
-            _ => false,
-        }
-    };
-    slice.is_slice()
-        && slice.rows.iter().zip(slice.source.iter()).all(covers)
-        && unused.iter().all(|&var| space.counts()[var].is(1))
 }

@@ -10,6 +10,7 @@ use crate::lower::dealloc::{self, Results};
 use crate::lower::hoist::{Across, hoist_allocations};
 use crate::lower::simplify::{share_common_ops, simplify};
 use crate::lower::{each_function, pcf, schedules, signatures, stack};
+use crate::pipeline::fuse;
 
 const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
 const MOST_SCOPES: u64 = 16;
@@ -17,6 +18,9 @@ const MOST_SCOPES: u64 = 16;
 pub(super) const PASSES: &[Pass] = &[
     pass("canonicalize", |op, _| infallible(op, |function, _| simplify(function))),
     pass("cse", |op, _| infallible(op, |function, _| share_common_ops(function))),
+    pass("iree-pcf-fuse-consumers", |op, settings| fuse(op, "fusion-consumers", settings.options)),
+    pass("iree-pcf-fuse-producers", |op, settings| fuse(op, "fusion-producers", settings.options)),
+    pass("iree-pcf-fuse-pcf-writes", |op, settings| fuse(op, "fusion-writes", settings.options)),
     pass("iree-pcf-resolve-tokens", |op, _| {
         pcf::resolve_tokens(op);
         Ok(())

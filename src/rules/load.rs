@@ -18,6 +18,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded![
     "views.egg",
     "tiling.egg",
     "fusion.egg",
+    "consumers.egg",
     "packing.egg",
     "fast_math.egg",
     "kernels.egg",
@@ -39,17 +40,17 @@ pub struct Loaded {
     built_in_groups: usize,
 }
 
-pub fn load(options: &Options) -> Result<Loaded> {
+pub fn load(is_kept: &dyn Fn(&str) -> bool, options: &Options) -> Result<Loaded> {
     let mut graph = EGraph::default();
     graph.no_decomp = true;
     primitives::register(&mut graph).map_err(|error| Error::new(error.to_string()))?;
     let mut loaded = Loaded { graph, order: vec![], groups: vec![], built_in_groups: 0 };
     for (name, text) in BUILT_IN {
-        loaded.add_file(name, text, options)?;
+        loaded.add_file(name, text, is_kept)?;
     }
     loaded.built_in_groups = loaded.groups.len();
     for RuleFile { name, text } in &options.rule_files {
-        loaded.add_file(name, text.trim_start_matches('\u{feff}'), options)?;
+        loaded.add_file(name, text.trim_start_matches('\u{feff}'), is_kept)?;
     }
     let optional: Vec<&str> =
         loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
@@ -65,7 +66,7 @@ impl Loaded {
         &self.groups[self.built_in_groups..]
     }
 
-    fn add_file(&mut self, name: &str, text: &str, options: &Options) -> Result<()> {
+    fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&str) -> bool) -> Result<()> {
         let mut order = vec![];
         for mut command in self.graph.parse_program(Some(name.into()), text)? {
             if let Some(span) = forbidden(&command) {
@@ -87,7 +88,7 @@ impl Loaded {
                     if group.is_empty() {
                         *group = USER.into();
                     }
-                    if options.without.contains(group) || (options.no_rules && group != FACTS) {
+                    if group != FACTS && !is_kept(group) {
                         continue;
                     }
                 }

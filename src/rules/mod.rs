@@ -72,7 +72,19 @@ pub struct Rules {
 
 impl Rules {
     pub fn load(options: &Options) -> Result<Self> {
-        let mut loaded = load::load(options)?;
+        let is_kept = |group: &str| {
+            !options.no_rules && !options.without.iter().any(|family| is_in(group, family))
+        };
+        Self::load_where(&is_kept, options)
+    }
+
+    /// What a named pass runs.
+    pub fn only(groups: &[&str], options: &Options) -> Result<Self> {
+        Self::load_where(&|group| groups.contains(&group), options)
+    }
+
+    fn load_where(is_kept: &dyn Fn(&str) -> bool, options: &Options) -> Result<Self> {
+        let mut loaded = load::load(is_kept, options)?;
         let target = options.target.properties(options.thread_count());
         loaded.graph.update(|mut state| {
             if options.fast_math {
@@ -106,6 +118,11 @@ impl Rules {
     pub fn gravest_stop(&self) -> Stop {
         *self.gravest_stop.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A group named `a-b` is part of the group `a`.
+fn is_in(group: &str, family: &str) -> bool {
+    group.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
 struct Run<'a> {

@@ -2,7 +2,7 @@
 
 use crate::ir::FloatKind;
 use crate::lang::{
-    ASSUMED_SIZE, Access, Index, Origin, Shape, Space, Tile, partitions, type_named,
+    ASSUMED_SIZE, Access, Index, Origin, ScalarOp, Shape, Space, Tile, partitions, type_named,
 };
 use egglog::ast::{Literal, Span};
 use egglog::constraint::{SimpleTypeConstraint, TypeConstraint};
@@ -101,6 +101,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
     add_base_sort(graph, NamedSort::<Tile>("Tile", PhantomData), span!())?;
     primitives! { graph;
         "bytes-of"(ty: S) -> i64 = type_named(&ty)?.bytes().map(|bytes| bytes as i64);
+        "may-trap"(op: S) -> () = holds(ScalarOp::named(&op)?.may_trap());
+        "never-traps"(op: S) -> () = holds(!ScalarOp::named(&op)?.may_trap());
         "float-bits"(ty: S, value: F) -> i64 =
             Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
@@ -126,6 +128,14 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-from-panel"(access: Access, lane: i64) -> Access = Some(access.panel(natural(lane)?)?.1);
         "access-contiguous-dim"(access: Access) -> i64 =
             access.rows.last()?.moving().find(|&(_, step)| step == 1).map(|(dim, _)| dim as i64);
+        "access-whole"(shape: Shape) -> Access = Some(Access::identity(shape));
+        "access-leading"(access: Access, extents: Shape) -> Access = access.leading(extents);
+        "access-crossed-tile"(view: Access, slice: Access) -> Access = Some(view.crossing(slice)?.0);
+        "access-crossed-slice"(view: Access, slice: Access) -> Access = Some(view.crossing(slice)?.1);
+        "access-merged-tile"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.0);
+        "access-merged-slice"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.1);
+        "is-uneven"(split: Access, slice: Access) -> () = holds(split.merging(slice).is_none());
+        "may-leave-gaps"(space: Space, slice: Access) -> () = holds(!partitions(space, slice));
         "is-identity"(access: Access) -> () = holds(access.is_identity());
         "is-injective"(access: Access) -> () = holds(access.is_injective());
         "may-repeat"(access: Access) -> () = holds(!access.is_injective());
@@ -133,6 +143,9 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
 
         "space-parent"(space: Space) -> Space = space.parent();
         "space-tilings"(space: Space) -> i64 = Some(space.tiling_depth() as i64);
+        "space-rank"(space: Space) -> i64 = Some(space.counts().len() as i64);
+        "space-number"(space: Space) -> i64 = space.loop_number().map(i64::from);
+        "encloses"(outer: Space, inner: Space) -> () = holds(outer.encloses(inner));
         "is-stated"(space: Space) -> () = holds(space.origin() != Origin::Tiling);
 
         "tile-whole"(shape: Shape) -> Tile = Some(Tile::whole(shape));

@@ -78,14 +78,20 @@ pub struct Offers<'a> {
 impl<'a> Offers<'a> {
     pub fn new(model: &'a CostModel, kind: KernelKind, offered: &[Schedule]) -> Self {
         let schedules = [Schedule::SCALAR].iter().chain(offered);
-        Self { nests: schedules.map(|&schedule| LoopNest::new(model, kind, schedule)).collect(), loads: Mutex::default() }
+        Self {
+            nests: schedules.map(|&schedule| LoopNest::new(model, kind, schedule)).collect(),
+            loads: Mutex::default(),
+        }
     }
 
     /// Reading a tensor that has one stride for each loop, in each nest.
     pub fn load(&self, layout: &Layout) -> Arc<[Work]> {
         let key = (layout.element, layout.strides.iter().map(|stride| stride.to_bits()).collect());
         let mut loads = self.loads.lock().unwrap_or_else(PoisonError::into_inner);
-        loads.entry(key).or_insert_with(|| self.nests.iter().map(|nest| nest.load(layout)).collect()).clone()
+        loads
+            .entry(key)
+            .or_insert_with(|| self.nests.iter().map(|nest| nest.load(layout)).collect())
+            .clone()
     }
 }
 
@@ -100,9 +106,11 @@ impl<'a> LoopNest<'a> {
             Loop { size, step: step.min(size), tiles, pieces: (size / lanes).ceil() }
         };
         let loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
-        let (tiles, vectors) = (loops.iter().map(|l| l.tiles).product(), loops.iter().map(|l| l.pieces).product());
+        let (tiles, vectors) =
+            (loops.iter().map(|l| l.tiles).product(), loops.iter().map(|l| l.pieces).product());
         let order = schedule.order(kind.shape.len(), loops.len());
-        let nest = Self { model, kind, schedule, loops, order, tiles, vectors, frame: Work::default() };
+        let nest =
+            Self { model, kind, schedule, loops, order, tiles, vectors, frame: Work::default() };
         Self { frame: nest.stores() + nest.accumulation(), ..nest }
     }
 
@@ -121,12 +129,15 @@ impl<'a> LoopNest<'a> {
 
     /// A reduction's own op, and the spilling of accumulators that do not fit in registers.
     fn accumulation(&self) -> Work {
-        let (Some((op, _)), Schedule { vectors, rows, .. }) = (self.kind.fold, self.schedule) else {
+        let (Some((op, _)), Schedule { vectors, rows, .. }) = (self.kind.fold, self.schedule)
+        else {
             return Work::default();
         };
         // A contracted sum and its product are one instruction.
-        let own = if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
-        let needed = self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
+        let own =
+            if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
+        let needed =
+            self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
         let spilled = (needed - f64::from(self.model.target.vector_registers)).max(0.0);
         own + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
     }
@@ -214,7 +225,10 @@ impl<'a> LoopNest<'a> {
     pub fn cycles(&self, body: Work) -> f64 {
         let (work, tiles) = (body + self.frame, self.tiles);
         let (latency, exits) = match self.kind.fold {
-            Some(_) => (tiles * ACCUMULATOR_LATENCY, self.loops[..self.kind.shape.len()].iter().map(|l| l.tiles).product()),
+            Some(_) => (
+                tiles * ACCUMULATOR_LATENCY,
+                self.loops[..self.kind.shape.len()].iter().map(|l| l.tiles).product(),
+            ),
             None => (0.0, 1.0),
         };
         let issue = (work.arithmetic + work.loads + 2.0 * tiles) / INSTRUCTIONS_A_CYCLE;
@@ -246,15 +260,7 @@ fn instructions(op: ScalarOp) -> Instructions {
             Vector(4.0)
         }
         OpKind::Arith(Arith::RemF) => EachLane(40.0),
-        OpKind::Arith(
-            Arith::DivSI
-            | Arith::DivUI
-            | Arith::CeilDivSI
-            | Arith::CeilDivUI
-            | Arith::FloorDivSI
-            | Arith::RemSI
-            | Arith::RemUI,
-        ) => EachLane(14.0),
+        _ if op.may_trap() => EachLane(14.0),
         OpKind::Arith(_) => Vector(1.0),
         OpKind::Math(
             Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc,

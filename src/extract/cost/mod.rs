@@ -59,6 +59,11 @@ impl CostModel {
         forks * self.target.fork_cycles + self.repeats(space) * ITERATION_CYCLES
     }
 
+    /// Storage for a result that may be able to take over its operand's. Placement decides that later.
+    pub fn overwriting(&self, bytes: f64, space: Space) -> f64 {
+        0.5 * self.allocation(bytes, space)
+    }
+
     /// Storage for one tensor. In a loop, each thread has one for all its iterations.
     pub fn allocation(&self, bytes: f64, space: Space) -> f64 {
         let copies = if space.outwards().any(Space::is_threaded) { self.threads } else { 1.0 };

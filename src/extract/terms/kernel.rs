@@ -83,13 +83,18 @@ impl Planner<'_, '_> {
         let mut body = Body::default();
         self.find_ways(&mut body, terms, defines)?;
         let (model, space, offers) = (self.problem.model, self.space(), self.problem.offers(kind));
-        let quote = |way: &'_ Way| Quote { bill: way.bill.total(), load: way.load.as_ref().map(|layout| offers.load(layout)) };
-        let quotes: Vec<Vec<Quote>> = body.ways.iter().map(|ways| ways.iter().map(quote).collect()).collect();
+        let quote = |way: &'_ Way| Quote {
+            bill: way.bill.total(),
+            load: way.load.as_ref().map(|layout| offers.load(layout)),
+        };
+        let quotes: Vec<Vec<Quote>> =
+            body.ways.iter().map(|ways| ways.iter().map(quote).collect()).collect();
         let repeats = model.repeats(space);
         let (mut best, mut bills) = (None, FxHashMap::default());
         for (number, nest) in offers.nests.iter().enumerate() {
             let (choice, work) = self.choose_ways(&body, &quotes, (number, nest), repeats);
-            let operands: f64 = *bills.entry(choice.clone()).or_insert_with(|| body.bill(&choice).total());
+            let operands: f64 =
+                *bills.entry(choice.clone()).or_insert_with(|| body.bill(&choice).total());
             let own = nest.cycles(work) * repeats + LoopNest::code_cycles(work);
             let price = self.distorted(own + operands);
             if best.as_ref().is_none_or(|&(least, _, _, _)| price < least) {
@@ -97,7 +102,8 @@ impl Planner<'_, '_> {
             }
         }
         let (_, own, schedule, choice) = best?;
-        let (mut bill, output) = (body.bill(&choice), model.layout(kind.element, kind.shape, space));
+        let (mut bill, output) =
+            (body.bill(&choice), model.layout(kind.element, kind.shape, space));
         bill.charge(self.item(), own);
         let mut operands = vec![];
         if let Some(init) = init {
@@ -230,9 +236,14 @@ impl Planner<'_, '_> {
                     _ => Work::default(),
                 };
                 let operands: f64 = way.operands.iter().map(|&operand| best[operand].0).sum();
-                (self.distorted(LoopNest::rough_cycles(work) * repeats + quote.bill + operands), position, work)
+                (
+                    self.distorted(LoopNest::rough_cycles(work) * repeats + quote.bill + operands),
+                    position,
+                    work,
+                )
             };
-            let cheapest = ways.iter().zip(quotes).enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
+            let cheapest =
+                ways.iter().zip(quotes).enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
             best.extend(cheapest);
         }
         let (mut choice, mut total) = (vec![None; best.len()], Work::default());
@@ -240,7 +251,10 @@ impl Planner<'_, '_> {
         for place in (0..best.len()).rev() {
             let Some(way) = choice[place] else { continue };
             total = total + best[place].2;
-            body.ways[place][way].operands.iter().for_each(|&operand| choice[operand] = Some(best[operand].1));
+            body.ways[place][way]
+                .operands
+                .iter()
+                .for_each(|&operand| choice[operand] = Some(best[operand].1));
         }
         (choice, total)
     }

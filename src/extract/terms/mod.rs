@@ -7,6 +7,7 @@
 mod kernel;
 mod plan;
 mod planner;
+mod regions;
 
 use super::cost::{CostModel, Offers};
 use crate::lang::graph::{ClassId, Graph};
@@ -34,12 +35,20 @@ enum Sharing {
     Whole,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preference {
+    Cheapest,
+    /// The cheapest of the programs that fuse the most with the input's own parallel regions.
+    Fused,
+}
+
 struct Problem<'a> {
     source: &'a Source,
     graph: &'a Graph,
     model: &'a CostModel,
     offers: Mutex<FxHashMap<KernelKind, Arc<Offers<'a>>>>,
     scramble: Option<u64>,
+    preference: Preference,
     /// For each class, the depth of the innermost space that its value depends on.
     depths: Vec<u32>,
     /// For each position, whether some user needs its tensor in memory or under a view.
@@ -53,14 +62,16 @@ pub fn choose(
     users: &[Option<Vec<Position>>],
     graph: &Graph,
     options: &Options,
+    preference: Preference,
 ) -> Result<Program> {
     let count = source.terms.len();
     let mut problem = Problem {
         source,
         graph,
         model: &CostModel::new(options),
- offers: Mutex::default(),
+        offers: Mutex::default(),
         scramble: options.scramble,
+        preference,
         depths: depths(source, graph),
         boundaries: vec![false; count],
         sharing: vec![Sharing::Recomputed; count],
@@ -96,7 +107,7 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
             let nodes = class.nodes.iter().map(|node| (node.head, &node.operands[..]));
             let depth = |(head, operands): (Head, &[ClassId])| {
                 let own = head.needs().space.map_or(0, |space| space.depth());
-                let binds = matches!(head, Head::Par(_) | Head::Nest(_));
+                let binds = matches!(head, Head::Par(_)) || head.is_writes();
                 operands
                     .iter()
                     .filter(|_| !binds)
@@ -117,11 +128,18 @@ impl<'a> Problem<'a> {
     fn offers(&self, kind: KernelKind) -> Arc<Offers<'a>> {
         let offered = self.graph.schedules.get(&kind).map_or(&[][..], Vec::as_slice);
         let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
-        offers.entry(kind).or_insert_with(|| Arc::new(Offers::new(self.model, kind, offered))).clone()
+        offers
+            .entry(kind)
+            .or_insert_with(|| Arc::new(Offers::new(self.model, kind, offered)))
+            .clone()
     }
 
     fn input(&self, position: Position) -> Arc<Term> {
-        Arc::new(Term { step: Step::Input(position), operands: vec![], space: self.source.terms[position].space })
+        Arc::new(Term {
+            step: Step::Input(position),
+            operands: vec![],
+            space: self.source.terms[position].space,
+        })
     }
 
     fn head(&self, position: Position) -> Head {
@@ -145,7 +163,9 @@ impl<'a> Problem<'a> {
             {
                 readers = next;
             }
-            let pinned = head.is_opaque() || direct.iter().any(|&user| self.head(user).is_opaque());
+            let pinned = head.is_opaque()
+                || head == Head::Commit
+                || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
             let is_shared = is_result && (readers.len() > 1 || piece[position] > PIECE);
             let in_registers =
@@ -242,14 +262,9 @@ impl Search {
                         })
                     },
                 );
-            root.walk(&mut FxHashMap::default(), &mut |term| match term.step {
-                Step::Input(position) => drop(pending.insert(position)),
-                Step::Node(head) => pending.extend(head.symbols()),
-                Step::Kernel(kind, _) => pending.extend(Head::Splat(kind.sizes()).symbols()),
-            });
+            root.walk(&mut FxHashMap::default(), &mut |term| pending.extend(term.inputs()));
             program.terms.insert(position, root);
         }
         program
     }
 }
-

@@ -3,7 +3,7 @@
 //! use, so plans have no cycles and move nothing to where it might not have run.
 
 use super::plan::{Bill, Item, Plan};
-use super::{Problem, Sharing};
+use super::{Preference, Problem, Sharing};
 use crate::extract::cost::{Layout, tensor_bytes};
 use crate::ir::Type;
 use crate::lang::graph::ClassId;
@@ -13,6 +13,9 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
+
+/// What `Preference::Fused` charges for each fusion left undone: more than any program takes.
+const UNFUSED_CYCLES: f64 = 1e13;
 
 pub struct Solution {
     pub term: Arc<Term>,
@@ -33,7 +36,7 @@ pub(super) struct Sight {
     /// The input's term in it that has a plan of its own.
     pub root: Option<Position>,
     /// The outermost space in which the input computed it.
-    stated: Option<Space>,
+    pub stated: Option<Space>,
     /// Its own, or that of a tensor that it views.
     pub sharing: Sharing,
     /// The positions, among the class's nodes, of those that may be used.
@@ -52,7 +55,7 @@ pub(super) enum Shared {
 pub(super) struct Planner<'a, 'g> {
     pub problem: &'a Problem<'g>,
     changes: &'a [(Position, Sharing)],
-    root: Position,
+    pub root: Position,
     frames: Vec<Frame>,
     consulted: BTreeSet<Position>,
     items: Item,
@@ -76,13 +79,30 @@ impl<'a, 'g> Planner<'a, 'g> {
         frames.reverse();
         let (consulted, shared) = Default::default();
         let mut planner = Self { problem, changes, root, frames, consulted, items: 0, shared };
-        let plan = planner.stored(problem.graph.class_at[&root])?;
-        let price = planner.distorted(plan.bill.total());
-        Some(Solution { term: plan.term.clone(), price, consulted: planner.consulted })
+        let class = problem.graph.class_at[&root];
+        let (term, bill) = match problem.head(root) {
+            Head::Commit => planner.commit(class)?,
+            _ => planner.stored(class).map(|plan| (plan.term.clone(), plan.bill.clone()))?,
+        };
+        let price = planner.distorted(bill.total());
+        Some(Solution { term, price, consulted: planner.consulted })
     }
 
     pub fn space(&self) -> Space {
         self.frames[self.frames.len() - 1].space
+    }
+
+    /// Plans within a space that lies directly in the current one.
+    pub fn inside<T>(
+        &mut self,
+        space: Space,
+        plan: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        (space.parent() == Some(self.space())).then_some(())?;
+        self.frames.push(Frame::new(space));
+        let planned = plan(self);
+        self.frames.pop();
+        planned
     }
 
     pub fn term(&self, step: Step, operands: Vec<Arc<Term>>) -> Arc<Term> {
@@ -200,8 +220,32 @@ impl<'a, 'g> Planner<'a, 'g> {
         }
     }
 
-    /// Plans a tensor where the input computed it, or else outside the tiles that it does not need.
     pub fn stored(&mut self, class: ClassId) -> Option<Rc<Plan>> {
+        let plan = self.stored_at_home(class)?;
+        if self.problem.preference == Preference::Cheapest || !self.is_unfused(class, &plan) {
+            return Some(plan);
+        }
+        let mut plan = (*plan).clone();
+        plan.bill.charge(self.item(), UNFUSED_CYCLES);
+        Some(Rc::new(plan))
+    }
+
+    /// Whether a tensor passes through memory out of, or into, a region that the input wrote.
+    fn is_unfused(&self, class: ClassId, plan: &Plan) -> bool {
+        let head = match plan.term.step {
+            Step::Input(position) => self.problem.head(position),
+            Step::Node(head) => head,
+            Step::Kernel(..) => Head::Stored,
+        };
+        match head {
+            Head::Par(_) => class != self.problem.graph.class_at[&self.root],
+            Head::Stored => plan.term.space != self.space(),
+            _ => false,
+        }
+    }
+
+    /// Plans a tensor where the input computed it, or else outside the tiles that it does not need.
+    fn stored_at_home(&mut self, class: ClassId) -> Option<Rc<Plan>> {
         let sight = self.sight(class);
         if let Some(position) = sight.root {
             let (element, shape) = self.type_of(class)?;
@@ -236,7 +280,7 @@ impl<'a, 'g> Planner<'a, 'g> {
     }
 
     /// The cheapest plan in the current space.
-    fn computed(&mut self, class: ClassId) -> Option<Plan> {
+    pub fn computed(&mut self, class: ClassId) -> Option<Plan> {
         let sight = self.sight(class);
         let mut plans = vec![];
         for &node in &sight.nodes {
@@ -246,7 +290,7 @@ impl<'a, 'g> Planner<'a, 'g> {
                 Head::View(access) => self.alias(class, operands[0], access),
                 Head::Merge(_) => self.reshaped(class, *head, operands[0]),
                 Head::Stored | Head::Pack => self.kernel(operands[0], *head == Head::Stored),
-                Head::Par(space) => self.parallel_loop(class, space, operands[0], operands[1]),
+                Head::Par(space) => self.parallel_region(class, space, operands[0], operands[1]),
                 _ => None,
             });
         }
@@ -318,69 +362,5 @@ impl<'a, 'g> Planner<'a, 'g> {
             .iter()
             .any(|&n| matches!(self.node(class, n).head, Head::Empty(..)));
         if is_empty { self.undefined(class).map(Rc::new) } else { self.stored(class) }
-    }
-
-    fn parallel_loop(
-        &mut self,
-        class: ClassId,
-        space: Space,
-        init: ClassId,
-        writes: ClassId,
-    ) -> Option<Plan> {
-        let (element, shape) = self.type_of(class)?;
-        // Tiles of what lives in its user's registers are reached through that user's tiles.
-        (self.sight(class).worth_storing || self.problem.graph.class_at[&self.root] == class)
-            .then_some(())?;
-        let init = self.initial(init)?;
-        let result = self.problem.model.layout(element, shape, self.space());
-        let (body, mut bill) = self.loop_body(space, writes, &result)?;
-        bill.include(&init.bill);
-        self.fresh(class, Step::Node(Head::Par(space)), vec![init.term.clone(), body], bill)
-    }
-
-    fn loop_body(
-        &mut self,
-        space: Space,
-        writes: ClassId,
-        result: &Layout,
-    ) -> Option<(Arc<Term>, Bill)> {
-        (space.parent() == Some(self.space())).then_some(())?;
-        self.frames.push(Frame::new(space));
-        let nodes = self.sight(writes).nodes.clone();
-        let body = nodes.iter().find_map(|&node| self.write(self.node(writes, node), result));
-        self.frames.pop();
-        let (term, mut bill) = body?;
-        bill.charge(self.item(), self.problem.model.loop_overhead(space));
-        Some((term, bill))
-    }
-
-    fn write(&mut self, node: &Node<ClassId>, result: &Layout) -> Option<(Arc<Term>, Bill)> {
-        let (step, operand) = (Step::Node(node.head), node.operands[0]);
-        let slice = match node.head {
-            Head::Write(slice) => Some(slice).filter(|slice| slice.is_slice())?,
-            Head::Nest(inner) => {
-                let (body, bill) = self.loop_body(inner, operand, result)?;
-                return Some((self.term(step, vec![body]), bill));
-            }
-            _ => return None,
-        };
-        let sight = self.sight(operand);
-        let tile = if sight.stated.is_some() {
-            self.stored(operand)?
-        } else {
-            Rc::new(self.computed(operand)?)
-        };
-        let (mut bill, model) = (tile.bill.clone(), self.problem.model);
-        let mut price = model.transfer(result, slice, self.space());
-        if tile.term.space == self.space()
-            && matches!(tile.term.step, Step::Kernel(..) | Step::Node(Head::Par(_)))
-        {
-            // It is computed straight into the result.
-            bill.waive(tile.buffer);
-        } else {
-            price += model.copy(&tile.layout, slice.shape, self.space());
-        }
-        bill.charge(self.item(), price);
-        Some((self.term(step, vec![tile.term.clone()]), bill))
     }
 }

@@ -129,6 +129,9 @@ impl Decoder<'_> {
 
     /// An access is a slice, which takes the offsets, under an indexing map, which takes the steps.
     fn load(&mut self, generic: &mut Generic, source: &Arc<Term>, access: Access) -> Value {
+        if let Some(tile) = self.read_in_place(source, access) {
+            return generic.input(tile, AffineMap::identity(access.shape.len()));
+        }
         let mut tensor = self.shaped(source, access.source);
         let element = tensor.ty().element();
         if access.rows.iter().flat_map(Row::moving).any(|(_, step)| step < 0) {

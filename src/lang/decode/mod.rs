@@ -2,12 +2,13 @@
 
 mod indices;
 mod kernel;
+mod parallel;
 mod tensors;
 
 use super::program::{Program, Step, Term};
 use super::source::{Opcode, OpenBlock, Position, Source};
 use super::{Head, Index, Space};
-use crate::ir::{Block, Builder, Mixed, Op, Type, Value, ValueMap};
+use crate::ir::{Builder, Mixed, Op, Value, ValueMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ struct Frame {
     args: Vec<Value>,
     terms: FxHashMap<*const Term, Vec<Value>>,
     indices: FxHashMap<Index, Mixed>,
+    unwritten: Vec<parallel::Unwritten>,
 }
 
 struct Decoder<'a> {
@@ -56,6 +58,7 @@ impl Decoder<'_> {
             args,
             terms: FxHashMap::default(),
             indices: FxHashMap::default(),
+            unwritten: vec![],
         });
     }
 
@@ -111,6 +114,13 @@ impl Decoder<'_> {
         vec![match head {
             Head::Entry(_) => return vec![],
             Head::Op(opcode) => return self.opaque(&self.source.opcodes[opcode], &term.operands),
+            Head::Commit => {
+                self.values(&term.operands[0]);
+                let reference = self.value(&term.operands[1]);
+                self.writes(reference, &term.operands[2]);
+                return vec![];
+            }
+            Head::Par(space) => return self.parallel_region(space, &[&term.operands]),
             Head::Const(ty, bits) => self.builder().constant(bits, ty),
             Head::Number(index) => self.index_value(index),
             Head::Param(_, position) => self.frame().args[position],
@@ -149,7 +159,9 @@ impl Decoder<'_> {
         pending: &mut std::iter::Peekable<impl Iterator<Item = (OpenBlock, &'t Arc<Term>)>>,
     ) {
         self.open(open.space, op.regions[open.region].blocks[open.block].args.clone());
-        for position in self.residents.get(&open.space).cloned().unwrap_or_default() {
+        let residents = self.residents.get(&open.space).cloned().unwrap_or_default();
+        for (number, &position) in residents.iter().enumerate() {
+            self.merge_siblings(&residents[number..]);
             self.input(position);
         }
         self.values(terminator);
@@ -161,19 +173,5 @@ impl Decoder<'_> {
         }
         self.builder().ops.extend(last);
         op.regions[open.region].blocks[open.block].ops = self.close();
-    }
-
-    /// A block for a loop's body, with the given arguments before its indices.
-    fn loop_body(
-        &mut self,
-        space: Space,
-        leading: &[Value],
-        fill: impl FnOnce(&mut Self),
-    ) -> Block {
-        let indices: Vec<Value> =
-            space.counts().iter().map(|_| Value::new(Type::index())).collect();
-        self.open(space, indices.clone());
-        fill(self);
-        Block { args: [leading, &indices].concat(), ops: self.close() }
     }
 }

@@ -1,10 +1,9 @@
-//! Decodes views, reshapes and parallel loops.
+//! Decodes views and reshapes.
 
 use super::Decoder;
-use crate::ir::scope::{Scope, Sequential, SyncOnReturn, SyncScope, Workgroup};
-use crate::ir::{Attr, Dim, Mixed, Op, Pcf, Slice, Tensor, Type, TypeKind, Value};
-use crate::lang::program::{Step, Term};
-use crate::lang::{Access, Head, Index, Shape, Space};
+use crate::ir::{Attr, Dim, Mixed, Op, Slice, Tensor, Type, Value};
+use crate::lang::program::Term;
+use crate::lang::{Access, Head, Index, Shape};
 use std::sync::Arc;
 
 pub(super) fn tensor_type(sizes: &[Index], element: Type) -> Type {
@@ -45,6 +44,9 @@ impl Decoder<'_> {
                 self.builder().materialise(size)
             }
             Head::View(access) => {
+                if let Some(tile) = self.read_in_place(&operands[0], access) {
+                    return tile;
+                }
                 let source = self.shaped(&operands[0], access.source);
                 match access.groups() {
                     Some(groups) => {
@@ -69,7 +71,6 @@ impl Decoder<'_> {
                 );
                 self.builder().value(op)
             }
-            Head::Par(space) => self.parallel_loop(space, &operands[0], &operands[1]),
             _ => unreachable!("extraction puts {head:?} only in kernels and loops"),
         }
     }
@@ -124,7 +125,7 @@ impl Decoder<'_> {
         self.builder().value(op.with("static_output_shape", numbers))
     }
 
-    fn slice(&mut self, access: Access) -> Slice {
+    pub(super) fn slice(&mut self, access: Access) -> Slice {
         let mut slice = Slice { offsets: vec![], sizes: vec![], strides: vec![] };
         for row in &access.rows {
             let (size, stride) =
@@ -135,62 +136,4 @@ impl Decoder<'_> {
         }
         slice
     }
-
-    fn parallel_loop(&mut self, space: Space, init: &Arc<Term>, writes: &Arc<Term>) -> Value {
-        let mut innermost = writes;
-        while let Step::Node(Head::Nest(_)) = innermost.step {
-            innermost = &innermost.operands[0];
-        }
-        let Step::Node(Head::Write(slice)) = innermost.step else {
-            unreachable!("a nest ends in a write")
-        };
-        let init = self.shaped(init, slice.source);
-        let (shape, element) = (init.ty().shape().to_vec(), init.ty().element());
-        let sref =
-            TypeKind::Sref { shape, element, scope: scope(space), sync: Some(SyncOnReturn.attr()) };
-        let op = self.pcf_loop(space, Some(init), Value::new(sref.into()), writes);
-        self.builder().value(op)
-    }
-
-    /// A loop without `init` writes to the destination of a loop around it.
-    fn pcf_loop(
-        &mut self,
-        space: Space,
-        init: Option<Value>,
-        destination: Value,
-        writes: &Arc<Term>,
-    ) -> Op {
-        let counts: Vec<Value> =
-            space.counts().iter().map(|&count| self.index_value(count)).collect();
-        let refs = Vec::from_iter(init.map(|_| destination));
-        let body = self.loop_body(space, &refs, |decoder| {
-            let op = match writes.step {
-                Step::Node(Head::Nest(inner)) => {
-                    decoder.pcf_loop(inner, None, destination, &writes.operands[0])
-                }
-                Step::Node(Head::Write(access)) => {
-                    // A written tile has the rank of its destination.
-                    let (tile, slice) = (decoder.value(&writes.operands[0]), decoder.slice(access));
-                    let tile = decoder.coerce(
-                        tile,
-                        Type::tensor(&Mixed::shape(&slice.sizes), tile.ty().element()),
-                    );
-                    slice.op(Pcf::WriteSlice, &[tile, destination], &[])
-                }
-                _ => unreachable!("a loop's body is writes"),
-            };
-            decoder.builder().push(op);
-            decoder.builder().push(Op::new(Pcf::Return, &[], &[]));
-        });
-        let types = Vec::from_iter(init.map(Value::ty));
-        Op::segmented(Pcf::Loop, &[&counts, init.as_slice(), &[]], &types)
-            .with("scope", scope(space))
-            .with("is_tied", Attr::Array(init.iter().map(|_| Attr::bool(true)).collect()))
-            .with("sync_on_return", Attr::bool(false))
-            .with_region(body)
-    }
-}
-
-fn scope(space: Space) -> Attr {
-    if space.is_threaded() { Workgroup.attr() } else { Sequential.attr() }
 }

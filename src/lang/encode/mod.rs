@@ -9,8 +9,8 @@ use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
-    Attrs, Block, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind, Value,
-    ValueMap,
+    Attrs, Block, Cf, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind,
+    Value, ValueMap,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,6 +30,8 @@ struct Encoder {
     source: Source,
     known: ValueMap<Known>,
     used: FxHashSet<Value>,
+    /// Parallel regions that cannot become `Par` terms.
+    refused: FxHashSet<*const Op>,
     /// The latest term for each node. It serves again wherever its space is still open.
     terms: FxHashMap<Node<Position>, Position>,
     opcodes: FxHashMap<OpcodeKey, usize>,
@@ -47,6 +49,7 @@ pub fn encode(function: &Op) -> Option<Source> {
         source: Source::default(),
         known: ValueMap::default(),
         used,
+        refused: FxHashSet::default(),
         terms: FxHashMap::default(),
         opcodes: FxHashMap::default(),
         space: Space::outermost(),
@@ -176,13 +179,21 @@ impl Encoder {
         self.span = op.span;
         let understood = match op.kind {
             OpKind::Linalg(_) => self.structured(op),
-            OpKind::Pcf(Pcf::Loop) | OpKind::Scf(Scf::Forall) => self.parallel_loop(op),
+            OpKind::Pcf(Pcf::Loop | Pcf::Generic) | OpKind::Scf(Scf::Forall) => {
+                self.parallel_region(op)
+            }
+            OpKind::Pcf(Pcf::WriteSlice) => self.commit(op),
+            OpKind::Cf(Cf::Assert) => self.is_true(op.operands[0]).then_some(()),
             _ => self.view_or_constant(op),
         };
         if understood.is_none() {
             self.opaque(op);
             self.note_index(op);
         }
+    }
+
+    fn is_true(&self, condition: Value) -> bool {
+        matches!(self.source.terms[self.known[&condition].term].node.head, Head::Const(_, 1))
     }
 
     fn opaque(&mut self, op: &Op) {
