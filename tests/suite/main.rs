@@ -2,6 +2,7 @@
 
 mod checker;
 mod loop_schedules;
+mod ownership;
 mod property;
 mod random_programs;
 mod run;
