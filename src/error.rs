@@ -37,17 +37,13 @@ impl Error {
     pub(crate) fn located_in(self, name: &str, text: &str) -> Self {
         use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
         let Some(span) = self.span else { return self };
-        let first_line = |span: Span| {
-            let start = text.floor_char_boundary(span.start as usize);
-            let end = text.floor_char_boundary(span.end as usize).max(start);
-            start..text[start..end].find('\n').map_or(end, |newline| start + newline)
-        };
         let note = self.note.as_deref();
-        let note =
-            note.map(|(span, label)| AnnotationKind::Context.span(first_line(*span)).label(label));
+        let note = note
+            .map(|(span, label)| AnnotationKind::Context.span(span.first_line(text)).label(label));
         let snippet = Snippet::source(text).path(name);
-        let snippet =
-            snippet.annotation(AnnotationKind::Primary.span(first_line(span))).annotations(note);
+        let snippet = snippet
+            .annotation(AnnotationKind::Primary.span(span.first_line(text)))
+            .annotations(note);
         let report = [Level::ERROR.no_name().primary_title(&self.message).element(snippet)];
         Self::new(Renderer::plain().render(&report))
     }

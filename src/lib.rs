@@ -3,6 +3,7 @@
 mod check;
 mod error;
 mod eval;
+mod explain;
 mod extract;
 mod ir;
 mod lang;
@@ -28,4 +29,5 @@ pub use rules::{Limits, RuleFile, Stop};
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
+    pub use crate::native::tools::{find as find_tool, run as run_tool};
 }

@@ -31,6 +31,11 @@ impl Case<'_> {
             .map_err(|error| self.blame(error))
     }
 
+    /// Interprets another program on this input, whatever it returns and however it does.
+    pub fn run(&self, other: Function) -> Result<Outcome> {
+        other.interpret(&self.inputs, &self.options)
+    }
+
     /// Passes at once where arguments alias, which a native run cannot arrange.
     pub fn check_native(&self, executable: &Executable, tolerance: Tolerance) -> Result<()> {
         if self.options.alias_memrefs {

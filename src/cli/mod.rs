@@ -1,5 +1,6 @@
 //! Arguments and printing: one file a command.
 
+mod explain;
 mod files;
 mod fmt;
 mod opt;
@@ -22,6 +23,8 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Run a function in the checking interpreter, or natively
     Run(run::Arguments),
+    /// Say why each allocation and copy that is left is there
+    Explain(explain::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -29,6 +32,7 @@ pub fn main() -> ExitCode {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.

@@ -11,6 +11,15 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// The part of it that messages underline.
+    pub fn first_line(self, text: &str) -> std::ops::Range<usize> {
+        let start = text.floor_char_boundary(self.start as usize);
+        let end = text.floor_char_boundary(self.end as usize).max(start);
+        start..text[start..end].find('\n').map_or(end, |newline| start + newline)
+    }
+}
+
 /// An SSA value. Its identity differs from run to run, so output must never depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {

@@ -22,6 +22,7 @@ pub fn buffers(module: &mut Op, chosen: &[Chosen], options: &Options) -> Result<
         if !chosen.nested.is_empty() {
             buffers(op, &chosen.nested, options)?;
         }
+        let mut inferred = None;
         if let Some(placement) = &chosen.placement {
             let mut rewriter = Rewriter {
                 placement,
@@ -35,16 +36,41 @@ pub fn buffers(module: &mut Op, chosen: &[Chosen], options: &Options) -> Result<
                 allocated: 0,
             };
             rewriter.regions(op, chosen.signature.is_none())?;
+            if chosen.signature.as_ref().is_some_and(|signature| signature.infers_results) {
+                inferred = infer_results(op);
+            }
             op.remove_unused(&FxHashSet::default());
         }
-        chosen.signature.iter().for_each(|signature| retype(op, signature));
+        if let Some(signature) = &chosen.signature {
+            retype(op, signature, inferred);
+        }
     }
     body.ops.splice(..0, globals.ops);
     Ok(())
 }
 
-fn retype(function: &mut Op, Signature { inputs, results, .. }: &Signature) {
-    let ty = TypeKind::Function { inputs: inputs.clone(), results: results.clone() };
+/// Takes the casts off the results of a function with one `return`, and gives their types.
+fn infer_results(function: &mut Op) -> Option<Vec<Type>> {
+    let mut sources = ValueMap::default();
+    function.walk(&mut |op| {
+        sources.extend(op.is(MemRef::Cast).then(|| (op.results[0], op.operands[0])))
+    });
+    let exits = function.blocks_mut().filter_map(|block| block.ops.last_mut());
+    let [exit] = &mut exits.filter(|op| op.is(Func::Return)).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    for result in &mut exit.operands {
+        *result = *sources
+            .get(result)
+            .filter(|source| source.ty().shape() == result.ty().shape())
+            .unwrap_or(result);
+    }
+    Some(exit.operands.iter().map(|result| result.ty()).collect())
+}
+
+fn retype(function: &mut Op, signature: &Signature, inferred: Option<Vec<Type>>) {
+    let results = inferred.unwrap_or_else(|| signature.results.clone());
+    let ty = TypeKind::Function { inputs: signature.inputs.clone(), results };
     function.properties.insert("function_type".into(), Attr::Type(ty.into()));
     if let Some(Attr::Array(all)) = function.properties.get_mut("arg_attrs") {
         for attrs in all.iter_mut() {

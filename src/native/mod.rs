@@ -1,6 +1,6 @@
 //! Compiles a lowered function with MLIR's conversions and clang, and runs it in a child process.
 
-mod tools;
+pub mod tools;
 
 use crate::eval::Number;
 use crate::ir::{Attr, Builder, Func, MemRef, Op, OpKind, Type, TypeKind, Value};

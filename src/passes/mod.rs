@@ -1,5 +1,6 @@
 //! `--pass-pipeline`: the stages of `opt`, one at a time, under MLIR's and IREE's names.
 
+mod bufferize;
 mod registry;
 mod text;
 

@@ -1,6 +1,6 @@
 //! Every pass: its name, its options, and the stages that it stands for.
 
-use super::{Pass, Settings, Takes, require};
+use super::{Pass, Settings, Takes, bufferize, require};
 use crate::error::{Error, Result};
 use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
@@ -38,6 +38,14 @@ pub(super) const PASSES: &[Pass] = &[
     }),
     pass("pipeline-scf-for", |op, _| schedule(op, schedules::pipeline_loops)),
     pass("unroll-scf-for", |op, _| schedule(op, schedules::unroll_loops)),
+    pass("one-shot-bufferize", bufferize::one_shot)
+        .on_whole_module()
+        .with(bufferize::ONE_SHOT_OPTIONS),
+    pass("eliminate-empty-tensors", bufferize::eliminate_empty_tensors),
+    pass("empty-tensor-to-alloc-tensor", |op, _| {
+        op.walk_mut(&mut bufferize::empty_to_alloc);
+        Ok(())
+    }),
     pass("buffer-hoisting", |op, _| hoist(op, Across::Branches)),
     pass("buffer-loop-hoisting", |op, _| hoist(op, Across::Loops)),
     pass("promote-buffers-to-stack", promote).with(&[("max-alloc-size-in-bytes", Takes::Number)]),

@@ -50,7 +50,7 @@ pub trait BufferizableOp: Debug + Send + Sync {
 }
 
 impl Access {
-    pub(super) fn result(self) -> Option<usize> {
+    pub(crate) fn result(self) -> Option<usize> {
         match self {
             Self::Read => None,
             Self::Update(result) | Self::Overwrite(result) => Some(result),

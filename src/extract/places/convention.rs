@@ -24,6 +24,10 @@ pub struct Convention {
     pub unknown: Layouts,
     /// Each result is a whole allocation of its own, even if no caller in the module needs that.
     pub fresh_results: bool,
+    /// A result that may have any layout gets the one that it turns out to have.
+    pub infers_results: bool,
+    /// A loop may end an iteration with another buffer than it began with.
+    pub loops_pass_buffers: bool,
 }
 
 impl Convention {
@@ -32,6 +36,8 @@ impl Convention {
         boundary: Some(Layouts::Identity),
         unknown: Layouts::FullyDynamic,
         fresh_results: true,
+        infers_results: false,
+        loops_pass_buffers: true,
     };
 }
 
@@ -44,6 +50,7 @@ pub struct Signature {
     pub(super) writable: Vec<bool>,
     pub(super) fresh_results: bool,
     pub(super) is_called: bool,
+    pub infers_results: bool,
 }
 
 impl Signature {
@@ -90,6 +97,7 @@ impl Signature {
             writable: (0..inputs.len()).map(writable).collect(),
             fresh_results,
             is_called,
+            infers_results: convention.infers_results && !fresh_results,
         }))
     }
 }

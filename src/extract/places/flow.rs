@@ -1,7 +1,6 @@
 //! Where each op stands in a function, and which can run after which.
 
-use super::branches::successors;
-use crate::ir::{Cf, Func, Mixed, Op, OpKind, Scf, Value, ValueMap};
+use crate::ir::{Block, Cf, Func, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 /// Ops are numbered as `Op::walk` meets them below the function. Op `n` runs at time `2n + 1`;
@@ -87,11 +86,11 @@ impl Flow {
                 // Blocks are in reverse postorder, so the earlier predecessors settle dominance.
                 let exit = |&id: &usize| Point { block: id, time: self.blocks[id].end - 1 };
                 let earlier = ids.iter().zip(&region.blocks);
-                let sources = earlier.filter(|(_, from)| successors(from).contains(&nth));
+                let sources = earlier.filter(|(_, from)| from.successors().contains(&nth));
                 let dominator = sources.map(|(id, _)| exit(id)).reduce(|a, b| self.meet(a, b));
                 let dominator = dominator.or(owner);
                 let in_cycle =
-                    region.blocks[nth..].iter().flat_map(successors).any(|&to| to <= nth);
+                    region.blocks[nth..].iter().flat_map(Block::successors).any(|&to| to <= nth);
                 let id = self.blocks.len();
                 ids.push(id);
                 self.blocks.push(BlockInfo {
@@ -113,7 +112,7 @@ impl Flow {
         let entries = regions.iter().filter_map(|ids| ids.first().copied()).filter(|_| repeats);
         for (ids, region) in regions.iter().zip(&op.regions) {
             for (&id, block) in ids.iter().zip(&region.blocks) {
-                let targets = successors(block).iter().map(|&nth| ids[nth]);
+                let targets = block.successors().iter().map(|&nth| ids[nth]);
                 self.blocks[id].successors = targets.chain(entries.clone()).collect();
                 self.blocks[id].owner_end = self.now();
             }
@@ -274,9 +273,7 @@ fn trip_count(op: &Op, constants: &ValueMap<i64>) -> Option<f64> {
             let count = |(bound, step): (&Mixed, f64)| Some(bound.as_static()? as f64 / step);
             bounds.iter().zip(steps).map(count).product::<Option<f64>>()?
         }
-        OpKind::Pcf(crate::ir::Pcf::Loop) => {
-            op.segment(0).iter().map(number).product::<Option<f64>>()?
-        }
+        OpKind::Pcf(Pcf::Loop) => op.segment(0).iter().map(number).product::<Option<f64>>()?,
         OpKind::Pcf(_) => 1.0,
         _ => return None,
     };

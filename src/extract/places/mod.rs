@@ -13,6 +13,7 @@ mod model;
 mod offers;
 mod order;
 mod placement;
+mod reasons;
 mod search;
 mod solve;
 mod stage;
@@ -22,6 +23,7 @@ pub use access::{Access, BufferizableOp, accesses};
 pub use convention::{Convention, Layouts, Signature};
 pub use offers::{is_delivery, is_move};
 pub use placement::{Home, Placement, Transfer};
+pub use reasons::{Expense, Reason, Role, reasons};
 
 use crate::ir::{Attr, Builtin, Func, Op};
 use crate::rules::Rules;

@@ -43,6 +43,10 @@ pub struct Transfer {
     pub to: Option<View>,
     /// The type of what is copied.
     pub ty: Type,
+    /// The operand, in the program as it was written.
+    pub source: Value,
+    /// The copy is what the op is for.
+    pub is_stated: bool,
     pub span: Span,
     pub time: usize,
     /// `None` if no rule offered to do without it.
@@ -65,6 +69,8 @@ pub struct Placement {
     pub deliveries: ValueMap<Transfer>,
     /// The arguments whose buffer the function writes.
     pub written: FxHashSet<Value>,
+    /// The tensors, as the program was written, that lie in the slice that they are delivered to.
+    pub delivered_in_place: FxHashSet<Value>,
     /// The copies that pass on another that is made.
     relayed: FxHashSet<Value>,
 }
@@ -72,6 +78,7 @@ pub struct Placement {
 impl Placement {
     pub(super) fn of(solution: &Solution) -> Self {
         let (buffers, model) = (&solution.buffers, solution.buffers.model);
+        let staged = buffers.subject.staged;
         let value = |node: usize| model.nodes[node].value;
         let view = |step| buffers.views.get(step).clone();
         let mut this = Self { passed: model.passed.iter().copied().collect(), ..Self::default() };
@@ -126,7 +133,16 @@ impl Placement {
             let (from, to) = (copy.from.part.map(view), copy.to.part.map(view));
             let refusal = solution.refusals.get(&copy.key).copied();
             let (span, time) = (copy.span, copy.site.time);
-            list.insert(key, Transfer { from, to, ty: key.ty(), span, time, refusal });
+            let (ty, source) = (key.ty(), staged.original(value(copy.from.node)));
+            let is_stated = staged.anchored.contains(&key);
+            list.insert(key, Transfer { from, to, ty, source, is_stated, span, time, refusal });
+        }
+        for proposal in model.proposals.iter().filter(|p| buffers.coincide(p.from, p.to)) {
+            if let Key::Deliver(part) = proposal.key
+                && !this.copies.contains_key(&part)
+            {
+                this.delivered_in_place.insert(staged.original(part));
+            }
         }
         let relays =
             model.proposals.iter().filter(|p| this.copies.contains_key(&value(p.from.node)));

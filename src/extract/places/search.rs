@@ -90,6 +90,9 @@ pub fn place(
 
 /// The modes that are on offer, the likeliest first.
 fn modes(join: &Join, offers: &Offers) -> Vec<Mode> {
+    if join.confined {
+        return vec![Mode::Stay];
+    }
     let value = &join.outputs[0];
     let alias = join.acyclic && offers.alias.contains(value);
     let all = [

@@ -115,7 +115,9 @@ pub fn solve<'a>(
             let verdict = buffers.unify(proposal.from, proposal.to, Some(proposal.site));
             match verdict {
                 Ok(()) => proposal.write.into_iter().for_each(|write| buffers.forget(write)),
-                Err(refusal) => drop(refusals.entry(proposal.key).or_insert(refusal)),
+                Err(refusal) => {
+                    refusals.entry(proposal.key).or_insert(refusal);
+                }
             }
             verdict.is_err()
         });

@@ -7,6 +7,7 @@ use super::{Context, branches, involves_tensors};
 use crate::ir::{
     AffineBinary, Arith, Attr, Attrs, Block, Bufferization, Builder, Cf, Func, Linalg, Mixed, Op,
     OpKind, Pcf, Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation,
+    resolve,
 };
 use crate::{Error, Result};
 use indexmap::IndexMap;
@@ -21,6 +22,8 @@ pub struct Join {
     pub steady: bool,
     /// It merges branches, so no input depends on an output.
     pub acyclic: bool,
+    /// It must keep to one buffer.
+    pub confined: bool,
     /// The same for the joins of one op.
     pub group: usize,
 }
@@ -35,6 +38,8 @@ pub struct Staged {
     pub changed: FxHashSet<Value>,
     /// The results of `alloc_tensor`, each of which is a buffer of its own.
     pub anchored: FxHashSet<Value>,
+    /// The operand that each copy stands for.
+    originals: ValueMap,
     pub joins: Vec<Join>,
     /// The arguments through which a parallel op's workers build a result, and what each starts as.
     pub shared: ValueMap,
@@ -51,6 +56,10 @@ impl Staged {
     pub fn sizes(&self, tensor: Value) -> Vec<Mixed> {
         let known = self.sizes.get(&tensor).cloned();
         known.unwrap_or_else(|| Mixed::sizes(tensor.ty(), &[]))
+    }
+
+    pub fn original(&self, copy: Value) -> Value {
+        resolve(&self.originals, copy)
     }
 
     pub fn size_values(&self) -> FxHashSet<Value> {
@@ -101,16 +110,10 @@ pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
     })?;
     // Sizes that turned out not to change in a loop were renamed after their uses were met.
     let Stager { mut staged, renamed, .. } = stager;
-    let last = |mut value: Value| {
-        while let Some(&next) = renamed.get(&value) {
-            value = next;
-        }
-        value
-    };
-    function.walk_mut(&mut |op| op.operands.iter_mut().for_each(|value| *value = last(*value)));
+    function.resolve_operands(&renamed);
     for size in staged.sizes.values_mut().flatten() {
         if let Mixed::Dynamic(value) = size {
-            *value = last(*value);
+            *value = resolve(&renamed, *value);
         }
     }
     Ok(staged)
@@ -150,7 +153,7 @@ impl<'a> Stager<'a> {
                 b.span = terminator.span;
                 if let [target] = terminator.successors[..] {
                     let passed = self.stage_carried(&mut b, &mut terminator);
-                    passed.iter().for_each(|value| drop(self.staged.spaces.remove(value)));
+
                     arriving.entry(target).or_default().push(passed);
                 } else {
                     on_exit(self, &mut b, &mut terminator);
@@ -182,7 +185,14 @@ impl<'a> Stager<'a> {
                 self.staged.spaces.remove(&value);
                 self.staged.inherit_space(value, outputs[0]);
             }
-            self.staged.joins.push(Join { inputs, outputs, steady, acyclic, group });
+            self.staged.joins.push(Join {
+                inputs,
+                outputs,
+                steady,
+                acyclic,
+                confined: false,
+                group,
+            });
         }
     }
 
@@ -237,7 +247,7 @@ impl<'a> Stager<'a> {
         let copy = b.apply(Tensor::Cast, &[*value]);
         self.staged.inherit(copy, *value);
         self.staged.changed.extend(changed.then_some(copy));
-        *value = copy;
+        self.staged.originals.insert(copy, std::mem::replace(value, copy));
     }
 
     /// Returns the copies that now stand for the op's tensor operands.
@@ -304,7 +314,7 @@ impl<'a> Stager<'a> {
             }
         };
         match size.map(|size| self.materialise(b, size)) {
-            Some(Mixed::Dynamic(size)) => drop(self.renamed.insert(op.results[0], size)),
+            Some(Mixed::Dynamic(size)) => self.renamed.extend([(op.results[0], size)]),
             _ => b.ops.push(op),
         }
     }
@@ -379,8 +389,16 @@ impl<'a> Stager<'a> {
                     self.copy(b, &mut op.operands[0], true);
                 }
             }
-            (K::Scf(Scf::For), _) => self.for_loop(b, op)?,
-            (K::Scf(Scf::While), _) => self.while_loop(b, op)?,
+            (K::Scf(kind @ (Scf::For | Scf::While)), _) => {
+                let first =
+                    if kind == Scf::For { self.for_loop(b, op)? } else { self.while_loop(b, op)? };
+                for join in &mut self.staged.joins[first..] {
+                    join.confined = !self.context.convention.loops_pass_buffers;
+                    if join.confined && !join.steady {
+                        return Err(op.error("carries a tensor whose size may change, which needs allow-return-allocs-from-loops"));
+                    }
+                }
+            }
             (K::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion), _) => {
                 let mut inputs = vec![];
                 for region in &mut op.regions {
@@ -463,7 +481,8 @@ impl<'a> Stager<'a> {
         Ok(passed)
     }
 
-    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+    /// Returns the position of its first join.
+    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
         let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
         args.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
         let nexts = self.carried_region(&mut op.regions[0])?;
@@ -474,21 +493,31 @@ impl<'a> Stager<'a> {
             let [init, next, arg] =
                 [inputs[0], inputs[1], outputs[0]].map(|v| self.staged.sizes(v));
             if (0..init.len()).all(|dim| next[dim] == arg[dim] || next[dim] == init[dim]) {
-                self.staged.joins[nth].steady = true;
-                self.staged.inherit(outputs[1], inputs[0]);
-                for (inside, outside) in arg.into_iter().zip(init) {
-                    if let Mixed::Dynamic(inside) = inside
-                        && let Mixed::Dynamic(outside) = self.materialise(b, outside)
-                    {
-                        self.renamed.insert(inside, outside);
-                    }
-                }
+                self.settle(b, nth, inputs[0]);
             }
         }
-        Ok(())
+        Ok(first)
     }
 
-    fn while_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
+    /// Records that a loop's join keeps the sizes of `init`.
+    fn settle(&mut self, b: &mut Builder, join: usize, init: Value) {
+        self.staged.joins[join].steady = true;
+        let outputs = self.staged.joins[join].outputs.clone();
+        for (inside, outside) in
+            self.staged.sizes(outputs[0]).into_iter().zip(self.staged.sizes(init))
+        {
+            if let Mixed::Dynamic(inside) = inside
+                && let Mixed::Dynamic(outside) = self.materialise(b, outside)
+            {
+                self.renamed.insert(inside, outside);
+            }
+        }
+        let sizes = self.staged.sizes(init);
+        outputs[1..].iter().for_each(|&result| self.staged.set_sizes(result, &sizes));
+    }
+
+    /// Returns the position of its first join.
+    fn while_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
         let inits = self.stage_operands(b, op, true);
         let [before, after] = [0, 1].map(|nth| tensors(&op.regions[nth].blocks[0].args));
         before.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
@@ -496,9 +525,18 @@ impl<'a> Stager<'a> {
         after.iter().zip(&tested).for_each(|(&arg, &input)| self.staged.inherit_space(arg, input));
         let nexts = self.carried_region(&mut op.regions[1])?;
         let group = self.staged.joins.len();
-        self.join(group, &[inits, nexts], &[before], false);
+        let sizes =
+            |values: &[Value]| values.iter().map(|&v| self.staged.sizes(v)).collect::<Vec<_>>();
+        let steady = sizes(&tested) == sizes(&before)
+            && sizes(&nexts) == sizes(&after)
+            && after.len() == before.len();
+        self.join(group, &[inits.clone(), nexts], &[before], false);
         self.join(group, &[tested], &[after, tensors(&op.results)], false);
-        Ok(())
+        // Each tensor keeps its position and its sizes all the way round.
+        for nth in (0..2 * inits.len()).filter(|_| steady) {
+            self.settle(b, group + nth, inits[nth % inits.len()]);
+        }
+        Ok(group)
     }
 
     fn share(&mut self, init: Value, arg: Value, result: Value) {

@@ -307,7 +307,10 @@ impl Surveyor<'_> {
             true => self.external(source),
             false => match self.ids.get(&source) {
                 Some(&node) => node,
-                None => return drop(self.write(to, None)),
+                None => {
+                    self.write(to, None);
+                    return;
+                }
             },
         };
         let mut from = Place::from(node);
@@ -348,7 +351,10 @@ impl Surveyor<'_> {
             self.subject.offers.inside.contains(&part) && !self.escaping.contains(&whole);
         let result = op.results.first().map(|&result| self.node(result, Origin::Fresh));
         let to = if !op.is(Bufferization::MaterializeInDestination) {
-            let Some(&node) = self.ids.get(&whole) else { return drop(self.read(from)) };
+            let Some(&node) = self.ids.get(&whole) else {
+                self.read(from);
+                return;
+            };
             let slice = self.slice(op, whole, part);
             if let Some(result) = result {
                 self.model.ties.push((result, node));
@@ -438,9 +444,10 @@ impl Surveyor<'_> {
             K::Pcf(Pcf::ReadSlice | Pcf::WriteSlice) => {
                 let reference = op.operands[usize::from(op.is(Pcf::WriteSlice))];
                 if let Some(&node) = self.ids.get(&reference) {
-                    match op.is(Pcf::WriteSlice) {
-                        true => drop(self.write(node.into(), None)),
-                        false => drop(self.read(node.into())),
+                    if op.is(Pcf::WriteSlice) {
+                        self.write(node.into(), None);
+                    } else {
+                        self.read(node.into());
                     }
                 }
             }
@@ -482,7 +489,10 @@ impl Surveyor<'_> {
         };
         let ty = self.joined_type(value, mode);
         match mode {
-            Mode::Stay => return drop(self.read_operand(value)),
+            Mode::Stay => {
+                self.read_operand(value);
+                return;
+            }
             Mode::Own => self.pass(value, ty, Need::Owned),
             Mode::Lend | Mode::Alias { .. } => self.pass(value, ty, Need::Layout(ty)),
         }
