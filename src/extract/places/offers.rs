@@ -81,7 +81,7 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
     });
     for join in &staged.joins {
         for (name, condition) in
-            [("Join", true), ("Steady", join.steady), ("Acyclic", join.acyclic)]
+            [("Arrive", true), ("Steady", join.steady), ("Acyclic", join.acyclic)]
         {
             holds(name, &join.outputs[..1], condition);
         }
