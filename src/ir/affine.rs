@@ -81,6 +81,15 @@ impl AffineExpr {
         }
     }
 
+    /// The same expression, with the symbols numbered on after the dimensions.
+    pub fn with_symbols_as_dims(&self, dims: usize) -> Self {
+        let leaf = |(): &mut (), leaf: &Self| match *leaf {
+            Self::Symbol(position) => Self::Dim(dims + position),
+            _ => leaf.clone(),
+        };
+        self.fold(&mut (), &leaf, &|(), kind, a, b| Self::binary(kind, a, b))
+    }
+
     /// Evaluates bottom up in any domain: `leaf` sees dimensions, symbols and constants.
     pub fn fold<T, C>(
         &self,

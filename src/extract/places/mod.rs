@@ -5,7 +5,7 @@
 //! no result can change. `solve` and `search` decide what to try.
 
 mod access;
-mod branches;
+
 mod certify;
 mod convention;
 mod flow;

@@ -5,7 +5,7 @@ use super::stage::Staged;
 use crate::Result;
 use crate::ir::{Bufferization, Linalg, Op, OpKind, Pcf, Tensor, Value, ValueMap};
 use crate::rules::Rules;
-use egglog::{EGraph, Write};
+use egglog::{Core, EGraph, RawValues, Write};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -14,6 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 pub struct Offers {
     pub share: FxHashSet<Value>,
     pub skip: FxHashSet<Value>,
+    pub undefined: FxHashSet<Value>,
     pub inside: FxHashSet<Value>,
     pub overwrite: FxHashSet<(Value, Value)>,
     pub recycle: FxHashSet<Value>,
@@ -80,6 +81,11 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
         }
     });
     for join in &staged.joins {
+        holds(
+            "Either",
+            &[&join.outputs[..1], &join.inputs].concat(),
+            join.acyclic && join.inputs.len() == 2,
+        );
         for (name, condition) in
             [("Arrive", true), ("Steady", join.steady), ("Acyclic", join.acyclic)]
         {
@@ -88,11 +94,10 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
     }
     graph.update(|mut state| {
         for (name, values) in &facts {
-            let mut number = |nth: usize| numbers.insert_full(values[nth]).0 as i64;
-            match values.len() {
-                1 => state.add(name, number(0))?,
-                _ => state.add(name, (number(0), number(1)))?,
-            };
+            let row = values
+                .iter()
+                .map(|&value| state.base_to_value(numbers.insert_full(value).0 as i64));
+            state.add(name, RawValues(row.collect()))?;
         }
         Ok(())
     })?;
@@ -105,6 +110,7 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
     Ok(Offers {
         share: last("Share")?,
         skip: last("Skip")?,
+        undefined: last("Undefined")?,
         refill: last("Refill")?,
         inside: last("Inside")?,
         overwrite: rows("Overwrite")?.iter().map(|row| (row[0], row[1])).collect(),

@@ -1,14 +1,16 @@
 //! Walks a staged function and notes what each op reads, writes and proposes.
 
+mod memory;
+mod moves;
+
 use super::access::{Access, accesses, aligned_operands};
 use super::flow::{Flow, Point};
 use super::model::*;
 use super::offers::{Offers, is_delivery, is_move, is_undefined, result_in};
-use super::stage::{Staged, kept_dims};
+use super::stage::Staged;
 use super::{Context, Signature, callee};
 use crate::ir::{
-    Bufferization, Cf, Extent, Func, MemRef, Mixed, Op, OpKind, Pcf, Scf, Slice, Span, Strided,
-    Tensor, Type, Value, ValueMap, Vector, View, ViewKind, reassociation,
+    Bufferization, Func, Op, OpKind, Pcf, Scf, Span, Strided, Tensor, Type, Value, ValueMap,
 };
 use rustc_hash::FxHashSet;
 
@@ -114,6 +116,9 @@ impl Surveyor<'_> {
             },
             None => self.fenced(value),
         };
+        if self.subject.offers.undefined.contains(&value) {
+            self.undefined.insert(value);
+        }
         let id = self.node(value, origin);
         let node = &mut self.model.nodes[id];
         node.needed = self.subject.flow.meet(node.needed, node.defined);
@@ -218,169 +223,6 @@ impl Surveyor<'_> {
                 self.arrive(result);
             }
         }
-    }
-
-    fn note_memory_effects(&mut self, op: &Op) {
-        use {Bufferization::*, OpKind as K};
-        let is_own = |value: &Value| self.subject.staged.shared.contains_key(value);
-        let effects = op.own_effects();
-        let (touches, clobbers) = match op.kind {
-            K::MemRef(MemRef::Alloc | MemRef::Alloca)
-            | K::Bufferization(ToBuffer)
-            | K::Cf(Cf::Assert)
-            | K::Vector(Vector::Print)
-            | K::Pcf(Pcf::Alloc) => (false, false),
-            K::Pcf(_) if op.operands.iter().any(is_own) => (false, false),
-            K::Bufferization(ToTensor) => (true, false),
-            K::Bufferization(MaterializeInDestination) => {
-                (op.results.is_empty(), op.results.is_empty())
-            }
-            K::Func(Func::Return) => {
-                (op.operands.iter().any(|value| value.ty().is_memref()), false)
-            }
-            _ => (!effects.is_pure(), effects.writes),
-        };
-        self.model.touches.extend(touches.then_some(self.at));
-        if clobbers {
-            let only = op.is(MaterializeInDestination).then(|| op.operands[1]);
-            if only.is_none() || op.attr("restrict").is_none() {
-                self.clobbers.push((self.at, self.span, only));
-            }
-        }
-    }
-
-    fn extent(&self, value: Value) -> Extent {
-        Extent { shape: value.ty().shape().to_vec(), sizes: self.subject.staged.sizes(value) }
-    }
-
-    fn step(&mut self, view: View) -> Step {
-        Step { view: self.model.views.add(view), site: self.at }
-    }
-
-    /// `None` if the op's slice is all of `whole`.
-    fn slice(&mut self, op: &Op, whole: Value, part: Value) -> Option<Step> {
-        let (staged, mut slice) = (self.subject.staged, Slice::of(op));
-        if staged.is_whole(&slice, whole, part) {
-            return None;
-        }
-        let kept = kept_dims(&slice, part);
-        for (dim, bound) in whole.ty().shape().iter().enumerate() {
-            let folded =
-                [&slice.offsets, &slice.sizes, &slice.strides].map(|l| staged.fold(l[dim]));
-            // The verifier rejects a constant that is out of bounds, even where it never runs.
-            let [offset, size, stride] = folded.map(|n| n.as_static().map(i128::from));
-            let (offset, size, stride) =
-                (offset.unwrap_or(0), size.unwrap_or(1), stride.unwrap_or(1));
-            let last = offset + (size - 1) * stride;
-            if offset >= 0 && size > 0 && stride > 0 && bound.is_none_or(|n| last < n.into()) {
-                [slice.offsets[dim], slice.sizes[dim], slice.strides[dim]] = folded;
-            }
-        }
-        let sizes: Vec<Mixed> = kept.iter().map(|&dim| slice.sizes[dim]).collect();
-        let to = Extent { shape: Mixed::shape(&sizes), sizes };
-        Some(self.step(View { kind: ViewKind::Slice(slice, kept), from: self.extent(whole), to }))
-    }
-
-    /// The node of a memref that tensors are read from or written to.
-    fn external(&mut self, memref: Value) -> NodeId {
-        self.ids.get(&memref).copied().unwrap_or_else(|| {
-            let id =
-                self.node(memref, Origin::Given { ty: memref.ty(), writable: true, owned: false });
-            let memory = Memory { end: usize::MAX >> 2, covers: vec![], is_external: true };
-            self.model.nodes[id].memory = Some(memory);
-            self.model.nodes[id].defined = Point::ENTRY;
-            id
-        })
-    }
-
-    fn copy_or_view(&mut self, op: &Op) {
-        let (source, result, offers) = (op.operands[0], op.results[0], self.subject.offers);
-        let mut to = Place::from(self.node(result, Origin::Fresh));
-        let mut offered = offers.share.contains(&result) && !self.escaping.contains(&source);
-        if offers.skip.contains(&result) {
-            self.undefined.insert(result);
-            if !self.subject.staged.anchored.contains(&source) {
-                return;
-            }
-        }
-        let node = match op.is(Bufferization::ToTensor) {
-            true => self.external(source),
-            false => match self.ids.get(&source) {
-                Some(&node) => node,
-                None => {
-                    self.write(to, None);
-                    return;
-                }
-            },
-        };
-        let mut from = Place::from(node);
-        match op.kind {
-            OpKind::Tensor(Tensor::Cast) => {}
-            OpKind::Bufferization(_) => {
-                offered &= source.ty().strided().is_some();
-                if op.attr("restrict").is_some() && op.attr("writable").is_some() {
-                    self.lent.push((node, self.at));
-                }
-            }
-            // Any layout can be split but not any merged, so a copy splits the merged side.
-            OpKind::Tensor(kind @ (Tensor::ExpandShape | Tensor::CollapseShape)) => {
-                let (side, merged, split) = match kind {
-                    Tensor::ExpandShape => (&mut from, source, result),
-                    _ => (&mut to, result, source),
-                };
-                let kind = ViewKind::Expand(reassociation(op));
-                side.part = Some(self.step(View {
-                    kind,
-                    from: self.extent(merged),
-                    to: self.extent(split),
-                }));
-            }
-            _ => from.part = self.slice(op, source, result),
-        }
-        let write = (!self.undefined.contains(&result)).then(|| {
-            self.read(from).feeds = Some(to.node).filter(|_| from.part.or(to.part).is_none());
-            self.write(to, Some(from))
-        });
-        self.propose(Key::Need(result), from, to, write, offered);
-    }
-
-    fn deliver(&mut self, op: &Op) {
-        let (part, whole) = (op.operands[0], op.operands[1]);
-        let from = Place::from(self.ids[&part]);
-        let mut offered =
-            self.subject.offers.inside.contains(&part) && !self.escaping.contains(&whole);
-        let result = op.results.first().map(|&result| self.node(result, Origin::Fresh));
-        let to = if !op.is(Bufferization::MaterializeInDestination) {
-            let Some(&node) = self.ids.get(&whole) else {
-                self.read(from);
-                return;
-            };
-            let slice = self.slice(op, whole, part);
-            if let Some(result) = result {
-                self.model.ties.push((result, node));
-                if let Some(read) = self.read_operand(whole) {
-                    (read.holes, read.feeds) = (slice.into_iter().collect(), Some(result));
-                }
-            }
-            Place { node, part: slice }
-        } else if let Some(result) = result {
-            let key = Key::Materialise(op.results[0]);
-            self.propose(key, self.ids[&whole].into(), result.into(), None, true);
-            result.into()
-        } else {
-            let node = self.external(whole);
-            // Otherwise other tensors may be views of the same memory, and see the early write.
-            let alone =
-                op.attr("restrict").is_some() || self.lent.iter().any(|lent| lent.0 == node);
-            offered &= alone && whole.ty().strided().is_some();
-            node.into()
-        };
-        self.read(from);
-        let write = self.write(to, Some(from));
-        if let Some(memory) = self.model.nodes[to.node].memory.as_mut().filter(|_| offered) {
-            memory.covers.push(write);
-        }
-        self.propose(Key::Deliver(part), from, to, Some(write), offered);
     }
 
     /// Returns each result with the node that holds it.
@@ -519,31 +361,6 @@ impl Surveyor<'_> {
             ties.push((result, node));
         }
         ties
-    }
-
-    /// A memref that is lent, and that nothing looks at afterwards, is like a tensor argument.
-    /// Any other keeps its contents, and changes under whatever may write memory.
-    fn settle_external_memory(&mut self) {
-        for node in 0..self.model.nodes.len() {
-            if !self.model.nodes[node].memory.as_ref().is_some_and(|memory| memory.is_external) {
-                continue;
-            }
-            let value = self.model.nodes[node].value;
-            let lending = self.lent.iter().find(|lent| lent.0 == node).map(|lent| lent.1);
-            let is_lending =
-                |at: &Point| self.lent.iter().any(|lent| lent.1 == *at && lent.0 != node);
-            if let Some(at) = lending.filter(|at| at.block == Point::ENTRY.block)
-                && self.model.nodes[node].reads.len() == 1
-                && self.model.touches.iter().filter(|later| later.time > at.time).all(is_lending)
-            {
-                let node = &mut self.model.nodes[node];
-                (node.memory, node.defined, node.needed) = (None, at, at);
-                continue;
-            }
-            for &(at, span, _) in self.clobbers.iter().filter(|clobber| clobber.2 != Some(value)) {
-                self.model.writes.push(Write { at, span, target: node.into(), source: None });
-            }
-        }
     }
 
     /// What its only reader leaves out of a tensor does not matter in the tensor that it came from.

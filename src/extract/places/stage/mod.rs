@@ -2,106 +2,29 @@
 //! tensor that is written, passed on or delivered to a slice then has that one use, so giving
 //! every tensor its own buffer is correct, and all that is left to choose is which share one.
 
+mod branches;
+mod control;
+mod facts;
+mod indices;
+
+pub use facts::{Join, Staged};
+
 use super::access::{Access, accesses};
-use super::{Context, branches, involves_tensors};
+use super::{Context, involves_tensors};
 use crate::ir::{
-    AffineBinary, Arith, Attr, Attrs, Block, Bufferization, Builder, Cf, Func, Linalg, Mixed, Op,
-    OpKind, Pcf, Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation,
-    resolve,
+    AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, Mixed, Op, OpKind, Pcf, Region,
+    Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation, resolve,
 };
 use crate::{Error, Result};
-use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
-
-/// Tensors that control flow merges: whichever input arrives becomes the outputs.
-#[derive(Clone, Debug)]
-pub struct Join {
-    pub inputs: Vec<Value>,
-    pub outputs: Vec<Value>,
-    /// All inputs have the same sizes, and these are known before the first is computed.
-    pub steady: bool,
-    /// It merges branches, so no input depends on an output.
-    pub acyclic: bool,
-    /// It must keep to one buffer.
-    pub confined: bool,
-    /// The same for the joins of one op.
-    pub group: usize,
-}
-
-/// What is known of a staged function's values.
-#[derive(Default)]
-pub struct Staged {
-    sizes: ValueMap<Vec<Mixed>>,
-    pub spaces: ValueMap<Attr>,
-    pub constants: ValueMap<i64>,
-    /// The copies that something is going to write into.
-    pub changed: FxHashSet<Value>,
-    /// The results of `alloc_tensor`, each of which is a buffer of its own.
-    pub anchored: FxHashSet<Value>,
-    /// The operand that each copy stands for.
-    originals: ValueMap,
-    pub joins: Vec<Join>,
-    /// The arguments through which a parallel op's workers build a result, and what each starts as.
-    pub shared: ValueMap,
-}
-
-impl Staged {
-    pub fn fold(&self, item: Mixed) -> Mixed {
-        match item {
-            Mixed::Dynamic(value) => self.constants.get(&value).map_or(item, |&n| Mixed::Static(n)),
-            Mixed::Static(_) => item,
-        }
-    }
-
-    pub fn sizes(&self, tensor: Value) -> Vec<Mixed> {
-        let known = self.sizes.get(&tensor).cloned();
-        known.unwrap_or_else(|| Mixed::sizes(tensor.ty(), &[]))
-    }
-
-    pub fn original(&self, copy: Value) -> Value {
-        resolve(&self.originals, copy)
-    }
-
-    pub fn size_values(&self) -> FxHashSet<Value> {
-        self.sizes.values().flat_map(|sizes| Mixed::split(sizes).1).collect()
-    }
-
-    /// Gives `value` the sizes and the memory space of `model`.
-    pub fn inherit(&mut self, value: Value, model: Value) {
-        self.set_sizes(value, &self.sizes(model));
-        self.inherit_space(value, model);
-    }
-
-    fn inherit_space(&mut self, value: Value, model: Value) {
-        if let Some(space) = self.spaces.get(&model).or(model.ty().memory_space()) {
-            self.spaces.insert(value, space.clone());
-        }
-    }
-
-    fn set_sizes(&mut self, value: Value, sizes: &[Mixed]) {
-        if value.ty().static_count().is_none() {
-            let size = |(dim, &size): (&Option<i64>, _)| dim.map_or(self.fold(size), Mixed::Static);
-            let sizes = value.ty().shape().iter().zip(sizes).map(size).collect();
-            self.sizes.insert(value, sizes);
-        }
-    }
-
-    /// Whether a slice of `whole` with the type of `part` is all of it.
-    pub fn is_whole(&self, slice: &Slice, whole: Value, part: Value) -> bool {
-        let fold = |list: &[Mixed]| list.iter().map(|&item| self.fold(item)).collect();
-        let [offsets, sizes, strides] =
-            [&slice.offsets, &slice.sizes, &slice.strides].map(|l| fold(l));
-        whole.ty().rank() == part.ty().rank()
-            && Slice { offsets, sizes, strides } == Slice::whole(&self.sizes(whole))
-    }
-}
+use indices::Indices;
+use rustc_hash::FxHashMap;
 
 pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
     let mut stager = Stager {
         context,
         staged: Staged::default(),
         renamed: ValueMap::default(),
-        computed: IndexMap::default(),
+        indices: Indices::default(),
     };
     stager.region(&mut function.regions[0], &mut |stager, b, exit| {
         if exit.is(Func::Return) {
@@ -123,8 +46,7 @@ struct Stager<'a> {
     context: &'a Context<'a>,
     staged: Staged,
     renamed: ValueMap,
-    /// The index arithmetic in scope. Equal indices become one value, so equal slices look equal.
-    computed: IndexMap<(OpKind, Vec<Value>, Attrs), Value, rustc_hash::FxBuildHasher>,
+    indices: Indices,
 }
 
 /// Called on each terminator that leaves a region, with the builder just before it.
@@ -137,7 +59,7 @@ fn tensors(values: &[Value]) -> Vec<Value> {
 impl<'a> Stager<'a> {
     fn region(&mut self, region: &mut Region, on_exit: OnExit<'_, 'a>) -> Result<()> {
         branches::normalise(region)?;
-        let outer = self.computed.len();
+        let outer = self.indices.enter();
         let mut in_entry = None;
         let mut arriving: FxHashMap<usize, Vec<Vec<Value>>> = FxHashMap::default();
         for block in &mut region.blocks {
@@ -161,39 +83,15 @@ impl<'a> Stager<'a> {
                 b.ops.push(terminator);
             }
             block.ops = b.ops;
-            self.computed.truncate(*in_entry.get_or_insert(self.computed.len()));
+            self.indices.leave(*in_entry.get_or_insert(self.indices.enter()));
         }
-        self.computed.truncate(outer);
+        self.indices.leave(outer);
         let group = self.staged.joins.len();
         for (nth, block) in region.blocks.iter().enumerate().skip(1) {
             let inputs = arriving.remove(&nth).unwrap_or_default();
             self.join(group, &inputs, &[tensors(&block.args)], false);
         }
         Ok(())
-    }
-
-    /// Adds one join for each position of the lists.
-    fn join(&mut self, group: usize, inputs: &[Vec<Value>], outputs: &[Vec<Value>], acyclic: bool) {
-        for nth in 0..outputs[0].len() {
-            let column = |lists: &[Vec<Value>]| lists.iter().map(|list| list[nth]).collect();
-            let (inputs, outputs): (Vec<Value>, Vec<Value>) = (column(inputs), column(outputs));
-            let steady = outputs[0].ty().static_count().is_some();
-            if let Some(&first) = inputs.first().filter(|_| acyclic) {
-                self.staged.inherit_space(outputs[0], first);
-            }
-            for &value in inputs.iter().chain(&outputs[1..]) {
-                self.staged.spaces.remove(&value);
-                self.staged.inherit_space(value, outputs[0]);
-            }
-            self.staged.joins.push(Join {
-                inputs,
-                outputs,
-                steady,
-                acyclic,
-                confined: false,
-                group,
-            });
-        }
     }
 
     /// Appends what `build` makes, merged with equal arithmetic that is already there.
@@ -215,17 +113,14 @@ impl<'a> Stager<'a> {
     }
 
     fn push_scalar(&mut self, b: &mut Builder, op: Op) {
-        if let [result] = op.results[..]
-            && result.ty().is_index()
-            && matches!(op.kind, OpKind::Arith(_) | OpKind::Affine(_))
-        {
-            let key = (op.kind, op.operands.clone(), op.properties.clone());
-            let first = *self.computed.entry(key).or_insert(result);
-            if first != result {
-                self.renamed.insert(result, first);
+        if let Some(first) = self.indices.first_equal(&op) {
+            if first != op.results[0] {
+                self.renamed.insert(op.results[0], first);
                 return;
             }
-            self.staged.constants.extend(op.int("value").map(|number| (result, number)));
+            self.staged
+                .constants
+                .extend(self.indices.constant(first).map(|number| (first, number)));
         }
         b.ops.push(op);
     }
@@ -389,35 +284,8 @@ impl<'a> Stager<'a> {
                     self.copy(b, &mut op.operands[0], true);
                 }
             }
-            (K::Scf(kind @ (Scf::For | Scf::While)), _) => {
-                let first =
-                    if kind == Scf::For { self.for_loop(b, op)? } else { self.while_loop(b, op)? };
-                for join in &mut self.staged.joins[first..] {
-                    join.confined = !self.context.convention.loops_pass_buffers;
-                    if join.confined && !join.steady {
-                        return Err(op.error("carries a tensor whose size may change, which needs allow-return-allocs-from-loops"));
-                    }
-                }
-            }
-            (K::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion), _) => {
-                let mut inputs = vec![];
-                for region in &mut op.regions {
-                    self.region(region, &mut |stager, b, exit| {
-                        inputs.push(stager.stage_operands(b, exit, false));
-                    })?;
-                }
-                let first = self.staged.joins.len();
-                self.join(first, &inputs, &[tensors(&op.results)], true);
-                // Sizes that two regions agree on come from outside both.
-                for nth in (first..self.staged.joins.len()).filter(|_| op.regions.len() > 1) {
-                    let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
-                    let sizes: Vec<_> = inputs.iter().map(|&v| self.staged.sizes(v)).collect();
-                    if sizes.iter().all(|each| *each == sizes[0]) {
-                        self.staged.joins[nth].steady = true;
-                        self.staged.inherit(outputs[0], inputs[0]);
-                    }
-                }
-            }
+            (K::Scf(Scf::For | Scf::While), _) => self.sequential_loop(b, op)?,
+            (K::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion), _) => self.branch(op)?,
             (K::Scf(Scf::Forall), _) => self.forall(b, op)?,
             (K::Pcf(Pcf::Loop | Pcf::Generic), _) => self.pcf(b, op)?,
             (K::Func(Func::Call), _) => drop(self.stage_operands(b, op, false)),
@@ -463,142 +331,20 @@ impl<'a> Stager<'a> {
         }
         // The regions of an unknown op may not see the values around it.
         let hidden =
-            matches!(op.kind, OpKind::Unknown(_)).then(|| std::mem::take(&mut self.computed));
+            matches!(op.kind, OpKind::Unknown(_)).then(|| std::mem::take(&mut self.indices));
         for region in &mut op.regions {
             self.region(region, &mut |stager, b, exit| {
                 drop(stager.stage_operands(b, exit, false))
             })?;
         }
         if let Some(hidden) = hidden {
-            self.computed = hidden;
+            self.indices = hidden;
         }
         Ok(())
     }
-
-    fn carried_region(&mut self, region: &mut Region) -> Result<Vec<Value>> {
-        let mut passed = vec![];
-        self.region(region, &mut |stager, b, exit| passed = stager.stage_carried(b, exit))?;
-        Ok(passed)
-    }
-
-    /// Returns the position of its first join.
-    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
-        let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
-        args.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
-        let nexts = self.carried_region(&mut op.regions[0])?;
-        let first = self.staged.joins.len();
-        self.join(first, &[inits, nexts], &[args, tensors(&op.results)], false);
-        for nth in first..self.staged.joins.len() {
-            let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
-            let [init, next, arg] =
-                [inputs[0], inputs[1], outputs[0]].map(|v| self.staged.sizes(v));
-            if (0..init.len()).all(|dim| next[dim] == arg[dim] || next[dim] == init[dim]) {
-                self.settle(b, nth, inputs[0]);
-            }
-        }
-        Ok(first)
-    }
-
-    /// Records that a loop's join keeps the sizes of `init`.
-    fn settle(&mut self, b: &mut Builder, join: usize, init: Value) {
-        self.staged.joins[join].steady = true;
-        let outputs = self.staged.joins[join].outputs.clone();
-        for (inside, outside) in
-            self.staged.sizes(outputs[0]).into_iter().zip(self.staged.sizes(init))
-        {
-            if let Mixed::Dynamic(inside) = inside
-                && let Mixed::Dynamic(outside) = self.materialise(b, outside)
-            {
-                self.renamed.insert(inside, outside);
-            }
-        }
-        let sizes = self.staged.sizes(init);
-        outputs[1..].iter().for_each(|&result| self.staged.set_sizes(result, &sizes));
-    }
-
-    /// Returns the position of its first join.
-    fn while_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
-        let inits = self.stage_operands(b, op, true);
-        let [before, after] = [0, 1].map(|nth| tensors(&op.regions[nth].blocks[0].args));
-        before.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
-        let tested = self.carried_region(&mut op.regions[0])?;
-        after.iter().zip(&tested).for_each(|(&arg, &input)| self.staged.inherit_space(arg, input));
-        let nexts = self.carried_region(&mut op.regions[1])?;
-        let group = self.staged.joins.len();
-        let sizes =
-            |values: &[Value]| values.iter().map(|&v| self.staged.sizes(v)).collect::<Vec<_>>();
-        let steady = sizes(&tested) == sizes(&before)
-            && sizes(&nexts) == sizes(&after)
-            && after.len() == before.len();
-        self.join(group, &[inits.clone(), nexts], &[before], false);
-        self.join(group, &[tested], &[after, tensors(&op.results)], false);
-        // Each tensor keeps its position and its sizes all the way round.
-        for nth in (0..2 * inits.len()).filter(|_| steady) {
-            self.settle(b, group + nth, inits[nth % inits.len()]);
-        }
-        Ok(group)
-    }
-
-    fn share(&mut self, init: Value, arg: Value, result: Value) {
-        self.staged.inherit(arg, init);
-        self.staged.inherit(result, init);
-        self.staged.shared.insert(arg, init);
-    }
-
-    /// The inserts move out of the terminator, to the end of the body.
-    fn forall(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
-        let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
-        (0..inits.len()).for_each(|nth| self.share(inits[nth], args[nth], op.results[nth]));
-        self.region(&mut op.regions[0], &mut |stager, b, exit| {
-            let mut inserts = std::mem::take(&mut exit.body_mut().ops);
-            for insert in inserts.iter_mut().filter(|op| op.is(Tensor::ParallelInsertSlice)) {
-                b.span = insert.span;
-                stager.copy(b, &mut insert.operands[0], true);
-            }
-            b.ops.extend(inserts);
-        })
-    }
-
-    /// Every tensor result gets tied to an operand.
-    fn pcf(&mut self, b: &mut Builder, op: &mut Op) -> Result<()> {
-        let counted = usize::from(op.is(Pcf::Loop));
-        let (mut tied, mut sizes) = (op.segment(counted).iter(), op.segment(counted + 1));
-        let flags = op.attr("is_tied").and_then(Attr::as_array).unwrap_or_default();
-        let args = &op.regions[op.regions.len() - 1].blocks[0].args;
-        let refs = &args[op.int("num_leading_args").unwrap_or(0) as usize..];
-        let (mut inits, mut kept_sizes, mut new_flags) = (vec![], vec![], vec![]);
-        for ((&result, flag), &arg) in op.results.iter().zip(flags).zip(refs) {
-            let ty = result.ty();
-            let mut init = (flag.as_int() == Some(1)).then(|| tied.next().copied()).flatten();
-            if init.is_none() {
-                let own;
-                (own, sizes) = sizes.split_at(ty.shape().iter().filter(|d| d.is_none()).count());
-                match ty.is_tensor() {
-                    true => init = Some(self.empty(b, ty, &Mixed::sizes(ty, own))),
-                    false => kept_sizes.extend(own),
-                }
-            }
-            if let Some(init) = init.as_mut().filter(|_| ty.is_tensor()) {
-                self.copy(b, init, true);
-                self.share(*init, arg, result);
-            }
-            new_flags.push(Attr::bool(init.is_some()));
-            inits.extend(init);
-        }
-        let groups = [op.segment(0), &inits, &kept_sizes];
-        let rebuilt = Op::segmented(op.kind, &groups[1 - counted..], &[])
-            .with("is_tied", Attr::Array(new_flags));
-        op.operands = rebuilt.operands;
-        op.properties.extend(rebuilt.properties);
-        let yields_tensors = |block: &Block| !tensors(block.yielded()).is_empty();
-        if op.blocks().any(yields_tensors) {
-            return Err(Error::at(op.span, "cannot bufferize a tensor that an initializer yields"));
-        }
-        op.regions.iter_mut().try_for_each(|region| self.region(region, &mut |_, _, _| {}))
-    }
 }
 
-pub fn is_exit(op: &Op) -> bool {
+fn is_exit(op: &Op) -> bool {
     use OpKind as K;
     matches!(
         op.kind,
