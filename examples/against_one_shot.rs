@@ -2,10 +2,10 @@
 //! interpreter counts them on generated programs.
 //!
 //! `cargo run --release --example against_one_shot [PROGRAMS [FOLDER]]`. The programs on which
-//! nestegg allocates more are written to the folder.
+//! nestegg allocates or copies more are written to the folder.
 
-use nestegg::testing::{Tolerance, cases, find_tool, program, run_tool};
-use nestegg::{Module, Options, RunOptions, Stage, Target};
+use nestegg::testing::{Tolerance, bytes_of, cases, find_tool, program, run_tool};
+use nestegg::{Module, Options, Outcome, RunOptions, Stage, Target};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rayon::prelude::*;
@@ -21,7 +21,7 @@ const UPSTREAM: &str = "--pass-pipeline=builtin.module(canonicalize,eliminate-em
     convert-bufferization-to-memref,convert-linalg-to-loops,scf-forall-to-for)";
 const MOST_STEPS: usize = 12;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Bytes {
     allocated: u64,
     copied: u64,
@@ -33,24 +33,40 @@ struct Comparison {
     theirs: Bytes,
 }
 
-fn upstream(text: &str) -> Result<Module> {
+fn upstream(text: &str) -> Result<String> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, text)?;
     let output = run_tool(find_tool("mlir-opt")?.arg(file.path()).arg(UPSTREAM))?;
-    Ok(Module::parse("upstream.mlir", &String::from_utf8(output)?)?)
+    Ok(String::from_utf8(output)?)
+}
+
+/// MLIR returns one buffer for equal results, which a caller that frees each would have to copy.
+fn repeated_bytes(text: &str, outcome: &Outcome) -> u64 {
+    let last =
+        text.rsplit("return ").next().and_then(|line| line.lines().next()?.split_once(" : "));
+    let names: Vec<&str> = last.map_or(vec![], |(names, _)| names.split(", ").collect());
+    let repeats = (0..names.len()).filter(|&nth| names[..nth].contains(&names[nth]));
+    repeats.map(|nth| bytes_of(&outcome.results[nth])).sum()
 }
 
 /// `None` where MLIR refuses the program, or its output does not run.
 fn compare(steps: &[Vec<u8>], options: &Options) -> Result<Option<Comparison>> {
     let program = program(steps, false);
-    let Ok(theirs) = upstream(&program.text) else { return Ok(None) };
+    if program.text.contains("pcf.") {
+        return Ok(None);
+    }
+    let Ok(printed) = upstream(&program.text) else { return Ok(None) };
+    let theirs = Module::parse("upstream.mlir", &printed)?;
     let module = Module::parse("generated.mlir", &program.text)?;
     let ours = module.optimise(options, Stage::Memref)?.program;
     let mut totals = [Bytes::default(); 2];
     for case in cases(module.function(None)?, &program.pins, 1, &RunOptions::default())? {
         let checked = case.check(ours.function(None)?, Tolerance::Exact);
         let ours = checked.map_err(|error| format!("{error}\n{}", program.text))?;
-        let Ok(theirs) = case.run(theirs.function(None)?) else { return Ok(None) };
+        let Ok(mut theirs) = case.run(theirs.function(None)?) else { return Ok(None) };
+        let repeated = repeated_bytes(&printed, &theirs);
+        theirs.bytes_allocated += repeated;
+        theirs.bytes_copied += repeated;
         for (total, outcome) in totals.iter_mut().zip([ours, theirs]) {
             total.allocated += outcome.bytes_allocated;
             total.copied += outcome.bytes_copied;
@@ -95,8 +111,8 @@ fn main() -> Result<()> {
     report("copied", &all, |bytes| bytes.copied);
     if let Some(folder) = env::args().nth(2) {
         for (nth, Comparison { text, ours, theirs }) in all.iter().enumerate() {
-            if ours.allocated > theirs.allocated {
-                let note = format!("// {} bytes against {}\n", ours.allocated, theirs.allocated);
+            if ours.allocated > theirs.allocated || ours.copied > theirs.copied {
+                let note = format!("// {ours:?} against {theirs:?}\n");
                 fs::write(format!("{folder}/{nth}.mlir"), note + text)?;
             }
         }

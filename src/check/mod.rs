@@ -4,6 +4,6 @@ mod compare;
 mod inputs;
 mod programs;
 
-pub use compare::{Case, Tolerance};
+pub use compare::{Case, Tolerance, bytes_of};
 pub use inputs::{Pins, cases};
 pub use programs::{Program, program};

@@ -104,7 +104,7 @@ impl<'a> Buffers<'a> {
                 ..Class::default()
             });
             this.ends.push(end.unwrap_or(0));
-            if node.memory.as_ref().is_some_and(|memory| !memory.is_external) {
+            if subject.staged.shared.contains_key(&node.value) {
                 this.shared.entry(node.defined.block).or_default().push(id);
             }
         }
@@ -276,11 +276,8 @@ impl<'a> Buffers<'a> {
         }
         let anchor = self.subject.flow.meet(self.anchor(child), self.anchor(parent));
         // Memory from outside is not renewed when its name is defined again.
-        let renewal = if root.memory.is_some() && root.value.ty().is_memref() {
-            Point::ENTRY
-        } else {
-            anchor
-        };
+        let is_external = root.memory.as_ref().is_some_and(|memory| memory.is_external);
+        let renewal = if is_external { Point::ENTRY } else { anchor };
         let mut sides = [child, parent];
         sides.sort_by_key(|&root| self.classes[root].size);
         let [small, large] = sides;

@@ -1,9 +1,9 @@
 //! States a staged function's demands in an e-graph, and reads back what the rules offer.
 
-use super::access::aligned_operands;
+use super::access::{Access, accesses, aligned_operands};
 use super::stage::Staged;
 use crate::Result;
-use crate::ir::{Bufferization, Linalg, Op, OpKind, Pcf, Tensor, Value, ValueMap};
+use crate::ir::{Bufferization, Op, OpKind, Pcf, Structured, Tensor, Value, ValueMap};
 use crate::rules::Rules;
 use egglog::{Core, EGraph, RawValues, Write};
 use indexmap::IndexSet;
@@ -51,8 +51,16 @@ pub fn is_undefined(op: &Op) -> bool {
     op.is(Tensor::Empty) || op.is(Bufferization::AllocTensor) && op.segment(1).is_empty()
 }
 
-fn is_fill(op: &Op) -> bool {
-    op.is(Linalg::Fill) && !op.results.is_empty()
+/// Whether the op makes a tensor of one scalar.
+pub fn is_fill(op: &Op) -> bool {
+    let fills = |nest: Structured| {
+        op.results.len() == 1
+            && nest.outputs.len() == 1
+            && nest.inputs.iter().all(|input| input.ty() == input.ty().element())
+            && nest.body.ops.len() == 1
+    };
+    Structured::of(op).is_some_and(fills)
+        && accesses(op, &[]).is_some_and(|all| all.contains(&Access::Overwrite(0)))
 }
 
 type Numbers = IndexSet<Value, FxBuildHasher>;
@@ -152,7 +160,7 @@ pub fn refill(
         if op.is(Tensor::Empty) {
             empties.insert(op.results[0], op.clone());
         } else if is_fill(op)
-            && let Some(empty) = empties.get(&op.operands[1])
+            && let Some(empty) = empties.get(&op.operands[op.operands.len() - 1])
         {
             fills.insert(op.results[0], [empty.clone(), op.clone()]);
         }

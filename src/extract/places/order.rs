@@ -1,8 +1,8 @@
 //! Reorders the ops of each block, within what their operands and effects allow.
 
-use super::offers::{Offers, is_delivery, is_move};
+use super::offers::{Offers, is_delivery, is_fill, is_move};
 use super::stage::Staged;
-use crate::ir::{Linalg, Op, OpKind, Tensor, Value, ValueMap};
+use crate::ir::{MemRef, Op, OpKind, Tensor, Value, ValueMap};
 
 /// The most ops that are moved to let one reader run early, and the most readers that are moved.
 const MOST_MOVED: usize = 32;
@@ -75,7 +75,7 @@ impl<'a> Scheduler<'a> {
                 && op.results.iter().all(|result| result.ty().is_index())
                 && (is_size
                     || !op.may_trap() && matches!(op.kind, OpKind::Arith(_) | OpKind::Affine(_)))
-                || op.is(crate::ir::MemRef::Dim);
+                || op.is(MemRef::Dim);
             let base = |value: &Value| *bases.get(value).unwrap_or(value);
             let mut needs: Vec<usize> =
                 used.iter().filter_map(|v| definers.get(v).copied()).collect();
@@ -105,7 +105,7 @@ impl<'a> Scheduler<'a> {
             for nth in (0..ops.len()).rev().filter(|&nth| movable[nth]) {
                 let (op, &[user]) = (&ops[nth], &tasks[nth].users[..]) else { continue };
                 in_part[nth] = in_part[user] || offers.inside.contains(&op.results[0]);
-                let prepares = op.is(Tensor::Empty) || op.is(Tensor::Cast) || op.is(Linalg::Fill);
+                let prepares = op.is(Tensor::Empty) || op.is(Tensor::Cast) || is_fill(op);
                 if in_part[nth] || prepares {
                     tasks[nth].serves = Some(tasks[user].serves.unwrap_or(user));
                 }
@@ -149,7 +149,7 @@ impl<'a> Scheduler<'a> {
         stacker::maybe_grow(64 << 10, 1 << 20, || {
             // A fill stays directly before the op that accumulates into it.
             let (fills, rest): (Vec<usize>, _) = needs.iter().partition(|&&need| {
-                self.ops[need].is(Linalg::Fill) && matches!(self.ops[nth].kind, OpKind::Linalg(_))
+                matches!(self.ops[nth].kind, OpKind::Linalg(_)) && is_fill(&self.ops[need])
             });
             rest.into_iter().for_each(|need| self.place(need));
             for victim in victims {

@@ -28,6 +28,8 @@ pub struct Staged {
     pub changed: FxHashSet<Value>,
     /// The results of `alloc_tensor`, each of which is a buffer of its own.
     pub anchored: FxHashSet<Value>,
+    /// The allocations that only `to_tensor` and `materialize_in_destination` use.
+    pub private: FxHashSet<Value>,
     /// The operand that each copy stands for.
     pub(super) originals: ValueMap,
     pub joins: Vec<Join>,

@@ -12,12 +12,12 @@ pub use facts::{Join, Staged};
 use super::access::{Access, accesses};
 use super::{Context, involves_tensors};
 use crate::ir::{
-    AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, Mixed, Op, OpKind, Pcf, Region,
-    Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation, resolve,
+    AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, MemRef, Mixed, Op, OpKind, Pcf,
+    Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation, resolve,
 };
 use crate::{Error, Result};
 use indices::Indices;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
     let mut stager = Stager {
@@ -39,7 +39,21 @@ pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
             *value = resolve(&renamed, *value);
         }
     }
+    staged.private = private_allocations(function);
     Ok(staged)
+}
+
+fn private_allocations(function: &Op) -> FxHashSet<Value> {
+    let (mut allocated, mut exposed) = (FxHashSet::default(), FxHashSet::default());
+    function.walk(&mut |op| match op.kind {
+        OpKind::MemRef(MemRef::Alloc) => allocated.extend(&op.results),
+        OpKind::MemRef(MemRef::Dim)
+        | OpKind::Bufferization(
+            Bufferization::ToTensor | Bufferization::MaterializeInDestination,
+        ) => {}
+        _ => exposed.extend(op.operands.iter().filter(|value| value.ty().is_memref())),
+    });
+    &allocated - &exposed
 }
 
 struct Stager<'a> {

@@ -1,14 +1,16 @@
 //! Notes what happens to the memrefs that tensors are read from and written to.
 
 use super::super::flow::Point;
-use super::super::model::{Memory, NodeId, Origin, Write};
+use super::super::model::{Memory, Model, NodeId, Origin, Write};
 use super::Surveyor;
 use crate::ir::{Bufferization, Cf, Func, MemRef, Op, OpKind, Pcf, Value, Vector};
 
 impl Surveyor<'_> {
     pub(super) fn note_memory_effects(&mut self, op: &Op) {
         use {Bufferization::*, OpKind as K};
-        let is_own = |value: &Value| self.subject.staged.shared.contains_key(value);
+        let staged = self.subject.staged;
+        let is_own =
+            |value: &Value| staged.shared.contains_key(value) || staged.private.contains(value);
         let effects = op.own_effects();
         let (touches, clobbers) = match op.kind {
             K::MemRef(MemRef::Alloc | MemRef::Alloca)
@@ -16,7 +18,7 @@ impl Surveyor<'_> {
             | K::Cf(Cf::Assert)
             | K::Vector(Vector::Print)
             | K::Pcf(Pcf::Alloc) => (false, false),
-            K::Pcf(_) if op.operands.iter().any(is_own) => (false, false),
+            K::Pcf(_) | K::Bufferization(_) if op.operands.iter().any(is_own) => (false, false),
             K::Bufferization(ToTensor) => (true, false),
             K::Bufferization(MaterializeInDestination) => {
                 (op.results.is_empty(), op.results.is_empty())
@@ -40,35 +42,54 @@ impl Surveyor<'_> {
         self.ids.get(&memref).copied().unwrap_or_else(|| {
             let id =
                 self.node(memref, Origin::Given { ty: memref.ty(), writable: true, owned: false });
-            let memory = Memory { end: usize::MAX >> 2, covers: vec![], is_external: true };
+            let is_external = !self.subject.staged.private.contains(&memref);
+            let memory = Memory { end: usize::MAX >> 2, covers: vec![], is_external };
             self.model.nodes[id].memory = Some(memory);
             self.model.nodes[id].defined = Point::ENTRY;
             id
         })
     }
 
-    /// A memref that is lent, and that nothing looks at afterwards, is like a tensor argument.
-    /// Any other keeps its contents, and changes under whatever may write memory.
-    pub(super) fn settle_external_memory(&mut self) {
-        for node in 0..self.model.nodes.len() {
-            if !self.model.nodes[node].memory.as_ref().is_some_and(|memory| memory.is_external) {
-                continue;
-            }
-            let value = self.model.nodes[node].value;
-            let lending = self.lent.iter().find(|lent| lent.0 == node).map(|lent| lent.1);
-            let is_lending =
-                |at: &Point| self.lent.iter().any(|lent| lent.1 == *at && lent.0 != node);
-            if let Some(at) = lending.filter(|at| at.block == Point::ENTRY.block)
-                && self.model.nodes[node].reads.len() == 1
-                && self.model.touches.iter().filter(|later| later.time > at.time).all(is_lending)
+    /// Once a memref is lent, and nothing looks at it again, it is like a tensor's own buffer.
+    /// Until then it keeps its contents, and changes under whatever may write it.
+    pub(super) fn settle_memrefs(&mut self) {
+        let Model { nodes, writes, touches, .. } = &mut self.model;
+        for (id, node) in
+            nodes.iter_mut().enumerate().filter(|(_, node)| node.value.ty().is_memref())
+        {
+            let Some(memory) = &mut node.memory else { continue };
+            let lends_another =
+                |at: &Point| self.lent.iter().any(|lent| lent.1 == *at && lent.0 != id);
+            let is_last = |at: &Point| {
+                let later = |other: Point| other.time > at.time;
+                let block = if memory.is_external { Point::ENTRY.block } else { node.needed.block };
+                at.block == block
+                    && !node.reads.iter().any(|read| later(read.at))
+                    && !writes.iter().any(|write| write.target.node == id && later(write.at))
+                    && (!memory.is_external
+                        || touches.iter().filter(|&&other| later(other)).all(lends_another))
+            };
+            if let Some(at) =
+                self.lent.iter().filter(|lent| lent.0 == id).map(|lent| lent.1).find(is_last)
             {
-                let node = &mut self.model.nodes[node];
-                (node.memory, node.defined, node.needed) = (None, at, at);
-                continue;
+                memory.end = at.time;
+                let (ty, is_private) = (node.value.ty(), !memory.is_external);
+                node.origin = Origin::Given {
+                    ty,
+                    writable: true,
+                    owned: is_private && ty.has_identity_layout(),
+                };
             }
-            for &(at, span, _) in self.clobbers.iter().filter(|clobber| clobber.2 != Some(value)) {
-                self.model.writes.push(Write { at, span, target: node.into(), source: None });
-            }
+            let others = self
+                .clobbers
+                .iter()
+                .filter(|clobber| memory.is_external && clobber.2 != Some(node.value));
+            writes.extend(others.map(|&(at, span, _)| Write {
+                at,
+                span,
+                target: id.into(),
+                source: None,
+            }));
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn survey(subject: Subject, modes: &[Mode]) -> Model {
         let ids: Vec<NodeId> = ids.collect();
         surveyor.model.ties.extend(ids.iter().skip(1).map(|&id| (id, ids[0])));
     }
-    surveyor.settle_external_memory();
+    surveyor.settle_memrefs();
     surveyor.spread_holes();
     surveyor.model
 }

@@ -119,8 +119,9 @@ impl Surveyor<'_> {
         } else {
             let node = self.external(whole);
             // Otherwise other tensors may be views of the same memory, and see the early write.
-            let alone =
-                op.attr("restrict").is_some() || self.lent.iter().any(|lent| lent.0 == node);
+            let alone = op.attr("restrict").is_some()
+                || self.subject.staged.private.contains(&whole)
+                || self.lent.iter().any(|lent| lent.0 == node);
             offered &= alone && whole.ty().strided().is_some();
             node.into()
         };
