@@ -73,7 +73,7 @@ impl Type {
     }
 
     /// A memref of the same element and memory space.
-    fn laid_out(self, shape: &[Dim], layout: Option<Strided>) -> Self {
+    pub fn laid_out(self, shape: &[Dim], layout: Option<Strided>) -> Self {
         Self::memref(shape, self.element()).buffer(layout, self.memory_space())
     }
 

@@ -2,7 +2,6 @@
 //!
 //! MLIR lowers a copy of whole buffers to `memcpy`, but any other to a library call an element.
 
-use super::memory::has_identity_layout;
 use crate::error::Result;
 use crate::ir::{Linalg, MemRef, Op, Value};
 
@@ -13,7 +12,7 @@ pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
         };
         if !op.is(MemRef::Copy)
             || !op.operands.iter().all(is_strided)
-            || op.operands.iter().all(|value| has_identity_layout(value.ty()))
+            || op.operands.iter().all(|value| value.ty().has_identity_layout())
         {
             return Ok(builder.push(op));
         }

@@ -1,6 +1,6 @@
 //! Looks from a value to the op that computes it.
 
-use super::memory;
+
 use crate::ir::{Arith, Builder, MemRef, Mixed, Op, OpKind, Slice, Tensor, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
@@ -57,7 +57,7 @@ impl Definitions {
         let op = self.of(shaped)?;
         match op.kind {
             _ if allocates(op) => {
-                memory::sizes(ty, &mut op.operands.iter().copied()).get(dim).copied()
+                Mixed::sizes(ty, &op.operands).get(dim).copied()
             }
             OpKind::MemRef(MemRef::Cast) | OpKind::Tensor(Tensor::Cast) => {
                 self.size(op.operands[0], dim)

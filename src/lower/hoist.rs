@@ -156,14 +156,14 @@ impl Hoister {
             moved.inside.remove(&buffer);
             return Some(moved.before.value(alloc.clone()));
         }
-        if !memory::has_identity_layout(ty) {
+        if !ty.has_identity_layout() {
             return None;
         }
-        let sizes = memory::sizes(ty, &mut alloc.operands.iter().copied());
+        let sizes = Mixed::sizes(ty, &alloc.operands);
         let mut outside = Builder::at(alloc.span);
         let largest = sizes.iter().map(|&size| self.largest(size, &moved.inside, &mut outside));
         let largest = largest.collect::<Option<Vec<Mixed>>>()?;
-        let storage_type = memory::memref_like(ty, &Mixed::shape(&largest), None);
+        let storage_type = ty.laid_out(&Mixed::shape(&largest), None);
         let mut storage = memory::alloc(storage_type, &largest, &mut outside);
         if alloc.is(MemRef::Alloca) && !storage.operands.is_empty() {
             return None;

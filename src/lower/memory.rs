@@ -1,51 +1,31 @@
 //! Builds the memref ops that several stages need.
 
 use crate::ir::{
-    AffineBinary, Attr, Builder, Dim, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type,
-    TypeKind, Value,
+    AffineBinary, Builder, Extent, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type,
+    TypeKind, Value, View, ViewKind,
 };
-
-pub fn memory_space(ty: Type) -> Option<Attr> {
-    match ty.kind() {
-        TypeKind::MemRef { space, .. } | TypeKind::UnrankedMemRef { space, .. } => space.clone(),
-        _ => None,
-    }
-}
-
-pub fn has_identity_layout(ty: Type) -> bool {
-    matches!(ty.kind(), TypeKind::MemRef { layout: None, .. })
-}
-
-/// A memref type with the element and the memory space of `ty`.
-pub fn memref_like(ty: Type, shape: &[Dim], layout: Option<Strided>) -> Type {
-    let (element, layout) = (ty.element(), layout.map(Attr::Strided));
-    TypeKind::MemRef { shape: shape.to_vec(), element, layout, space: memory_space(ty) }.into()
-}
 
 /// Whether `memref.cast` goes from one ranked type to the other whatever the run-time sizes.
 pub fn widens_to(from: Type, to: Type) -> bool {
-    let numbers = |ty: Type| {
-        let layout = ty.strided()?;
-        Some([ty.shape(), &layout.strides, &[layout.offset]].concat())
-    };
-    let (Some(from), Some(to)) = (numbers(from), numbers(to)) else { return false };
-    from.len() == to.len() && from.iter().zip(to).all(|(from, to)| to.is_none() || *from == to)
+    let mut sizes = from.shape().iter().zip(to.shape());
+    from.strided().is_some()
+        && to.strided().is_some()
+        && from.rank() == to.rank()
+        && sizes.all(|(from, to)| to.is_none() || from == to)
+        && from.has_layout_of(to)
+}
+
+/// The identity-layout type that widens to this one.
+pub fn plain_type(ty: Type) -> Option<Type> {
+    Some(ty.laid_out(ty.shape(), None)).filter(|&plain| widens_to(plain, ty))
 }
 
 /// The type of a slice that keeps the dimensions in `kept`; `None` if the layout is not strided.
-pub fn subview_type(source: Type, slice: &Slice, kept: &[usize]) -> Option<Type> {
-    let layout = source.strided()?;
-    let scaled = |item: Mixed, dim: usize| match (item.as_static(), layout.strides[dim]) {
-        (Some(0), _) | (_, Some(0)) => Some(0),
-        (a, b) => a?.checked_mul(b?),
-    };
-    let mut offsets = slice.offsets.iter().enumerate();
-    let offset = layout.offset.and_then(|start| {
-        offsets.try_fold(start, |sum, (dim, &offset)| sum.checked_add(scaled(offset, dim)?))
-    });
-    let strides = kept.iter().map(|&dim| scaled(slice.strides[dim], dim)).collect();
-    let shape: Vec<Dim> = kept.iter().map(|&dim| slice.sizes[dim].as_static()).collect();
-    Some(memref_like(source, &shape, Some(Strided { strides, offset })))
+pub fn subview_type(source: Type, slice: &Slice, kept: Vec<usize>) -> Option<Type> {
+    let extent = |shape| Extent { shape, sizes: vec![] };
+    let to = extent(kept.iter().map(|&dim| slice.sizes[dim].as_static()).collect());
+    let from = extent(source.shape().to_vec());
+    View { kind: ViewKind::Slice(slice.clone(), kept), from, to }.apply(source)
 }
 
 /// A `memref.alloc` of `ty`, given all its sizes.
@@ -55,22 +35,15 @@ pub fn alloc(ty: Type, sizes: &[Mixed], builder: &mut Builder) -> Op {
     Op::segmented(MemRef::Alloc, &[&dynamic, &[]], &[ty])
 }
 
-/// All the sizes of a shaped type, given its dynamic ones.
-pub fn sizes(ty: Type, dynamic: &mut impl Iterator<Item = Value>) -> Vec<Mixed> {
-    let size =
-        |known: &Dim| known.map(Mixed::Static).or_else(|| dynamic.next().map(Mixed::Dynamic));
-    ty.shape().iter().filter_map(size).collect()
-}
-
 /// Converts to a compatible layout, shape and memory space.
 pub fn cast(mut buffer: Value, to: Type, builder: &mut Builder) -> Value {
     if let TypeKind::MemRef { shape, element, layout, space } = buffer.ty().kind().clone()
-        && space != memory_space(to)
+        && space.as_ref() != to.memory_space()
     {
-        let moved = TypeKind::MemRef { shape, element, layout, space: memory_space(to) };
+        let moved = TypeKind::MemRef { shape, element, layout, space: to.memory_space().cloned() };
         buffer = builder.value(Op::new(MemRef::MemorySpaceCast, &[buffer], &[moved.into()]));
     }
-    if buffer.ty() == to { buffer } else { builder.value(Op::new(MemRef::Cast, &[buffer], &[to])) }
+    builder.cast_memref(buffer, to)
 }
 
 /// The start of `storage`, seen as an identity-layout memref of these sizes.

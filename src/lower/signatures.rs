@@ -134,7 +134,9 @@ pub fn results_to_out_params(module: &mut Op, how: OutParams) -> Result<()> {
     for function in directly_called(module).filter(|function| chosen(function)) {
         let results = result_types(function);
         let moves: Vec<bool> = results.iter().map(|ty| ty.is_memref()).collect();
-        if let Some(ty) = results.iter().find(|ty| ty.is_memref() && plain_type(**ty).is_none()) {
+        if let Some(ty) =
+            results.iter().find(|ty| ty.is_memref() && memory::plain_type(**ty).is_none())
+        {
             return Err(Error::at(function.span, format!("a caller cannot allocate {ty}")));
         }
         changed.insert(function_name(function).into(), sizes_of_results(function));
@@ -153,11 +155,6 @@ pub fn results_to_out_params(module: &mut Op, how: OutParams) -> Result<()> {
         Some(sizes) => call_with_out_params(op, sizes, builder),
         None => Ok(builder.push(op)),
     })
-}
-
-/// The identity-layout type that can be cast to this one.
-fn plain_type(ty: Type) -> Option<Type> {
-    Some(memory::memref_like(ty, ty.shape(), None)).filter(|&plain| memory::widens_to(plain, ty))
 }
 
 fn sizes_of_results(function: &Op) -> Sizes {
@@ -198,9 +195,7 @@ fn write_results(function: &mut Op, types: &[Type], moves: &[bool], how: OutPara
             let is_static = param.ty().static_count().is_some();
             let wanted = if is_static { how.in_place_if_static } else { how.in_place_if_dynamic };
             let storage = whole_allocation(buffer, &known).filter(|storage| once.contains(storage));
-            if let Some(storage) =
-                storage.filter(|_| wanted && memory::has_identity_layout(param.ty()))
-            {
+            if let Some(storage) = storage.filter(|_| wanted && param.ty().has_identity_layout()) {
                 *placed = *homes.entry(storage).or_insert(param) == param;
             }
         }
@@ -211,7 +206,7 @@ fn write_results(function: &mut Op, types: &[Type], moves: &[bool], how: OutPara
             if ty == param.ty() {
                 return Ok(vec![param]);
             }
-            let sizes = memory::sizes(ty, &mut op.operands.iter().copied());
+            let sizes = Mixed::sizes(ty, &op.operands);
             op = memory::reinterpret(param, ty, &sizes, builder);
         } else if op.is(Func::Return) {
             let pairs = buffers(&op).into_iter().zip(&params).zip(&placed);
@@ -227,7 +222,7 @@ fn write_results(function: &mut Op, types: &[Type], moves: &[bool], how: OutPara
 /// The allocation that has the same elements in the same order.
 fn whole_allocation(mut buffer: Value, known: &Definitions) -> Option<Value> {
     loop {
-        let op = known.of(buffer).filter(|_| memory::has_identity_layout(buffer.ty()))?;
+        let op = known.of(buffer).filter(|_| buffer.ty().has_identity_layout())?;
         if op.is(MemRef::Alloc) {
             return Some(buffer);
         }
@@ -243,7 +238,7 @@ fn call_with_out_params(mut call: Op, sizes: &Sizes, builder: &mut Builder) -> R
     let mut values = call.results.clone();
     for (value, sizes) in values.iter_mut().zip(&sizes.results).filter(|(v, _)| v.ty().is_memref())
     {
-        let (Some(plain), Some(sizes)) = (plain_type(value.ty()), sizes) else {
+        let (Some(plain), Some(sizes)) = (memory::plain_type(value.ty()), sizes) else {
             let message = "the size of this result does not follow from the arguments, \
                 so the caller cannot allocate it";
             return Err(Error::at(call.span, message));

@@ -3,7 +3,7 @@
 use super::callees::Callees;
 use super::flow::{Depth, Flow, is_structured};
 use super::hoist::is_branch;
-use super::memory;
+
 use crate::ir::{Attr, MemRef, Omp, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -58,7 +58,7 @@ fn find_candidates(
 fn bytes(ty: Type) -> Option<u64> {
     let element = ty.element();
     let lanes = u64::try_from(ty.static_count()?.checked_mul(element.static_count()?)?).ok()?;
-    let is_plain = memory::has_identity_layout(ty) && memory::memory_space(ty).is_none();
+    let is_plain = ty.has_identity_layout() && ty.memory_space().is_none();
     lanes.checked_mul(element.element().bytes()?).filter(|&size| is_plain && size < u64::MAX / 2)
 }
 

@@ -23,8 +23,7 @@ pub fn expand_clones(root: &mut Op) -> Result<()> {
 
 fn allocate_like(model: Value, builder: &mut Builder) -> Option<Value> {
     let (ty, sizes) = (model.ty(), builder.dims(model));
-    let plain = memory::memref_like(ty, ty.shape(), None);
-    if memory::widens_to(plain, ty) {
+    if let Some(plain) = memory::plain_type(ty) {
         let alloc = memory::alloc(plain, &sizes, builder);
         return Some(builder.value(alloc));
     }
@@ -45,7 +44,7 @@ fn allocate_like(model: Value, builder: &mut Builder) -> Option<Value> {
         span = builder.arithmetic(Add, span, extent);
     }
     let length = builder.arithmetic(Add, span, offset);
-    let flat = memory::memref_like(ty, &[length.as_static()], None);
+    let flat = ty.laid_out(&[length.as_static()], None);
     let storage = memory::alloc(flat, &[length], builder);
     let storage = builder.value(storage);
     Some(builder.value(slice.op(MemRef::ReinterpretCast, &[storage], &[ty])))
@@ -62,7 +61,7 @@ pub fn expand_reallocs(function: &mut Op, callees: &Callees) -> Result<()> {
             return Ok(builder.push(op));
         }
         let (old, ty) = (op.operands[0], op.results[0].ty());
-        let sizes = memory::sizes(ty, &mut op.operands[1..].iter().copied());
+        let sizes = Mixed::sizes(ty, &op.operands[1..]);
         let prefix = Slice::whole(&builder.dims(old));
         let [before, after] = [prefix.sizes[0], sizes[0]].map(|size| builder.materialise(size));
         let grows = builder.compare(IntPredicate::Ult, before, after);

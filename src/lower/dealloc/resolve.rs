@@ -108,10 +108,10 @@ pub fn lower_deallocations(function: &mut Op, callees: &Callees) -> Result<()> {
 
 fn whole_allocation(flow: &Flow, buffer: Value, builder: &mut Builder) -> Value {
     let (base, ty) = (flow.base(buffer), buffer.ty());
-    if flow.is_fresh(buffer) && memory::has_identity_layout(base.ty()) {
+    if flow.is_fresh(buffer) && base.ty().has_identity_layout() {
         return base;
     }
-    let scalar = memory::memref_like(ty, &[], None);
+    let scalar = ty.laid_out(&[], None);
     match ty.kind() {
         TypeKind::UnrankedMemRef { .. } => {
             let view = memory::reinterpret(buffer, scalar, &[], builder);

@@ -6,7 +6,7 @@ use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
 use crate::ir::scope::{Scope, SyncOnReturn, SyncScope, Workers, scope_of};
 use crate::ir::{
     Arith, Attr, Block, Builder, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Type,
-    TypeKind, Value, ValueMap,
+    TypeKind, Value, ValueMap, reassociation_attr,
 };
 use crate::lower::definitions::Definitions;
 use crate::lower::forall::{Range, forall};
@@ -74,18 +74,6 @@ impl<'a> Forall<'a> {
             builder.push(slice.op(Pcf::WriteSlice, &[data, references[result]], &[]));
         }
     }
-
-    /// A PCF op tied to the inits. `fill` gets the references, then the index arguments.
-    fn tied_op(
-        &self,
-        scope: &dyn Scope,
-        counts: Option<&[Value]>,
-        builder: &mut Builder,
-        fill: impl FnOnce(&mut Builder, &[Value], &[Value]),
-    ) -> Vec<Value> {
-        let op = parallel_op(scope, counts, self.inits, builder, fill);
-        builder.push(op)
-    }
 }
 
 fn local_rank(mapping: &Attr) -> Option<u32> {
@@ -93,14 +81,15 @@ fn local_rank(mapping: &Attr) -> Option<u32> {
     text.strip_prefix("#iree_codegen.local_mapping<")?.strip_suffix('>')?.trim().parse().ok()
 }
 
-/// A `pcf.loop` if there are counts, else a `pcf.generic` with one id.
+/// A `pcf.loop` if there are counts, else a `pcf.generic` with one id, tied to the inits.
+/// `fill` gets the references, then the index arguments.
 fn parallel_op(
     scope: &dyn Scope,
     counts: Option<&[Value]>,
     inits: &[Value],
-    builder: &Builder,
+    builder: &mut Builder,
     fill: impl FnOnce(&mut Builder, &[Value], &[Value]),
-) -> Op {
+) -> Vec<Value> {
     let results: Vec<Type> = inits.iter().map(|init| init.ty()).collect();
     let reference = |ty: &Type| {
         let (shape, element) = (ty.shape().to_vec(), ty.element());
@@ -120,10 +109,11 @@ fn parallel_op(
             .with("num_leading_args", Attr::i64(0))
             .with_region(Region::default()),
     };
-    op.with("scope", scope.attr())
+    let op = op
+        .with("scope", scope.attr())
         .with("is_tied", Attr::Array(vec![Attr::bool(true); inits.len()]))
-        .with("sync_on_return", Attr::bool(false))
-        .with_region(body)
+        .with("sync_on_return", Attr::bool(false));
+    builder.push(op.with_region(body))
 }
 
 /// Gives back the dimensions that a rank-reducing insert leaves out.
@@ -134,13 +124,12 @@ fn with_unit_dims(data: Value, slice: &Slice, builder: &mut Builder) -> Value {
     };
     let group = |nth: usize| {
         let start = if nth == 0 { 0 } else { kept[nth] };
-        let dims = start..kept.get(nth + 1).copied().unwrap_or(rank);
-        Attr::Array(dims.map(|dim| Attr::i64(dim as i64)).collect())
+        (start..kept.get(nth + 1).copied().unwrap_or(rank)).collect()
     };
     let (numbers, values) = Mixed::split(&slice.sizes);
     let full = Type::tensor(&Mixed::shape(&slice.sizes), ty.element());
     let expand = Op::new(Tensor::ExpandShape, &[&[data], &values[..]].concat(), &[full])
-        .with("reassociation", Attr::Array((0..kept.len()).map(group).collect()))
+        .with("reassociation", reassociation_attr(&(0..kept.len()).map(group).collect::<Vec<_>>()))
         .with("static_output_shape", numbers);
     builder.value(expand)
 }
@@ -159,7 +148,7 @@ pub fn foralls_to_loops(root: &mut Op, scope: &dyn Scope) -> Result<()> {
     convert(root, |forall, builder| {
         let counts: Vec<Value> =
             forall.counts(builder).iter().map(|&n| builder.materialise(n)).collect();
-        Some(forall.tied_op(scope, Some(&counts), builder, |inner, references, ids| {
+        Some(parallel_op(scope, Some(&counts), forall.inits, builder, |inner, references, ids| {
             forall.iteration(ids, references, inner);
         }))
     })
@@ -170,7 +159,7 @@ pub fn foralls_to_generic_nests(root: &mut Op, scopes: &[&dyn Scope]) -> Result<
     convert(root, |forall, builder| {
         let (outermost, inner_scopes) = scopes.split_first()?;
         let counts = forall.counts(builder);
-        Some(forall.tied_op(*outermost, None, builder, |builder, references, worker| {
+        Some(parallel_op(*outermost, None, forall.inits, builder, |builder, references, worker| {
             nest(inner_scopes, [worker[0], worker[1]], builder, &|builder, [id, workers]| {
                 let (counts, total) = flatten(&counts, builder);
                 let share = builder.apply(Arith::CeilDivUI, &[total, workers]);
@@ -197,13 +186,12 @@ fn nest(
     let Some((scope, inner_scopes)) = scopes.split_first() else {
         return fill(builder, [id, count]);
     };
-    let generic = parallel_op(*scope, None, &[], builder, |inner, _, worker| {
+    parallel_op(*scope, None, &[], builder, |inner, _, worker| {
         let first = inner.apply(Arith::MulI, &[id, worker[1]]);
         let id = inner.apply(Arith::AddI, &[first, worker[0]]);
         let count = inner.apply(Arith::MulI, &[count, worker[1]]);
         nest(inner_scopes, [id, count], inner, fill);
     });
-    builder.push(generic);
 }
 
 /// The counts, none below zero, and their product.
@@ -259,7 +247,7 @@ pub fn fold_foralls_into_loops(root: &mut Op) -> Result<()> {
         let mut counts = counts.collect::<Option<Vec<Mixed>>>()?;
         builder.ops.append(&mut outside.ops);
         counts.extend(forall.counts(builder));
-        Some(forall.tied_op(scope, None, builder, |builder, references, worker| {
+        Some(parallel_op(scope, None, forall.inits, builder, |builder, references, worker| {
             let (counts, total) = flatten(&counts, builder);
             let [lower, upper, step] = [worker[0], total, worker[1]].map(Mixed::Dynamic);
             flat_forall(Range { lower, upper, step }, &counts, builder, |builder, ids| {

@@ -125,14 +125,14 @@ fn has_reference(op: &Op) -> bool {
 fn general_type(ty: Type) -> Type {
     let TypeKind::Sref { shape, element, scope: attr, .. } = ty.kind().clone() else { return ty };
     let space = scope(&attr).and_then(|scope| scope.memory_space(&Builder::default()).ok()?);
-    let layout = Some(Attr::Strided(Strided { strides: vec![None; shape.len()], offset: None }));
+    let layout = Some(Attr::Strided(Strided::dynamic(shape.len())));
     TypeKind::MemRef { shape, element, layout, space }.into()
 }
 
 /// For each result, its tied buffer or a new one.
 fn result_buffers(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
     let first = usize::from(op.is(Pcf::Loop));
-    let (mut inits, mut sizes) = (op.segment(first).iter(), op.segment(first + 1).iter().copied());
+    let (mut inits, mut sizes) = (op.segment(first).iter(), op.segment(first + 1));
     let tied = op.attr("is_tied").and_then(Attr::as_array).unwrap_or_default();
     let mut buffers = vec![];
     for (result, tied) in op.results.iter().zip(tied) {
@@ -140,11 +140,12 @@ fn result_buffers(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
             buffers.push(init);
             continue;
         }
-        let ty = memory::memref_like(result.ty(), result.ty().shape(), None);
-        if ty != result.ty() && !memory::widens_to(ty, result.ty()) {
+        let Some(ty) = memory::plain_type(result.ty()) else {
             return Err(Error::at(op.span, "a result with this layout must be tied to a buffer"));
-        }
-        let alloc = memory::alloc(ty, &memory::sizes(ty, &mut sizes), builder);
+        };
+        let dynamic = ty.shape().iter().filter(|size| size.is_none()).count();
+let own = sizes.split_off(..dynamic).unwrap_or_default();
+let alloc = memory::alloc(ty, &Mixed::sizes(ty, own), builder);
         let buffer = builder.value(alloc.with("alignment", Attr::i64(scope_of(op)?.alignment())));
         buffers.push(memory::cast(buffer, result.ty(), builder));
     }
@@ -170,7 +171,7 @@ fn view(op: &Op, buffer: Value, data: Type, builder: &mut Builder) -> Result<Val
         true => Some((0..data.rank()).collect()),
         false => slice.kept_dims(data.shape()),
     };
-    let ty = kept.and_then(|kept| memory::subview_type(buffer.ty(), &slice, &kept));
+    let ty = kept.and_then(|kept| memory::subview_type(buffer.ty(), &slice, kept));
     let ty = ty.ok_or_else(|| Error::at(op.span, "cannot take this slice of the buffer"))?;
     Ok(builder.value(slice.op(MemRef::Subview, &[buffer], &[ty])))
 }
@@ -198,7 +199,7 @@ fn read(op: &Op, buffer: Value, builder: &mut Builder) -> Result<Value> {
         let read = Op::segmented(Vector::TransferRead, &[&[view], &origin, &[padding], &[]], &[ty]);
         return Ok(builder.value(transfer(read, view, ty)));
     }
-    let shaped = memory::memref_like(view.ty(), ty.shape(), view.ty().strided());
+    let shaped = view.ty().with_shape(ty.shape());
     let view = memory::cast(view, shaped, builder);
     let live = Op::new(Bufferization::ToTensor, &[view], &[ty]).with("restrict", Attr::Unit);
     let live = builder.value(live);

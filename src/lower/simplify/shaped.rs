@@ -31,7 +31,7 @@ pub fn fold(op: &mut Op, known: &Definitions, builder: &mut Builder) -> Option<V
             let (storage, ty) = (op.operands[0], op.results[0].ty());
             let mut sizes = Slice::of(op).sizes.into_iter().enumerate();
             let same = storage.ty() == ty
-                && memory::has_identity_layout(ty)
+                && ty.has_identity_layout()
                 && known.of(storage).is_some_and(allocates)
                 && sizes.all(|(dim, wanted)| known.size(storage, dim) == Some(wanted));
             same.then_some(storage)?
@@ -84,7 +84,7 @@ fn subview(op: &Op, known: &Definitions, builder: &mut Builder) -> Option<Value>
     if source == op.operands[0] || source.ty().shape() != op.operands[0].ty().shape() {
         return None;
     }
-    let exact = memory::subview_type(source.ty(), &slice, &slice.kept_dims(ty.shape())?)?;
+    let exact = memory::subview_type(source.ty(), &slice, slice.kept_dims(ty.shape())?)?;
     memory::widens_to(exact, ty).then(|| {
         let view = builder.value(slice.op(MemRef::Subview, &[source], &[exact]));
         memory::cast(view, ty, builder)
