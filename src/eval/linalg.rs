@@ -1,20 +1,24 @@
 //! The `linalg` ops, on tensors and on memrefs.
 
+use super::affine::evaluate;
 use super::array::Array;
 use super::code::{Code, Form};
 use super::layout::for_each_point;
 use super::scalar::Scalar;
 use super::value::{Val, lists, segment};
-use super::worker::{Worker, affine, unsupported};
+use super::worker::{Worker, unsupported};
 use crate::ir::{AffineExpr, AffineMap, Arith, Linalg, Math, Op};
 use crate::{Error, Result};
 use std::sync::Arc;
 
 /// The trip count of each loop. Every operand that states one must agree.
-fn extents(maps: &[AffineMap], args: &[Val]) -> Result<Vec<i64>> {
+pub fn extents<'a>(
+    maps: &[AffineMap],
+    shapes: impl Iterator<Item = &'a [i64]>,
+) -> Result<Vec<i64>> {
     let mut extents = vec![None; maps.first().map_or(0, |map| map.dims)];
     for (expr, &size) in
-        maps.iter().zip(args).flat_map(|(map, arg)| map.results.iter().zip(arg.sizes()))
+        maps.iter().zip(shapes).flat_map(|(map, shape)| map.results.iter().zip(shape))
     {
         if let AffineExpr::Dim(dim) = *expr
             && let Some(other) = extents[dim].replace(size).filter(|other| *other != size)
@@ -33,7 +37,7 @@ fn extents(maps: &[AffineMap], args: &[Val]) -> Result<Vec<i64>> {
 fn locate(map: &AffineMap, point: &[i64], index: &mut Vec<i64>) -> Result<()> {
     index.clear();
     for expr in &map.results {
-        index.push(affine(expr, point, &[])?);
+        index.push(evaluate(expr, point, &[])?);
     }
     Ok(())
 }
@@ -73,7 +77,8 @@ impl Worker<'_> {
         inputs: usize,
         reads: &[bool],
     ) -> Result<Vec<Val>> {
-        let (body, extents, mut index) = (&code.regions[0][0], extents(maps, &args)?, vec![]);
+        let (body, extents, mut index) =
+            (&code.regions[0][0], extents(maps, args.iter().map(Val::sizes))?, vec![]);
         for output in args[inputs..].iter_mut().filter(|output| output.dense().is_ok()) {
             *output = self.duplicate(output)?.into();
         }

@@ -3,10 +3,11 @@
 use super::code::Code;
 use super::layout::{Layout, Window, count, reassociation};
 use super::memory::{Origin, View};
+use super::scalar::Scalar;
 use super::tensor::shape_in;
 use super::value::{Val, indices, lists, segment, sizes, window};
 use super::worker::{Worker, unsupported};
-use crate::ir::{AffineExpr, Attr, Bufferization, MemRef, Op};
+use crate::ir::{AffineExpr, Arith, Attr, Bufferization, MemRef, Op};
 use crate::{Error, Result};
 
 impl Worker<'_> {
@@ -26,6 +27,11 @@ impl Worker<'_> {
                 )?;
                 return Ok(vec![]);
             }
+            MemRef::AllocaScope => {
+                return self.scoped(|worker| worker.region(&code.regions[0], vec![]));
+            }
+            MemRef::DistinctObjects => return Ok(args.to_vec()),
+            MemRef::AtomicRmw | MemRef::GenericAtomicRmw => self.atomic(code, args)?,
             MemRef::Dealloc => return memory.free(args[0].view()?).map(|()| vec![]),
             MemRef::Copy => {
                 self.reserve(args[0].sizes())?;
@@ -81,6 +87,29 @@ impl Worker<'_> {
             }
         };
         Ok(vec![result])
+    }
+
+    /// Gives the old value. No race is looked for.
+    fn atomic(&mut self, code: &Code, args: &[Val]) -> Result<Val> {
+        use Arith::*;
+        const KINDS: [Arith; 16] = [
+            AddF, AddI, AndI, Select, MaximumF, MaxNumF, MaxSI, MaxUI, MinimumF, MinNumF, MinSI,
+            MinUI, MulF, MulI, OrI, XOrI,
+        ];
+        let at = usize::from(code.regions.is_empty());
+        let view = args[at].view()?;
+        let position = view.layout.position(&indices(&args[at + 1..])?)?;
+        let clock = std::mem::take(&mut self.world.memory.clock);
+        let old = self.world.memory.load(view, position)?;
+        let new = match code.op.int("kind").and_then(|kind| KINDS.get(kind as usize)) {
+            // It stands for `assign`.
+            Some(Select) => args[0].cell()?,
+            Some(kind) => Scalar::new(*kind, view.element)?.binary(old, args[0].cell()?)?,
+            None => self.region(&code.regions[0], vec![Val::Scalar(old)])?[0].cell()?,
+        };
+        self.world.memory.store(view, position, new)?;
+        self.world.memory.clock = clock;
+        Ok(Val::Scalar(old))
     }
 
     fn rearrange(

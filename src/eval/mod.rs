@@ -1,8 +1,10 @@
 //! The interpreter. It runs every stage, and shares no logic with `lower`, which it judges.
 
+mod affine;
 mod array;
 mod code;
 mod control;
+mod lanes;
 mod layout;
 mod linalg;
 mod memory;

@@ -18,7 +18,7 @@ pub fn shape_in(array: &Array, elements: i64) -> Result<Vec<i64>> {
     }
 }
 
-fn integers(array: &Array) -> Result<Vec<i64>> {
+pub fn integers(array: &Array) -> Result<Vec<i64>> {
     let number = Number::of(array.element)?;
     array.cells.iter().map(|cell| Ok(number.signed(Val::Scalar(*cell).index()? as u64))).collect()
 }

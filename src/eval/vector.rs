@@ -1,20 +1,21 @@
-//! The `vector` ops.
+//! The `vector` ops that read and write tensors and memrefs.
 
 use super::array::{Array, Cell};
 use super::code::Code;
-use super::layout::{Layout, count, for_each_point};
+use super::lanes::{as_array, lanes};
+use super::layout::{check_bounds, count, for_each_point, point_at};
 use super::memory::View;
-use super::scalar::Scalar;
-use super::value::{Val, indices, lists, segment, truth};
+use super::tensor::integers;
+use super::value::{Val, indices, segment, truth};
 use super::worker::{Worker, unsupported};
-use crate::ir::{AffineExpr, Arith, Attr, Op, Type, Vector};
-use crate::{Error, Result};
+use crate::Result;
+use crate::ir::{AffineExpr, Attr, Op, Value, Vector};
 
 /// Each lane's index in a shaped value; `None` for a lane that is masked off or padded.
 type Lanes = Vec<Option<Vec<i64>>>;
 
 impl Worker<'_> {
-    pub fn vector(&mut self, kind: Vector, code: &Code, args: &[Val]) -> Result<Option<Val>> {
+    pub fn vector(&mut self, kind: Vector, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
         let op = code.op;
         match kind {
             Vector::Store | Vector::MaskedStore => {
@@ -35,7 +36,7 @@ impl Worker<'_> {
                 {
                     lane.map_or(Ok(()), |at| self.world.memory.store(view, at, *cell))?;
                 }
-                Ok(None)
+                Ok(vec![])
             }
             Vector::TransferWrite => {
                 let vector = args[0].dense()?;
@@ -46,42 +47,74 @@ impl Worker<'_> {
                     &vector.shape,
                     segment(op, args, 3).first(),
                 )?;
-                let mut lanes = lanes
-                    .iter()
-                    .zip(&vector.cells)
-                    .filter_map(|(lane, cell)| Some((lane.as_ref()?, *cell)));
-                if let Val::Ref(view) = &args[1] {
-                    lanes.try_for_each(|(index, cell)| {
-                        self.world.memory.store(view, view.layout.position(index)?, cell)
-                    })?;
-                    return Ok(None);
-                }
-                let mut tensor = self.duplicate(&args[1])?;
-                for (index, cell) in lanes {
-                    let position = tensor.position(index)?;
-                    tensor.cells[position] = cell;
-                }
-                Ok(Some(tensor.into()))
+                self.write_lanes(&args[1], lanes, vector)
             }
+            Vector::Scatter => {
+                let [offsets, mask, vector] = [3, 2, 1].map(|back| args[args.len() - back].dense());
+                self.write_lanes(
+                    &args[0],
+                    scattered(&args[0], &args[1..args.len() - 3], offsets?, mask?)?,
+                    vector?,
+                )
+            }
+            Vector::Mask => Err(unsupported(op.kind)),
             Vector::Print => {
                 match (args.first(), op.attr("stringLiteral")) {
                     (Some(value), _) => eprintln!("{}", as_array(value, op.operands[0].ty())?),
                     (_, text) => eprint!("{}", text.and_then(Attr::as_str).unwrap_or("\n")),
                 }
-                Ok(None)
+                Ok(vec![])
             }
             _ => {
-                let ty = op.results.first().ok_or_else(|| unsupported(op.kind))?.ty();
-                let mut result = self.blank(ty, &[])?;
-                result.cells = self.lanes(kind, op, args, &result.shape)?;
-                Ok(Some(if ty.is_vector() { result.into() } else { Val::Scalar(result.cells[0]) }))
+                let result = |(nth, result): (usize, &Value)| {
+                    let mut array = self.blank(result.ty(), &[])?;
+                    array.cells = self.read_lanes(kind, op, args, nth, &array.shape)?;
+                    Ok(if result.ty().is_vector() {
+                        array.into()
+                    } else {
+                        Val::Scalar(array.cells[0])
+                    })
+                };
+                op.results.iter().enumerate().map(result).collect()
             }
         }
     }
 
-    /// The elements of a result of this shape.
-    fn lanes(&mut self, kind: Vector, op: &Op, args: &[Val], shape: &[i64]) -> Result<Vec<Cell>> {
-        let operand = |nth: usize| as_array(&args[nth], op.operands[nth].ty());
+    fn element(&mut self, shaped: &Val, index: &[i64]) -> Result<Cell> {
+        match shaped {
+            Val::Ref(view) => self.world.memory.load(view, view.layout.position(index)?),
+            tensor => tensor.dense()?.at(index),
+        }
+    }
+
+    /// Gives the new tensor, if the target is one.
+    fn write_lanes(&mut self, target: &Val, lanes: Lanes, vector: &Array) -> Result<Vec<Val>> {
+        let mut lanes = lanes
+            .iter()
+            .zip(&vector.cells)
+            .filter_map(|(lane, cell)| Some((lane.as_ref()?, *cell)));
+        if let Val::Ref(view) = target {
+            lanes.try_for_each(|(index, cell)| {
+                self.world.memory.store(view, view.layout.position(index)?, cell)
+            })?;
+            return Ok(vec![]);
+        }
+        let mut tensor = self.duplicate(target)?;
+        for (index, cell) in lanes {
+            let position = tensor.position(index)?;
+            tensor.cells[position] = cell;
+        }
+        Ok(vec![tensor.into()])
+    }
+
+    fn read_lanes(
+        &mut self,
+        kind: Vector,
+        op: &Op,
+        args: &[Val],
+        nth: usize,
+        shape: &[i64],
+    ) -> Result<Vec<Cell>> {
         Ok(match kind {
             Vector::Load | Vector::MaskedLoad => {
                 let (view, masked) = (args[0].view()?, kind == Vector::MaskedLoad);
@@ -102,73 +135,24 @@ impl Worker<'_> {
                     shape,
                     segment(op, args, 3).first(),
                 )?;
-                let read = |lane: Option<Vec<i64>>| match (lane, &args[0]) {
-                    (None, _) => segment(op, args, 2)[0].cell(),
-                    (Some(index), Val::Ref(view)) => {
-                        self.world.memory.load(view, view.layout.position(&index)?)
-                    }
-                    (Some(index), tensor) => tensor.dense()?.at(&index),
+                let read = |lane: Option<Vec<i64>>| match lane {
+                    None => segment(op, args, 2)[0].cell(),
+                    Some(index) => self.element(&args[0], &index),
                 };
                 lanes.into_iter().map(read).collect::<Result<_>>()?
             }
-            Vector::Broadcast => {
-                let source = operand(0)?;
-                let strides = source.layout().strides.into_iter().zip(&source.shape);
-                let strides = strides.map(|(stride, size)| if *size == 1 { 0 } else { stride });
-                let strides = std::iter::repeat_n(0, shape.len() - source.shape.len())
-                    .chain(strides)
-                    .collect();
-                source.gather(Layout { offset: 0, sizes: shape.to_vec(), strides }).cells
-            }
-            Vector::Extract => {
-                let source = args[0].dense()?;
-                match part(op, source, &args[1..]) {
-                    Some(start) => source.cells[start..][..count(shape) as usize].to_vec(),
-                    None => vec![None; count(shape) as usize],
-                }
-            }
-            Vector::Insert => {
-                let (source, mut whole) = (operand(0)?.cells, operand(1)?);
-                match part(op, &whole, &args[2..]) {
-                    Some(start) => whole.cells[start..][..source.len()].copy_from_slice(&source),
-                    None => whole.cells.fill(None),
-                }
-                whole.cells
-            }
-            Vector::FromElements => args.iter().map(Val::cell).collect::<Result<_>>()?,
-            Vector::Shuffle => {
-                let (both, row) =
-                    ([operand(0)?.cells, operand(1)?.cells].concat(), count(&shape[1..]) as usize);
-                let pick = |nth: &i64| {
-                    both.chunks(row).nth(*nth as usize).map_or(vec![None; row], <[_]>::to_vec)
-                };
-                op.ints("mask").iter().flat_map(pick).collect()
-            }
-            Vector::Step => (0..count(shape) as u64).map(Some).collect(),
-            Vector::CreateMask => {
-                let (bounds, mut lanes) = (indices(args).ok(), vec![]);
-                for_each_point(if shape.is_empty() { &[1] } else { shape }, |point| {
-                    let inside = |bounds: &Vec<i64>| {
-                        point.iter().zip(bounds).all(|(i, bound)| i < bound).into()
-                    };
-                    lanes.push(bounds.as_ref().map(inside));
-                    Ok(())
-                })?;
-                lanes
-            }
-            Vector::Reduction => {
-                let vector = args[0].dense()?;
-                let combine = Scalar::new(combiner(op, vector.element)?, vector.element)?;
-                let mut cells = args
-                    .get(1)
-                    .map(Val::cell)
-                    .transpose()?
+            Vector::Gather => {
+                let [offsets, mask, rest] = [3, 2, 1].map(|back| args[args.len() - back].dense());
+                let lanes = scattered(&args[0], &args[1..args.len() - 3], offsets?, mask?)?
                     .into_iter()
-                    .chain(vector.cells.iter().copied());
-                let first = cells.next().flatten();
-                vec![cells.try_fold(first, |total, cell| combine.binary(total, cell))?]
+                    .zip(&rest?.cells);
+                lanes
+                    .map(|(lane, rest)| {
+                        lane.map_or(Ok(*rest), |index| self.element(&args[0], &index))
+                    })
+                    .collect::<Result<_>>()?
             }
-            _ => return Err(unsupported(op.kind)),
+            _ => lanes(kind, op, args, nth, shape)?,
         })
     }
 
@@ -197,17 +181,6 @@ impl Worker<'_> {
         }
         Ok(lanes)
     }
-}
-
-fn as_array(value: &Val, ty: Type) -> Result<Array> {
-    value.cell().map(|cell| Array::scalar(ty, cell)).or_else(|_| value.dense().cloned())
-}
-
-/// Where the part that an extract or an insert names starts. Outside the vector, the result is undefined.
-fn part(op: &Op, whole: &Array, dynamic: &[Val]) -> Option<usize> {
-    let [mut index] = lists(op, ["static_position"], dynamic).ok()?;
-    index.resize(whole.shape.len(), 0);
-    whole.position(&index).ok()
 }
 
 fn transferred(
@@ -248,19 +221,20 @@ fn transferred(
     Ok(lanes)
 }
 
-fn combiner(op: &Op, element: Type) -> Result<Arith> {
-    let Some(Attr::Opaque(kind)) = op.attr("kind") else { return Err(unsupported(op.kind)) };
-    let float = element.float_kind().is_some();
-    Ok(match kind.trim_start_matches("#vector.kind<").trim_end_matches('>') {
-        "add" if float => Arith::AddF,
-        "mul" if float => Arith::MulF,
-        "add" => Arith::AddI,
-        "mul" => Arith::MulI,
-        "and" => Arith::AndI,
-        "or" => Arith::OrI,
-        "xor" => Arith::XOrI,
-        name => format!("arith.{name}")
-            .parse()
-            .map_err(|_| Error::new(format!("unknown reduction `{name}`")))?,
-    })
+/// The lanes of a gather or a scatter. An offset counts elements from `start`, and may run on into later rows.
+fn scattered(shaped: &Val, start: &[Val], offsets: &Array, mask: &Array) -> Result<Lanes> {
+    let (start, sizes) = (indices(start)?, shaped.sizes());
+    let first = start
+        .iter()
+        .zip(sizes)
+        .fold(0_i64, |sum, (i, size)| sum.wrapping_mul(*size).wrapping_add(*i));
+    let lane = |(offset, active): (&Cell, &Cell)| {
+        if !truth(*active)? {
+            return Ok(None);
+        }
+        let position = first.wrapping_add(integers(&Array::scalar(offsets.element, *offset))?[0]);
+        check_bounds(&[position], &[count(sizes)])?;
+        Ok(Some(point_at(position, sizes)))
+    };
+    offsets.cells.iter().zip(&mask.cells).map(lane).collect()
 }

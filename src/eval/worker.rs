@@ -7,8 +7,8 @@ use super::layout::{Layout, count, fits};
 use super::memory::{Memory, Origin, View};
 use super::scalar::{Number, Scalar};
 use super::team::Seat;
-use super::value::{Val, indices, sizes};
-use crate::ir::{Affine, AffineExpr, Arith, Attr, Builtin, OpKind, Type, TypeKind, Ub};
+use super::value::{Val, sizes};
+use crate::ir::{Arith, Attr, Builtin, OpKind, Type, TypeKind, Ub};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -38,19 +38,6 @@ pub struct Worker<'p> {
 
 pub fn unsupported(kind: OpKind) -> Error {
     Error::new(format!("the interpreter cannot run this `{}`", kind.name()))
-}
-
-pub fn affine(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i64> {
-    match expr {
-        AffineExpr::Dim(dim) => Ok(dims[*dim]),
-        AffineExpr::Symbol(symbol) => Ok(symbols[*symbol]),
-        AffineExpr::Const(number) => Ok(*number),
-        AffineExpr::Binary(kind, a, b) => {
-            kind.apply(affine(a, dims, symbols)?, affine(b, dims, symbols)?).ok_or_else(|| {
-                Error::new("an affine expression overflows, or has a divisor that is not positive")
-            })
-        }
-    }
 }
 
 /// Checks what a shaped type promises, since lowered code relies on it.
@@ -248,7 +235,7 @@ impl Worker<'_> {
     fn general(&mut self, code: &Code) -> Result<()> {
         let (op, args) = (code.op, &self.values(&code.operands)[..]);
         let results = match op.kind {
-            OpKind::Affine(kind) => vec![index_arithmetic(kind, code, args)?],
+            OpKind::Affine(kind) => self.affine(kind, code, args)?,
             OpKind::Arith(Arith::Select) => match args[0].cell()? {
                 None if args[1].cell().is_ok() => vec![Val::Scalar(None)],
                 None if code.result_type().is_vector() => {
@@ -276,7 +263,8 @@ impl Worker<'_> {
             OpKind::Omp(kind) => self.omp(kind, code, args).map(|()| vec![])?,
             OpKind::Pcf(kind) => self.pcf(kind, code, args)?,
             OpKind::Tensor(kind) => vec![self.tensor(kind, code, args)?],
-            OpKind::Vector(kind) => self.vector(kind, code, args)?.into_iter().collect(),
+            OpKind::Vector(kind) => self.vector(kind, code, args)?,
+            kind if kind.name() == "util.optimization_barrier" => args.to_vec(),
             kind => return Err(unsupported(kind)),
         };
         for (value, result) in results.iter().zip(&op.results) {
@@ -294,15 +282,4 @@ impl Worker<'_> {
         }
         Ok(array)
     }
-}
-
-fn index_arithmetic(kind: Affine, code: &Code, args: &[Val]) -> Result<Val> {
-    let map =
-        code.op.attr("map").and_then(Attr::as_map).ok_or_else(|| unsupported(code.op.kind))?;
-    let Ok(numbers) = indices(args) else { return Ok(Val::Scalar(None)) };
-    let (dims, symbols) = numbers.split_at(map.dims);
-    let results = map.results.iter().map(|expr| affine(expr, dims, symbols));
-    let results = results.collect::<Result<Vec<_>>>()?.into_iter();
-    let chosen = if kind == Affine::Max { results.max() } else { results.min() };
-    Ok(Val::Scalar(chosen.map(|index| index as u64)))
 }

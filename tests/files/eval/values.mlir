@@ -144,3 +144,58 @@ func.func @main(%n: i32) -> i32 {
   %r = func.call @free(%n) : (i32) -> i32
   return %r : i32
 }
+
+// -----
+
+// NATIVE
+// RETURNS: [1, 4, 2, 5, 3, 6] ; [1, 2, 3, 4, 2, 3] ; [4, 5, 6, 1, 2, 3] ; [4, 7, 6, 7, 7, 1]
+func.func @rearranged() -> (memref<6xi16>, memref<6xi16>, memref<6xi16>, memref<6xi16>) {
+  %c0 = arith.constant 0 : index
+  %m = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : vector<2x3xi16>
+  %a = memref.alloc() : memref<6xi16>
+  %b = memref.alloc() : memref<6xi16>
+  %c = memref.alloc() : memref<6xi16>
+  %d = memref.alloc() : memref<6xi16>
+  %t = vector.transpose %m, [1, 0] : vector<2x3xi16> to vector<3x2xi16>
+  %flat = vector.shape_cast %t : vector<3x2xi16> to vector<6xi16>
+  vector.store %flat, %a[%c0] : memref<6xi16>, vector<6xi16>
+  %part = vector.extract_strided_slice %m {offsets = [0, 1], sizes = [1, 2], strides = [1, 1]} : vector<2x3xi16> to vector<1x2xi16>
+  %moved = vector.insert_strided_slice %part, %m {offsets = [1, 1], strides = [1, 1]} : vector<1x2xi16> into vector<2x3xi16>
+  %row = vector.shape_cast %moved : vector<2x3xi16> to vector<6xi16>
+  vector.store %row, %b[%c0] : memref<6xi16>, vector<6xi16>
+  %wide = vector.bitcast %flat : vector<6xi16> to vector<3xi32>
+  %back = vector.bitcast %wide : vector<3xi32> to vector<6xi16>
+  %even, %odd = vector.deinterleave %back : vector<6xi16> -> vector<3xi16>
+  %zipped = vector.interleave %odd, %even : vector<3xi16> -> vector<6xi16>
+  %to = arith.constant dense<[0, 3, 1, 4, 2, 5]> : vector<6xi32>
+  %all = vector.constant_mask [6] : vector<6xi1>
+  vector.scatter %c[%c0] [%to], %all, %zipped : memref<6xi16>, vector<6xi32>, vector<6xi1>, vector<6xi16>
+  %from = arith.constant dense<[1, 99, 5, -99, 99, 0]> : vector<6xi32>
+  %some = arith.constant dense<[true, false, true, false, false, true]> : vector<6xi1>
+  %sevens = arith.constant dense<7> : vector<6xi16>
+  %got = vector.gather %a[%c0] [%from], %some, %sevens : memref<6xi16>, vector<6xi32>, vector<6xi1>, vector<6xi16> into vector<6xi16>
+  vector.store %got, %d[%c0] : memref<6xi16>, vector<6xi16>
+  return %a, %b, %c, %d : memref<6xi16>, memref<6xi16>, memref<6xi16>, memref<6xi16>
+}
+
+// -----
+
+// RETURNS: [15, 33] ; [3, 6] ; [[2, 4, 6], [6, 9, 12]] ; 6
+func.func @contracted() -> (vector<2xi32>, vector<2xi32>, vector<2x3xi32>, index) {
+  %m = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : vector<2x3xi32>
+  %x = arith.constant dense<[1, 2, 3]> : vector<3xi32>
+  %ones = arith.constant dense<1> : vector<2xi32>
+  %y = arith.constant dense<[1, 2]> : vector<2xi32>
+  %product = vector.contract {indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
+    iterator_types = ["parallel", "reduction"]} %m, %x, %ones : vector<2x3xi32>, vector<3xi32> into vector<2xi32>
+  %tops = vector.multi_reduction <maxsi>, %m, %ones [1] : vector<2x3xi32> to vector<2xi32>
+  %outer = vector.outerproduct %y, %x, %m : vector<2xi32>, vector<3xi32>
+  %c0 = arith.constant 0 : index
+  %total = memref.alloca() : memref<index>
+  memref.store %c0, %total[] : memref<index>
+  scf.forall (%i) in (4) {
+    %old = memref.atomic_rmw addi %i, %total[] : (index, memref<index>) -> index
+  }
+  %sum = memref.load %total[] : memref<index>
+  return %product, %tops, %outer, %sum : vector<2xi32>, vector<2xi32>, vector<2x3xi32>, index
+}

@@ -34,3 +34,21 @@ func.func @copies(%a: memref<4x32xf32>, %b: memref<4x16xf32>, %c: memref<4x16xf3
   memref.copy %b, %c : memref<4x16xf32> to memref<4x16xf32>
   return
 }
+
+// -----
+
+// SCALARS: 5 | 0 | 9
+// NOT: affine.
+// NATIVE
+func.func @affine_loops(%m: memref<4x6xindex>, %n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %sum = affine.for %i = max affine_map<()[n] -> (1, n - 6)>()[%n] to min affine_map<()[n] -> (n, 6)>()[%n] step 2 iter_args(%acc = %c0) -> index {
+    %parts:3 = affine.delinearize_index %i into (2, 2) : index, index, index
+    %swapped = affine.linearize_index [%parts#2, %parts#1, %parts#0] by (2, 2, %n) : index
+    affine.store %swapped, %m[2, %i] : memref<4x6xindex>
+    %x = affine.load %m[%i floordiv 2, %i - 1] : memref<4x6xindex>
+    %next = arith.addi %acc, %x : index
+    affine.yield %next : index
+  }
+  return %sum : index
+}

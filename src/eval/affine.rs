@@ -1,0 +1,96 @@
+//! The `affine` ops.
+
+use super::code::Code;
+use super::control::Space;
+use super::value::{Val, indices, lists, segment};
+use super::worker::{Worker, unsupported};
+use crate::ir::{Affine, AffineExpr, Attr, Op};
+use crate::{Error, Result};
+
+pub fn evaluate(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i64> {
+    match expr {
+        AffineExpr::Dim(dim) => Ok(dims[*dim]),
+        AffineExpr::Symbol(symbol) => Ok(symbols[*symbol]),
+        AffineExpr::Const(number) => Ok(*number),
+        AffineExpr::Binary(kind, a, b) => {
+            kind.apply(evaluate(a, dims, symbols)?, evaluate(b, dims, symbols)?).ok_or_else(|| {
+                Error::new("an affine expression overflows, or has a divisor that is not positive")
+            })
+        }
+    }
+}
+
+/// The results of one of the op's maps.
+fn apply(op: &Op, name: &str, args: &[Val]) -> Result<Vec<i64>> {
+    let map = op.attr(name).and_then(Attr::as_map).ok_or_else(|| unsupported(op.kind))?;
+    let numbers = indices(args)?;
+    let (dims, symbols) = numbers.split_at(map.dims);
+    map.results.iter().map(|expr| evaluate(expr, dims, symbols)).collect()
+}
+
+/// The sizes of all but the first of `count` indices.
+fn inner_sizes(op: &Op, dynamic: &[Val], count: usize) -> Result<Vec<i64>> {
+    let [basis] = lists(op, ["static_basis"], dynamic)?;
+    match basis.iter().all(|size| *size > 0) {
+        true => Ok(basis[basis.len() + 1 - count..].to_vec()),
+        false => Err(Error::new(format!("the basis {basis:?} is not positive"))),
+    }
+}
+
+impl Worker<'_> {
+    pub fn affine(&mut self, kind: Affine, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
+        let (op, memory) = (code.op, &mut self.world.memory);
+        Ok(match kind {
+            Affine::Load => {
+                let view = args[0].view()?;
+                vec![Val::Scalar(
+                    memory.load(view, view.layout.position(&apply(op, "map", &args[1..])?)?)?,
+                )]
+            }
+            Affine::Store => {
+                let view = args[1].view()?;
+                memory.store(
+                    view,
+                    view.layout.position(&apply(op, "map", &args[2..])?)?,
+                    args[0].cell()?,
+                )?;
+                vec![]
+            }
+            Affine::For => {
+                let lower = apply(op, "lowerBoundMap", segment(op, args, 0))?.into_iter().max();
+                let upper = apply(op, "upperBoundMap", segment(op, args, 1))?.into_iter().min();
+                let space =
+                    Space::new(lower.as_slice(), upper.as_slice(), op.int("step").as_slice())?;
+                let iterate =
+                    |state, nth| self.region(&code.regions[0], [space.point(nth), state].concat());
+                (0..space.count()).try_fold(segment(op, args, 2).to_vec(), iterate)?
+            }
+            _ if indices(args).is_err() => vec![Val::Scalar(None); op.results.len()],
+            Affine::DelinearizeIndex => {
+                let (mut rest, mut parts) = (args[0].index()?, vec![]);
+                for size in inner_sizes(op, &args[1..], op.results.len())?.into_iter().rev() {
+                    parts.push(rest.rem_euclid(size));
+                    rest = rest.div_euclid(size);
+                }
+                parts.into_iter().chain([rest]).rev().map(Val::from).collect()
+            }
+            Affine::LinearizeIndex => {
+                let parts = indices(segment(op, args, 0))?;
+                let inner = inner_sizes(op, segment(op, args, 1), parts.len())?
+                    .into_iter()
+                    .zip(&parts[1..]);
+                vec![
+                    inner
+                        .fold(parts[0], |sum, (size, part)| {
+                            sum.wrapping_mul(size).wrapping_add(*part)
+                        })
+                        .into(),
+                ]
+            }
+            Affine::Max => {
+                apply(op, "map", args)?.into_iter().max().map(Val::from).into_iter().collect()
+            }
+            _ => apply(op, "map", args)?.into_iter().min().map(Val::from).into_iter().collect(),
+        })
+    }
+}
