@@ -379,6 +379,9 @@ impl Op {
                 (Kind::Flags(_), Some(Attr::Opaque(text))) if text.ends_with("<none>") => {
                     self.properties.remove(name);
                 }
+                (Kind::Flags(_) | Kind::Enum(_), Some(Attr::Opaque(text))) => {
+                    text.retain(|c| c != ' ')
+                }
                 (Kind::Iterators(prefix), Some(Attr::Array(items))) => {
                     for item in items {
                         if let Attr::String(word) = item {

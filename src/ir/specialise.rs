@@ -82,7 +82,7 @@ fn attach_requests(op: &mut Op, constants: &Constants, must: bool) -> Result<()>
             None if must => {
                 let policy = name.trim_start_matches("nestegg.");
                 return Err(op.error(format_args!(
-                    "has a `{policy}` amount that is not known before the program runs; it must \
+                    "has an amount in `{policy}` that is not known before the program runs; it must \
                      follow from constants, the target's properties and arguments of inline functions"
                 )));
             }

@@ -2,6 +2,7 @@
 
 use super::Attr;
 use internment::Intern;
+use std::cmp::Ordering;
 
 /// A size, stride or offset; `None` when it is known only at run time.
 pub type Dim = Option<i64>;
@@ -72,6 +73,16 @@ pub enum FloatKind {
     F64,
 }
 
+/// An inexact result is made odd, so that rounding it again is the same as rounding once.
+fn rounded_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    match value.partial_cmp(&nearest.into()) {
+        Some(Ordering::Less) if nearest.to_bits() & 1 == 0 => nearest.next_down(),
+        Some(Ordering::Greater) if nearest.to_bits() & 1 == 0 => nearest.next_up(),
+        _ => nearest,
+    }
+}
+
 impl FloatKind {
     pub fn width(self) -> u32 {
         match self {
@@ -84,8 +95,8 @@ impl FloatKind {
     /// The bits of the nearest value of this kind.
     pub fn to_bits(self, value: f64) -> u64 {
         match self {
-            Self::BF16 => half::bf16::from_f64(value).to_bits().into(),
-            Self::F16 => half::f16::from_f64(value).to_bits().into(),
+            Self::BF16 => half::bf16::from_f32(rounded_to_odd(value)).to_bits().into(),
+            Self::F16 => half::f16::from_f32(rounded_to_odd(value)).to_bits().into(),
             Self::F32 => (value as f32).to_bits().into(),
             Self::F64 => value.to_bits(),
         }

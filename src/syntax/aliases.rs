@@ -1,19 +1,25 @@
 //! Aliases (`#map = ...`, `!ty = ...`), and the text of what is kept as it is spelled.
 
 use super::MAX_NESTING;
+use super::cursor::Cursor;
 use super::reader::Reader;
 use crate::Result;
 use crate::ir::Attr;
 use rustc_hash::FxHashMap;
 
-/// The most bytes that one alias may gain from others, which could double it at every step.
-const MAX_EXPANSION: usize = 1 << 20;
+/// Aliases of aliases can double at every step, so together they may expand to only so many
+/// times the size of the file, with an allowance for small files.
+const MAX_EXPANSION: usize = 32;
+const ALLOWANCE: usize = 1 << 22;
 
 #[derive(Default)]
 pub struct Aliases<'a> {
     /// Keys keep their sigil. A type alias holds `Attr::Type`.
     defined: FxHashMap<&'a str, Alias>,
-    /// Bytes gained from aliases since the last definition began.
+    /// Read only where one is an attribute, as those that trail ops are dropped.
+    locations: FxHashMap<&'a str, Cursor<'a>>,
+    is_skipping: bool,
+    /// The bytes that their uses have stood for so far.
     expansion: usize,
 }
 
@@ -30,15 +36,14 @@ impl<'a> Reader<'a> {
         let name = self.prefixed(sigil, "an alias")?;
         self.expect("=")?;
         if self.sees("loc") {
+            self.aliases.locations.insert(name, **self);
             return self.location();
         }
-        (self.aliases.expansion, self.deepest) = (0, 0);
+        let expansion = self.aliases.expansion;
+        self.deepest = 0;
         let value = if sigil == '!' { Attr::Type(self.ty()?) } else { self.attr()? };
-        if self.aliases.expansion > MAX_EXPANSION {
-            let message = format!("this alias expands to more than {MAX_EXPANSION} bytes");
-            return Err(self.error_from(start, message));
-        }
-        let bytes = self.aliases.expansion + (self.span_from(start).end as usize - start);
+        let bytes =
+            self.aliases.expansion - expansion + (self.span_from(start).end as usize - start);
         match self.aliases.defined.insert(name, Alias { value, bytes, depth: self.deepest }) {
             Some(_) => Err(self.error_from(start, format!("`{name}` is defined twice"))),
             None => Ok(()),
@@ -46,13 +51,30 @@ impl<'a> Reader<'a> {
     }
 
     fn expand(&mut self, name: &str) -> Result<Option<Attr>> {
-        let Some(alias) = self.aliases.defined.get(name) else { return Ok(None) };
-        self.deepest = self.deepest.max(self.depth + alias.depth);
-        if self.depth + alias.depth > MAX_NESTING {
-            return Err(self.too_deep());
+        let (value, bytes) =
+            match (self.aliases.defined.get(name), self.aliases.locations.get(name)) {
+                _ if self.aliases.is_skipping => return Ok(None),
+                (Some(alias), _) if self.depth + alias.depth > MAX_NESTING => {
+                    return Err(self.too_deep());
+                }
+                (Some(alias), _) => {
+                    self.deepest = self.deepest.max(self.depth + alias.depth);
+                    (alias.value.clone(), alias.bytes)
+                }
+                (_, Some(&definition)) => {
+                    let resume = std::mem::replace(&mut **self, definition);
+                    let value = self.attr()?;
+                    let end = std::mem::replace(&mut **self, resume).position();
+                    (value, end - definition.position())
+                }
+                _ => return Ok(None),
+            };
+        self.aliases.expansion += bytes;
+        if self.aliases.expansion > ALLOWANCE + MAX_EXPANSION * self.text().len() {
+            let message = format!("the aliases expand to more than {MAX_EXPANSION} times the file");
+            return Err(self.error(message));
         }
-        self.aliases.expansion = self.aliases.expansion.saturating_add(alias.bytes);
-        Ok(Some(alias.value.clone()))
+        Ok(Some(value))
     }
 
     /// What an alias stands for, or else a dialect's attribute or type as `Attr::Opaque`.
@@ -60,7 +82,13 @@ impl<'a> Reader<'a> {
         let start = self.position();
         let name = self.prefixed(sigil, "a name")?;
         if self.sees("<") && !self.follows_space() {
-            return Ok(Attr::Opaque(format!("{name}{}", self.bracketed()?)));
+            let text = format!("{name}{}", self.bracketed()?);
+            if text.contains("dense_resource<") && !text.contains("<__elided__>") {
+                return Err(
+                    self.error_from(start, "a blob cannot be kept inside a dialect's attribute")
+                );
+            }
+            return Ok(Attr::Opaque(text));
         }
         match self.expand(name)? {
             Some(value) => Ok(value),
@@ -120,7 +148,9 @@ impl<'a> Reader<'a> {
     /// Skips a trailing `loc(...)`.
     pub fn location(&mut self) -> Result<()> {
         if self.eat("loc") {
+            self.aliases.is_skipping = true;
             self.bracketed()?;
+            self.aliases.is_skipping = false;
         }
         Ok(())
     }

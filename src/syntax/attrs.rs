@@ -67,7 +67,7 @@ impl Reader<'_> {
             Some(b'{') => Ok(Attr::Dict(self.dict()?)),
             Some(b'"') => self.string_attr(),
             Some(b'#') => match self.alias_or_opaque('#')? {
-                Attr::Opaque(text) if self.sees(":") && has_own_type(&text) => self.typed(text),
+                Attr::Opaque(text) if self.sees(":") && text.starts_with('#') => self.typed(text),
                 attr => Ok(attr),
             },
             Some(b'@') => {
@@ -176,11 +176,6 @@ impl Reader<'_> {
     pub fn optional_dict(&mut self) -> Result<Attrs> {
         if self.sees("{") { self.dict() } else { Ok(Attrs::new()) }
     }
-}
-
-/// Whether a `: type` after this attribute belongs to it, and not to the op around it.
-fn has_own_type(spelled: &str) -> bool {
-    spelled.starts_with('#') && !spelled.starts_with("#ub.")
 }
 
 /// A string literal.

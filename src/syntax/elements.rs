@@ -4,7 +4,7 @@ use super::attrs::{Name, Scalar};
 use super::cursor::{Cursor, Lists};
 use super::reader::Reader;
 use crate::Result;
-use crate::ir::{Attr, Elements, Spelling, Type, TypeKind};
+use crate::ir::{Attr, Elements, Spelling, Type};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
@@ -33,19 +33,15 @@ impl<'a> Reader<'a> {
     }
 
     pub fn elements(&mut self, keyword: &str, body: Cursor<'a>, ty: Type) -> Result<Attr> {
-        let ranked = matches!(
-            ty.kind(),
-            TypeKind::Tensor { .. } | TypeKind::Vector { .. } | TypeKind::MemRef { .. }
-        );
-        let count = ty.static_count().filter(|_| ranked).ok_or_else(|| {
+        let count = ty.static_count().filter(|_| ty.is_ranked()).ok_or_else(|| {
             body.error(format!("a constant's type needs a static shape, which {ty} lacks"))
         })? as usize;
         let after = std::mem::replace(&mut **self, body);
         let elements = match keyword {
+            "dense_resource" => self.resource(ty, count)?,
             _ if !matches!(ty.element().width(), Some(1..=128)) => None,
             "dense" => Some(self.angled(|r| r.dense(ty, count))?),
-            "sparse" => self.sparse(ty, count)?,
-            _ => self.resource(ty, count)?,
+            _ => self.sparse(ty, count)?,
         };
         **self = body;
         let attr = match elements {
@@ -175,7 +171,7 @@ impl<'a> Reader<'a> {
         }
         let blob = self.blobs.as_ref().and_then(|blobs| blobs.get(&name));
         let Some((alignment, data)) = blob.cloned() else { return Ok(None) };
-        if Some(data.len()) != count.checked_mul(stride(ty)) {
+        if ty.element().bytes().is_some() && Some(data.len()) != count.checked_mul(stride(ty)) {
             return Err(before.error(format!("the {} bytes of `{name}` are no {ty}", data.len())));
         }
         let spelling = Some(Arc::new(Spelling::Resource { name, alignment }));

@@ -10,6 +10,8 @@ mod loom;
 mod names;
 mod printer;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use crate::ir::{Module, Op};

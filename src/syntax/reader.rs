@@ -153,6 +153,7 @@ impl<'a> Reader<'a> {
             Some(spec) if !spec.forms.is_empty() => op = self.custom_op(&op, spec)?,
             _ => return Err(op.error(advice_for_unknown(&name))),
         }
+        op.respell_newer_kind();
         if let Some(outer) = outer {
             mem::replace(&mut self.values, outer).finish()?;
         }

@@ -1,6 +1,7 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
 mod checker;
+mod files_and_pipes;
 mod loop_schedules;
 mod ownership;
 mod property;

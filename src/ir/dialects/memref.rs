@@ -59,7 +59,7 @@ dialect! {
             : !source to !result")
         .check(check_reinterpret_cast),
     ExpandShape = "memref.expand_shape" => expand("memref"),
-    CollapseShape = "memref.collapse_shape" => collapse("memref"),
+    CollapseShape = "memref.collapse_shape" => collapse("memref").check(check_contiguous),
     Reshape = "memref.reshape" => op("%source: any_memref, %shape: memref -> %result: any_memref")
         .form("%source(%shape) {} : !*")
         .memory(Memory::ReadIfBuffer)
@@ -158,6 +158,21 @@ fn check_subview(op: &Op) -> Result<()> {
     let mut strides = scaled(&slice.strides).into_iter();
     let fits = part.strides.iter().all(|&kept| strides.any(|stride| may_equal(stride, kept)));
     ensure!(op, fits && may_equal(offset, part.offset), "does not give the layout of {result}");
+    Ok(())
+}
+
+fn check_contiguous(op: &Op) -> Result<()> {
+    let source = op.operands[0].ty();
+    let Some(layout) = source.strided() else { return Ok(()) };
+    let mut dims = source.shape().iter().zip(layout.strides);
+    for group in op.properties["reassociation"].as_array().unwrap_or_default() {
+        let group = dims.by_ref().take(group.as_array().unwrap_or_default().len());
+        let group: Vec<_> = group.filter(|(size, _)| **size != Some(1)).collect();
+        let fits = group.array_windows().all(|&[(_, outer), (&size, inner)]| {
+            size.is_none() || may_equal(outer, size.zip(inner).and_then(|(a, b)| a.checked_mul(b)))
+        });
+        ensure!(op, fits, "joins dimensions of {source} that are not contiguous");
+    }
     Ok(())
 }
 

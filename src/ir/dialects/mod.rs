@@ -7,6 +7,7 @@ use internment::Intern;
 macro_rules! dialect {
     ($dialect:ident; $($op:ident = $name:literal => $spec:expr,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
+        #[cfg_attr(test, derive(strum::EnumIter))]
         pub enum $dialect {
             $(#[strum(serialize = $name)] $op,)*
         }
@@ -84,6 +85,12 @@ macro_rules! op_kinds {
             pub fn named(name: &str) -> Self {
                 None$(.or_else(|| name.parse().ok().map(Self::$dialect)))*
                     .unwrap_or_else(|| Self::Unknown(name.into()))
+            }
+
+            #[cfg(test)]
+            pub fn all() -> impl Iterator<Item = Self> {
+                use strum::IntoEnumIterator;
+                std::iter::empty()$(.chain($dialect::iter().map(Self::$dialect)))*
             }
 
             pub fn spec(self) -> Option<&'static Spec> {

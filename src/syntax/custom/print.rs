@@ -86,14 +86,19 @@ impl<'a> Fitted<'a> {
         let fits = unspelled.iter().all(|&group| groups[group].is_empty())
             && attributes.iter().all(|(name, _)| !op.properties.contains_key(*name));
         let arguments_declared = false;
-        fits.then_some(Self {
-            op,
-            spec,
-            groups,
-            implied,
-            properties,
-            attributes,
-            arguments_declared,
+        let fitted = Self { op, spec, groups, implied, properties, attributes, arguments_declared };
+        (fits && !fitted.hides(&spec.forms[0], false)).then_some(fitted)
+    }
+
+    fn shows(&self, optional: &[Piece]) -> bool {
+        optional.iter().find_map(|piece| self.has(piece)) == Some(true)
+    }
+
+    /// Whether something stands in an optional group that is left out.
+    fn hides(&self, pieces: &[Piece], is_left_out: bool) -> bool {
+        pieces.iter().any(|piece| match piece {
+            Piece::Optional(inner) => self.hides(inner, is_left_out || !self.shows(inner)),
+            _ => is_left_out && self.has(piece) == Some(true),
         })
     }
 
@@ -206,7 +211,7 @@ impl Printer<'_, '_> {
                 }
             }
             Piece::Optional(ref pieces) => {
-                if pieces.iter().find_map(|piece| fitted.has(piece)) == Some(true) {
+                if fitted.shows(pieces) {
                     self.pieces(fitted, pieces)?;
                 }
             }

@@ -126,7 +126,8 @@ impl<'a> Reader<'a> {
             Some(&Piece::Property { position, .. }) => match &spec.properties[position].kind {
                 Kind::Cases(_, words) => words.iter().any(|word| self.sees(word)),
                 Kind::Visibility => matches!(self.peek_word(), "public" | "private" | "nested"),
-                _ => self.rest().starts_with(['"', '@']),
+                Kind::Name => self.sees("@"),
+                _ => self.sees("\""),
             },
             _ => false,
         }

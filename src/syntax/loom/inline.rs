@@ -10,7 +10,7 @@ pub const MARK: &str = "nestegg.inline";
 /// How long a chain of inlined calls may be.
 const MAX_DEPTH: usize = 32;
 /// How many ops inlining may add to a program.
-const MAX_OPS: usize = 1 << 20;
+const MAX_OPS: usize = 1 << 18;
 
 fn callee(op: &Op) -> Option<&str> {
     match op.attr("callee") {

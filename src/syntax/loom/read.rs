@@ -48,8 +48,9 @@ fn arrow_types<'a>(r: &mut Reader<'a>) -> Result<Vec<Stated<'a>>> {
 
 fn element(r: &mut Reader) -> Result<Type> {
     let found = scalar_type(r.peek_word()).filter(|ty| ty.width().is_some());
-    let found = found
-        .ok_or_else(|| r.expected("index, offset, an integer, a float, a vector or a view"))?;
+    let found = found.ok_or_else(|| {
+        r.error("only index, offset, integer, float, vector and view types are supported")
+    })?;
     r.word("a type").map(|_| found)
 }
 

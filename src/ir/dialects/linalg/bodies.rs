@@ -1,7 +1,9 @@
 //! The bodies that named ops leave unwritten, op for op as MLIR builds them.
 
 use super::{Linalg, Nest};
-use crate::ir::{Arith, Attr, Block, Builder, FloatKind, Math, Op, OpKind, Type, TypeKind, Value};
+use crate::ir::{
+    Arith, Attr, Block, Builder, FloatKind, Math, Op, OpKind, Structured, Type, TypeKind, Value,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Body {
@@ -155,6 +157,20 @@ fn random(b: &mut Builder, [min, max, seed]: [Value; 3], to: Type) -> Option<Val
     cast(b, shifted, to, false)
 }
 
+impl Op {
+    /// Turns a `linalg.elementwise` of a kind that came after MLIR 22 into a `linalg.generic`.
+    pub fn respell_newer_kind(&mut self) {
+        let kind =
+            self.attr("kind").and_then(Attr::parameters).filter(|_| self.is(Linalg::Elementwise));
+        if kind.is_some_and(|kind| kind.parse::<Function>().is_err())
+            && let Some(nest) = Structured::of(self)
+        {
+            let Op { kind, properties, .. } = nest.to_generic();
+            (self.kind, self.properties) = (kind, properties);
+        }
+    }
+}
+
 /// What the body sees of an operand.
 pub fn argument_type(operand: Value) -> Type {
     if operand.ty().is_vector() { operand.ty() } else { operand.ty().element() }
@@ -186,7 +202,12 @@ impl Nest {
             match (self.body, inputs) {
                 (Body::Copy, &[input]) => cast(b, input, to, unsigned),
                 (Body::Function(function), _) => function.apply(b, inputs),
-                (Body::ByKind, _) => stated("kind")?.parse::<Function>().ok()?.apply(b, inputs),
+                (Body::ByKind, [_, ..]) => match stated("kind")?.parse::<Function>() {
+                    Ok(function) => function.apply(b, inputs),
+                    Err(_) => Some(
+                        b.apply(format!("math.{}", stated("kind")?).parse::<Math>().ok()?, inputs),
+                    ),
+                },
                 (Body::Product, [_, _] | [_, _, _, _]) => {
                     let [x, y] = [0, 1].map(|factor| {
                         let value = cast(b, inputs[factor], to, unsigned)?;
