@@ -102,10 +102,10 @@ pub enum Kind {
     Map,
     Maps,
     Array,
-    /// `enum(arith.fastmath)`: spelled `<...>`.
-    Enum(String),
+    /// `enum(vector.kind add mul)`: spelled `<add>`. Any word will do if none is listed.
+    Enum(String, Vec<String>),
     /// The same, and absent when it is `<none>`.
-    Flags(String),
+    Flags(String, Vec<String>),
     /// `keyword(omp<schedulekind)`: the last word of `#omp<schedulekind static>`.
     Keyword(String),
     /// `iterators(linalg.iterator_type)`: an array of enums, spelled as strings.
@@ -177,16 +177,14 @@ impl Rule {
 impl Kind {
     fn parse(text: &str) -> Self {
         let (name, argument) = call(text);
+        let mut words = argument.split_whitespace().map(String::from);
+        let (first, rest) = (words.next().unwrap_or_default(), words.collect());
         match name.parse().expect(text) {
-            Self::Enum(_) => Self::Enum(argument.into()),
-            Self::Flags(_) => Self::Flags(argument.into()),
-            Self::Keyword(_) => Self::Keyword(argument.into()),
-            Self::Iterators(_) => Self::Iterators(argument.into()),
-            Self::Cases(..) => {
-                let (width, words) = argument.split_once(' ').expect(text);
-                let words = words.split_whitespace().map(String::from).collect();
-                Self::Cases(width.parse().expect(text), words)
-            }
+            Self::Enum(..) => Self::Enum(first, rest),
+            Self::Flags(..) => Self::Flags(first, rest),
+            Self::Keyword(_) => Self::Keyword(first),
+            Self::Iterators(_) => Self::Iterators(first),
+            Self::Cases(..) => Self::Cases(first.parse().expect(text), rest),
             kind => kind,
         }
     }
@@ -376,10 +374,10 @@ impl Op {
         }
         for Property { name, kind, .. } in &spec.properties {
             match (kind, self.properties.get_mut(name)) {
-                (Kind::Flags(_), Some(Attr::Opaque(text))) if text.ends_with("<none>") => {
+                (Kind::Flags(..), Some(Attr::Opaque(text))) if text.ends_with("<none>") => {
                     self.properties.remove(name);
                 }
-                (Kind::Flags(_) | Kind::Enum(_), Some(Attr::Opaque(text))) => {
+                (Kind::Flags(..) | Kind::Enum(..), Some(Attr::Opaque(text))) => {
                     text.retain(|c| c != ' ')
                 }
                 (Kind::Iterators(prefix), Some(Attr::Array(items))) => {

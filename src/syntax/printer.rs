@@ -4,7 +4,9 @@ use super::Commas;
 use super::attrs::{Entry, Name, Quoted};
 use super::elements::Hex;
 use super::types::ResultTypes;
-use crate::ir::{Attr, Attrs, Block, Func, Op, Region, Spelling, Value, ValueMap, types};
+use crate::ir::{
+    Attr, Attrs, Block, Builtin, Func, Op, OpKind, Region, Spelling, Value, ValueMap, types,
+};
 use std::fmt::{self, Display, Formatter};
 
 /// How a value is spelled.
@@ -143,7 +145,11 @@ impl Printer<'_, '_> {
         }
         let name = op.kind.name();
         let name = name.strip_prefix(self.default_dialect).unwrap_or(name);
-        let inner = if op.is(Func::Func) { "func." } else { "builtin." };
+        let inner = match op.kind {
+            OpKind::Func(Func::Func) => "func.",
+            OpKind::Builtin(Builtin::Module) => "builtin.",
+            _ => "",
+        };
         let outer = std::mem::replace(&mut self.default_dialect, inner);
         let custom = if self.generic { None } else { self.custom_op(op, name) };
         custom.unwrap_or_else(|| self.generic_op(op))?;
@@ -154,6 +160,7 @@ impl Printer<'_, '_> {
     }
 
     fn generic_op(&mut self, op: &Op) -> fmt::Result {
+        self.default_dialect = "";
         let operands = self.labels(&op.operands);
         write!(self, "{}({operands})", Quoted(op.kind.name()))?;
         if !op.successors.is_empty() {

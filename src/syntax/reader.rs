@@ -144,6 +144,9 @@ impl<'a> Reader<'a> {
         let start = self.position();
         let generic = self.sees("\"");
         let name = self.name("an op")?;
+        if name.is_empty() {
+            return Err(self.error_from(start, "an op needs a name"));
+        }
         let kind = if generic { OpKind::named(&name) } else { custom_kind(&name) };
         let mut op = Op { span: self.span_from(start), ..Op::new(kind, &[], &[]) };
         let outer =

@@ -79,7 +79,8 @@ impl Reader<'_> {
         let element = self.ty()?;
         let nests =
             element.is_vector() && word != "vector" || element.is_memref() && word == "memref";
-        if element.element() != element && !nests {
+        let is_complex = word == "vector" && element.to_string().starts_with("complex<");
+        if element.element() != element && !nests || is_complex {
             let message = format!("a {word} cannot hold elements of type {element}");
             return Err(self.error_from(element_start, message));
         }

@@ -70,7 +70,7 @@ func.func @f(%x: i32) {
 // -----
 
 func.func @f(%x: i32) {
-  %0 = "arith.cmpi"(%x, %x) <{predicate = 10}> : (i32, i32) -> i1 // error: cannot have that predicate
+  %0 = "arith.cmpi"(%x, %x) <{predicate = 10}> : (i32, i32) -> i1 // error: cannot have 10 : i64 as its predicate
   return
 }
 
@@ -476,5 +476,12 @@ func.func @f() {
   pcf.loop scope(#pcf.sequential) count() execute[] { // error: needs at least one count
     pcf.return
   }
+  return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  %0 = arith.negf %x fastmath<quick> : f32 // error: cannot have #arith.fastmath<quick> as its fastmath
   return
 }

@@ -58,7 +58,7 @@ dialect! {
         .form("%in ?{fastmath#fastmath}? {} : !in to !out")
         .check(check_same_shape)
         .check(check_wider),
-    TruncI = "arith.trunci" => op("%in: integers, #overflowFlags?: flags(arith.overflow) -> %out: integers")
+    TruncI = "arith.trunci" => op("%in: integers, #overflowFlags?: flags(arith.overflow none nsw nuw) -> %out: integers")
         .form("%in ?{overflow#overflowFlags}? {} : !in to !out")
         .check(check_same_shape)
         .check(check_narrower),
@@ -78,7 +78,8 @@ dialect! {
         .check(check_same_width),
 }
 
-pub(super) const FASTMATH: &str = "#fastmath?: flags(arith.fastmath)";
+pub(super) const FASTMATH: &str =
+    "#fastmath?: flags(arith.fastmath none reassoc nnan ninf nsz arcp contract afn fast)";
 
 /// An op whose operands and result have one type. `flag` is a property and its syntax.
 fn uniform(arity: usize, class: &str, flag: (&str, &str)) -> Spec {
@@ -100,7 +101,11 @@ pub(super) fn float(arity: usize) -> Spec {
 }
 
 fn wrapping() -> Spec {
-    uniform(2, "integers", ("#overflowFlags?: flags(arith.overflow)", "?{overflow#overflowFlags}?"))
+    uniform(
+        2,
+        "integers",
+        ("#overflowFlags?: flags(arith.overflow none nsw nuw)", "?{overflow#overflowFlags}?"),
+    )
 }
 
 fn exact() -> Spec {

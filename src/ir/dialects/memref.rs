@@ -58,8 +58,10 @@ dialect! {
         .form("%source to offset: [%offsets], sizes: [%sizes], strides: [%strides] {} \
             : !source to !result")
         .check(check_reinterpret_cast),
-    ExpandShape = "memref.expand_shape" => expand("memref"),
-    CollapseShape = "memref.collapse_shape" => collapse("memref").check(check_contiguous),
+    ExpandShape = "memref.expand_shape" => expand("memref")
+        .check(|op| check_grouping(op, op.results[0].ty(), op.operands[0].ty())),
+    CollapseShape = "memref.collapse_shape" => collapse("memref")
+        .check(|op| check_grouping(op, op.operands[0].ty(), op.results[0].ty())),
     Reshape = "memref.reshape" => op("%source: any_memref, %shape: memref -> %result: any_memref")
         .form("%source(%shape) {} : !*")
         .memory(Memory::ReadIfBuffer)
@@ -161,17 +163,23 @@ fn check_subview(op: &Op) -> Result<()> {
     Ok(())
 }
 
-fn check_contiguous(op: &Op) -> Result<()> {
-    let source = op.operands[0].ty();
-    let Some(layout) = source.strided() else { return Ok(()) };
-    let mut dims = source.shape().iter().zip(layout.strides);
-    for group in op.properties["reassociation"].as_array().unwrap_or_default() {
+fn check_grouping(op: &Op, expanded: Type, collapsed: Type) -> Result<()> {
+    let Some((fine, coarse)) = expanded.strided().zip(collapsed.strided()) else { return Ok(()) };
+    ensure!(op, may_equal(fine.offset, coarse.offset), "cannot change the offset");
+    let mut dims = expanded.shape().iter().zip(fine.strides);
+    let groups = op.properties["reassociation"].as_array().unwrap_or_default();
+    for (group, stride) in groups.iter().zip(coarse.strides) {
         let group = dims.by_ref().take(group.as_array().unwrap_or_default().len());
         let group: Vec<_> = group.filter(|(size, _)| **size != Some(1)).collect();
-        let fits = group.array_windows().all(|&[(_, outer), (&size, inner)]| {
-            size.is_none() || may_equal(outer, size.zip(inner).and_then(|(a, b)| a.checked_mul(b)))
-        });
-        ensure!(op, fits, "joins dimensions of {source} that are not contiguous");
+        // A run-time size may be 1, and then its stride does not matter.
+        if group.iter().all(|(size, _)| size.is_some()) {
+            let fits = group.array_windows().all(|&[(_, outer), (&size, inner)]| {
+                may_equal(outer, size.zip(inner).and_then(|(a, b)| a.checked_mul(b)))
+            });
+            ensure!(op, fits, "groups dimensions of {expanded} that are not contiguous");
+            let fits = group.last().is_none_or(|&(_, innermost)| may_equal(innermost, stride));
+            ensure!(op, fits, "cannot relate the strides of {expanded} and {collapsed}");
+        }
     }
     Ok(())
 }

@@ -85,7 +85,7 @@ dialect! {
     Fma = "vector.fma" => op("%a: vector, %b: like(a), %c: like(a) -> %result: like(a)")
         .form("%a, %b, %c {} : !a"),
     Reduction = "vector.reduction" => op(&format!("%source: vector, %init?: element(source), \
-            #kind: enum(vector.kind), {FASTMATH} -> %result: element(source)"))
+            #kind: {KINDS}, {FASTMATH} -> %result: element(source)"))
         .form("#kind, %source?{, %init}? ?{fastmath#fastmath}? {} : !source into !result"),
     MultiReduction = "vector.multi_reduction" => op("%source: vector, %init: like(result), \
             #kind: enum(vector.kind), #reduction_dims: i64s -> %result")
@@ -128,7 +128,7 @@ dialect! {
         .memory(Memory::UpdatedIfBuffer)
         .infers(|op| types(op.segment(1)).into_iter().filter(|ty| ty.is_tensor()).collect()),
     Print = "vector.print" => op("%source?, #stringLiteral?: string, \
-            #punctuation?: enum(vector.punctuation)")
+            #punctuation?: enum(vector.punctuation no_punctuation newline comma open close)")
         .form("?{%source : !source}? ?{str #stringLiteral}? ?{punctuation #punctuation}? {}")
         .effectful()
         .implies(|_| {
@@ -136,6 +136,8 @@ dialect! {
         }),
 }
 
+const KINDS: &str = "enum(vector.kind add mul minui minsi minnumf maxui maxsi maxnumf and or xor \
+    minimumf maximumf)";
 const MASKED: &str = "%base: memref|tensor, %indices*: indices(base), #alignment?: i64";
 
 fn cast() -> Spec {

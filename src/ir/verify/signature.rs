@@ -55,7 +55,12 @@ impl Kind {
                 ["public", "private", "nested"].contains(&&**word)
             }
             (Self::Maps, Attr::Array(items)) => items.iter().all(|item| item.as_map().is_some()),
-            (Self::Enum(prefix) | Self::Flags(prefix), _) => starts(attr, prefix, '<'),
+            (Self::Enum(prefix, words) | Self::Flags(prefix, words), _) => {
+                let mut given = attr.parameters().unwrap_or_default().split(',');
+                let is_listed =
+                    |word: &str| words.is_empty() || words.iter().any(|it| it == word.trim());
+                starts(attr, prefix, '<') && given.all(is_listed)
+            }
             (Self::Keyword(prefix), _) => starts(attr, prefix, ' '),
             (Self::Iterators(prefix), Attr::Array(items)) => {
                 items.iter().all(|item| starts(item, prefix, '<'))
@@ -76,7 +81,7 @@ impl Op {
             let name = &property.name;
             match self.properties.get(name) {
                 Some(value) => {
-                    ensure!(self, property.kind.admits(value), "cannot have that {name}")
+                    ensure!(self, property.kind.admits(value), "cannot have {value} as its {name}")
                 }
                 None => ensure!(self, !property.required, "needs the attribute {name}"),
             }

@@ -27,7 +27,7 @@ impl Reader<'_> {
             Kind::Visibility => Attr::String(self.word("a visibility")?.into()),
             Kind::Type => Attr::Type(self.ty()?),
             Kind::Map => Attr::Map(self.affine_map()?),
-            Kind::Enum(prefix) | Kind::Flags(prefix) if !self.sees("#") => {
+            Kind::Enum(prefix, _) | Kind::Flags(prefix, _) if !self.sees("#") => {
                 let words = self.angled(|r| r.commas(|r| r.word("a keyword")))?;
                 Attr::Opaque(format!("#{prefix}<{}>", words.join(",")))
             }
@@ -59,7 +59,7 @@ impl Display for Spelled<'_> {
             (Kind::Name, Attr::String(name)) => write!(f, "@{}", Name(name)),
             (Kind::Visibility, Attr::String(word)) => f.write_str(word),
             (Kind::Map, Attr::Map(map)) => map.fmt(f),
-            (Kind::Enum(_) | Kind::Flags(_), _) => write!(f, "<{parameters}>"),
+            (Kind::Enum(..) | Kind::Flags(..), _) => write!(f, "<{parameters}>"),
             (Kind::Keyword(_), _) => f.write_str(parameters.rsplit(' ').next().unwrap_or_default()),
             (Kind::Cases(_, words), Attr::Int(case, _)) => f.write_str(&words[*case as usize]),
             (_, value) => value.fmt(f),

@@ -6,8 +6,6 @@ use crate::Result;
 use crate::ir::spec::{Kind, Relation, Rule};
 use crate::ir::{Arith, Attr, Math, MemRef, Mixed, Op, OpKind, Slice, Type, Value, Vector};
 
-const FAST_MATH: [&str; 8] = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast"];
-
 /// The MLIR op that a lane-wise op of `scalar`, `vector` or `index` is. Most share their names.
 fn lanewise(dialect: &str, name: &str) -> Option<OpKind> {
     let name = match (dialect, name) {
@@ -150,17 +148,17 @@ impl<'a> Translator<'_, 'a> {
         let flags =
             plain.flags.get(usize::from(op.is(Vector::Reduction))..).unwrap_or_default().concat();
         let Some(spec) = op.kind.spec().filter(|_| !flags.is_empty()) else { return Ok(op) };
-        let (property, prefix, allowed) = match spec.property("fastmath") {
-            Some(_) => ("fastmath", "fastmath", &FAST_MATH[..]),
-            None => ("overflowFlags", "overflow", &["nsw", "nuw"][..]),
-        };
-        match flags.iter().find(|flag| !allowed.contains(flag) || spec.property(property).is_none())
-        {
-            Some(flag) => Err(self.error(format!("this op has no flag `{flag}`"))),
-            None => {
-                Ok(op.with(property, Attr::Opaque(format!("#arith.{prefix}<{}>", flags.join(",")))))
+        let takes_all =
+            |words: &[String]| flags.iter().all(|flag| words.iter().any(|word| word == flag));
+        let attr = spec.properties.iter().find_map(|property| match &property.kind {
+            Kind::Flags(prefix, words) if takes_all(words) => {
+                Some((&property.name, Attr::Opaque(format!("#{prefix}<{}>", flags.join(",")))))
             }
-        }
+            _ => None,
+        });
+        let (name, attr) =
+            attr.ok_or_else(|| self.error(format!("this op cannot have `{}`", flags.join("|"))))?;
+        Ok(op.with(name, attr))
     }
 
     fn lanewise(

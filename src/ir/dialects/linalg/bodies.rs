@@ -86,6 +86,7 @@ impl Function {
         match ty {
             _ if is_complex(ty) => complex.map(OpKind::named),
             _ if ty == Type::int(1) => bit.map(OpKind::from),
+            _ if ty.is_index() || ty.is_vector() => None,
             _ if ty.is_integer() => Some(integer.into()),
             _ => float.map(OpKind::from),
         }

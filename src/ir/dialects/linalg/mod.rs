@@ -162,7 +162,7 @@ dialect! {
 const OPERANDS: &str = "?{ins(%inputs : !inputs)}? ?{outs(%outputs : !outputs)}?";
 const RESULTS: &str = "?{-> !(results)}?";
 const MAPS: &str = "?{indexing_maps = #indexing_maps}?";
-const CAST: &str = "#cast?: enum(linalg.type_fn)";
+const CAST: &str = "#cast?: enum(linalg.type_fn cast_signed cast_unsigned)";
 const WINDOW: &str = "#strides?, #dilations?";
 
 fn tensor_outputs(op: &Op) -> Vec<Type> {
