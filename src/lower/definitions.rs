@@ -1,6 +1,5 @@
 //! Looks from a value to the op that computes it.
 
-
 use crate::ir::{Arith, Builder, MemRef, Mixed, Op, OpKind, Slice, Tensor, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
@@ -56,9 +55,7 @@ impl Definitions {
         }
         let op = self.of(shaped)?;
         match op.kind {
-            _ if allocates(op) => {
-                Mixed::sizes(ty, &op.operands).get(dim).copied()
-            }
+            _ if allocates(op) => Mixed::sizes(ty, &op.operands).get(dim).copied(),
             OpKind::MemRef(MemRef::Cast) | OpKind::Tensor(Tensor::Cast) => {
                 self.size(op.operands[0], dim)
             }

@@ -1,8 +1,8 @@
 //! Builds the memref ops that several stages need.
 
 use crate::ir::{
-    AffineBinary, Builder, Extent, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type,
-    TypeKind, Value, View, ViewKind,
+    AffineBinary, Builder, Extent, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind,
+    Value, View, ViewKind,
 };
 
 /// Whether `memref.cast` goes from one ranked type to the other whatever the run-time sizes.

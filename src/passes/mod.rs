@@ -3,6 +3,7 @@
 mod bufferize;
 mod registry;
 mod text;
+mod transform;
 
 use crate::error::{Error, Result};
 use crate::ir::{Module, Op};
@@ -23,6 +24,7 @@ struct Pass {
 enum Takes {
     Flag,
     Number,
+    Name,
     OneOf(&'static [&'static str]),
 }
 

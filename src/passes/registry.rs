@@ -1,6 +1,6 @@
 //! Every pass: its name, its options, and the stages that it stands for.
 
-use super::{Pass, Settings, Takes, bufferize, require};
+use super::{Pass, Settings, Takes, bufferize, require, transform};
 use crate::error::{Error, Result};
 use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
@@ -46,6 +46,9 @@ pub(super) const PASSES: &[Pass] = &[
         op.walk_mut(&mut bufferize::empty_to_alloc);
         Ok(())
     }),
+    pass("transform-interpreter", transform::interpret)
+        .on_whole_module()
+        .with(&[("entry-point", Takes::Name)]),
     pass("buffer-hoisting", |op, _| hoist(op, Across::Branches)),
     pass("buffer-loop-hoisting", |op, _| hoist(op, Across::Loops)),
     pass("promote-buffers-to-stack", promote).with(&[("max-alloc-size-in-bytes", Takes::Number)]),
@@ -125,7 +128,7 @@ fn schedule(op: &mut Op, stage: fn(&mut Op) -> Result<()>) -> Result<()> {
     })
 }
 
-fn hoist(op: &mut Op, across: Across) -> Result<()> {
+pub(super) fn hoist(op: &mut Op, across: Across) -> Result<()> {
     infallible(op, |function, callees| hoist_allocations(function, callees, across))
 }
 

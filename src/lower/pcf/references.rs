@@ -144,8 +144,8 @@ fn result_buffers(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
             return Err(Error::at(op.span, "a result with this layout must be tied to a buffer"));
         };
         let dynamic = ty.shape().iter().filter(|size| size.is_none()).count();
-let own = sizes.split_off(..dynamic).unwrap_or_default();
-let alloc = memory::alloc(ty, &Mixed::sizes(ty, own), builder);
+        let own = sizes.split_off(..dynamic).unwrap_or_default();
+        let alloc = memory::alloc(ty, &Mixed::sizes(ty, own), builder);
         let buffer = builder.value(alloc.with("alignment", Attr::i64(scope_of(op)?.alignment())));
         buffers.push(memory::cast(buffer, result.ty(), builder));
     }
