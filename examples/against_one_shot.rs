@@ -1,8 +1,8 @@
 //! Compares the bytes that nestegg and MLIR's One-Shot Bufferize allocate and copy, as the
 //! interpreter counts them on generated programs.
 //!
-//! `cargo run --release --example against_one_shot [PROGRAMS [FOLDER]]`. The programs on which
-//! nestegg allocates or copies more are written to the folder.
+//! `cargo run --release --example against_one_shot [PROGRAMS [FOLDER]]`. The folder gets
+//! each program with its counts.
 
 use nestegg::testing::{Tolerance, bytes_of, cases, find_tool, program, run_tool};
 use nestegg::{Module, Options, Outcome, RunOptions, Stage, Target};
@@ -31,6 +31,8 @@ struct Comparison {
     text: String,
     ours: Bytes,
     theirs: Bytes,
+    /// What the calling convention makes both allocate.
+    returned: u64,
 }
 
 fn upstream(text: &str) -> Result<String> {
@@ -59,11 +61,12 @@ fn compare(steps: &[Vec<u8>], options: &Options) -> Result<Option<Comparison>> {
     let theirs = Module::parse("upstream.mlir", &printed)?;
     let module = Module::parse("generated.mlir", &program.text)?;
     let ours = module.optimise(options, Stage::Memref)?.program;
-    let mut totals = [Bytes::default(); 2];
+    let (mut totals, mut returned) = ([Bytes::default(); 2], 0);
     for case in cases(module.function(None)?, &program.pins, 1, &RunOptions::default())? {
         let checked = case.check(ours.function(None)?, Tolerance::Exact);
         let ours = checked.map_err(|error| format!("{error}\n{}", program.text))?;
         let Ok(mut theirs) = case.run(theirs.function(None)?) else { return Ok(None) };
+        returned += ours.results.iter().map(bytes_of).sum::<u64>();
         let repeated = repeated_bytes(&printed, &theirs);
         theirs.bytes_allocated += repeated;
         theirs.bytes_copied += repeated;
@@ -73,7 +76,7 @@ fn compare(steps: &[Vec<u8>], options: &Options) -> Result<Option<Comparison>> {
         }
     }
     let [ours, theirs] = totals;
-    Ok(Some(Comparison { text: program.text, ours, theirs }))
+    Ok(Some(Comparison { text: program.text, ours, theirs, returned }))
 }
 
 fn report(what: &str, all: &[Comparison], count: fn(Bytes) -> u64) {
@@ -108,13 +111,12 @@ fn main() -> Result<()> {
     }
     println!("{} programs; MLIR could not bufferize {} more", all.len(), tried - all.len());
     report("allocated", &all, |bytes| bytes.allocated);
+    println!("of which results: {} bytes", all.iter().map(|each| each.returned).sum::<u64>());
     report("copied", &all, |bytes| bytes.copied);
     if let Some(folder) = env::args().nth(2) {
-        for (nth, Comparison { text, ours, theirs }) in all.iter().enumerate() {
-            if ours.allocated > theirs.allocated || ours.copied > theirs.copied {
-                let note = format!("// {ours:?} against {theirs:?}\n");
-                fs::write(format!("{folder}/{nth}.mlir"), note + text)?;
-            }
+        for (nth, Comparison { text, ours, theirs, returned }) in all.iter().enumerate() {
+            let note = format!("// {ours:?} against {theirs:?}, {returned} returned\n");
+            fs::write(format!("{folder}/{nth}.mlir"), note + text)?;
         }
     }
     Ok(())

@@ -5,7 +5,8 @@
 //! takes little more than linear time.
 
 use super::flow::{Point, Reach};
-use super::model::{Hold, Model, Need, NodeId, Origin, Place, Step, Views, Write};
+use super::model::{Hold, Model, Need, NodeId, Origin, Place, Write};
+use super::paths::{Step, Trail, Views};
 use super::survey::Subject;
 use crate::ir::{Mixed, Span, Type, ViewKind};
 use std::collections::BTreeSet;
@@ -142,6 +143,10 @@ impl<'a> Buffers<'a> {
         path
     }
 
+    fn trail(&self, place: Place) -> Trail {
+        self.views.trail(&self.path(place))
+    }
+
     pub fn anchor(&self, root: NodeId) -> Point {
         self.classes[root].anchor.unwrap_or(Point::ENTRY)
     }
@@ -164,7 +169,7 @@ impl<'a> Buffers<'a> {
     }
 
     pub fn coincide(&self, a: Place, b: Place) -> bool {
-        self.root(a.node) == self.root(b.node) && self.path(a) == self.path(b)
+        self.root(a.node) == self.root(b.node) && self.trail(a) == self.trail(b)
     }
 
     pub fn is_elided(&self, write: &Write) -> bool {
@@ -184,7 +189,7 @@ impl<'a> Buffers<'a> {
     pub fn unify(&mut self, a: Place, b: Place, site: Option<Point>) -> Verdict {
         let mut sides = [a, b].map(|place| (self.root(place.node), self.path(place)));
         if sides[0].0 == sides[1].0 {
-            return if sides[0].1 == sides[1].1 { Ok(()) } else { Err(Refusal::Distinct) };
+            return if self.coincide(a, b) { Ok(()) } else { Err(Refusal::Distinct) };
         }
         let [first, second] = [0, 1].map(|side| self.root_type(sides[side].0));
         if first.element() != second.element() || first.memory_space() != second.memory_space() {
@@ -295,8 +300,8 @@ impl<'a> Buffers<'a> {
         for write in self.real_writes(small, 0, usize::MAX) {
             let time = write.at.time;
             self.live_at(large, time).try_for_each(|node| self.check_live(write, node))?;
-            let path = self.path(write.target);
-            let overlaps = |other: &&Write| self.views.overlap(&path, &self.path(other.target));
+            let trail = self.trail(write.target);
+            let overlaps = |other: &&Write| self.views.overlap(&trail, &self.trail(other.target));
             if let Some(other) = self.real_writes(large, time, time).find(overlaps) {
                 let definition = self.model.nodes[other.target.node].span;
                 return Err(Refusal::Conflict { definition, write: write.span, read: other.span });
@@ -374,7 +379,7 @@ impl<'a> Buffers<'a> {
         let node = &self.model.nodes[id];
         let memory =
             node.memory.as_ref().filter(|_| self.root(id) == self.root(write.target.node))?;
-        let path = self.path(write.target);
+        let trail = self.trail(write.target);
         let covers = |cover: &&Write| {
             let start = self.subject.flow.enclosing_in(write.at, cover.at.block);
             let Some(start) = start.filter(|start| start.time < cover.at.time) else {
@@ -382,10 +387,10 @@ impl<'a> Buffers<'a> {
             };
             let between = |at: &Point| (start.time..cover.at.time).contains(&at.time);
             let mut reads = node.reads.iter().filter(|read| between(&read.at));
-            path.starts_with(&self.path(cover.target))
+            trail.starts_with(&self.trail(cover.target))
                 && !(memory.is_external && self.model.touches.iter().any(between))
                 && !reads.any(|read| {
-                    self.views.overlap(&path, &self.path(Place { node: id, part: read.part }))
+                    self.views.overlap(&trail, &self.trail(Place { node: id, part: read.part }))
                 })
         };
         memory
@@ -398,8 +403,8 @@ impl<'a> Buffers<'a> {
 
     /// Refuses a write that may destroy a part of the node that is read afterwards.
     fn check_live(&self, write: &Write, id: NodeId) -> Verdict {
-        let (node, written) = (&self.model.nodes[id], self.path(write.target));
-        let part = |part| self.path(Place { node: id, part });
+        let (node, written) = (&self.model.nodes[id], self.trail(write.target));
+        let part = |part| self.trail(Place { node: id, part });
         if write.target.node == id || !self.views.overlap(&written, &part(None)) {
             return Ok(());
         }
@@ -409,16 +414,28 @@ impl<'a> Buffers<'a> {
             return if self.cover(write, id).is_some() { Ok(()) } else { conflict(node.span) };
         }
         for read in node.reads.iter().rev() {
-            let reach = self.subject.flow.reach(write.at, read.at, node.defined);
+            let (flow, wanted) = (self.subject.flow, part(read.part));
+            if !self.views.overlap(&written, &wanted) {
+                continue;
+            }
+            let mut reach = flow.reach(write.at, read.at, node.defined);
+            if reach == Reach::Looping {
+                let common =
+                    &written[..written.iter().zip(&wanted).take_while(|(a, b)| a == b).count()];
+                let apart = |outside, indices: &[_]| self.separates(common, outside, indices);
+                reach = flow.reach(
+                    write.at,
+                    read.at,
+                    flow.innermost_apart(write.at, read.at, node.defined, apart),
+                );
+            }
             let spared = |&hole: &Step| {
                 (reach == Reach::Forward || self.views.get(hole).values().is_empty())
                     && written.starts_with(&part(Some(hole)))
             };
             let same_op = read.at == write.at
-                && !(read.aligned.contains(&write.target.node) && written == part(read.part));
-            if (same_op || reach != Reach::Never && !read.holes.iter().any(spared))
-                && self.views.overlap(&written, &part(read.part))
-            {
+                && !(read.aligned.contains(&write.target.node) && written == wanted);
+            if same_op || reach != Reach::Never && !read.holes.iter().any(spared) {
                 return conflict(read.span);
             }
         }

@@ -44,6 +44,8 @@ struct BlockInfo {
     /// The entry of the innermost region around it that several workers may run at once.
     worker: Option<usize>,
     trips: f64,
+    /// If it is the body of a counted loop: the indices that change, each with its step.
+    indices: Option<Vec<(Value, i64)>>,
 }
 
 #[derive(Default)]
@@ -101,6 +103,7 @@ impl Flow {
                     start: self.now(),
                     worker: if sequential { outer.worker } else { Some(entry) },
                     trips: if in_cycle { trips * ASSUMED_TRIPS } else { trips },
+                    indices: indices(op, constants),
                     ..BlockInfo::default()
                 });
                 self.define(&block.args, id);
@@ -244,6 +247,33 @@ impl Flow {
         reach
     }
 
+    /// The start of the innermost loop body around both points such that `apart` holds for it and
+    /// for every loop between it and `barrier`; failing that, `barrier`.
+    pub fn innermost_apart(
+        &self,
+        a: Point,
+        b: Point,
+        mut barrier: Point,
+        apart: impl Fn(Point, &[(Value, i64)]) -> bool,
+    ) -> Point {
+        let depth = self.blocks[barrier.block].depth;
+        let is_inside =
+            |at: &Point| at.block != barrier.block && self.blocks[at.block].depth >= depth;
+        let inside: Vec<Point> = self.nesting(b).take_while(is_inside).collect();
+        for at in inside.iter().rev().filter(|at| !self.blocks[at.block].successors.is_empty()) {
+            let BlockInfo { owner: Some(owner), indices: Some(indices), start, .. } =
+                &self.blocks[at.block]
+            else {
+                break;
+            };
+            if self.enclosing_in(a, at.block).is_none() || !apart(*owner, indices) {
+                break;
+            }
+            barrier = Point { block: at.block, time: *start };
+        }
+        barrier
+    }
+
     fn leads_to(&self, from: usize, to: usize, avoided: usize) -> bool {
         if to == avoided || self.blocks[from].successors.is_empty() {
             return false;
@@ -256,6 +286,26 @@ impl Flow {
             stack.extend(self.blocks[block].successors.iter().filter(|&&next| seen.insert(next)));
         }
         false
+    }
+}
+
+fn indices(op: &Op, constants: &ValueMap<i64>) -> Option<Vec<(Value, i64)>> {
+    let args = &op.blocks().next()?.args;
+    match op.kind {
+        OpKind::Scf(Scf::For) => {
+            Some(vec![(args[0], *constants.get(&op.operands[2]).unwrap_or(&1))])
+        }
+        OpKind::Scf(Scf::Forall) => Some(
+            args.iter()
+                .zip(op.ints("staticStep"))
+                .map(|(&arg, &step)| (arg, step.max(1)))
+                .collect(),
+        ),
+
+        OpKind::Pcf(Pcf::Loop) => {
+            Some(args.iter().filter(|arg| arg.ty().is_index()).map(|&arg| (arg, 1)).collect())
+        }
+        _ => None,
     }
 }
 

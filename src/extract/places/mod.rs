@@ -12,12 +12,14 @@ mod flow;
 mod model;
 mod offers;
 mod order;
+mod paths;
 mod placement;
 mod reasons;
 mod search;
 mod solve;
 mod stage;
 mod survey;
+mod tiles;
 
 pub use access::{Access, BufferizableOp, accesses};
 pub use convention::{Convention, Layouts, Signature};

@@ -1,27 +1,11 @@
 //! What a staged function reads and writes, and when: all that certifying places looks at.
 
 use super::flow::Point;
-use crate::ir::{Span, Type, Value, View};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use super::paths::{Step, Views};
+use crate::ir::{Span, Type, Value};
 
 /// A position in `Model::nodes`.
 pub type NodeId = usize;
-
-/// One view on the way from a buffer to a place in it.
-#[derive(Clone, Copy, Debug)]
-pub struct Step {
-    /// A position in `Model::views`.
-    pub view: usize,
-    /// Where the program takes the view. Only if that runs is the view sure to be in bounds.
-    pub site: Point,
-}
-
-impl PartialEq for Step {
-    fn eq(&self, other: &Self) -> bool {
-        self.view == other.view
-    }
-}
 
 /// Wherever a node comes to lie, or a part of that.
 #[derive(Clone, Copy, Debug)]
@@ -163,57 +147,4 @@ pub struct Model {
     pub touches: Vec<Point>,
     /// Operands that an op takes as a memref of this type.
     pub passed: Vec<(Value, Type)>,
-}
-
-#[derive(Clone, Default)]
-pub struct Views {
-    all: IndexSet<View, FxBuildHasher>,
-    inverses: Vec<Option<usize>>,
-}
-
-impl Views {
-    pub fn add(&mut self, view: View) -> usize {
-        let inverse = view.inverse();
-        let (id, is_new) = self.all.insert_full(view);
-        if is_new {
-            self.inverses.push(None);
-            self.inverses[id] = inverse.map(|inverse| self.add(inverse));
-        }
-        id
-    }
-
-    pub fn get(&self, step: Step) -> &View {
-        &self.all[step.view]
-    }
-
-    pub fn inverse(&self, step: Step) -> Option<Step> {
-        Some(Step { view: self.inverses[step.view]?, ..step })
-    }
-
-    /// Appends a view to a path. A reshape and its inverse cancel.
-    pub fn extend(&self, path: &mut Vec<Step>, step: Step) {
-        if path.pop_if(|last| self.inverse(*last) == Some(step)).is_none() {
-            path.push(step);
-        }
-    }
-
-    /// Whether two paths from one buffer may reach a common element.
-    pub fn overlap(&self, a: &[Step], b: &[Step]) -> bool {
-        use crate::ir::{Slice, ViewKind};
-        let Some((&a, &b)) = a.iter().zip(b).find(|(a, b)| a != b) else { return true };
-        let (ViewKind::Slice(a, _), ViewKind::Slice(b, _)) = (&self.get(a).kind, &self.get(b).kind)
-        else {
-            return true;
-        };
-        let ends_before = |first: &Slice, second: &Slice, dim: usize| {
-            let [start, size, stride] =
-                [&first.offsets, &first.sizes, &first.strides].map(|list| list[dim].as_static());
-            let last =
-                stride.filter(|&stride| stride > 0)?.checked_mul(size? - 1)?.checked_add(start?)?;
-            Some(last < second.offsets[dim].as_static()? && second.strides[dim].as_static()? > 0)
-        };
-        let apart =
-            |dim| ends_before(a, b, dim) == Some(true) || ends_before(b, a, dim) == Some(true);
-        !(0..a.sizes.len()).any(apart)
-    }
 }

@@ -1,7 +1,8 @@
 //! Offers a model's proposals to the certifier, dearest first, and prices what is left.
 
 use super::certify::{Buffers, Refusal};
-use super::model::{Key, Model, NodeId, Origin, Place, Proposal, Step};
+use super::model::{Key, Model, NodeId, Origin, Place, Proposal};
+use super::paths::Step;
 use super::search::Dice;
 use super::survey::Subject;
 use crate::ir::{Extent, Mixed, View, ViewKind};

@@ -24,6 +24,10 @@ pub struct Staged {
     pub(super) sizes: ValueMap<Vec<Mixed>>,
     pub spaces: ValueMap<Attr>,
     pub constants: ValueMap<i64>,
+    /// Indices that are a constant plus multiples of other values.
+    pub terms: ValueMap<Vec<(Value, i64)>>,
+    /// What an index is known not to exceed.
+    pub bounds: ValueMap<i64>,
     /// The copies that something is going to write into.
     pub changed: FxHashSet<Value>,
     /// The results of `alloc_tensor`, each of which is a buffer of its own.

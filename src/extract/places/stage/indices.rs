@@ -58,6 +58,34 @@ impl Indices {
         self.sums.get(&value)?.as_constant()
     }
 
+    pub fn terms(&self, value: Value) -> Option<Vec<(Value, i64)>> {
+        Some(
+            self.sums
+                .get(&value)?
+                .terms
+                .iter()
+                .map(|(&atom, &times)| (self.atoms[atom], times))
+                .collect(),
+        )
+    }
+
+    /// The least constant that the op takes a minimum with.
+    pub fn bound(&self, op: &Op) -> Option<i64> {
+        match op.kind {
+            OpKind::Arith(Arith::MinSI) => {
+                op.operands.iter().filter_map(|&value| self.constant(value)).min()
+            }
+            OpKind::Affine(Affine::Min) => op
+                .attr("map")?
+                .as_map()?
+                .results
+                .iter()
+                .filter_map(|expr| Some(expr.as_linear(0)?.1))
+                .min(),
+            _ => None,
+        }
+    }
+
     /// The first value in scope that equals the op's result, if the op is index arithmetic.
     pub fn first_equal(&mut self, op: &Op) -> Option<Value> {
         let &[result] = &op.results[..] else { return None };

@@ -135,6 +135,8 @@ impl<'a> Stager<'a> {
             self.staged
                 .constants
                 .extend(self.indices.constant(first).map(|number| (first, number)));
+            self.staged.terms.extend(self.indices.terms(first).map(|terms| (first, terms)));
+            self.staged.bounds.extend(self.indices.bound(&op).map(|bound| (first, bound)));
         }
         b.ops.push(op);
     }

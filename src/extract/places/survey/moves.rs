@@ -1,6 +1,7 @@
 //! Notes the ops that copy a tensor, unless its two ends come to be one place.
 
-use super::super::model::{Key, Origin, Place, Step};
+use super::super::model::{Key, Origin, Place};
+use super::super::paths::Step;
 use super::super::stage::kept_dims;
 use super::Surveyor;
 use crate::ir::{
