@@ -84,6 +84,8 @@ impl Target {
                 *bytes = (ways * cache.coherency_line_size() * cache.sets()) as u64;
             }
         }
+        // Other cores use the last level too.
+        target.cache_bytes[2] /= 2;
         target
     }
 

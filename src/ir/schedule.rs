@@ -15,27 +15,31 @@ pub struct Schedule {
     pub vectors: i64,
     pub row_dim: usize,
     pub rows: i64,
+    /// A reduction passes over its output once for this many trips of its first loop; 0 is all.
+    pub block: i64,
 }
 
 impl Schedule {
     /// Plain nested loops.
-    pub const SCALAR: Self = Self { lanes: 1, lane_dim: 0, vectors: 1, row_dim: 0, rows: 1 };
+    pub const SCALAR: Self =
+        Self { lanes: 1, lane_dim: 0, vectors: 1, row_dim: 0, rows: 1, block: 0 };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
     pub fn from_numbers(numbers: &[i64], parallel: usize, loops: usize) -> Option<Self> {
-        let &[lanes, lane_dim, vectors, row_dim, rows] = numbers else { return None };
+        let &[lanes, lane_dim, vectors, row_dim, rows, block] = numbers else { return None };
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
             .all(|n| (1..=MOST).contains(n))
             && lanes.count_ones() == 1
             && lane_dim < loops
+            && (block == 0 || (block > 0 && parallel < loops && lane_dim < parallel))
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim));
-        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows })
+        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows, block })
     }
 
-    pub fn numbers(self) -> [i64; 5] {
-        [self.lanes, self.lane_dim as i64, self.vectors, self.row_dim as i64, self.rows]
+    pub fn numbers(self) -> [i64; 6] {
+        [self.lanes, self.lane_dim as i64, self.vectors, self.row_dim as i64, self.rows, self.block]
     }
 
     pub fn of(op: &Op, parallel: usize, loops: usize) -> Option<Self> {

@@ -63,7 +63,9 @@ fn even_length(size: Index, most: i64, grain: i64) -> i64 {
     let pieces = (size + most - 1) / most;
     // An even number of pieces keeps an even number of threads equally busy.
     let pieces = if pieces > 1 { pieces + pieces % 2 } else { 1 };
-    let exact =
-        (pieces..=(2 * pieces).min(pieces + 64)).find(|n| size % n == 0 && size / n % grain == 0);
-    exact.map_or(((size + pieces - 1) / pieces + grain - 1) / grain * grain, |pieces| size / pieces)
+    let divides = |&length: &i64| size % length == 0 && size / length % 2 == 0;
+    let mut shorter =
+        (0..64).map(|fewer| (most / grain - fewer) * grain).take_while(|&length| 2 * length > most);
+    let exact = shorter.find(divides).filter(|_| size % (pieces * grain) != 0);
+    exact.unwrap_or(((size + pieces - 1) / pieces + grain - 1) / grain * grain)
 }

@@ -1,7 +1,7 @@
 //! Prices one loop nest under one schedule: its arithmetic, its loads and its registers.
 
 use super::memory::Layout;
-use super::{CostModel, element_bytes, estimate};
+use super::{CostModel, element_bytes, estimate, tensor_bytes};
 use crate::ir::{Arith, Math, OpKind, Schedule, Type};
 use crate::lang::{Index, KernelKind, ScalarOp};
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ const CODE_CYCLES: f64 = 2.0;
 /// The share of the lesser of computing and waiting for memory that the other does not hide.
 const UNHIDDEN: f64 = 0.3;
 
-/// What part of a kernel's body does over the whole nest.
+/// What part of a kernel's body does in one pass over the output.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
     arithmetic: f64,
@@ -61,7 +61,9 @@ pub struct LoopNest<'a> {
     pub schedule: Schedule,
     loops: Vec<Loop>,
     order: Vec<usize>,
-    /// Register tiles, and vectors, in the whole nest.
+    /// Over the output. `loops` describes one.
+    passes: f64,
+    /// Register tiles, and vectors, in one pass.
     tiles: f64,
     vectors: f64,
     /// The part of the work that is the same for any body.
@@ -105,12 +107,27 @@ impl<'a> LoopNest<'a> {
             let tiles = (size / step).floor() + if is_static { left.min(1.0) } else { left };
             Loop { size, step: step.min(size), tiles, pieces: (size / lanes).ceil() }
         };
-        let loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
+        let mut loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
+        let mut passes = 1.0;
+        if let Some(first) = loops.get_mut(kind.shape.len()).filter(|_| schedule.block > 0) {
+            passes = (first.size / schedule.block as f64).ceil();
+            let size = first.size / passes;
+            *first = Loop { size, step: 1.0, tiles: size, pieces: size };
+        }
         let (tiles, vectors) =
             (loops.iter().map(|l| l.tiles).product(), loops.iter().map(|l| l.pieces).product());
         let order = schedule.order(kind.shape.len(), loops.len());
-        let nest =
-            Self { model, kind, schedule, loops, order, tiles, vectors, frame: Work::default() };
+        let nest = Self {
+            model,
+            kind,
+            schedule,
+            loops,
+            order,
+            passes,
+            tiles,
+            vectors,
+            frame: Work::default(),
+        };
         Self { frame: nest.stores() + nest.accumulation(), ..nest }
     }
 
@@ -124,7 +141,15 @@ impl<'a> LoopNest<'a> {
         };
         let mut output = Layout::row_major(self.kind.element, self.kind.shape, 0.0);
         output.strides.resize(self.loops.len(), 0.0);
-        Work { loads: results * each, traffic: self.rereading(&output), ..Work::default() }
+        let mut work =
+            Work { loads: results * each, traffic: self.rereading(&output), ..Work::default() };
+        if self.schedule.block > 0 {
+            // Each pass reads the output back, and the first finds it filled.
+            work.loads *= 2.0 + 1.0 / self.passes;
+            let bytes = tensor_bytes(self.kind.element, self.kind.shape);
+            work.traffic += 2.0 * bytes * self.model.cycles_a_byte(2.0 * bytes);
+        }
+        work
     }
 
     /// A reduction's own op, and the spilling of accumulators that do not fit in registers.
@@ -217,8 +242,9 @@ impl<'a> LoopNest<'a> {
     }
 
     /// A price that adds up over a body, for comparing ways to compute one part of it.
-    pub fn rough_cycles(work: Work) -> f64 {
-        work.arithmetic / ARITHMETIC_A_CYCLE + work.loads / LOADS_A_CYCLE + work.traffic
+    pub fn rough_cycles(&self, work: Work) -> f64 {
+        self.passes
+            * (work.arithmetic / ARITHMETIC_A_CYCLE + work.loads / LOADS_A_CYCLE + work.traffic)
     }
 
     /// One run of the nest around this body.
@@ -237,7 +263,7 @@ impl<'a> LoopNest<'a> {
         // Among schedules with the same bottleneck, the one with fewer instructions.
         let computing =
             bounds.into_iter().fold(0.0, f64::max) + 0.1 * issue + exits * LOOP_EXIT_CYCLES;
-        computing.max(work.traffic) + UNHIDDEN * computing.min(work.traffic)
+        self.passes * (computing.max(work.traffic) + UNHIDDEN * computing.min(work.traffic))
     }
 
     /// Paid once, however often the nest runs.

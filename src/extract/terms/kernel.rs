@@ -5,10 +5,13 @@ use super::plan::{Bill, Plan};
 use super::planner::{Planner, Shared};
 use crate::extract::cost::{Layout, LoopNest, Work};
 use crate::lang::graph::ClassId;
-use crate::lang::{Access, Head, KernelKind, Node, Step, Term};
+use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
+
+/// Slices whose offsets differ by less than this, as those of a stencil do, are fetched as one.
+const NEIGHBOURHOOD: i64 = 8;
 
 /// One way to have a class's elements in registers. None depends on the schedule.
 struct Way {
@@ -33,21 +36,54 @@ struct Body {
 /// For each class of a body, the way that computes it, or `None` if it is not needed.
 type Choice = Vec<Option<usize>>;
 
-/// What a way costs outside the kernel, and its load in each of the offered nests.
-struct Quote {
-    bill: f64,
-    load: Option<Arc<[Work]>>,
+/// What parts of a body need from outside the kernel. Most schedules choose the same ways, so each
+/// bill is added up once.
+#[derive(Default)]
+struct Bills {
+    all: Vec<(Bill, f64)>,
+    /// By a class, its way and its operands' bills.
+    known: FxHashMap<(usize, usize, [usize; 3]), usize>,
+}
+
+/// The cheapest way for one class under one schedule.
+#[derive(Clone, Copy)]
+struct Best {
+    way: usize,
+    work: Work,
+    /// The rough cycles of this and its operands, as a tree.
+    cycles: f64,
+    bill: usize,
 }
 
 impl Body {
-    fn chosen<'a>(&'a self, choice: &'a Choice) -> impl Iterator<Item = Option<&'a Way>> {
-        self.ways.iter().zip(choice).map(|(ways, way)| way.map(|way| &ways[way]))
+    /// The ways that the result needs, and their work, each counted once.
+    fn needed(&self, best: &[Best]) -> (Choice, Work) {
+        let (mut choice, mut total): (Choice, _) = (vec![None; best.len()], Work::default());
+        choice[best.len() - 1] = Some(best[best.len() - 1].way);
+        for place in (0..best.len()).rev() {
+            let Some(way) = choice[place] else { continue };
+            total = total + best[place].work;
+            self.ways[place][way]
+                .operands
+                .iter()
+                .for_each(|&operand| choice[operand] = Some(best[operand].way));
+        }
+        (choice, total)
     }
+}
 
-    fn bill(&self, choice: &Choice) -> Bill {
-        let mut bill = Bill::default();
-        self.chosen(choice).flatten().for_each(|way| bill.include(&way.bill));
-        bill
+impl Bills {
+    fn of(&mut self, (place, number): (usize, usize), way: &Way, best: &[Best]) -> usize {
+        let operands = std::array::from_fn(|k| {
+            way.operands.get(k).map_or(usize::MAX, |&operand| best[operand].bill)
+        });
+        *self.known.entry((place, number, operands)).or_insert_with(|| {
+            let mut bill = way.bill.clone();
+            way.operands.iter().for_each(|&operand| bill.include(&self.all[best[operand].bill].0));
+            let total = bill.total();
+            self.all.push((bill, total));
+            self.all.len() - 1
+        })
     }
 }
 
@@ -83,27 +119,30 @@ impl Planner<'_, '_> {
         let mut body = Body::default();
         self.find_ways(&mut body, terms, defines)?;
         let (model, space, offers) = (self.problem.model, self.space(), self.problem.offers(kind));
-        let quote = |way: &'_ Way| Quote {
-            bill: way.bill.total(),
-            load: way.load.as_ref().map(|layout| offers.load(layout)),
-        };
-        let quotes: Vec<Vec<Quote>> =
-            body.ways.iter().map(|ways| ways.iter().map(quote).collect()).collect();
-        let repeats = model.repeats(space);
-        let (mut best, mut bills) = (None, FxHashMap::default());
+        let load = |way: &Way| way.load.as_ref().map(|layout| offers.load(layout));
+        let loads: Vec<Vec<_>> =
+            body.ways.iter().map(|ways| ways.iter().map(load).collect()).collect();
+        let (mut cheapest, mut bills) = (None, Bills::default());
         for (number, nest) in offers.nests.iter().enumerate() {
-            let (choice, work) = self.choose_ways(&body, &quotes, (number, nest), repeats);
-            let operands: f64 =
-                *bills.entry(choice.clone()).or_insert_with(|| body.bill(&choice).total());
-            let own = nest.cycles(work) * repeats + LoopNest::code_cycles(work);
-            let price = self.distorted(own + operands);
-            if best.as_ref().is_none_or(|&(least, _, _, _)| price < least) {
-                best = Some((price, own, nest.schedule, choice));
+            let work =
+                |place: usize, way: usize| match (body.ways[place][way].head, &loads[place][way]) {
+                    (_, Some(load)) => load[number],
+                    (Head::Map(op, element), _) => nest.op(op, element),
+                    (Head::Iota(_), _) => nest.iota(),
+                    (Head::Gather, _) => nest.gather(),
+                    _ => Work::default(),
+                };
+            let best = self.best_ways(&body, nest, work, &mut bills);
+            let ((choice, work), bill) = (body.needed(&best), best.last()?.bill);
+            let own = nest.cycles(work) * model.repeats(space) + LoopNest::code_cycles(work);
+            let price = self.distorted(own + bills.all[bill].1);
+            if cheapest.as_ref().is_none_or(|&(least, _, _, _, _)| price < least) {
+                cheapest = Some((price, own, nest.schedule, choice, bill));
             }
         }
-        let (_, own, schedule, choice) = best?;
+        let (_, own, schedule, choice, bill) = cheapest?;
         let (mut bill, output) =
-            (body.bill(&choice), model.layout(kind.element, kind.shape, space));
+            (bills.all.swap_remove(bill).0, model.layout(kind.element, kind.shape, space));
         bill.charge(self.item(), own);
         let mut operands = vec![];
         if let Some(init) = init {
@@ -196,7 +235,8 @@ impl Planner<'_, '_> {
         }
         let (space, mut bill) = (self.space(), source.bill.clone());
         let price = self.problem.model.transfer(&source.layout, access, space);
-        let offsets = access.rows.iter().map(|row| row.offset).collect();
+        let roughly = |offset: Index| offset + -(offset.constant_part() % NEIGHBOURHOOD);
+        let offsets = access.rows.iter().map(|row| roughly(row.offset)).collect();
         let fetch = match space.tiling_depth() {
             0 => self.item(),
             _ => self.shared_item(Shared::Fetch {
@@ -217,52 +257,41 @@ impl Planner<'_, '_> {
         }
     }
 
-    /// Compares ways by their cost as trees, and then adds up the chosen ones as a DAG.
-    fn choose_ways(
+    fn best_ways(
         &mut self,
         body: &Body,
-        quotes: &[Vec<Quote>],
-        (number, nest): (usize, &LoopNest),
-        repeats: f64,
-    ) -> (Choice, Work) {
-        let mut best: Vec<(f64, usize, Work)> = Vec::with_capacity(body.ways.len());
-        for (ways, quotes) in body.ways.iter().zip(quotes) {
-            let price = |(position, (way, quote)): (usize, (&Way, &Quote))| {
-                let work = match (way.head, &quote.load) {
-                    (_, Some(load)) => load[number],
-                    (Head::Map(op, element), _) => nest.op(op, element),
-                    (Head::Iota(_), _) => nest.iota(),
-                    (Head::Gather, _) => nest.gather(),
-                    _ => Work::default(),
-                };
-                let operands: f64 = way.operands.iter().map(|&operand| best[operand].0).sum();
+        nest: &LoopNest,
+        work: impl Fn(usize, usize) -> Work,
+        bills: &mut Bills,
+    ) -> Vec<Best> {
+        let repeats = self.problem.model.repeats(self.space());
+        let mut best: Vec<Best> = Vec::with_capacity(body.ways.len());
+        for (place, ways) in body.ways.iter().enumerate() {
+            let price = |(number, way): (usize, &Way)| {
+                let distinct = way
+                    .operands
+                    .iter()
+                    .enumerate()
+                    .filter(|&(k, operand)| !way.operands[..k].contains(operand));
+                let work = work(place, number);
+                let cycles = nest.rough_cycles(work)
+                    + distinct.map(|(_, &operand)| best[operand].cycles).sum::<f64>();
+                let bill = bills.of((place, number), way, &best);
                 (
-                    self.distorted(LoopNest::rough_cycles(work) * repeats + quote.bill + operands),
-                    position,
-                    work,
+                    self.distorted(cycles * repeats + bills.all[bill].1),
+                    Best { way: number, work, cycles, bill },
                 )
             };
-            let cheapest =
-                ways.iter().zip(quotes).enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
-            best.extend(cheapest);
+            let cheapest = ways.iter().enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
+            best.extend(cheapest.map(|(_, best)| best));
         }
-        let (mut choice, mut total) = (vec![None; best.len()], Work::default());
-        choice[best.len() - 1] = Some(best[best.len() - 1].1);
-        for place in (0..best.len()).rev() {
-            let Some(way) = choice[place] else { continue };
-            total = total + best[place].2;
-            body.ways[place][way]
-                .operands
-                .iter()
-                .for_each(|&operand| choice[operand] = Some(best[operand].1));
-        }
-        (choice, total)
+        best
     }
 
     fn body_term(&self, body: &Body, choice: &Choice) -> Option<Arc<Term>> {
         let mut terms: Vec<Option<Arc<Term>>> = vec![];
-        for way in body.chosen(choice) {
-            terms.push(way.map(|way| {
+        for (ways, way) in body.ways.iter().zip(choice) {
+            terms.push(way.map(|way| &ways[way]).map(|way| {
                 let inner = way.operands.iter().filter_map(|&operand| terms[operand].clone());
                 self.term(Step::Node(way.head), way.outside.iter().cloned().chain(inner).collect())
             }));

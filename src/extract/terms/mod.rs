@@ -11,7 +11,7 @@ mod regions;
 
 use super::cost::{CostModel, Offers};
 use crate::lang::graph::{ClassId, Graph};
-use crate::lang::{Head, KernelKind, Position, Program, Source, Step, Term};
+use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Step, Term};
 use crate::{Error, Options, Result};
 use planner::{Planner, Solution};
 use rayon::prelude::*;
@@ -51,7 +51,7 @@ struct Problem<'a> {
     preference: Preference,
     /// For each class, the depth of the innermost space that its value depends on.
     depths: Vec<u32>,
-    /// For each position, whether some user needs its tensor in memory or under a view.
+    /// For each position, whether its one user needs the tensor in memory or under a view.
     boundaries: Vec<bool>,
     sharing: Vec<Sharing>,
 }
@@ -168,9 +168,13 @@ impl<'a> Problem<'a> {
                 || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
             let is_shared = is_result && (readers.len() > 1 || piece[position] > PIECE);
+            let takes_terms = |user: &Node<Position>| match user.head {
+                Head::Reduce(..) => user.operands[0] != position,
+                head => matches!(head, Head::Map(..)),
+            };
             let in_registers =
-                matches!(direct[..], [user] if matches!(self.head(user), Head::Map(..)));
-            self.boundaries[position] = is_result && !in_registers;
+                matches!(direct[..], [user] if takes_terms(&self.source.terms[user].node));
+            self.boundaries[position] = is_result && !in_registers && !is_shared;
             if pinned || is_shared {
                 (self.sharing[position], piece[position]) = (Sharing::Whole, 0);
                 shared.extend((!pinned).then_some(position));

@@ -28,7 +28,7 @@ fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
                 match Kernel::of(&structured, schedule(&op, &structured, vector_bytes)) {
                     Some(kernel) => {
                         let fill = kernel
-                            .is_reduction()
+                            .starts_in_registers()
                             .then(|| take_fill(&mut pending, &structured))
                             .flatten();
                         kernel.emit(&mut builder, fill);
@@ -64,7 +64,7 @@ fn schedule(op: &Op, structured: &Structured, vector_bytes: u32) -> Option<Sched
         let lanes = (u64::from(vector_bytes) / output.element().bytes()?.max(4)) as i64;
         let last = loops as i64 - 1;
         let moves = op.is(Linalg::Copy) || op.is(Linalg::Fill);
-        Schedule::from_numbers(&[lanes, last, 1, last, 1], loops, loops)
+        Schedule::from_numbers(&[lanes, last, 1, last, 1, 0], loops, loops)
             .filter(|_| moves && contiguous)
     })
 }

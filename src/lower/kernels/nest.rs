@@ -87,21 +87,51 @@ impl<'a> Kernel<'a> {
         Some(Self { op, schedule, subscripts, definitions, varies, may_trap, fold, rank })
     }
 
-    pub fn is_reduction(&self) -> bool {
-        self.fold.is_some()
+    /// Whether it is a reduction that reads its output only once.
+    pub fn starts_in_registers(&self) -> bool {
+        self.fold.is_some() && self.schedule.block == 0
     }
 
     /// `fill` is the value of every element of the output, which then need not be read.
     pub fn emit(&self, builder: &mut Builder, fill: Option<Value>) {
-        let counts = trip_counts(builder, self.op);
+        let mut counts = trip_counts(builder, self.op);
+        let mut firsts = vec![Mixed::Static(0); counts.len()];
+        let block = self.schedule.block;
+        if block == 0 {
+            return self.pass(builder, firsts, &counts, fill);
+        }
+        let whole = counts[self.rank];
+        stepping(builder, (Mixed::Static(0), whole, block), &[], |builder, first, _| {
+            firsts[self.rank] = first;
+            counts[self.rank] = match whole {
+                Mixed::Static(whole) if whole % block == 0 => Mixed::Static(block),
+                _ => {
+                    let [whole, first, block] =
+                        [whole, first, Mixed::Static(block)].map(|n| builder.materialise(n));
+                    let left = builder.apply(Arith::SubI, &[whole, first]);
+                    Mixed::Dynamic(builder.apply(Arith::MinSI, &[left, block]))
+                }
+            };
+            self.pass(builder, firsts.clone(), &counts, None);
+            vec![]
+        });
+    }
+
+    /// One pass over the output, in which each loop takes `counts` trips from `firsts`.
+    fn pass(
+        &self,
+        builder: &mut Builder,
+        firsts: Vec<Mixed>,
+        counts: &[Mixed],
+        fill: Option<Value>,
+    ) {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, vectors, .. } = self.schedule;
-        let whole =
-            Tile { starts: vec![Mixed::Static(0); counts.len()], rows, vectors, mask: None };
-        self.loops(builder, parallel, &counts, &whole, &[], &mut |builder, tile, _| {
+        let whole = Tile { starts: firsts, rows, vectors, mask: None };
+        self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             let results = match self.fold {
-                Some(fold) => self.reduce(builder, fold, (folded, &counts), tile, fill),
+                Some(fold) => self.reduce(builder, fold, (folded, counts), tile, fill),
                 None => Emitter::new(self, builder, tile).all(self.op.body.yielded()[0]),
             };
             Emitter::new(self, builder, &self.output_tile(tile)).store(&results);
@@ -220,7 +250,7 @@ impl<'a> Kernel<'a> {
         most: i64,
     ) -> Tile {
         let (mut part, Schedule { lanes, lane_dim, row_dim, .. }) = (tile.clone(), self.schedule);
-        part.starts[dim] = start;
+        part.starts[dim] = builder.arithmetic(AffineBinary::Add, tile.starts[dim], start);
         if dim == lane_dim {
             part.vectors = (most + lanes - 1) / lanes;
             let last = builder.arithmetic(
