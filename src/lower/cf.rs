@@ -5,9 +5,9 @@ use crate::ir::{
     Value,
 };
 
-/// Regions of unknown ops stay structured, as they may have to be one block.
+/// The regions of other ops than these stay structured, as they may have to be one block.
 pub fn flatten(parent: &mut Op) {
-    if matches!(parent.kind, OpKind::Unknown(_)) {
+    if !matches!(parent.kind, OpKind::Func(_) | OpKind::Util(_) | OpKind::Omp(_)) {
         return;
     }
     for region in &mut parent.regions {

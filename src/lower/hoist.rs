@@ -145,7 +145,12 @@ impl Hoister {
             Across::Branches => is_yielded && alloc.is(MemRef::Alloc) && !self.flow.is_kept(buffer),
             _ if !self.flow.stays_within(buffer, target + 1) => false,
             Across::Loops => !conditional || is_yielded || alloc.is(MemRef::Alloca),
-            Across::LoopsAndBranches => true,
+            // The branch may be what keeps a run-time size reasonable.
+            Across::LoopsAndBranches => {
+                !conditional
+                    || is_yielded
+                    || alloc.operands.iter().all(|&size| self.padded(size).is_some())
+            }
         }
     }
 
@@ -190,8 +195,7 @@ impl Hoister {
         outside: &mut Builder,
     ) -> Option<Mixed> {
         let Mixed::Dynamic(size) = size else { return Some(size) };
-        let bound = upper_bound(size, &self.definitions).map(|most| Mixed::Static(most.max(0)));
-        bound.filter(|bound| bound.as_static() <= Some(MOST_PADDED_SIZE)).or_else(|| {
+        self.padded(size).or_else(|| {
             let exact = self.definitions.recompute(size, inside, outside)?;
             // Where the allocation would not have run, its size may be negative.
             let is_size = |op: &Op| op.is(MemRef::Dim) || self.is_clamped(op);
@@ -201,6 +205,11 @@ impl Hoister {
             let zero = outside.index(0);
             Some(Mixed::Dynamic(outside.apply(Arith::MaxSI, &[exact, zero])))
         })
+    }
+
+    fn padded(&self, size: Value) -> Option<Mixed> {
+        let most = upper_bound(size, &self.definitions).filter(|&most| most <= MOST_PADDED_SIZE)?;
+        Some(Mixed::Static(most.max(0)))
     }
 
     fn is_clamped(&self, op: &Op) -> bool {

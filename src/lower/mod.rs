@@ -25,7 +25,7 @@ pub use buffers::buffers;
 pub use decompose::decompose;
 
 use crate::error::Result;
-use crate::ir::{Builtin, Func, Op};
+use crate::ir::{Builtin, Func, Op, Util};
 use crate::options::{Objective, Options};
 use callees::Callees;
 use dealloc::Results;
@@ -47,6 +47,7 @@ const OUT_PARAMS: signatures::OutParams = signatures::OutParams {
 /// From a module on buffers, where PCF may still have references, to `--emit memref`.
 pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
     affine::expand_loops_and_accesses(module)?;
+    stack::dissolve_scopes(module)?;
     pcf::resolve_tokens(module);
     pcf::convert_references(module)?;
     each_function(module, &Callees::of, &|function, callees| {
@@ -115,7 +116,8 @@ pub fn each_function<T: Sync>(
         return stage(op, &facts);
     }
     let ops: Vec<&mut Op> = op.blocks_mut().flat_map(|block| &mut block.ops).collect();
-    let is_definition = |op: &Op| op.attr("function_type").is_some() && op.blocks().count() > 0;
+    let is_definition =
+        |op: &Op| (op.is(Func::Func) || op.is(Util::Func)) && op.blocks().count() > 0;
     let outcomes = ops.into_par_iter().map(|op| match op.is(Builtin::Module) {
         true => each_function(op, survey, stage),
         false if is_definition(op) => stage(op, &facts),

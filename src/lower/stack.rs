@@ -4,6 +4,7 @@ use super::callees::Callees;
 use super::flow::{Depth, Flow, is_structured};
 use super::hoist::is_branch;
 
+use crate::error::Result;
 use crate::ir::{Attr, MemRef, Omp, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -15,6 +16,22 @@ pub struct Limits {
     pub each: u64,
     /// Includes what the function has on its stack already.
     pub total: u64,
+}
+
+/// Replaces each `memref.alloca_scope`, which can hold no branches, with its body. Its buffers move
+/// to the heap, from where they may be promoted like any other.
+pub fn dissolve_scopes(root: &mut Op) -> Result<()> {
+    root.rewrite(&mut |mut op, builder| {
+        if !op.is(MemRef::AllocaScope) {
+            return Ok(builder.push(op));
+        }
+        op.walk_mut(&mut |op| {
+            if op.is(MemRef::Alloca) {
+                op.kind = MemRef::Alloc.into();
+            }
+        });
+        Ok(builder.inline(op.body(), &[]))
+    })
 }
 
 /// The smallest go first, as each saves one allocation whatever its size.

@@ -109,3 +109,45 @@ func.func @conditional(%m: memref<4xf32>, %go: i1) {
   }
   return
 }
+
+// -----
+
+// The branch guards against a size that could not be allocated.
+// SCALARS: 1000000000000 | 3
+// ALLOCATES: 0
+func.func @guarded_size(%m: memref<4xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %small = arith.cmpi ult, %n, %c4 : index
+  scf.for %i = %c0 to %c4 step %c1 {
+    scf.if %small {
+      %t = memref.alloc(%n) : memref<?xf32>
+      %x = memref.load %m[%c0] : memref<4xf32>
+      memref.store %x, %t[%c1] : memref<?xf32>
+      %y = memref.load %t[%c1] : memref<?xf32>
+      memref.store %y, %m[%i] : memref<4xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// NO-RUN
+// NOT: alloca_scope
+// NOT: scf.
+// ORDER: memref.alloca() ; cf.br
+func.func @scoped(%m: memref<4xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    memref.alloca_scope {
+      %t = memref.alloca() : memref<4xf32>
+      scf.for %j = %c0 to %n step %c1 {
+        memref.copy %m, %t : memref<4xf32> to memref<4xf32>
+      }
+    }
+  }
+  return
+}

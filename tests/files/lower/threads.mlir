@@ -78,3 +78,25 @@ func.func @plain_loops(%m: memref<3x4xi32>) -> i32 {
   }
   return %sum : i32
 }
+
+// -----
+
+// What a worker puts on the stack moves out of the shared loop; an assertion may stay in it.
+// ORDER: omp.parallel ; memref.alloca ; omp.wsloop ; cf.assert
+// SCALARS: 5 | 0 | -3
+// NATIVE
+func.func @stack_and_assertion(%m: memref<5xf32>, %n: index) {
+  %c5 = arith.constant 5 : index
+  pcf.loop scope(#iree_codegen.workgroup_scope) count(%n) execute[%i: index] {
+    %inside = arith.cmpi ult, %i, %c5 : index
+    cf.assert %inside, "out of range"
+    %t = memref.alloca() : memref<5xf32>
+    %x = memref.load %m[%i] : memref<5xf32>
+    memref.store %x, %t[%i] : memref<5xf32>
+    %y = memref.load %t[%i] : memref<5xf32>
+    %z = arith.addf %x, %y : f32
+    memref.store %z, %m[%i] : memref<5xf32>
+    pcf.return
+  }
+  return
+}

@@ -1,4 +1,4 @@
-// OPT: --pass-pipeline='builtin.module(transform-interpreter)'
+// OPT: --pass-pipeline='builtin.module(cse, transform-interpreter, buffer-deallocation-pipeline)'
 // NOT @rows: tensor
 // NOT: nestegg.handle
 // ORDER @rows: memref.alloc ; scf.for
