@@ -12,10 +12,11 @@ use tempfile::TempDir;
 
 /// Conversions only: every optimisation before clang's is nestegg's own.
 const TO_LLVM: &str = "--pass-pipeline=builtin.module(convert-vector-to-scf{full-unroll},\
-    expand-strided-metadata,lower-affine,convert-scf-to-cf,arith-expand,convert-math-to-llvm,\
-    convert-math-to-libm,convert-vector-to-llvm,finalize-memref-to-llvm{use-generic-functions},\
-    convert-arith-to-llvm,convert-index-to-llvm,convert-func-to-llvm,convert-cf-to-llvm,\
-    convert-ub-to-llvm,convert-openmp-to-llvm,reconcile-unrealized-casts)";
+    expand-strided-metadata,lower-affine,convert-scf-to-cf,arith-expand{include-bf16},\
+    convert-math-to-llvm,convert-math-to-libm,convert-vector-to-llvm,\
+    finalize-memref-to-llvm{use-generic-functions},convert-arith-to-llvm,convert-index-to-llvm,\
+    convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,convert-openmp-to-llvm,\
+    reconcile-unrealized-casts)";
 
 /// A function compiled for this machine.
 #[derive(Debug)]
