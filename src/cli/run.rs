@@ -9,6 +9,9 @@ use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+/// A larger array is described instead.
+const MOST_PRINTED: i64 = 4096;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The program, at any stage, or `-` for standard input
@@ -110,6 +113,12 @@ fn write(outcome: &Outcome, paths: &[PathBuf]) -> Result<()> {
                         array.undefined()
                     ));
                 }
+            }
+            None if array.shape().iter().product::<i64>() > MOST_PRINTED => {
+                let (sizes, undefined) = (array.shape(), array.undefined());
+                print(format_args!(
+                    "{name} has sizes {sizes:?}, with {undefined} elements undefined; --output saves it\n"
+                ))?;
             }
             None => print(format_args!("{name} = {array}\n"))?,
         }

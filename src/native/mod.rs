@@ -101,6 +101,9 @@ impl<'m> Executable<'m> {
         };
         let types = self.original.result_types();
         let results = types.iter().map(|ty| array(*ty)).collect::<Option<_>>()?;
+        let boxes: usize =
+            types.iter().filter(|ty| **ty == ty.element()).map(|ty| width(*ty)).sum();
+        let bytes_allocated = bytes_allocated.saturating_sub(boxes as u64);
         let mut outcome = Outcome { results, bytes_allocated, ..Outcome::default() };
         for (position, ty) in self.original.argument_types().into_iter().enumerate() {
             let contents = array(ty)?;

@@ -34,6 +34,8 @@ pub struct Profile {
     lanes: f64,
     /// Whether memory order and nested control flow let copies run side by side.
     overlaps: bool,
+    /// Whether a load depends on another.
+    is_indirect: bool,
 }
 
 fn latency(op: &Op) -> f64 {
@@ -105,7 +107,9 @@ impl Profile {
                 is_scalar(result.ty()) && (result.ty().float_kind().is_none() || reassociates)
             }) && ops.iter().flat_map(|op| &op.results).all(|result| is_scalar(result.ty()));
         let has_store = ops.iter().any(|op| op.effects().writes);
-        let has_load = ops.iter().any(|op| op.effects().reads && !op.effects().writes);
+        let is_load = |op: &Op| op.effects().reads && !op.effects().writes;
+        let loaded: Vec<_> =
+            ops.iter().filter(|op| is_load(op)).flat_map(|op| op.results.clone()).collect();
         Self {
             trips: known.trips(op).map_or(ASSUMED_TRIPS, |trips| trips as f64),
             ops: (size(op) - 2) as f64,
@@ -114,7 +118,11 @@ impl Profile {
             live: most_live(&body.ops).max(1) as f64,
             registers: target.vector_registers.into(),
             lanes: if vectorises { f64::from(target.vector_bytes / 4).max(1.0) } else { 1.0 },
-            overlaps: ops.iter().all(is_straight) && !(has_store && has_load),
+            overlaps: ops.iter().all(is_straight) && (!has_store || loaded.is_empty()),
+            is_indirect: ops
+                .iter()
+                .zip(dependents(ops, &loaded))
+                .any(|(op, waits)| waits && is_load(op)),
         }
     }
 
@@ -143,11 +151,16 @@ impl Profile {
         if is_serial {
             return self.trips * plain + code;
         }
-        let path = if depth > 1.0 { self.path - LOAD_LATENCY } else { self.path };
+        // The core issues a load early by itself, unless its address waits for another.
+        let path = if depth > 1.0 && self.is_indirect {
+            self.path - 2.0 * LOAD_LATENCY
+        } else {
+            self.path
+        };
         let steady = cycles(1.0, side_by_side, path, (LOOP_OPS + queue + spills) / factor);
         let unscheduled = self.trips.min(depth - 1.0 + factor / 2.0);
         MARGIN * ((self.trips - unscheduled) * steady + unscheduled * plain)
-            + code * (factor + depth)
+            + code * (factor + 2.0 * depth - 1.0)
     }
 
     pub fn without_an_op(&self) -> Self {

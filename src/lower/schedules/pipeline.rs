@@ -77,11 +77,15 @@ fn pipeline(mut op: Op, known: &Known, builder: &mut Builder) -> Result<Vec<Valu
     let Count::RunTime(trips) = counter.trips else { return Ok(stages.run(builder)) };
     let depth = counter.value(builder, depth.into());
     let is_long = builder.compare(IntPredicate::Uge, trips, depth);
-    Ok(builder.if_else(
-        is_long,
-        |long| stages.run(long),
-        |short| counter.serial(short, 0.into(), &op.operands[3..]),
-    ))
+    let serial = |short: &mut Builder| {
+        let results = counter.serial(short, 0.into(), &op.operands[3..]);
+        // So short a loop would never enter that many copies.
+        if policy.factor > Some(Factor::Copies(stages.lead)) {
+            short.ops.last_mut().into_iter().for_each(|made| Policy::default().attach(made));
+        }
+        results
+    };
+    Ok(builder.if_else(is_long, |long| stages.run(long), serial))
 }
 
 struct Stages<'a> {
