@@ -31,21 +31,7 @@ fn fold(kind: Arith, predicate: Option<i64>, operands: &[i64]) -> Option<i64> {
         (IndexCastUI | ExtUI, &[a]) if natural => Some(a),
         (Select, &[condition, a, b]) => Some(if condition != 0 { a } else { b }),
         (CmpI, &[a, b]) => {
-            use IntPredicate::*;
-            let (signed, unsigned) = (a.cmp(&b), (a as u64).cmp(&(b as u64)));
-            let holds = match IntPredicate::from_repr(predicate? as usize)? {
-                Eq => signed.is_eq(),
-                Ne => signed.is_ne(),
-                Slt => signed.is_lt(),
-                Sle => signed.is_le(),
-                Sgt => signed.is_gt(),
-                Sge => signed.is_ge(),
-                Ult => unsigned.is_lt(),
-                Ule => unsigned.is_le(),
-                Ugt => unsigned.is_gt(),
-                Uge => unsigned.is_ge(),
-            };
-            Some(-i64::from(holds))
+            Some(-i64::from(IntPredicate::from_repr(predicate? as usize)?.holds(a, b)))
         }
         _ => None,
     }

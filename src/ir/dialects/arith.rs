@@ -184,6 +184,26 @@ pub enum IntPredicate {
     Uge,
 }
 
+impl IntPredicate {
+    /// For sign-extended operands.
+    pub fn holds(self, a: i64, b: i64) -> bool {
+        use IntPredicate::*;
+        let (signed, unsigned) = (a.cmp(&b), a.cast_unsigned().cmp(&b.cast_unsigned()));
+        match self {
+            Eq => signed.is_eq(),
+            Ne => signed.is_ne(),
+            Slt => signed.is_lt(),
+            Sle => signed.is_le(),
+            Sgt => signed.is_gt(),
+            Sge => signed.is_ge(),
+            Ult => unsigned.is_lt(),
+            Ule => unsigned.is_le(),
+            Ugt => unsigned.is_gt(),
+            Uge => unsigned.is_ge(),
+        }
+    }
+}
+
 /// Numbered as in the `predicate` property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::FromRepr)]
 #[strum(serialize_all = "lowercase")]

@@ -18,7 +18,7 @@ pub fn fold(op: &Op, known: &Definitions, builder: &mut Builder) -> Option<Value
         (OpKind::Arith(Arith::CmpI), &[a, b]) if a.ty().is_index() => {
             let predicate = IntPredicate::from_repr(op.int("predicate")?.try_into().ok()?)?;
             let (a, b) = if a == b { (0, 0) } else { (constant(0)?, constant(1)?) };
-            Some(builder.constant(compare(predicate, a, b).into(), ty))
+            Some(builder.constant(predicate.holds(a, b).into(), ty))
         }
         (OpKind::Arith(kind), &[a, b]) if ty.is_index() => {
             index(kind, (a, constant(0)), (b, constant(1)), builder)
@@ -27,23 +27,6 @@ pub fn fold(op: &Op, known: &Definitions, builder: &mut Builder) -> Option<Value
             logic(kind, a, b, known, builder).or_else(|| logic(kind, b, a, known, builder))
         }
         _ => None,
-    }
-}
-
-fn compare(predicate: IntPredicate, a: i64, b: i64) -> bool {
-    use IntPredicate::*;
-    let (signed, unsigned) = (a.cmp(&b), a.cast_unsigned().cmp(&b.cast_unsigned()));
-    match predicate {
-        Eq => signed.is_eq(),
-        Ne => signed.is_ne(),
-        Slt => signed.is_lt(),
-        Sle => signed.is_le(),
-        Sgt => signed.is_gt(),
-        Sge => signed.is_ge(),
-        Ult => unsigned.is_lt(),
-        Ule => unsigned.is_le(),
-        Ugt => unsigned.is_gt(),
-        Uge => unsigned.is_ge(),
     }
 }
 
