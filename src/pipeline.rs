@@ -9,6 +9,7 @@ use crate::lang::{self, Program, Source, graph};
 use crate::rules::Rules;
 use crate::{Module, Options, Result, Stage, Stop, extract, lower};
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 /// What the optimiser made.
 #[derive(Clone, Debug)]
@@ -17,6 +18,14 @@ pub struct Optimised<T = Module> {
     pub program: T,
     /// The gravest reason for which any of the program's e-graphs stopped growing.
     pub stop: Stop,
+    /// How often each rule matched, by its name. Rules that never did are absent.
+    pub matches: BTreeMap<String, usize>,
+}
+
+impl<T> Optimised<T> {
+    fn new(program: T, rules: &Rules) -> Self {
+        Self { program, stop: rules.gravest_stop(), matches: rules.matches() }
+    }
 }
 
 impl Module {
@@ -31,7 +40,7 @@ impl Module {
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
         let (rules, mut module) = (Rules::load(options)?, self.specialised(options)?);
         run(&mut module.root, &rules, options, stage).map_err(|error| self.locate(error))?;
-        Ok(Optimised { program: module, stop: rules.gravest_stop() })
+        Ok(Optimised::new(module, &rules))
     }
 
     /// The terms that `optimise` chooses, as s-expressions.
@@ -46,7 +55,7 @@ impl Module {
             Ok(format!("(function {name:?}\n{terms})\n"))
         });
         let program = texts.map_err(|error| self.locate(error))?.concat();
-        Ok(Optimised { program, stop: rules.gravest_stop() })
+        Ok(Optimised::new(program, &rules))
     }
 }
 

@@ -6,8 +6,9 @@ mod primitives;
 use crate::{Error, Options, Result};
 use egglog::ast::Schedule;
 use egglog::{EGraph, Write};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// A user's rules, in egglog's syntax.
@@ -63,11 +64,19 @@ impl fmt::Display for Stop {
     }
 }
 
+/// What happened in all the e-graphs saturated so far.
+#[derive(Default)]
+struct Record {
+    stop: Option<Stop>,
+    /// By the rule's name.
+    matches: BTreeMap<String, usize>,
+}
+
 /// The loaded rules, and what they know of the target and the options.
 pub struct Rules {
     loaded: load::Loaded,
     limits: Limits,
-    gravest_stop: Mutex<Stop>,
+    record: Mutex<Record>,
 }
 
 impl Rules {
@@ -92,7 +101,7 @@ impl Rules {
             }
             target.iter().try_for_each(|&(name, value)| state.set("target", name, value))
         })?;
-        Ok(Self { loaded, limits: options.limits, gravest_stop: Mutex::new(Stop::Finished) })
+        Ok(Self { loaded, limits: options.limits, record: Mutex::default() })
     }
 
     /// An e-graph with the language and the rules, and no terms yet.
@@ -108,15 +117,22 @@ impl Rules {
             (run.ceiling, run.stop) =
                 (run.graph.num_tuples().saturating_add(self.limits.nodes), None);
             run.schedule(step)?;
-            let mut gravest = self.gravest_stop.lock().unwrap_or_else(PoisonError::into_inner);
-            *gravest = run.stop.map_or(*gravest, |stop| stop.max(*gravest));
+            let mut record = self.record();
+            record.stop = record.stop.max(run.stop);
         }
         Ok(())
     }
 
-    /// Over every e-graph saturated so far.
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn gravest_stop(&self) -> Stop {
-        *self.gravest_stop.lock().unwrap_or_else(PoisonError::into_inner)
+        self.record().stop.unwrap_or(Stop::Finished)
+    }
+
+    pub fn matches(&self) -> BTreeMap<String, usize> {
+        self.record().matches.clone()
     }
 }
 
@@ -171,10 +187,13 @@ impl Run<'_> {
         if self.stop.is_some() {
             return Ok(false);
         }
-        let report = self.graph.step_rules(group);
-        Ok(report
-            .map_err(|error| Error::new(format!("in the rule group `{group}`: {error}")))?
-            .updated)
+        let in_group = |error| Error::new(format!("in the rule group `{group}`: {error}"));
+        let report = self.graph.step_rules(group).map_err(in_group)?;
+        let mut record = self.rules.record();
+        for (rule, &count) in report.num_matches_per_rule.iter().filter(|(_, count)| **count > 0) {
+            *record.matches.entry(rule.to_string()).or_default() += count;
+        }
+        Ok(report.updated)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Prices one loop nest under one schedule: its arithmetic, its loads and its registers.
 
-use super::memory::Layout;
-use super::{CostModel, element_bytes, estimate, tensor_bytes};
+use super::memory::{Footprint, Layout};
+use super::{CostModel, element_bytes, estimate};
 use crate::ir::{Arith, Math, OpKind, Schedule, Type};
 use crate::lang::{Index, KernelKind, ScalarOp};
 use rustc_hash::FxHashMap;
@@ -13,11 +13,14 @@ const ARITHMETIC_A_CYCLE: f64 = 2.0;
 const LOADS_A_CYCLE: f64 = 2.0;
 const INSTRUCTIONS_A_CYCLE: f64 = 4.5;
 const ACCUMULATOR_LATENCY: f64 = 4.0;
+const PREFETCHED_STREAMS: f64 = 24.0;
 const MASK_INSTRUCTIONS: f64 = 2.0;
 /// Entering the nest, and leaving a reduction's innermost loop.
 const LOOP_EXIT_CYCLES: f64 = 12.0;
 /// Fetching and decoding one instruction for the first time.
 const CODE_CYCLES: f64 = 2.0;
+/// Of an instruction. Where an exact form is nearly as fast, it is the better one.
+const ROUNDING_PREMIUM: f64 = 0.1;
 /// The share of the lesser of computing and waiting for memory that the other does not hide.
 const UNHIDDEN: f64 = 0.3;
 
@@ -146,8 +149,8 @@ impl<'a> LoopNest<'a> {
         if self.schedule.block > 0 {
             // Each pass reads the output back, and the first finds it filled.
             work.loads *= 2.0 + 1.0 / self.passes;
-            let bytes = tensor_bytes(self.kind.element, self.kind.shape);
-            work.traffic += 2.0 * bytes * self.model.cycles_a_byte(2.0 * bytes);
+            let all = self.whole(&output);
+            work.traffic += 2.0 * self.model.moving(all, all.occupancy);
         }
         work
     }
@@ -158,13 +161,11 @@ impl<'a> LoopNest<'a> {
         else {
             return Work::default();
         };
-        // A contracted sum and its product are one instruction.
-        let own =
-            if op.has_flag("contract") { Work::default() } else { self.op(op, self.kind.element) };
         let needed =
             self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
         let spilled = (needed - f64::from(self.model.target.vector_registers)).max(0.0);
-        own + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
+        self.op(op, self.kind.element)
+            + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
     }
 
     /// How many times a value is computed, if it varies only along the loops that pass the test.
@@ -197,6 +198,16 @@ impl<'a> LoopNest<'a> {
         self.work(self.vectors, each, 0.0)
     }
 
+    /// The op that gives a reduction its terms. A contracted sum takes a product in with it.
+    pub fn last_op(&self, op: ScalarOp, element: Type) -> Work {
+        match self.kind.fold {
+            Some((fold, _)) if fold.has_flag("contract") && op == Arith::MulF.into() => {
+                self.work(self.vectors, ROUNDING_PREMIUM, 0.0)
+            }
+            _ => self.op(op, element),
+        }
+    }
+
     pub fn iota(&self) -> Work {
         self.op(Arith::AddI.into(), Type::index())
     }
@@ -226,16 +237,24 @@ impl<'a> LoopNest<'a> {
         Work { traffic: self.rereading(layout), ..work }
     }
 
+    fn whole(&self, layout: &Layout) -> Footprint {
+        self.model.footprint(layout, &self.loops.iter().map(|l| l.size).collect::<Vec<_>>())
+    }
+
     /// Each loop reads again what its iterations share, from the level that held it meanwhile.
     fn rereading(&self, layout: &Layout) -> f64 {
+        let all = self.whole(layout);
         let mut extents: Vec<f64> = self.loops.iter().map(|l| l.step).collect();
         let (mut inside, mut cycles) = (self.model.footprint(layout, &extents), 0.0);
         for &dim in self.order.iter().rev() {
             let Loop { size, tiles, .. } = self.loops[dim];
             extents[dim] = size;
             let whole = self.model.footprint(layout, &extents);
-            let again = (tiles * inside.bytes - whole.bytes).max(0.0);
-            cycles = cycles * tiles + again * self.model.cycles_a_byte(inside.occupancy);
+            // Too many streams to prefetch: each piece of a run is waited for, from wherever it lies.
+            let scattered = layout.strides[dim] != 0.0 && inside.jumps > PREFETCHED_STREAMS;
+            let distance = if scattered { all.occupancy } else { inside.occupancy };
+            let moving = |footprint| self.model.moving(footprint, distance);
+            cycles = cycles * tiles + (tiles * moving(inside) - moving(whole)).max(0.0);
             inside = whole;
         }
         cycles

@@ -7,6 +7,9 @@ use crate::lang::{Access, Atom, Shape, Space};
 /// Addresses that are a multiple of this apart compete for the same cache sets.
 const SET_PERIOD: f64 = 4096.0;
 
+/// Prefetchers lose track at a jump, which then costs as much as this many lines from each level.
+const LINES_A_JUMP: [f64; 3] = [1.0, 3.0, 4.0];
+
 /// How a tensor lies in memory.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -20,8 +23,10 @@ pub struct Layout {
 /// The memory that part of a loop nest touches in one tensor.
 #[derive(Clone, Copy)]
 pub struct Footprint {
-    /// Whole cache lines, and more for short runs, which prefetchers cannot follow.
-    pub bytes: f64,
+    /// In whole cache lines.
+    bytes: f64,
+    /// Stretches of consecutive lines, beyond the first.
+    pub jumps: f64,
     /// The cache that it takes to hold this while other operands stream by.
     pub occupancy: f64,
 }
@@ -61,11 +66,14 @@ impl CostModel {
         )
     }
 
-    pub(super) fn cycles_a_byte(&self, distance: f64) -> f64 {
-        match self.target.cache_bytes.iter().filter(|&&bytes| distance > bytes as f64).count() {
-            0 => 0.0,
-            missed => 1.0 / self.target.bytes_per_cycle[missed - 1],
-        }
+    /// Moving a footprint from the level that is left holding it after `distance` other bytes.
+    pub(super) fn moving(&self, footprint: Footprint, distance: f64) -> f64 {
+        let missed =
+            self.target.cache_bytes.iter().filter(|&&bytes| distance > bytes as f64).count();
+        missed.checked_sub(1).map_or(0.0, |level| {
+            let jumping = footprint.jumps * LINES_A_JUMP[level] * f64::from(self.target.cache_line);
+            (footprint.bytes + jumping) / self.target.bytes_per_cycle[level]
+        })
     }
 
     pub(super) fn footprint(&self, layout: &Layout, extents: &[f64]) -> Footprint {
@@ -89,7 +97,8 @@ impl CostModel {
         let alignment =
             if gap > 0.0 { 2_f64.powi((gap as u64).trailing_zeros() as i32) } else { 0.0 };
         Footprint {
-            bytes: runs * (lines + if runs > 1.0 { line } else { 0.0 }),
+            bytes: runs * lines,
+            jumps: runs - 1.0,
             occupancy: runs * (2.0 * lines).max(alignment.min(SET_PERIOD)),
         }
     }
@@ -103,9 +112,9 @@ impl CostModel {
         let moves = access.rows.iter().any(|row| row.offset.mentions(&mut is_innermost));
         // What the last iteration touched too is still near.
         let visits = space.counts().last().filter(|_| !moves).map_or(1.0, |&count| estimate(count));
-        let far = self.cycles_a_byte(layout.distance);
-        let near = self.cycles_a_byte(footprint.occupancy).min(far);
-        self.repeats(space) * footprint.bytes * (near + (far - near) / visits)
+        let far = self.moving(footprint, layout.distance);
+        let near = self.moving(footprint, footprint.occupancy).min(far);
+        self.repeats(space) * (near + (far - near) / visits)
     }
 
     /// Reading a whole tensor only to write it again, each time `space` runs.

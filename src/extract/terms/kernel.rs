@@ -127,6 +127,9 @@ impl Planner<'_, '_> {
             let work =
                 |place: usize, way: usize| match (body.ways[place][way].head, &loads[place][way]) {
                     (_, Some(load)) => load[number],
+                    (Head::Map(op, element), _) if place + 1 == loads.len() => {
+                        nest.last_op(op, element)
+                    }
                     (Head::Map(op, element), _) => nest.op(op, element),
                     (Head::Iota(_), _) => nest.iota(),
                     (Head::Gather, _) => nest.gather(),
