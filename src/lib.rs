@@ -30,4 +30,5 @@ pub use rules::{Limits, RuleFile, Stop};
 pub mod testing {
     pub use crate::check::*;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
+    pub use crate::pipeline::bufferized;
 }

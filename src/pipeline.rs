@@ -69,13 +69,24 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
     if stage == Stage::Tensor {
         return Ok(());
     }
-    let places = places::choose(root, rules, options, Convention::STANDARD)?;
-    lower::buffers(root, &places, options)?;
-    lower::to_memref(root, options)?;
+    to_buffers(root, rules, options)?;
     if stage == Stage::Memref {
         return Ok(());
     }
     lower::to_cf(root, options, |function| choose_schedules(function, rules, options))
+}
+
+fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
+    let places = places::choose(root, rules, options, Convention::STANDARD)?;
+    lower::buffers(root, &places, options)?;
+    lower::to_memref(root, options)
+}
+
+/// The program on buffers, with its tensor ops and their destinations as they were written.
+pub fn bufferized(module: &Module, options: &Options) -> Result<Module> {
+    let (rules, mut module) = (Rules::load(options)?, module.specialised(options)?);
+    to_buffers(&mut module.root, &rules, options).map_err(|error| module.locate(error))?;
+    Ok(module)
 }
 
 /// Changing a loop's form changes its facts, so that comes first, in rounds.

@@ -1,6 +1,6 @@
 //! Removes ops whose results nothing uses.
 
-use super::{Bufferization, MemRef, Op, OpKind, Scf, Value, ValueMap};
+use super::{Bufferization, MemRef, Op, OpKind, Pcf, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 impl Op {
@@ -15,7 +15,7 @@ impl Op {
         for block in self.regions.iter_mut().flat_map(|region| region.blocks.iter_mut().rev()) {
             for mut op in std::mem::take(&mut block.ops).into_iter().rev() {
                 let unused = op.results.iter().all(|r| uses.get(r).is_none_or(|&count| count == 0));
-                if unused && !op.results.is_empty() && op.is_removable() {
+                if unused && op.is_removable() {
                     op.walk(&mut |op| {
                         op.operands.iter().for_each(|&v| *uses.entry(v).or_default() -= 1)
                     });
@@ -28,12 +28,35 @@ impl Op {
         }
     }
 
-    fn is_removable(&self) -> bool {
-        let may_not_end = |op: &Op| op.is(Scf::While) || !op.successors.is_empty();
-        matches!(
-            self.kind,
-            OpKind::MemRef(MemRef::Alloc)
-                | OpKind::Bufferization(Bufferization::ToTensor | Bufferization::ToBuffer)
-        ) || self.effects().is_pure() && !self.any(&may_not_end)
+    /// Whether the op has results, and does nothing but compute them.
+    pub fn is_removable(&self) -> bool {
+        use Bufferization::{ToBuffer, ToTensor};
+        if self.results.is_empty() {
+            return false;
+        }
+        // The references through which PCF builds tensors are no memory that anything else can see.
+        let mut own = FxHashSet::<Value>::default();
+        let mut matters = false;
+        self.walk(&mut |op| match op.kind {
+            OpKind::Pcf(Pcf::Loop | Pcf::Generic)
+                if op.results.iter().all(|result| result.ty().is_tensor()) =>
+            {
+                own.extend(
+                    op.blocks()
+                        .flat_map(|block| &block.args)
+                        .skip(op.int("num_leading_args").unwrap_or(0) as usize),
+                );
+            }
+            OpKind::Pcf(Pcf::ReadSlice | Pcf::WriteSlice) => {
+                matters |= !op.operands.iter().any(|v| v.ty().is_sref() && own.contains(v))
+            }
+            OpKind::MemRef(MemRef::Alloc) | OpKind::Bufferization(ToTensor | ToBuffer) => {}
+
+            _ => {
+                matters |=
+                    op.is(Scf::While) || !op.successors.is_empty() || !op.own_effects().is_pure()
+            }
+        });
+        !matters
     }
 }

@@ -1,6 +1,8 @@
 //! Views of memrefs: their types, as MLIR infers them, and the ops that make them.
 
-use super::{Attr, Builder, Dim, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind, Value};
+use super::{
+    AffineBinary, Attr, Builder, Dim, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind, Value,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ViewKind {
@@ -8,7 +10,7 @@ pub enum ViewKind {
     Slice(Slice, Vec<usize>),
     Collapse(Vec<Vec<usize>>),
     Expand(Vec<Vec<usize>>),
-    /// The first elements of a memref with the identity layout, under a static shape.
+    /// The first elements of a memref with the identity layout, under another shape.
     Prefix,
 }
 
@@ -119,8 +121,8 @@ impl View {
             ViewKind::Slice(slice, _) => {
                 Mixed::split(&[&slice.offsets[..], &slice.sizes, &slice.strides].concat()).1
             }
-            ViewKind::Expand(_) => Mixed::split(&self.to.sizes).1,
-            ViewKind::Collapse(_) | ViewKind::Prefix => vec![],
+            ViewKind::Expand(_) | ViewKind::Prefix => Mixed::split(&self.to.sizes).1,
+            ViewKind::Collapse(_) => vec![],
         }
     }
 
@@ -195,9 +197,18 @@ impl Builder {
                     .with("static_output_shape", numbers)
             }
             ViewKind::Prefix => {
-                let strides = verified.strided()?.strides.into_iter().flatten().map(Mixed::Static);
-                let (offsets, sizes) = (vec![Mixed::Static(0)], view.to.sizes.clone());
-                let first = Slice { offsets, sizes, strides: strides.collect() };
+                let mut strides = vec![Mixed::Static(1); view.to.sizes.len()];
+                for dim in (1..strides.len()).rev() {
+                    let stride =
+                        self.arithmetic(AffineBinary::Mul, strides[dim], view.to.sizes[dim]);
+                    strides[dim - 1] = verified.strided()?.strides[dim - 1]
+                        .map_or_else(|| Mixed::Dynamic(self.materialise(stride)), Mixed::Static);
+                }
+                let first = Slice {
+                    offsets: vec![Mixed::Static(0)],
+                    sizes: view.to.sizes.clone(),
+                    strides,
+                };
                 first.op(MemRef::ReinterpretCast, &[source], &[verified])
             }
         };

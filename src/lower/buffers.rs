@@ -69,7 +69,8 @@ fn infer_results(function: &mut Op) -> Option<Vec<Type>> {
 }
 
 fn retype(function: &mut Op, signature: &Signature, inferred: Option<Vec<Type>>) {
-    let results = inferred.unwrap_or_else(|| signature.results.clone());
+    let returned = signature.results.iter().zip(&signature.tied).filter(|(_, tied)| tied.is_none());
+    let results = inferred.unwrap_or_else(|| returned.map(|(&ty, _)| ty).collect());
     let ty = TypeKind::Function { inputs: signature.inputs.clone(), results };
     function.properties.insert("function_type".into(), Attr::Type(ty.into()));
     if let Some(Attr::Array(all)) = function.properties.get_mut("arg_attrs") {

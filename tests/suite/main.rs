@@ -1,5 +1,6 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
+mod buffers;
 mod checker;
 mod files_and_pipes;
 mod loop_schedules;

@@ -1,7 +1,7 @@
 //! Random programs mean the same after the optimiser, at every stage. A failure prints as a file test.
 
 use crate::property::{caught, holds};
-use nestegg::testing::{Program, Tolerance, cases, program};
+use nestegg::testing::{Program, Tolerance, bufferized, cases, program};
 use nestegg::{Module, Objective, Options, RunOptions, Stage, Target};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -101,6 +101,32 @@ fn short_programs_keep_their_meaning() {
 #[test]
 fn long_programs_keep_their_meaning() {
     programs_keep_their_meaning(40, 12);
+}
+
+/// Without the tensor rules, each op keeps the destination that it was written with.
+#[test]
+fn any_legal_buffers_keep_the_meaning() {
+    holds(
+        200,
+        (steps(10), prop::option::weighted(0.7, any::<u16>().no_shrink())),
+        |(steps, scramble)| {
+            let (program, mut options) = (program(&steps, false), Options::default());
+            options.scramble = scramble.map(u64::from);
+            let run = || {
+                let module = Module::parse("random.mlir", &program.text)?;
+                let buffers =
+                    Module::parse("output.mlir", &bufferized(&module, &options)?.to_string())?;
+                let cases =
+                    cases(module.function(None)?, &program.pins, 1, &RunOptions::default())?;
+                cases.iter().try_for_each(|case| {
+                    case.check(buffers.function(None)?, Tolerance::Exact).map(drop)
+                })
+            };
+            let flags = scramble.map(|seed| format!("--scramble {seed}")).unwrap_or_default();
+            caught(|| run().map_err(|error| error.to_string()))
+                .map_err(|error| as_file_test(&program, &flags, &error))
+        },
+    );
 }
 
 #[test]

@@ -147,6 +147,17 @@ impl<'a> Buffers<'a> {
         self.views.trail(&self.path(place))
     }
 
+    /// The position of a tensor argument of the function.
+    pub fn argument(&self, node: NodeId) -> Option<usize> {
+        let value = self.model.nodes[node].value;
+        self.subject
+            .function
+            .body()
+            .args
+            .iter()
+            .position(|&arg| arg == value && arg.ty().is_tensor())
+    }
+
     pub fn anchor(&self, root: NodeId) -> Point {
         self.classes[root].anchor.unwrap_or(Point::ENTRY)
     }
@@ -326,7 +337,12 @@ impl<'a> Buffers<'a> {
         match need {
             Need::Layout(wanted) if !ty.has_layout_of(wanted) => Err(Refusal::Layout),
             Need::Viewable | Need::Layout(_) => Ok(()),
-            Need::Owned => {
+            Need::Result(_)
+                if self.argument(root).is_some() && self.path(node.into()).is_empty() =>
+            {
+                Ok(())
+            }
+            Need::Owned | Need::Result(_) => {
                 let whole =
                     self.path(node.into()).iter().all(|&step| self.views.inverse(step).is_some());
                 let lent =

@@ -1,7 +1,8 @@
 //! How tensors cross the boundary of a function.
 
 use super::stage::check_types;
-use crate::ir::{Attr, Op, Strided, Type, TypeKind};
+use crate::ir::{AffineMap, Attr, Func, Op, Strided, Type, TypeKind};
+use crate::lower::signatures::is_public;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,10 @@ pub struct Signature {
     pub(super) fresh_results: bool,
     pub(super) is_called: bool,
     pub infers_results: bool,
+    /// All its callers are known and come later, so a result may be left in an argument.
+    pub(super) may_tie: bool,
+    /// For each result, the argument that it is left in. It is then not returned.
+    pub tied: Vec<Option<usize>>,
 }
 
 impl Signature {
@@ -86,6 +91,11 @@ impl Signature {
             stated(nth, "bufferization.writable").and_then(Attr::as_int) != Some(0)
                 && !matches!(access, Some("read" | "none"))
         };
+        let exits = function
+            .blocks()
+            .flat_map(|block| block.ops.last())
+            .filter(|op| op.is(Func::Return))
+            .count();
         let fresh_results = convention.fresh_results || is_called;
         let result = |&ty: &Type| match ty.is_tensor() {
             true => ty.buffer(layouts.layout(ty.rank()).filter(|_| !fresh_results), None),
@@ -98,6 +108,12 @@ impl Signature {
             fresh_results,
             is_called,
             infers_results: convention.infers_results && !fresh_results,
+            may_tie: is_called
+                && convention.fresh_results
+                && !is_public(function)
+                && function.attr("res_attrs").is_none()
+                && exits == 1,
+            tied: vec![None; results.len()],
         }))
     }
 }
@@ -105,7 +121,7 @@ impl Signature {
 fn stated_layout(layout: &Attr, tensor: Type) -> Option<Type> {
     let strided = match layout {
         Attr::Strided(layout) => layout.clone(),
-        Attr::Map(map) if *map == crate::ir::AffineMap::identity(map.dims) => {
+        Attr::Map(map) if *map == AffineMap::identity(map.dims) => {
             return Some(tensor.buffer(None, None));
         }
         Attr::Map(map) if map.results.len() == 1 => {

@@ -29,7 +29,7 @@ pub use reasons::{Expense, Reason, Role, reasons};
 
 use crate::ir::{Attr, Builtin, Func, Op};
 use crate::rules::Rules;
-use crate::{Options, Result};
+use crate::{Error, Options, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -99,7 +99,7 @@ pub fn choose(
             }
         } else if op.any(&involves_tensors) && !options.allow_unknown_ops {
             let message = format!("cannot bufferize `{}` outside a function", op.kind.name());
-            return Err(crate::Error::at(op.span, message));
+            return Err(Error::at(op.span, message));
         }
     }
     // Callees go first, so that a caller knows which arguments they leave alone. In a cycle of
@@ -110,6 +110,9 @@ pub fn choose(
         let mut ready: Vec<usize> = waiting.values().copied().filter(is_ready).collect();
         if ready.is_empty() {
             ready.extend(waiting.values().min());
+            for &nth in waiting.values() {
+                chosen[nth].signature.iter_mut().for_each(|signature| signature.may_tie = false);
+            }
         }
         let batch =
             ops.par_iter_mut().zip(&mut chosen).enumerate().filter(|(nth, _)| ready.contains(nth));
@@ -128,6 +131,11 @@ pub fn choose(
                 let args = &function.body().args;
                 signature.writable =
                     args.iter().map(|arg| placement.written.contains(arg)).collect();
+                placement
+                    .tied
+                    .iter()
+                    .for_each(|&(result, argument)| signature.tied[result] = Some(argument));
+                chosen[nth].signature = Some(signature.clone());
             }
         }
     }

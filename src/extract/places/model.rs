@@ -96,6 +96,8 @@ pub enum Need {
     Layout(Type),
     /// The whole of an allocation that the function owns.
     Owned,
+    /// That, or all of an argument, as the result at this position.
+    Result(usize),
 }
 
 /// How a value that control flow merges gets its buffer.

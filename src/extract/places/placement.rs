@@ -69,6 +69,8 @@ pub struct Placement {
     pub deliveries: ValueMap<Transfer>,
     /// The arguments whose buffer the function writes.
     pub written: FxHashSet<Value>,
+    /// The positions of each result that is left in an argument, and of that argument.
+    pub(super) tied: Vec<(usize, usize)>,
     /// The tensors, as the program was written, that lie in the slice that they are delivered to.
     pub delivered_in_place: FxHashSet<Value>,
     /// The copies that pass on another that is made.
@@ -95,8 +97,17 @@ impl Placement {
                 purposes[buffers.root(own.node)] = Purpose::Refused(refusal);
             }
         }
-        for &(node, _) in model.needs.iter().filter(|need| matches!(need.1, Need::Owned)) {
-            purposes[buffers.root(node)] = Purpose::HandedOver;
+        for &(node, need) in &model.needs {
+            match (need, buffers.argument(buffers.root(node))) {
+                (Need::Result(nth), Some(argument)) => {
+                    this.passed.remove(&value(node));
+                    this.tied.push((nth, argument));
+                }
+                (Need::Owned | Need::Result(_), _) => {
+                    purposes[buffers.root(node)] = Purpose::HandedOver
+                }
+                _ => {}
+            }
         }
         for (id, node) in model.nodes.iter().enumerate().filter(|(_, n)| !n.value.ty().is_memref())
         {

@@ -57,12 +57,11 @@ pub fn place(
 ) -> Result<Placement> {
     let mut dice = context.options.scramble.map(Dice);
     let mut staged = stage::stage(function, context)?;
-    let sizes = staged.size_values();
-    function.remove_unused(&sizes);
+    stage::remove_dead(function, &mut staged);
     let offers = offers::gather(function, &staged, context.rules)?;
     let mut take = || dice.as_mut().is_none_or(|dice| dice.below(2) == 0);
     offers::refill(function, &mut staged, &offers, &mut take);
-    function.remove_unused(&sizes);
+    stage::remove_dead(function, &mut staged);
     order::reorder(function, &staged, None);
     let mut functions = vec![function.clone(), function.clone()];
     if !order::reorder(&mut functions[1], &staged, Some(&offers)) {

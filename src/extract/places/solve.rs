@@ -73,8 +73,8 @@ impl Buffers<'_> {
     /// Whether the function that this belongs to may use the root for scratch. A caller would have
     /// to copy each argument that it still needs.
     fn may_recycle(&self, root: NodeId) -> bool {
-        let is_argument = self.subject.function.body().args.contains(&self.model.nodes[root].value);
-        !is_argument || !self.subject.signature.is_some_and(|signature| signature.is_called)
+        self.argument(root).is_none()
+            || !self.subject.signature.is_some_and(|signature| signature.is_called)
     }
 }
 
@@ -174,6 +174,17 @@ fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
     }
 }
 
+/// Whether both have the same run-time sizes, and `needed` no more elements for each of them.
+fn fits(needed: &[Mixed], room: &[Mixed]) -> bool {
+    let count = |sizes: &[Mixed]| {
+        sizes.iter().filter_map(|size| size.as_static()).try_fold(1, i64::checked_mul)
+    };
+    let times = |sizes: &[Mixed], size| sizes.iter().filter(|&&each| each == size).count();
+    let mut dynamic = needed.iter().chain(room).filter(|size| size.as_static().is_none());
+    dynamic.all(|&size| times(needed, size) == times(room, size))
+        && count(needed).zip(count(room)).is_some_and(|(needed, room)| needed <= room)
+}
+
 fn move_into(buffers: &mut Buffers, root: NodeId, host: NodeId) -> bool {
     let host = buffers.root(host);
     let [from, to] = [host, root].map(|node| {
@@ -182,9 +193,7 @@ fn move_into(buffers: &mut Buffers, root: NodeId, host: NodeId) -> bool {
     });
     let mut place = Place::from(host);
     if from.sizes != to.sizes {
-        let count = |node: NodeId| buffers.model.nodes[node].value.ty().static_count();
-        let fits = count(host).zip(count(root)).is_some_and(|(room, needed)| needed <= room);
-        if !fits || !buffers.root_type(host).has_identity_layout() {
+        if !fits(&to.sizes, &from.sizes) || !buffers.root_type(host).has_identity_layout() {
             return false;
         }
         let view = buffers.views.add(View { kind: ViewKind::Prefix, from, to });

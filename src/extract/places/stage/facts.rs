@@ -58,10 +58,6 @@ impl Staged {
         resolve(&self.originals, copy)
     }
 
-    pub fn size_values(&self) -> FxHashSet<Value> {
-        self.sizes.values().flat_map(|sizes| Mixed::split(sizes).1).collect()
-    }
-
     /// Gives `value` the sizes and the memory space of `model`.
     pub fn inherit(&mut self, value: Value, model: Value) {
         self.set_sizes(value, &self.sizes(model));

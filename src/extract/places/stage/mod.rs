@@ -4,9 +4,11 @@
 
 mod branches;
 mod control;
+mod dead;
 mod facts;
 mod indices;
 
+pub use dead::remove_dead;
 pub use facts::{Join, Staged};
 
 use super::access::{Access, accesses};
@@ -189,13 +191,14 @@ impl<'a> Stager<'a> {
 
     fn op(&mut self, b: &mut Builder, mut op: Op) -> Result<()> {
         b.span = op.span;
+        check_types(op.results.iter().map(|result| result.ty()), op.span)?;
         if !op.any(&involves_tensors) {
             op.substitute(&self.renamed);
             self.push_scalar(b, op);
             return Ok(());
         }
         op.operands.iter_mut().for_each(|v| *v = *self.renamed.get(v).unwrap_or(v));
-        check_types(op.results.iter().map(|result| result.ty()), op.span)?;
+
         let results = op.results.clone();
         match op.kind {
             OpKind::Tensor(Tensor::Dim | Tensor::Rank) => self.size_query(b, op),
@@ -386,6 +389,11 @@ pub fn check_types(mut types: impl Iterator<Item = Type>, span: Span) -> Result<
         TypeKind::UnrankedTensor { .. } => Some("cannot bufferize a tensor of unknown rank"),
         TypeKind::Tensor { encoding: Some(_), .. } => {
             Some("cannot bufferize a tensor with an encoding: sparse tensors are not supported")
+        }
+        TypeKind::Function { inputs, results }
+            if inputs.iter().chain(results).any(|ty| ty.is_tensor()) =>
+        {
+            Some("cannot bufferize a function value that takes or returns tensors")
         }
         _ => None,
     };

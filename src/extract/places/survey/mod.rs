@@ -298,7 +298,11 @@ impl Surveyor<'_> {
                 for (nth, value) in tensors() {
                     let ty = signature.results[nth];
                     if signature.fresh_results {
-                        self.pass(value, ty, Need::Owned);
+                        self.pass(
+                            value,
+                            ty,
+                            if signature.may_tie { Need::Result(nth) } else { Need::Owned },
+                        );
                         self.hold(value, true);
                     } else {
                         self.pass(value, ty, Need::Layout(ty));
@@ -312,11 +316,17 @@ impl Surveyor<'_> {
                         self.write(self.ids[&value].into(), None);
                     }
                 }
-                for (&result, &ty) in op.results.iter().zip(&callee.results) {
-                    if result.ty().is_tensor() {
+                let mut ties = vec![];
+                for ((&result, &ty), tied) in
+                    op.results.iter().zip(&callee.results).zip(&callee.tied)
+                {
+                    if let Some(argument) = *tied {
+                        ties.push((result, self.ids[&op.operands[argument]]));
+                    } else if result.ty().is_tensor() {
                         self.node(result, Origin::Given { ty, writable: true, owned: true });
                     }
                 }
+                return ties;
             }
             _ => tensors().for_each(|(_, value)| self.leave(value)),
         }

@@ -68,7 +68,8 @@ impl Surveyor<'_> {
             OpKind::Tensor(Tensor::Cast) => {}
             OpKind::Bufferization(_) => {
                 offered &= source.ty().strided().is_some();
-                if op.attr("restrict").is_some() && op.attr("writable").is_some() {
+                let is_private = self.subject.staged.private.contains(&source);
+                if is_private || op.attr("restrict").is_some() && op.attr("writable").is_some() {
                     self.lent.push((node, self.at));
                 }
             }
