@@ -36,7 +36,6 @@ pub use attr::{Attr, Attrs, Elements, Spelling};
 pub use builder::Builder;
 pub use dialects::*;
 pub use edit::{Edge, resolve};
-pub use effects::Effects;
 pub use module::Module;
 pub use op::{Block, Op, Region, SEGMENTS, Span, Value, ValueMap};
 pub use schedule::Schedule;

@@ -119,19 +119,15 @@ impl<'a> Reader<'a> {
                 text += &value.to_string();
                 continue;
             }
-            match next {
-                '"' => {
-                    text += &format!("\"{}\"", self.raw_string()?);
-                    continue;
-                }
-                '-' | '>' | '<' if self.sees("->") || self.sees(">=") || self.sees("<=") => {
-                    // A comparison stands in parentheses; elsewhere `>=` closes a bracket.
-                    if next == '-' || open.last() == Some(&')') {
-                        text += self.take(2);
-                        continue;
-                    }
-                }
-                _ => {}
+            if next == '"' {
+                text += &format!("\"{}\"", self.raw_string()?);
+                continue;
+            }
+            // A comparison stands in parentheses; elsewhere `>=` closes a bracket.
+            if self.sees("->") || open.last() == Some(&')') && (self.sees(">=") || self.sees("<="))
+            {
+                text += self.take(2);
+                continue;
             }
             if let Some(kind) = "<([{".find(next) {
                 open.extend(">)]}".chars().nth(kind));

@@ -86,7 +86,13 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expected(&self, what: &str) -> Error {
-        let ending = if self.rest().is_empty() { ", but the input ends" } else { "" };
+        let ending = match self.rest().chars().next() {
+            None => ", but the input ends".into(),
+            Some(odd) if !odd.is_ascii_graphic() => {
+                format!(", not the character U+{:04X}", u32::from(odd))
+            }
+            Some(_) => String::new(),
+        };
         self.error(format!("expected {what}{ending}"))
     }
 

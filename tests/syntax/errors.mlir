@@ -485,3 +485,7 @@ func.func @f(%x: f32) {
   %0 = arith.negf %x fastmath<quick> : f32 // error: cannot have #arith.fastmath<quick> as its fastmath
   return
 }
+
+// -----
+
+func.func private @f(%x: f32) // error: expected a type, not the character U+00A0

@@ -6,6 +6,7 @@ use crate::ir::spec::{Spec, op};
 use crate::ir::{Attr, Op, Type};
 
 dialect! {
+    #[expect(clippy::enum_variant_names, reason = "MLIR names the op after its dialect")]
     Func;
     Func = "func.func" => function("#no_inline?: unit, $body*: func.return"),
     Call = "func.call" => op("%operands*, #callee: symbol, #arg_attrs?: array, #res_attrs?: array, \

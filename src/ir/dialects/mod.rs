@@ -5,9 +5,10 @@ use internment::Intern;
 
 /// Each entry gives an op's variant, its name and its [`Spec`].
 macro_rules! dialect {
-    ($dialect:ident; $($op:ident = $name:literal => $spec:expr,)*) => {
+    ($(#[$meta:meta])* $dialect:ident; $($op:ident = $name:literal => $spec:expr,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
         #[cfg_attr(test, derive(strum::EnumIter))]
+        $(#[$meta])*
         pub enum $dialect {
             $(#[strum(serialize = $name)] $op,)*
         }

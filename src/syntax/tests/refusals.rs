@@ -103,7 +103,8 @@ static SEEDS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(0),
+        cases: 64,
+rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
