@@ -9,6 +9,9 @@ use proptest::prelude::*;
 /// Its caches are so small, and its threads so cheap, that small shapes are tiled.
 const TINY: &str = "../tiny_caches.json";
 
+/// Keeps the slowest case quick. The program must be right wherever saturation stops.
+const MAX_NODES: usize = 20_000;
+
 fn steps(most: usize) -> impl Strategy<Value = Vec<Vec<u8>>> {
     // Shrinking drops steps, then cuts each short, which sets its last choices to 0.
     let step = (any::<[u8; 32]>().no_shrink(), 0..10_usize);
@@ -35,7 +38,9 @@ fn settings() -> impl Strategy<Value = (Options, String)> {
             options.target = Target::named(target).unwrap_or_else(tiny);
             (options.threads, options.scramble, options.fast_math) =
                 (Some(threads), scramble.map(u64::from), fast_math);
-            let mut flags = format!("--target {target} --threads {threads}");
+            options.limits.nodes = MAX_NODES;
+            let mut flags =
+                format!("--target {target} --threads {threads} --max-nodes {MAX_NODES}");
             flags.extend(scramble.map(|seed| format!(" --scramble {seed}")));
             flags.extend(fast_math.then_some(" --fast-math"));
             if frugal {
