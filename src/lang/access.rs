@@ -248,6 +248,13 @@ impl Access {
         })
     }
 
+    /// The source's sizes along which a load is sliced to the end, for want of a span.
+    pub fn open_ends(self) -> Vec<Index> {
+        let is_open = |row: &Row| !matches!(row.single(), Some((_, 1))) && self.span(row).is_none();
+        let rows = self.rows.iter().zip(self.source.iter());
+        rows.filter(|(row, _)| is_open(row)).map(|(_, &size)| size).collect()
+    }
+
     /// Whether constants alone show that some subscript is out of bounds.
     pub fn leaves_source(self) -> bool {
         self.rows.iter().zip(self.source.iter()).any(|(row, size)| {

@@ -73,6 +73,7 @@ impl Head {
                 .iter()
                 .copied()
                 .chain(access.rows.iter().map(|row| row.offset))
+                .chain(access.open_ends())
                 .collect(),
             Self::Par(space) | Self::Nest(space) => space.counts().to_vec(),
             _ => vec![],
