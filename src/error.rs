@@ -33,6 +33,10 @@ impl Error {
         Self { note: Some(Box::new((span, label.into()))), ..self }
     }
 
+    pub(crate) fn explained(self, context: &str) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
     /// Quotes the source line, so that the error can be shown without the source at hand.
     pub(crate) fn located_in(self, name: &str, text: &str) -> Self {
         use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};

@@ -13,6 +13,7 @@ mod options;
 mod passes;
 mod pipeline;
 mod rules;
+mod stages;
 mod syntax;
 
 pub use error::{Error, Result};
@@ -31,4 +32,5 @@ pub mod testing {
     pub use crate::check::*;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::pipeline::bufferized;
+    pub use crate::stages::Stages;
 }

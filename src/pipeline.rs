@@ -5,7 +5,8 @@ use crate::extract::loops::{Offers, force_policies};
 use crate::extract::places::{self, Convention};
 use crate::ir::loops::{Policy, index_of};
 use crate::ir::{Attr, Builtin, Func, Op, Scf, ValueMap};
-use crate::lang::{self, Program, Source, graph};
+use crate::lang::graph::{self, Graph};
+use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
 use crate::{Module, Options, Result, Stage, Stop, extract, lower};
 use rayon::prelude::*;
@@ -66,6 +67,14 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
         }
         Ok(())
     })?;
+    if !options.rule_files.is_empty() {
+        root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))?;
+    }
+    lower_chosen(root, rules, options, stage)
+}
+
+/// Takes a program whose terms are chosen as far as `stage`.
+pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
     if stage == Stage::Tensor {
         return Ok(());
     }
@@ -139,19 +148,38 @@ fn choose(
     options: &Options,
     preference: Preference,
 ) -> Result<Option<(Source, Program)>> {
-    lower::decompose(function);
-    let Some(source) = lang::encode(function) else { return Ok(None) };
-    let users = source.users();
-    let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
-    let mut egraph = rules.graph();
-    graph::insert(&mut egraph, &source, &needed)?;
-    rules.saturate(&mut egraph)?;
-    let program = extract::choose(&source, &users, &graph::read(&egraph)?, options, preference)?;
-    Ok(Some((source, program)))
+    let Some(saturated) = Saturated::of(function, rules)? else { return Ok(None) };
+    let program = saturated.extract(options, preference)?;
+    Ok(Some((saturated.source, program)))
+}
+
+/// A function's terms, and every equal term that the rules found.
+pub struct Saturated {
+    source: Source,
+    users: Vec<Option<Vec<Position>>>,
+    graph: Graph,
+}
+
+impl Saturated {
+    pub fn of(function: &mut Op, rules: &Rules) -> Result<Option<Self>> {
+        lower::decompose(function);
+        let Some(source) = lang::encode(function) else { return Ok(None) };
+        let users = source.users();
+        let needed: Vec<_> =
+            (0..users.len()).filter(|&position| users[position].is_some()).collect();
+        let mut egraph = rules.graph();
+        graph::insert(&mut egraph, &source, &needed)?;
+        rules.saturate(&mut egraph)?;
+        Ok(Some(Self { graph: graph::read(&egraph)?, source, users }))
+    }
+
+    pub fn extract(&self, options: &Options, preference: Preference) -> Result<Program> {
+        extract::choose(&self.source, &self.users, &self.graph, options, preference)
+    }
 }
 
 /// Runs in parallel. The results, and the first error, are in the order of the functions.
-fn each_function<T: Send>(
+pub fn each_function<T: Send>(
     root: &mut Op,
     job: impl Fn(&mut Op) -> Result<T> + Sync + Send,
 ) -> Result<Vec<T>> {

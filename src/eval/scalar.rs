@@ -244,7 +244,19 @@ impl Scalar {
             ClampF => std::cmp::max_by(std::cmp::min_by(x, z, f64::total_cmp), y, f64::total_cmp),
             // It lowers to a square root and a division, and rounds after each.
             Rsqrt => 1.0 / number.real(number.round(x.sqrt()).unwrap_or(0)),
-            FPowI => libm::pow(x, self.last.signed(b) as f64),
+            // It lowers to squarings and products, and rounds after each.
+            FPowI => {
+                let (exponent, rounded) =
+                    (self.last.signed(b), |x| number.real(number.round(x).unwrap_or(0)));
+                let squares =
+                    std::iter::successors(Some(x), |square| Some(rounded(square * square)));
+                let factors = squares
+                    .take(64)
+                    .enumerate()
+                    .filter(|(bit, _)| exponent.unsigned_abs() >> bit & 1 == 1);
+                let product = factors.fold(1.0, |product, (_, square)| rounded(product * square));
+                if exponent < 0 { 1.0 / product } else { product }
+            }
             PowF => libm::pow(x, y),
             Atan2 => libm::atan2(x, y),
             Acos => libm::acos(x),

@@ -4,6 +4,7 @@ mod buffers;
 mod checker;
 mod files_and_pipes;
 mod loop_schedules;
+mod optimiser;
 mod ownership;
 mod property;
 mod random_programs;

@@ -6,6 +6,7 @@ use crate::ir::{Arith, Attr, Block, Mixed, Op, Pcf, Region, Scf, Slice, Type, Ty
 use crate::lang::program::{Step, Term};
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Space, never_overlaps};
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -26,41 +27,58 @@ fn first_slice(writes: &Term) -> Option<Access> {
     }
 }
 
+/// Whether a region needs no other run of itself, and nothing from `position` on.
+fn stands_alone(region: &Arc<Term>, space: Space, position: Position) -> bool {
+    let mut alone = true;
+    region.walk(&mut FxHashMap::default(), &mut |term| {
+        let is_another = matches!(term.step, Step::Node(Head::Par(other)) if other == space)
+            && !Arc::ptr_eq(term, region);
+        alone &= !is_another && term.inputs().iter().all(|&input| input < position);
+    });
+    alone
+}
+
 impl Decoder<'_> {
-    /// Runs neighbouring `Par` terms of one space as one region, so that they share their work.
+    /// Runs the `Par` terms of one space as one region, so that they share their work. It looks in
+    /// the next of the input's terms to be computed, and in the `Par` terms right after it.
     pub(super) fn merge_siblings(&mut self, positions: &[Position]) {
-        let term = |position: &Position| &self.program.terms[position];
-        let Some(Step::Node(Head::Par(space))) = positions.first().map(|first| term(first).step)
-        else {
-            return;
+        let (program, first, here) = (self.program, positions[0], self.frame().space);
+        let stated_space = |term: &Term| match term.step {
+            Step::Node(Head::Par(space)) => {
+                Some(space).filter(|space| space.loop_number().is_some())
+            }
+            _ => None,
         };
-        let joins = |position: &&Position| {
-            matches!(term(position).step, Step::Node(Head::Par(other)) if other == space)
-                && self.needs_only_before(term(position), positions[0])
-        };
-        let siblings: Vec<&Arc<Term>> = positions.iter().take_while(joins).map(term).collect();
-        if siblings.len() > 1
-            && siblings.iter().all(|&term| {
+        let leading = stated_space(&program.terms[&first]);
+        let neighbours = positions[1..]
+            .iter()
+            .take_while(|p| leading.is_some() && stated_space(&program.terms[p]) == leading);
+        let (mut seen, mut regions) =
+            (FxHashMap::default(), IndexMap::<Space, Vec<&Arc<Term>>>::new());
+        for position in positions[..1].iter().chain(neighbours) {
+            program.terms[position].walk(&mut seen, &mut |term| {
+                let is_due = term.space == here
+                    && !self.frames[self.frames.len() - 1].terms.contains_key(&Arc::as_ptr(term));
+                if let Some(space) =
+                    stated_space(term).filter(|&space| is_due && stands_alone(term, space, first))
+                {
+                    regions.entry(space).or_default().push(term);
+                }
+            });
+        }
+        for (space, mut siblings) in regions {
+            // An earlier region may have needed one of them.
+            siblings.retain(|&term| {
                 !self.frames[self.frames.len() - 1].terms.contains_key(&Arc::as_ptr(term))
-            })
-        {
-            self.builder().span = self.source.terms[positions[0]].span;
-            for (term, result) in siblings.iter().zip(self.parallel_region(
-                space,
-                &siblings.iter().map(|term| &term.operands[..]).collect::<Vec<_>>(),
-            )) {
-                self.frame().terms.insert(Arc::as_ptr(term), vec![result]);
+            });
+            if siblings.len() > 1 {
+                self.builder().span = self.source.loops[&space].span;
+                let operands: Vec<_> = siblings.iter().map(|term| &term.operands[..]).collect();
+                for (term, result) in siblings.iter().zip(self.parallel_region(space, &operands)) {
+                    self.frame().terms.insert(Arc::as_ptr(term), vec![result]);
+                }
             }
         }
-    }
-
-    /// The loop's own terms come before its first result, so only later ones can fail this.
-    fn needs_only_before(&self, root: &Arc<Term>, first: Position) -> bool {
-        let mut inputs = vec![];
-        root.walk(&mut FxHashMap::default(), &mut |term| inputs.extend(term.inputs()));
-        inputs.iter().all(|&position| {
-            position < first || self.source.terms[position].node.operands.is_empty()
-        })
     }
 
     /// Each of `results` is an initial tensor and its writes.

@@ -293,7 +293,9 @@ impl Encoder {
     fn write(&mut self, op: &Op, destination: &[Index]) -> Option<(Position, Access)> {
         let (term, sizes) = self.sized(op.operands[0])?;
         let (slice, expected) = self.slice(&Slice::of(op), destination, op.operands[0].ty())?;
-        let tile = self.conform(term, &sizes, &expected).filter(|_| !slice.leaves_source())?;
+        let tile = self
+            .conform(term, &sizes, &expected)
+            .filter(|_| slice.is_slice() && !slice.leaves_source())?;
         Some((self.add(Head::Write(slice), &[tile], None, None), slice))
     }
 }

@@ -1,0 +1,138 @@
+//! What the optimiser promises beyond equal results: limits, targets, users' rules, determinism.
+
+use nestegg::{Module, Options, RuleFile, Stage, Stop, Target};
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
+
+const TINY: &str = include_str!("../files/tiny_caches.json");
+const NEGATED_TWICE: &str = "func.func @f(%x: tensor<9xf32>) -> tensor<9xf32> {
+  %y = arith.negf %x : tensor<9xf32>
+  %z = arith.negf %y : tensor<9xf32>
+  return %z : tensor<9xf32>
+}";
+
+fn with_rules(text: &str) -> nestegg::Result<nestegg::Optimised> {
+    let mut options = Options::default();
+    options.rule_files.push(RuleFile::new("mine.egg", text));
+    options.limits.nodes = 500;
+    Module::parse("f.mlir", NEGATED_TWICE)?.optimise(&options, Stage::Tensor)
+}
+
+fn opt(flags: &[&str], threads: &str) -> std::process::Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nestegg"));
+    command.arg("opt").args(flags).env("RAYON_NUM_THREADS", threads).output().unwrap()
+}
+
+#[test]
+fn every_tensor_rule_fires_in_a_file_test() {
+    let mut options = Options::default();
+    (options.fast_math, options.target) = (true, Target::from_json(TINY).unwrap());
+    let mut fired = BTreeSet::new();
+    for file in fs::read_dir("tests/files/rules").unwrap() {
+        for part in fs::read_to_string(file.unwrap().path()).unwrap().split("\n// -----\n") {
+            let module = Module::parse("part", part).unwrap();
+            fired.extend(module.chosen_terms(&options).unwrap().matches.into_keys());
+        }
+    }
+    let mut idle = vec![];
+    for group in [
+        "algebra",
+        "consumers",
+        "facts",
+        "fast_math",
+        "fusion",
+        "kernels",
+        "packing",
+        "tiling",
+        "views",
+    ] {
+        let rules = fs::read_to_string(format!("rulesets/{group}.egg")).unwrap();
+        let names: Vec<&str> =
+            rules.split(":name \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+        assert_eq!(
+            names.len(),
+            rules.matches("\n(rule ").count() + rules.matches("\n(rewrite ").count()
+        );
+        idle.extend(names.into_iter().filter(|&name| !fired.contains(name)).map(String::from));
+    }
+    assert_eq!(idle, Vec::<String>::new());
+}
+
+#[test]
+fn a_users_rule_changes_the_output() {
+    assert!(with_rules("").unwrap().program.to_string().contains("negf"));
+    let rule = include_str!("../../examples/rules/double_negation.egg");
+    for text in [rule.to_owned(), format!("\u{feff}{}", rule.replace('\n', "\r\n"))] {
+        let optimised = with_rules(&text).unwrap();
+        assert!(!optimised.program.to_string().contains("negf"));
+        assert!(optimised.matches.contains_key("double-negation"));
+    }
+}
+
+#[test]
+fn a_rule_that_never_ends_meets_the_node_limit() {
+    let counting = "(relation Count (i64)) (Count 0) (rule ((Count n)) ((Count (+ n 1))))";
+    let optimised = with_rules(counting).unwrap();
+    assert_eq!(optimised.stop, Stop::NodeLimit);
+    assert_eq!(optimised.program.to_string().matches("arith.negf").count(), 2);
+}
+
+#[test]
+fn bad_rule_files_are_refused_with_their_place() {
+    for (text, expected) in [
+        ("\n(rewrite (Map1 x) x)", "2:10"),
+        ("(include \"other.egg\")", "may only declare"),
+        ("(run-schedule (saturate nothing))", "no rule group is named `nothing`"),
+        (
+            "(rewrite (Map1 \"arith.negf\" t x) (Map1 \"arith.what\" t x))",
+            "unknown op \"arith.what\"",
+        ),
+        ("(rewrite (Map1 \"arith.negf\" t (Map1 op t x)) (Map1 \"arith.addi\" t x))", "ill-formed"),
+    ] {
+        let message = with_rules(text).unwrap_err().to_string();
+        assert!(message.contains(expected), "{text}: {message}");
+    }
+}
+
+#[test]
+fn each_limit_is_reported_and_leaves_a_program() {
+    for (flag, reason) in [
+        ("--max-nodes=0", "node"),
+        ("--max-iterations=1", "iteration"),
+        ("--max-seconds=0", "time"),
+    ] {
+        let output = opt(&["examples/mlp.mlir", flag], "2");
+        assert!(
+            String::from_utf8_lossy(&output.stderr)
+                .contains(&format!("stopped at the {reason} limit"))
+        );
+        Module::parse("output", &String::from_utf8(output.stdout).unwrap())
+            .unwrap()
+            .function(Some("layer"))
+            .unwrap();
+    }
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_cores() {
+    for (file, stage) in
+        [("examples/kernels/column_softmax.mlir", "cf"), ("examples/mlp.mlir", "sexp")]
+    {
+        let [one, five] = ["1", "5"]
+            .map(|threads| opt(&[file, "--target=avx2", "--fast-math", "--emit", stage], threads));
+        assert!(one.status.success() && !one.stdout.is_empty());
+        assert_eq!(one.stdout, five.stdout);
+    }
+}
+
+#[test]
+fn a_bad_target_or_group_is_refused() {
+    assert!(Target::from_json(&TINY.replace("\"version\": 1", "\"version\": 2")).is_err());
+    assert!(
+        Target::from_json(&TINY.replace("\"vector_bytes\": 16", "\"vector_bytes\": 0")).is_err()
+    );
+    for flag in ["--target=pentium", "--without=magic", "--threads=0"] {
+        assert_eq!(opt(&["examples/mlp.mlir", flag], "1").status.code(), Some(2), "{flag}");
+    }
+}
