@@ -28,10 +28,6 @@ impl Shape {
         sizes.iter().copied().collect()
     }
 
-    pub fn scalar() -> Self {
-        Self::of(&[])
-    }
-
     pub fn followed_by(self, other: Self) -> Self {
         self.iter().chain(other.iter()).copied().collect()
     }

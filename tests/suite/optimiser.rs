@@ -28,11 +28,18 @@ fn opt(flags: &[&str], threads: &str) -> std::process::Output {
 fn every_tensor_rule_fires_in_a_file_test() {
     let mut options = Options::default();
     (options.fast_math, options.target) = (true, Target::from_json(TINY).unwrap());
+    // As in the named pass, where the boundaries between ops are still there.
+    let mut consumers_only = options.clone();
+    consumers_only
+        .rule_files
+        .push(RuleFile::new("order", "(run-schedule (saturate facts fusion-consumers views))"));
     let mut fired = BTreeSet::new();
     for file in fs::read_dir("tests/files/rules").unwrap() {
         for part in fs::read_to_string(file.unwrap().path()).unwrap().split("\n// -----\n") {
             let module = Module::parse("part", part).unwrap();
-            fired.extend(module.chosen_terms(&options).unwrap().matches.into_keys());
+            for options in [&options, &consumers_only] {
+                fired.extend(module.chosen_terms(options).unwrap().matches.into_keys());
+            }
         }
     }
     let mut idle = vec![];

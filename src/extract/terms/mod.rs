@@ -200,10 +200,9 @@ struct Trial {
 impl Search {
     fn adopt(&mut self, solutions: Vec<(Position, Solution)>) {
         for (root, solution) in solutions {
-            solution
-                .consulted
-                .iter()
-                .for_each(|&position| drop(self.readers.entry(position).or_default().insert(root)));
+            for &position in &solution.consulted {
+                self.readers.entry(position).or_default().insert(root);
+            }
             self.solutions.insert(root, solution);
         }
     }

@@ -206,7 +206,8 @@ impl<'a, 'g> Planner<'a, 'g> {
                 || visible.iter().any(|&(p, _)| problem.boundaries[p]),
             nodes,
         });
-        self.frames.last_mut().map(|frame| frame.sights.insert(class, sight.clone()));
+        let innermost = self.frames.len() - 1;
+        self.frames[innermost].sights.insert(class, sight.clone());
         sight
     }
 

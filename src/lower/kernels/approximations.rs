@@ -7,7 +7,7 @@ use crate::ir::{Arith, Attr, Builder, FloatKind, FloatPredicate, Math, Op, OpKin
 /// `exp` over [-ln 2 / 2, ln 2 / 2].
 const EXP: [f32; 6] = [1.0, 1.0, 0.499_992_3, 0.166_671_14, 0.041_890_12, 0.008_312_528];
 /// ln 2 in two parts, the first so short that its multiples are exact.
-const LN_2: [f32; 2] = [0.693_359_4, -2.121_944_4e-4];
+const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 
 /// `x · numerator(x²) / denominator(x²)`, which is exactly 1 at `limit`.
 struct OddRational {

@@ -282,7 +282,9 @@ fn stepping(
             let results = builder.for_loop(bounds, carried, |inner, index, carried| {
                 body(inner, Mixed::Dynamic(index), carried)
             });
-            builder.ops.last_mut().map(|op| op.attributes.insert(SCHEDULED.into(), Attr::Unit));
+            if let Some(op) = builder.ops.last_mut() {
+                op.attributes.insert(SCHEDULED.into(), Attr::Unit);
+            }
             results
         }
     }

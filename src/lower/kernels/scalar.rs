@@ -50,7 +50,7 @@ fn point(builder: &mut Builder, op: &Structured, indices: &[Mixed]) {
     let results = body.inline(op.body, &args);
     let mut positions = ValueMap::default();
     take_indices(&mut body.ops, &mut |result, dim| {
-        drop(positions.insert(result, builder.materialise(indices[dim])))
+        positions.insert(result, builder.materialise(indices[dim]));
     });
     body.ops.iter_mut().for_each(|inner| inner.substitute(&positions));
     builder.ops.append(&mut body.ops);

@@ -294,6 +294,27 @@ func.func @slice(%x: tensor<16xf32>, %init: tensor<16xf32>) -> tensor<6xf32> {
 
 // -----
 
+// The slice of the initial tensor shows where the guard fails.
+// OPT: --pass-pipeline=builtin.module(iree-pcf-fuse-consumers)
+// HAS: !pcf.sref<6xf32
+// OPT: --scramble 1
+func.func @slice_of_guarded_writes(%x: tensor<16xf32>, %init: tensor<16xf32>, %c: i1) -> tensor<6xf32> {
+  %count = arith.constant 4 : index
+  %p = pcf.loop scope(#pcf.sequential) count(%count) execute(%ref = %init)[%i: index]
+      : (!pcf.sref<16xf32, sync(#pcf.sequential)>) -> (tensor<16xf32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %t = tensor.extract_slice %x[%at] [4] [1] : tensor<16xf32> to tensor<4xf32>
+    scf.if %c {
+      pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    }
+    pcf.return
+  }
+  %y = tensor.extract_slice %p[5] [6] [1] : tensor<16xf32> to tensor<6xf32>
+  return %y : tensor<6xf32>
+}
+
+// -----
+
 // OPT: --pass-pipeline=builtin.module(iree-pcf-fuse-consumers)
 // NOT: !pcf.sref<6xf32
 func.func @no_strided_slice(%x: tensor<16xf32>, %init: tensor<16xf32>) -> tensor<6xf32> {

@@ -69,6 +69,20 @@ func.func @positions(%table: tensor<7x3xi32>) -> tensor<21x19xi32> {
 
 // -----
 
+// Slices of undefined tensors are one class, whose views must not be composed without end.
+// OPT: --target ../tiny_caches.json --max-nodes 20000
+// NOT tensor: tensor.extract_slice
+func.func @undefined(%x: tensor<4xf32>, %i: index) -> tensor<4xf32> {
+  %e = tensor.empty() : tensor<4xf32>
+  %c2 = arith.constant 2 : index
+  %at = arith.remui %i, %c2 : index
+  %half = tensor.extract_slice %e[%at] [2] [1] : tensor<4xf32> to tensor<2xf32>
+  %y = tensor.insert_slice %half into %x[0] [2] [1] : tensor<2xf32> into tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
 // A producer under a broadcast is stored, and not computed again for each row.
 // OPT: --threads 1
 // COUNT tensor 2: linalg.generic
