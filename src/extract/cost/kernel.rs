@@ -73,11 +73,14 @@ pub struct LoopNest<'a> {
     frame: Work,
 }
 
+/// An element type, and the bits of each stride.
+type Strides = (Type, Vec<u64>);
+
 /// One kind of nest under each schedule that was offered for it. A model has many equal kernels,
 /// so the prices of their loads are remembered.
 pub struct Offers<'a> {
     pub nests: Vec<LoopNest<'a>>,
-    loads: Mutex<FxHashMap<(Type, Vec<u64>), Arc<[Work]>>>,
+    loads: Mutex<FxHashMap<Strides, Arc<[Work]>>>,
 }
 
 impl<'a> Offers<'a> {

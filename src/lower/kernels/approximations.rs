@@ -19,7 +19,7 @@ struct OddRational {
 const ERF: OddRational = OddRational {
     limit: 3.714_243_7,
     numerator: &[
-        1.128_379_1,
+        std::f32::consts::FRAC_2_SQRT_PI.next_down(),
         0.190_404_34,
         0.052_748_45,
         0.003_765_527,
