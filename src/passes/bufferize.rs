@@ -1,13 +1,14 @@
 //! The passes from tensors to buffers, as selections of what `opt` does there.
 
 use super::{Settings, Takes};
-use crate::Result;
+
 use crate::extract::places::{
     self, Access, Chosen, Convention, Expense, Layouts, Placement, Role, accesses, is_delivery,
 };
-use crate::ir::{Attr, Bufferization, Op, Scf, Slice, Tensor, Value, ValueMap};
+use crate::ir::{Attr, Block, Bufferization, Builtin, Op, Scf, Slice, Tensor, Value, ValueMap};
 use crate::rules::Rules;
-use crate::{Options, lower};
+use crate::{Error, Options, Result, lower};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const IDENTITY: &str = "identity-layout-map";
 const LAYOUTS: Takes = Takes::OneOf(&[IDENTITY, "fully-dynamic-layout-map", "infer-layout-map"]);
@@ -50,7 +51,7 @@ pub(super) fn one_shot(module: &mut Op, settings: &Settings) -> Result<()> {
         });
     }
     if conflicts {
-        return Err(crate::Error::new("`print-conflicts` needs `test-analysis-only`"));
+        return Err(Error::new("`print-conflicts` needs `test-analysis-only`"));
     }
     as_module(module, |module| {
         let chosen = places::choose(module, &Rules::load(&options)?, &options, convention)?;
@@ -60,11 +61,11 @@ pub(super) fn one_shot(module: &mut Op, settings: &Settings) -> Result<()> {
 
 /// Runs `stage` on the op if it is a module, else on a module of just that op.
 fn as_module(op: &mut Op, stage: impl FnOnce(&mut Op) -> Result<()>) -> Result<()> {
-    if op.is(crate::ir::Builtin::Module) {
+    if op.is(Builtin::Module) {
         return stage(op);
     }
-    let body = crate::ir::Block { args: vec![], ops: vec![op.clone()] };
-    let mut module = Op::new(crate::ir::Builtin::Module, &[], &[]).with_region(body);
+    let body = Block { args: vec![], ops: vec![op.clone()] };
+    let mut module = Op::new(Builtin::Module, &[], &[]).with_region(body);
     stage(&mut module)?;
     *op = module.body_mut().ops.remove(0);
     Ok(())
@@ -93,8 +94,7 @@ fn analyse(op: &mut Op, options: &Options, convention: Convention, visit: Visit)
 
 /// An operand is in place unless the op copies it, or writes its result somewhere else.
 fn mark_operands(function: &mut Op, placement: &Placement, options: &Options) {
-    let copied: rustc_hash::FxHashSet<_> =
-        placement.copies.values().map(|c| (c.source, c.span)).collect();
+    let copied: FxHashSet<_> = placement.copies.values().map(|c| (c.source, c.span)).collect();
     function.walk_mut(&mut |op| {
         let accesses = accesses(op, &options.bufferizable_ops).unwrap_or_default();
         let verdict = |(nth, operand): (usize, &Value)| {
@@ -118,7 +118,7 @@ fn mark_operands(function: &mut Op, placement: &Placement, options: &Options) {
 }
 
 fn mark_conflicts(function: &mut Op, staged: &Op, placement: &Placement) {
-    let mut marks = rustc_hash::FxHashMap::<_, Vec<String>>::default();
+    let mut marks = FxHashMap::<_, Vec<String>>::default();
     let reasons = places::reasons(staged, placement).into_iter();
     let conflicts =
         reasons.filter(|reason| reason.expense == Expense::Copy && !reason.involved.is_empty());
@@ -169,12 +169,12 @@ struct Chains<'a> {
     placement: &'a Placement,
     options: &'a Options,
     uses: ValueMap<usize>,
-    empties: rustc_hash::FxHashSet<Value>,
+    empties: FxHashSet<Value>,
 }
 
 impl Chains<'_> {
     /// Everything but the empty tensors, so that the pass removes nothing else.
-    fn unused_results(&self, function: &Op) -> rustc_hash::FxHashSet<Value> {
+    fn unused_results(&self, function: &Op) -> FxHashSet<Value> {
         &function.defined_within() - &self.empties
     }
 

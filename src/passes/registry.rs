@@ -44,7 +44,7 @@ pub(super) const PASSES: &[Pass] = &[
     pass("eliminate-empty-tensors", bufferize::eliminate_empty_tensors),
     pass("empty-tensor-to-alloc-tensor", |op, _| {
         op.walk_mut(&mut bufferize::empty_to_alloc);
-        Ok(())
+        infallible(op, |function, _| simplify(function))
     }),
     pass("transform-interpreter", transform::interpret)
         .on_whole_module()

@@ -196,3 +196,43 @@ func.func @unknown(%t: tensor<8xf32>) -> tensor<8xf32> {
 func.func @sparse(%t: tensor<8xf32, #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>>) {
   return
 }
+
+// -----
+
+// The tile is computed before the slice's old contents are read, so it cannot be computed there.
+// OPT: --emit memref --without fusion,tiling
+func.func @old_contents(%init: tensor<16xindex>, %a: tensor<16xindex> {bufferization.writable = false}, %m: memref<2xindex>) -> tensor<16xindex> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = pcf.generic scope(#pcf.sequential)
+    execute(%ref = %init)[%id: index, %n: index] : (!pcf.sref<16xindex, #pcf.sequential>) -> (tensor<16xindex>) {
+    %tile = arith.muli %a, %a : tensor<16xindex>
+    %new = tensor.extract %tile[%c1] : tensor<16xindex>
+    memref.store %new, %m[%c0] : memref<2xindex>
+    %before = pcf.read_slice %ref[0] [16] [1] : !pcf.sref<16xindex, #pcf.sequential> to tensor<16xindex>
+    %old = tensor.extract %before[%c1] : tensor<16xindex>
+    memref.store %old, %m[%c1] : memref<2xindex>
+    pcf.write_slice %tile into %ref[0] [16] [1] : tensor<16xindex> into !pcf.sref<16xindex, #pcf.sequential>
+    pcf.return
+  }
+  return %r : tensor<16xindex>
+}
+
+// -----
+
+// Every worker updates the same undefined tensor, and each needs a buffer of its own for that.
+// OPT: --emit memref --without fusion,tiling
+// ORDER: pcf.loop ; memref.alloc
+func.func @shared_scratch(%m: memref<4xindex>) {
+  %c4 = arith.constant 4 : index
+  %scratch = bufferization.alloc_tensor() : tensor<4xindex>
+  pcf.loop scope(#iree_codegen.workgroup_scope) count(%c4) execute[%i: index] {
+    %at = memref.load %m[%i] : memref<4xindex>
+    %k = arith.remui %at, %c4 : index
+    %u = tensor.insert %i into %scratch[%k] : tensor<4xindex>
+    %x = tensor.extract %u[%k] : tensor<4xindex>
+    memref.store %x, %m[%i] : memref<4xindex>
+    pcf.return
+  }
+  return
+}
