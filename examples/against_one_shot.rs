@@ -60,7 +60,8 @@ fn compare(steps: &[Vec<u8>], options: &Options) -> Result<Option<Comparison>> {
     let Ok(printed) = upstream(&program.text) else { return Ok(None) };
     let theirs = Module::parse("upstream.mlir", &printed)?;
     let module = Module::parse("generated.mlir", &program.text)?;
-    let ours = module.optimise(options, Stage::Memref)?.program;
+    let optimised = module.optimise(options, Stage::Memref);
+    let ours = optimised.map_err(|error| format!("{error}\n{}", program.text))?.program;
     let (mut totals, mut returned) = ([Bytes::default(); 2], 0);
     for case in cases(module.function(None)?, &program.pins, 1, &RunOptions::default())? {
         let checked = case.check(ours.function(None)?, Tolerance::Exact);
@@ -102,14 +103,26 @@ fn main() -> Result<()> {
             .map(|_| random.random::<[u8; 32]>().to_vec())
             .collect()
     };
-    let (mut all, mut tried) = (vec![], 0);
+    let (mut all, mut tried, mut faults) = (vec![], 0, 0);
     while all.len() < wanted && tried < 10 * wanted {
         let batch: Vec<_> = (all.len()..wanted).map(|_| steps()).collect();
         let compared = batch.par_iter().map(|steps| compare(steps, &options));
-        all.extend(compared.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        for outcome in compared.collect::<Vec<_>>() {
+            match outcome {
+                Ok(comparison) => all.extend(comparison),
+                Err(fault) => {
+                    eprintln!("{fault}");
+                    faults += 1;
+                }
+            }
+        }
         tried += batch.len();
     }
-    println!("{} programs; MLIR could not bufferize {} more", all.len(), tried - all.len());
+    println!(
+        "{} programs; MLIR could not bufferize {} more",
+        all.len(),
+        tried - all.len() - faults
+    );
     report("allocated", &all, |bytes| bytes.allocated);
     println!("of which results: {} bytes", all.iter().map(|each| each.returned).sum::<u64>());
     report("copied", &all, |bytes| bytes.copied);
@@ -118,6 +131,9 @@ fn main() -> Result<()> {
             let note = format!("// {ours:?} against {theirs:?}, {returned} returned\n");
             fs::write(format!("{folder}/{nth}.mlir"), note + text)?;
         }
+    }
+    if faults > 0 {
+        return Err(format!("nestegg failed on {faults} more programs").into());
     }
     Ok(())
 }

@@ -96,7 +96,7 @@ pub fn solve<'a>(
             (Key::Overwrite(..), ..) => saves_copy + 1,
             _ => saves_copy,
         };
-        if rank == 0 || !dice.as_mut().is_some_and(|dice| dice.below(8) == 0) {
+        if rank == 0 || dice.as_mut().is_none_or(|dice| dice.below(8) != 0) {
             ranked.push((rank, buffers.traffic(proposal), proposal));
         }
     }
@@ -166,7 +166,8 @@ fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
     for (_, is_fresh, _, root) in roots {
         let worker = flow.workers(buffers.anchor(root)).next().map(|entry| entry.block);
         let hosts = pools.entry((worker, model.nodes[root].value.ty().element())).or_default();
-        let wanted = is_fresh && offered[root] && !dice.as_mut().is_some_and(|d| d.below(4) == 0);
+        let wanted =
+            is_fresh && offered[root] && dice.as_mut().is_none_or(|dice| dice.below(4) != 0);
         let mut candidates = hosts.iter().rev().take(if wanted { MOST_HOSTS } else { 0 });
         if !candidates.any(|&host| move_into(buffers, root, host)) {
             hosts.push(root);
