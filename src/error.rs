@@ -10,6 +10,8 @@ pub struct Error {
     span: Option<Span>,
     /// A second place that the cause involves, and its part in it.
     note: Option<Box<(Span, String)>>,
+    /// Nothing is known to be wrong with the program: it met a limit, or cannot be run.
+    pub(crate) undecided: bool,
 }
 
 /// The result of anything that can refuse its input.
@@ -17,7 +19,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, note: None }
+        Self { message: message.into(), span: None, note: None, undecided: false }
+    }
+
+    pub(crate) fn undecided(message: impl Into<String>) -> Self {
+        Self { undecided: true, ..Self::new(message) }
     }
 
     pub(crate) fn at(span: Span, message: impl Into<String>) -> Self {
@@ -49,6 +55,6 @@ impl Error {
             .annotation(AnnotationKind::Primary.span(span.first_line(text)))
             .annotations(note);
         let report = [Level::ERROR.no_name().primary_title(&self.message).element(snippet)];
-        Self::new(Renderer::plain().render(&report))
+        Self { undecided: self.undecided, ..Self::new(Renderer::plain().render(&report)) }
     }
 }

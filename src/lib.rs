@@ -26,11 +26,12 @@ pub use options::{Objective, Options, Stage};
 pub use pipeline::Optimised;
 pub use rules::{Limits, RuleFile, Stop};
 
-/// What this crate's own tests need. It is not part of the API, and may change in any release.
+/// What this crate's own command and tests need. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::pipeline::bufferized;
+    pub use crate::rules::{Rule, catalogue};
     pub use crate::stages::Stages;
 }

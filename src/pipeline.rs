@@ -39,9 +39,19 @@ impl Module {
 
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
-        let (rules, mut module) = (Rules::load(options)?, self.specialised(options)?);
-        run(&mut module.root, &rules, options, stage).map_err(|error| self.locate(error))?;
-        Ok(Optimised::new(module, &rules))
+        let rules = Rules::load(options)?;
+        Ok(Optimised::new(self.optimise_with(&rules, options, stage)?, &rules))
+    }
+
+    pub(crate) fn optimise_with(
+        &self,
+        rules: &Rules,
+        options: &Options,
+        stage: Stage,
+    ) -> Result<Self> {
+        let mut module = self.specialised(options)?;
+        run(&mut module.root, rules, options, stage).map_err(|error| self.locate(error))?;
+        Ok(module)
     }
 
     /// The terms that `optimise` chooses, as s-expressions.

@@ -7,10 +7,23 @@ use crate::{Array, Error, Executable, Function, Outcome, Result, RunOptions};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tolerance {
     /// The same bits, except that any NaN stands for any other.
-    Exact = 0,
+    Exact,
     /// The C library's functions against the interpreter's.
-    Library = 64,
-    FastMath = 2048,
+    Library,
+    FastMath,
+    /// As `FastMath`, with the array's median size added to the value's: in a long sum that cancels,
+    /// the error follows the terms and not the result.
+    Cancelling,
+}
+
+impl Tolerance {
+    fn epsilons(self) -> f64 {
+        match self {
+            Self::Exact => 0.0,
+            Self::Library => 64.0,
+            Self::FastMath | Self::Cancelling => 2048.0,
+        }
+    }
 }
 
 /// An input on which the original is defined, and what it does there.
@@ -19,6 +32,7 @@ pub struct Case<'m> {
     pub(super) function: Function<'m>,
     pub(super) inputs: Vec<Array>,
     pub(super) options: RunOptions,
+    pub(super) allow_leaks: bool,
     pub expected: Outcome,
 }
 
@@ -56,12 +70,13 @@ impl Case<'_> {
         };
         let inputs: Vec<String> = self.inputs.iter().map(describe).collect();
         let aliased = if self.options.alias_memrefs { ", memrefs aliased" } else { "" };
-        Error::new(format!("@{}({}){aliased}: {error}", self.function.name(), inputs.join(", ")))
+        let message = format!("@{}({}){aliased}: {error}", self.function.name(), inputs.join(", "));
+        if error.undecided { Error::undecided(message) } else { Error::new(message) }
     }
 
     fn compare(&self, outcome: Outcome, tolerance: Tolerance) -> Result<Outcome> {
         let expected = &self.expected;
-        if let (Some(leak), None) = (&outcome.leak, &expected.leak) {
+        if let (Some(leak), None, false) = (&outcome.leak, &expected.leak, self.allow_leaks) {
             return Err(leak.clone());
         }
         if outcome.results.len() != expected.results.len() {
@@ -98,10 +113,16 @@ fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Resu
         return Err(format!("has sizes {:?}, not {:?}", got.shape, want.shape));
     }
     let float = want.element.float_kind();
+    let floor = match float {
+        Some(kind) if tolerance == Tolerance::Cancelling => 1.0 + median_size(kind, want),
+        _ => 1.0,
+    };
     let agrees = |position: &usize| match (want.cells[*position], got.cells[*position]) {
         (None, _) => true,
         (_, None) => false,
-        (Some(a), Some(b)) => a == b || float.is_some_and(|kind| close(kind, a, b, tolerance)),
+        (Some(a), Some(b)) => {
+            a == b || float.is_some_and(|kind| close(kind, a, b, tolerance, floor))
+        }
     };
     let mut wrong = (0..want.cells.len()).filter(|position| !agrees(position));
     let Some(first) = wrong.next() else { return Ok(()) };
@@ -113,11 +134,18 @@ fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Resu
     ))
 }
 
-fn close(kind: FloatKind, a: u64, b: u64, tolerance: Tolerance) -> bool {
+fn median_size(kind: FloatKind, array: &Array) -> f64 {
+    let sizes = array.cells.iter().flatten().map(|bits| kind.value_of(*bits).abs());
+    let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite()).collect();
+    let Some(last) = sizes.len().checked_sub(1) else { return 0.0 };
+    *sizes.select_nth_unstable_by(last / 2, f64::total_cmp).1
+}
+
+fn close(kind: FloatKind, a: u64, b: u64, tolerance: Tolerance, floor: f64) -> bool {
     let (x, y) = (kind.value_of(a), kind.value_of(b));
     let epsilon = kind.value_of(kind.to_bits(1.0) + 1) - 1.0;
     // The narrow types would otherwise be allowed to differ by more than their value.
-    let slack = (f64::from(tolerance as u32) * epsilon).min(0.125);
+    let slack = (tolerance.epsilons() * epsilon).min(0.125);
     x.is_nan() && y.is_nan()
-        || slack > 0.0 && x.is_finite() && (x - y).abs() <= slack * (1.0 + x.abs())
+        || slack > 0.0 && x.is_finite() && (x - y).abs() <= slack * (floor + x.abs())
 }

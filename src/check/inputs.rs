@@ -6,9 +6,9 @@ use crate::ir::{Arith, Bufferization, Math, MemRef, Op, OpKind, Scf, Type};
 use crate::{Array, Error, Function, Result, RunOptions};
 use fastrand::Rng;
 
-const SIZES: [i64; 8] = [5, 19, 8, 1, 0, 13, 4, 32];
+pub(super) const SIZES: [i64; 8] = [5, 19, 8, 1, 0, 13, 4, 32];
 const INTEGERS: [i64; 9] = [0, 1, 1, 2, 3, 4, 4, 5, 8];
-const SPECIALS: [f64; 5] = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+pub(super) const SPECIALS: [f64; 5] = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 const ATTEMPTS: usize = 48;
 /// A function that takes long gets fewer cases.
 const ENOUGH_STEPS: u64 = 500_000;
@@ -53,7 +53,9 @@ pub fn cases<'m>(
             &mut Rng::with_seed(options.seed),
         )?;
         match function.interpret(&inputs, &options) {
-            Ok(expected) => found.push(Case { function, inputs, options, expected }),
+            Ok(expected) => {
+                found.push(Case { function, inputs, options, allow_leaks: false, expected })
+            }
             Err(error) if pinned > 0 && !options.alias_memrefs => return Err(error),
             Err(error) => last_error = Some(error),
         }
@@ -72,12 +74,12 @@ pub fn cases<'m>(
 }
 
 /// Ops that show a NaN's bits, or may give either zero.
-fn has_loose_specials(op: &Op) -> bool {
+pub(super) fn has_loose_specials(op: &Op) -> bool {
     op.is(Arith::Bitcast) || op.is(Arith::MaxNumF) || op.is(Arith::MinNumF) || op.is(Math::CopySign)
 }
 
 /// Ops whose result is unspecified when their operands overlap.
-fn forbids_aliases(op: &Op) -> bool {
+pub(super) fn forbids_aliases(op: &Op) -> bool {
     matches!(
         op.kind,
         OpKind::Linalg(_)
@@ -112,32 +114,57 @@ fn draw(
             }
             _ => ty.shape().iter().map(|dim| dim.unwrap_or(size)).collect(),
         };
-        let (element, number) = (ty.element(), Number::of(ty.element())?);
-        let length = shape
-            .iter()
-            .try_fold(1_i64, |length, size| length.checked_mul(*size))
-            .filter(|n| *n < 1 << 26);
-        let length =
-            length.ok_or_else(|| function.refuse(format!("{ty} is too large to interpret")))?;
-        // Integers that are spread out find more faults, but most are no valid index.
-        let spread = ty != element && !element.is_index() && attempt.is_multiple_of(2);
-        let mut cell = |_| {
-            Some(match number.float {
-                Some(kind) => kind.to_bits(random.f64() * 4.0 - 2.0),
-                None if spread => number.wrap(random.i128(-200..200)),
-                None => number.wrap(
-                    INTEGERS.get(random.usize(..=INTEGERS.len())).map_or(size, |n| *n).into(),
-                ),
-            })
-        };
-        let mut cells: Vec<_> = (0..length).map(&mut cell).collect();
-        if let Some(kind) = number.float.filter(|_| specials && length > 0) {
-            for _ in 0..3.min(length) {
-                cells[random.usize(..length as usize)] =
-                    random.choice(SPECIALS).map(|value| kind.to_bits(value));
-            }
-        }
-        Ok(Array { element, shape, cells })
+        array(
+            function,
+            ty,
+            shape,
+            Values { size, spread: attempt.is_multiple_of(2), specials },
+            random,
+        )
     };
     function.argument_types().into_iter().map(input).collect()
+}
+
+/// What an array's elements are drawn from.
+#[derive(Clone, Copy)]
+pub(super) struct Values {
+    /// One more integer to choose among the small ones.
+    pub size: i64,
+    pub spread: bool,
+    pub specials: bool,
+}
+
+pub(super) fn array(
+    function: Function,
+    ty: Type,
+    shape: Vec<i64>,
+    values: Values,
+    random: &mut Rng,
+) -> Result<Array> {
+    let (element, number) = (ty.element(), Number::of(ty.element())?);
+    let length = shape
+        .iter()
+        .try_fold(1_i64, |length, size| length.checked_mul(*size))
+        .filter(|n| *n < 1 << 26);
+    let length =
+        length.ok_or_else(|| function.refuse(format!("{ty} is too large to interpret")))?;
+    // Integers that are spread out find more faults, but most are no valid index.
+    let spread = ty != element && !element.is_index() && values.spread;
+    let mut cell = |_| {
+        Some(match number.float {
+            Some(kind) => kind.to_bits(random.f64() * 4.0 - 2.0),
+            None if spread => number.wrap(random.i128(-200..200)),
+            None => number.wrap(
+                INTEGERS.get(random.usize(..=INTEGERS.len())).map_or(values.size, |n| *n).into(),
+            ),
+        })
+    };
+    let mut cells: Vec<_> = (0..length).map(&mut cell).collect();
+    if let Some(kind) = number.float.filter(|_| values.specials && length > 0) {
+        for _ in 0..3.min(length) {
+            cells[random.usize(..length as usize)] =
+                random.choice(SPECIALS).map(|value| kind.to_bits(value));
+        }
+    }
+    Ok(Array { element, shape, cells })
 }

@@ -1,9 +1,12 @@
 //! Arguments and printing: one file a command.
 
+mod check;
 mod explain;
 mod files;
 mod fmt;
 mod opt;
+mod report;
+mod rules;
 mod run;
 mod tuning;
 
@@ -25,6 +28,11 @@ enum Command {
     Run(run::Arguments),
     /// Say why each allocation and copy that is left is there
     Explain(explain::Arguments),
+    /// Look for an input on which two programs differ, or a program and its optimised forms
+    Check(check::Arguments),
+    /// List, print and test rules
+    #[command(subcommand)]
+    Rules(rules::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -33,6 +41,8 @@ pub fn main() -> ExitCode {
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Rules(command) => rules::run(&command),
     };
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.

@@ -97,10 +97,10 @@ impl Worker<'_> {
 
     pub fn call(&mut self, name: &str, args: Vec<Val>) -> Result<Vec<Val>> {
         let Some(routine) = self.program.functions.get(name) else {
-            return Err(Error::new(format!("cannot run @{name}, which has no body")));
+            return Err(Error::undecided(format!("cannot run @{name}, which has no body")));
         };
         if self.calls == MAX_CALL_DEPTH {
-            return Err(Error::new(format!(
+            return Err(Error::undecided(format!(
                 "stopped at the limit of {MAX_CALL_DEPTH} nested calls"
             )));
         }

@@ -160,8 +160,8 @@ impl Worker<'_> {
             .symbols
             .get(&*name)
             .filter(|global| global.attr("initial_value").is_some());
-        let global =
-            global.ok_or_else(|| Error::new(format!("cannot read @{name}, which is external")))?;
+        let global = global
+            .ok_or_else(|| Error::undecided(format!("cannot read @{name}, which is external")))?;
         let contents = self.constant(ty, global.attr("initial_value"))?;
         let view = self.spill(ty, &contents, Origin::Global, global.int("alignment"))?;
         self.world.memory.buffers[view.buffer].read_only = global.attr("constant").is_some();

@@ -45,6 +45,8 @@ pub struct RunOptions {
     pub(crate) record_reads: bool,
     /// Passes one buffer for all memref arguments of one type and size.
     pub(crate) alias_memrefs: bool,
+    /// A buffer that stands for a tensor result need not be an allocation of its own.
+    pub(crate) any_results: bool,
 }
 
 impl Default for RunOptions {
@@ -56,6 +58,7 @@ impl Default for RunOptions {
             workers: 2,
             record_reads: false,
             alias_memrefs: false,
+            any_results: false,
         }
     }
 }
@@ -268,7 +271,7 @@ impl<'m> Function<'m> {
                 && buffer.freed_at.is_none()
                 && !returned.contains(&view.buffer);
             if original.result_types().get(position).is_some_and(|ty| ty.is_tensor())
-                && !(is_whole && is_own)
+                && !(is_whole && is_own || worker.options.any_results)
             {
                 return Err(Error::new(format!(
                     "result {position} is not a whole allocation of its own"

@@ -15,7 +15,7 @@ impl Number {
     pub fn of(ty: Type) -> Result<Self> {
         match ty.width() {
             Some(width @ 1..=64) => Ok(Self { width, float: ty.float_kind() }),
-            _ => Err(Error::new(format!("cannot run a program with elements of type {ty}"))),
+            _ => Err(Error::undecided(format!("cannot run a program with elements of type {ty}"))),
         }
     }
 

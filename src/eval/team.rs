@@ -55,7 +55,7 @@ impl Worker<'_> {
     /// Each worker gets a thread only so that it can stop halfway: they still take turns.
     fn team_with_barriers(&mut self, code: &Code, size: i64, job: Job) -> Result<()> {
         if size > MAX_WAITING {
-            return Err(Error::new(format!(
+            return Err(Error::undecided(format!(
                 "stopped at the limit of {MAX_WAITING} workers at a barrier"
             )));
         }
@@ -85,7 +85,8 @@ impl Worker<'_> {
                 };
                 let thread =
                     std::thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, run);
-                thread.map_err(|error| Error::new(format!("cannot start a worker: {error}")))?;
+                thread
+                    .map_err(|error| Error::undecided(format!("cannot start a worker: {error}")))?;
                 members.push((give, take));
             }
             loop {
@@ -118,7 +119,7 @@ impl Worker<'_> {
         match &self.seat {
             Seat::Alone => Ok(()),
             Seat::Unbroken => {
-                Err(Error::new("the interpreter cannot run a barrier in a called function"))
+                Err(Error::undecided("the interpreter cannot run a barrier in a called function"))
             }
             Seat::Waiting { turns, back, .. } => {
                 back.send((std::mem::take(&mut self.world), None)).map_err(|_| abandoned())?;

@@ -37,7 +37,7 @@ pub struct Worker<'p> {
 }
 
 pub fn unsupported(kind: OpKind) -> Error {
-    Error::new(format!("the interpreter cannot run this `{}`", kind.name()))
+    Error::undecided(format!("the interpreter cannot run this `{}`", kind.name()))
 }
 
 /// Checks what a shaped type promises, since lowered code relies on it.
@@ -61,9 +61,10 @@ impl Worker<'_> {
     pub fn spend(&mut self, steps: u64) -> Result<()> {
         self.world.steps = self.world.steps.saturating_add(steps);
         match self.world.steps > self.options.max_steps {
-            true => {
-                Err(Error::new(format!("stopped at the limit of {} steps", self.options.max_steps)))
-            }
+            true => Err(Error::undecided(format!(
+                "stopped at the limit of {} steps",
+                self.options.max_steps
+            ))),
             false => Ok(()),
         }
     }
@@ -83,7 +84,9 @@ impl Worker<'_> {
         world.tensor_cells = world.tensor_cells.saturating_add(cells);
         if world.tensor_cells > room {
             let limit = self.options.max_memory;
-            return Err(Error::new(format!("stopped at the limit of {limit} bytes of memory")));
+            return Err(Error::undecided(format!(
+                "stopped at the limit of {limit} bytes of memory"
+            )));
         }
         self.spend(cells / 16)
     }
@@ -142,7 +145,7 @@ impl Worker<'_> {
         for (at, cell) in view.layout.positions().into_iter().zip(&array.cells) {
             *cells
                 .get_mut(at as usize)
-                .ok_or_else(|| Error::new(format!("cannot lay out {ty}")))? = *cell;
+                .ok_or_else(|| Error::undecided(format!("cannot lay out {ty}")))? = *cell;
         }
         Ok(view)
     }

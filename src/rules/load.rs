@@ -1,9 +1,11 @@
 //! Turns `.egg` files into an e-graph that is ready to take a function.
 
+use super::catalogue::Rule;
+use super::examples::Example;
 use super::{RuleFile, primitives};
 use crate::{Error, Options, Result};
 use egglog::EGraph;
-use egglog::ast::{Command, Schedule, Span};
+use egglog::ast::{Command, GenericRewrite, GenericRule, Schedule, Span};
 
 macro_rules! embedded {
     ($($name:literal),*) => {
@@ -28,23 +30,33 @@ const BUILT_IN: &[(&str, &str)] = &embedded![
 ];
 
 /// The group of analyses. They choose nothing, so they are never dropped.
-const FACTS: &str = "facts";
+pub const FACTS: &str = "facts";
 /// Where `order.egg` runs users' groups, and their rules that name no group.
 pub const USER: &str = "user";
 
 pub struct Loaded {
     pub graph: EGraph,
     pub order: Vec<Schedule>,
+    /// Every rule of every file, whether it is kept or not.
+    pub rules: Vec<Rule>,
+    pub examples: Vec<Example>,
     /// The built-in groups, then those that users' files declare.
     groups: Vec<String>,
     built_in_groups: usize,
 }
 
-pub fn load(is_kept: &dyn Fn(&str) -> bool, options: &Options) -> Result<Loaded> {
+pub fn load(is_kept: &dyn Fn(&Rule) -> bool, options: &Options) -> Result<Loaded> {
     let mut graph = EGraph::default();
     graph.no_decomp = true;
     primitives::register(&mut graph).map_err(|error| Error::new(error.to_string()))?;
-    let mut loaded = Loaded { graph, order: vec![], groups: vec![], built_in_groups: 0 };
+    let mut loaded = Loaded {
+        graph,
+        order: vec![],
+        rules: vec![],
+        examples: vec![],
+        groups: vec![],
+        built_in_groups: 0,
+    };
     for (name, text) in BUILT_IN {
         loaded.add_file(name, text, is_kept)?;
     }
@@ -66,12 +78,16 @@ impl Loaded {
         &self.groups[self.built_in_groups..]
     }
 
-    fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&str) -> bool) -> Result<()> {
+    fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&Rule) -> bool) -> Result<()> {
         let mut order = vec![];
         for mut command in self.graph.parse_program(Some(name.into()), text)? {
+            if let Some(example) = Example::of(&command) {
+                self.examples.push(example);
+                continue;
+            }
             if let Some(span) = forbidden(&command) {
                 return Err(Error::new(format!(
-                    "{}\na rule file may only declare, state rules and facts, and give their order",
+                    "{}\na rule file may only declare, state rules, facts and examples, and give their order",
                     span.map_or(format!("In {name}: {command}"), Span::to_string)
                 )));
             }
@@ -82,13 +98,17 @@ impl Loaded {
                     continue;
                 }
                 Command::AddRuleset(_, group) => self.groups.push(group.clone()),
-                Command::Rewrite(group, ..)
-                | Command::BiRewrite(group, _)
-                | Command::Rule { rule: egglog::ast::GenericRule { ruleset: group, .. } } => {
+                Command::Rewrite(group, GenericRewrite { span, name, .. }, _)
+                | Command::BiRewrite(group, GenericRewrite { span, name, .. })
+                | Command::Rule { rule: GenericRule { ruleset: group, span, name, .. } } => {
                     if group.is_empty() {
                         *group = USER.into();
                     }
-                    if group != FACTS && !is_kept(group) {
+                    let rule = Rule::at(span, name, group);
+                    name.clone_from(&rule.name);
+                    let kept = group == FACTS || is_kept(&rule);
+                    self.rules.push(rule);
+                    if !kept {
                         continue;
                     }
                 }

@@ -1,14 +1,19 @@
 //! Loading rule files, and running them within limits.
 
+mod catalogue;
+mod examples;
 mod load;
 mod primitives;
+
+pub use catalogue::{Rule, catalogue};
 
 use crate::{Error, Options, Result};
 use egglog::ast::Schedule;
 use egglog::{EGraph, Write};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 /// A user's rules, in egglog's syntax.
@@ -72,41 +77,67 @@ struct Record {
     matches: BTreeMap<String, usize>,
 }
 
+type Filter = dyn Fn(&Rule) -> bool + Send + Sync;
+
 /// The loaded rules, and what they know of the target and the options.
 pub struct Rules {
     loaded: load::Loaded,
-    limits: Limits,
+    options: Options,
+    is_kept: Box<Filter>,
+    /// Clones of one `EGraph` share its list of changed tables, so two that change at the same time
+    /// lose each other's rows. Each thread therefore clones one that was loaded for it alone.
+    templates: Mutex<HashMap<ThreadId, EGraph>>,
     record: Mutex<Record>,
+}
+
+fn load_with_target(is_kept: &Filter, options: &Options) -> Result<load::Loaded> {
+    let mut loaded = load::load(is_kept, options)?;
+    let target = options.target.properties(options.thread_count());
+    loaded.graph.update(|mut state| {
+        if options.fast_math {
+            state.add("FastMath", egglog::RawValues(vec![]))?;
+        }
+        target.iter().try_for_each(|&(name, value)| state.set("target", name, value))
+    })?;
+    Ok(loaded)
 }
 
 impl Rules {
     pub fn load(options: &Options) -> Result<Self> {
-        let is_kept = |group: &str| {
-            !options.no_rules && !options.without.iter().any(|family| is_in(group, family))
-        };
-        Self::load_where(&is_kept, options)
+        Self::load_without(&[], options)
+    }
+
+    /// Also leaves out the rules of these names.
+    pub fn load_without(names: &[String], options: &Options) -> Result<Self> {
+        let (names, settings) = (names.to_vec(), options.clone());
+        let is_kept = move |rule: &Rule| rule.is_enabled(&settings) && !names.contains(&rule.name);
+        Self::load_where(Box::new(is_kept), options)
     }
 
     /// What a named pass runs.
     pub fn only(groups: &[&str], options: &Options) -> Result<Self> {
-        Self::load_where(&|group| groups.contains(&group), options)
+        let groups: Vec<String> = groups.iter().map(|&group| group.into()).collect();
+        Self::load_where(Box::new(move |rule| groups.contains(&rule.group)), options)
     }
 
-    fn load_where(is_kept: &dyn Fn(&str) -> bool, options: &Options) -> Result<Self> {
-        let mut loaded = load::load(is_kept, options)?;
-        let target = options.target.properties(options.thread_count());
-        loaded.graph.update(|mut state| {
-            if options.fast_math {
-                state.add("FastMath", egglog::RawValues(vec![]))?;
-            }
-            target.iter().try_for_each(|&(name, value)| state.set("target", name, value))
-        })?;
-        Ok(Self { loaded, limits: options.limits, record: Mutex::default() })
+    fn load_where(is_kept: Box<Filter>, options: &Options) -> Result<Self> {
+        let (loaded, options) = (load_with_target(&is_kept, options)?, options.clone());
+        Ok(Self { loaded, options, is_kept, templates: Mutex::default(), record: Mutex::default() })
     }
 
-    /// An e-graph with the language and the rules, and no terms yet.
+    /// An e-graph with the language and the rules, and no terms yet. Only this thread may change it.
     pub fn graph(&self) -> EGraph {
-        self.loaded.graph.clone()
+        let lock = || self.templates.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut templates, thread) = (lock(), std::thread::current().id());
+        if templates.is_empty() {
+            templates.insert(thread, self.loaded.graph.clone());
+        }
+        if let Some(template) = templates.get(&thread) {
+            return template.clone();
+        }
+        drop(templates);
+        let loaded = load_with_target(&self.is_kept, &self.options).expect("they loaded before");
+        lock().entry(thread).or_insert(loaded.graph).clone()
     }
 
     /// Runs the groups in their order. Each step of the order has the limits to itself, so a
@@ -115,7 +146,7 @@ impl Rules {
         let mut run = Run { rules: self, graph, started: Instant::now(), ceiling: 0, stop: None };
         for step in &self.loaded.order {
             (run.ceiling, run.stop) =
-                (run.graph.num_tuples().saturating_add(self.limits.nodes), None);
+                (run.graph.num_tuples().saturating_add(self.options.limits.nodes), None);
             run.schedule(step)?;
             let mut record = self.record();
             record.stop = record.stop.max(run.stop);
@@ -134,11 +165,6 @@ impl Rules {
     pub fn matches(&self) -> BTreeMap<String, usize> {
         self.record().matches.clone()
     }
-}
-
-/// A group named `a-b` is part of the group `a`.
-fn is_in(group: &str, family: &str) -> bool {
-    group.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
 struct Run<'a> {
@@ -171,7 +197,7 @@ impl Run<'_> {
         let mut round = 0;
         while round < rounds && self.schedule(schedule)? {
             round += 1;
-            if round >= self.rules.limits.iterations {
+            if round >= self.rules.options.limits.iterations {
                 self.stop.get_or_insert(Stop::IterationLimit);
             }
         }
@@ -181,7 +207,7 @@ impl Run<'_> {
     fn step(&mut self, group: &str) -> Result<bool> {
         if self.graph.num_tuples() > self.ceiling {
             self.stop.get_or_insert(Stop::NodeLimit);
-        } else if self.started.elapsed() > self.rules.limits.time {
+        } else if self.started.elapsed() > self.rules.options.limits.time {
             self.stop.get_or_insert(Stop::TimeLimit);
         }
         if self.stop.is_some() {
@@ -191,7 +217,9 @@ impl Run<'_> {
         let report = self.graph.step_rules(group).map_err(in_group)?;
         let mut record = self.rules.record();
         for (rule, &count) in report.num_matches_per_rule.iter().filter(|(_, count)| **count > 0) {
-            *record.matches.entry(rule.to_string()).or_default() += count;
+            // The two directions of a `birewrite` count as one rule.
+            let name = rule.strip_suffix("=>").or(rule.strip_suffix("<=")).unwrap_or(rule);
+            *record.matches.entry(name.into()).or_default() += count;
         }
         Ok(report.updated)
     }

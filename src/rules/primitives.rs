@@ -86,6 +86,16 @@ fn holds(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
+fn fixed_shape(sizes: &[i64]) -> Option<Shape> {
+    let size = |&size: &i64| (0..1 << 31).contains(&size).then(|| Index::from(size));
+    sizes.iter().map(size).collect()
+}
+
+fn pick(shape: Shape, dims: &[i64]) -> Option<Access> {
+    let dims = dims.iter().map(|&dim| natural(dim).filter(|&dim| dim < shape.len()));
+    Some(Access::projection(&shape, &dims.collect::<Option<Vec<_>>>()?))
+}
+
 /// Defined where the number and its reciprocal both have full precision.
 fn reciprocal(kind: FloatKind, bits: i64) -> Option<i64> {
     let limit = if kind == FloatKind::F16 { 2_f64.powi(14) } else { 2_f64.powi(126) };
@@ -107,6 +117,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
             Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
 
+        "shape-of"(size: i64) -> Shape = fixed_shape(&[size]);
+        "shape-of"(rows: i64, columns: i64) -> Shape = fixed_shape(&[rows, columns]);
         "shape-rank"(shape: Shape) -> i64 = Some(shape.len() as i64);
         "shape-size"(shape: Shape, dim: i64) -> i64 =
             Some(shape.get(natural(dim)?)?.estimate(ASSUMED_SIZE) as i64);
@@ -129,6 +141,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-contiguous-dim"(access: Access) -> i64 =
             access.rows.last()?.moving().find(|&(_, step)| step == 1).map(|(dim, _)| dim as i64);
         "access-whole"(shape: Shape) -> Access = Some(Access::identity(shape));
+        "access-pick"(shape: Shape, row: i64, column: i64) -> Access = pick(shape, &[row, column]);
         "access-leading"(access: Access, extents: Shape) -> Access = access.leading(extents);
         "access-crossed-tile"(view: Access, slice: Access) -> Access = Some(view.crossing(slice)?.0);
         "access-crossed-slice"(view: Access, slice: Access) -> Access = Some(view.crossing(slice)?.1);

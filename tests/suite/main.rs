@@ -1,6 +1,7 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
 mod buffers;
+mod check;
 mod checker;
 mod files_and_pipes;
 mod loop_schedules;
@@ -8,4 +9,5 @@ mod optimiser;
 mod ownership;
 mod property;
 mod random_programs;
+mod rules_check;
 mod run;

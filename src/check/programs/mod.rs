@@ -38,7 +38,10 @@ pub fn program(steps: &[Vec<u8>], continuous: bool) -> Program {
         vec![generator.scope.tensors.last().cloned().unwrap_or_else(|| generator.any())];
     let tensors = &generator.scope.tensors;
     results.extend(
-        extra_results.iter().filter(|n| **n >= 128).map(|n| tensors[n % tensors.len()].clone()),
+        extra_results
+            .iter()
+            .filter(|n| **n >= 128)
+            .filter_map(|n| Some(tensors[n.checked_rem(tensors.len())?].clone())),
     );
     let main = std::mem::take(&mut generator.scope);
     let dynamic = main.arguments.iter().map(|(argument, _)| &argument.shape);

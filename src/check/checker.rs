@@ -1,0 +1,274 @@
+//! Whether one program refines another, and whether the optimiser's forms of a program refine it.
+
+use super::explore::Explorer;
+use super::shrink::Shrinker;
+use super::{Case, Tolerance};
+use crate::ir::{OpKind, Type, TypeKind};
+use crate::rules::Rules;
+use crate::{Array, Error, Executable, Function, Module, Options, Result, Stage, Target};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// How hard to look for a difference. An error from any method means that it could not check.
+#[derive(Clone, Debug)]
+pub struct Checker {
+    pub options: Options,
+    pub seed: u64,
+    /// Valid cases for each function. If unset, 100, or fewer where they take long.
+    pub cases: Option<usize>,
+    pub max_steps: u64,
+    pub native: bool,
+    pub allow_leaks: bool,
+}
+
+#[derive(Debug)]
+pub enum Verdict {
+    /// No difference in this many valid cases.
+    Agrees(usize),
+    Differs(Box<Counterexample>),
+}
+
+#[derive(Debug)]
+pub struct Counterexample {
+    pub cause: String,
+    /// The name and the text of the original and, if there is one, of the program that differs.
+    pub programs: Vec<(String, String)>,
+    /// Absent where the optimiser itself failed.
+    pub call: Option<Call>,
+}
+
+#[derive(Debug)]
+pub struct Call {
+    /// The function's name in each program.
+    pub functions: [String; 2],
+    pub inputs: Vec<Array>,
+    pub seed: u64,
+    pub workers: u32,
+}
+
+/// A program that should refine the original.
+pub(super) struct Form {
+    pub module: Module,
+    /// How far nestegg lowered it, if nestegg made it.
+    pub stage: Option<Stage>,
+}
+
+/// Whether a counterexample is made small, or only found.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    Find,
+    Shrink,
+}
+
+/// The rules, loaded once for many programs.
+pub(super) struct Optimiser {
+    options: Options,
+    pub rules: Rules,
+    is_tiny: bool,
+}
+
+impl Optimiser {
+    /// A tiny machine's caches are so small, and its threads so cheap, that small shapes are tiled.
+    pub fn new(options: &Options, is_tiny: bool, without: &[String]) -> Result<Self> {
+        let mut options = options.clone();
+        if options.out_params {
+            return Err(Error::new(
+                "--out-params changes a function's arguments, so it cannot be checked",
+            ));
+        }
+        if is_tiny {
+            options.threads = Some(options.thread_count());
+            options.target = Target::from_json(include_str!("../../tests/files/tiny_caches.json"))?;
+        }
+        Ok(Self { rules: Rules::load_without(without, &options)?, options, is_tiny })
+    }
+
+    /// With `scramble`, an arbitrary program of the e-graph instead of the cheapest.
+    pub fn form(&self, module: &Module, stage: Stage, scramble: Option<u64>) -> Result<Form> {
+        let options =
+            Options { scramble: scramble.or(self.options.scramble), ..self.options.clone() };
+        let optimised =
+            catch_unwind(AssertUnwindSafe(|| module.optimise_with(&self.rules, &options, stage)));
+        let optimised = optimised.map_err(|_| Error::new("the optimiser panicked"))??;
+        let mut name = format!("nestegg's {stage:?} form").to_lowercase();
+        name.extend(scramble.map(|seed| format!(", drawn with seed {seed}")));
+        name.extend(self.is_tiny.then_some(", for tiny caches"));
+        Ok(Form { module: Module::parse(&name, &optimised.to_string())?, stage: Some(stage) })
+    }
+}
+
+impl Checker {
+    /// Whether each public function of `other` refines that of the same name in `original`.
+    pub fn pair(&self, original: &Module, other: &Module) -> Result<Verdict> {
+        self.compare(original, &[Form { module: other.clone(), stage: None }], &[], Effort::Shrink)
+    }
+
+    /// Compares a program with its optimised form at each stage, and with `alternatives` others.
+    pub fn optimised(&self, original: &Module, alternatives: u64) -> Result<Verdict> {
+        let own = Optimiser::new(&self.options, false, &[])?;
+        let tiny = Optimiser::new(&self.options, true, &[])?;
+        let stages =
+            if self.native { &[Stage::Cf][..] } else { &[Stage::Tensor, Stage::Memref, Stage::Cf] };
+        let chosen = stages.iter().map(|&stage| own.form(original, stage, None));
+        let drawn = (0..alternatives).map(|nth| {
+            [&tiny, &own][nth as usize % 2].form(
+                original,
+                Stage::Cf,
+                Some(self.seed.wrapping_add(nth)),
+            )
+        });
+        self.compare(
+            original,
+            &chosen.chain(drawn).collect::<Result<Vec<_>>>()?,
+            &[],
+            Effort::Shrink,
+        )
+    }
+
+    /// `starts` are valid numbers for the slots of the only public function, if any are known.
+    pub(super) fn compare(
+        &self,
+        original: &Module,
+        forms: &[Form],
+        starts: &[Vec<i64>],
+        effort: Effort,
+    ) -> Result<Verdict> {
+        let (mut cases, mut unchecked) = (0, None);
+        let functions = entry_points(original);
+        if functions.is_empty() {
+            return Err(Error::undecided(format!("{} defines no function", original.source.0)));
+        }
+        for &function in &functions {
+            match self.compare_function(function, functions.len() == 1, forms, starts, effort) {
+                Ok(Verdict::Agrees(count)) => cases += count,
+                Ok(differs) => return Ok(differs),
+                Err(error) => unchecked = unchecked.or(Some(error)),
+            }
+        }
+        unchecked.map_or(Ok(Verdict::Agrees(cases)), Err)
+    }
+
+    fn compare_function(
+        &self,
+        function: Function,
+        is_alone: bool,
+        forms: &[Form],
+        starts: &[Vec<i64>],
+        effort: Effort,
+    ) -> Result<Verdict> {
+        let others = forms.iter().map(|form| counterpart(function, is_alone, &form.module));
+        let others = others.collect::<Result<Vec<_>>>()?;
+        let mut explorer = Explorer::new(self, function, &others);
+        explorer.run.any_results = forms.iter().any(|form| form.stage.is_none());
+        // Native code cannot say that an input is invalid, so it stands in only where none can be.
+        let is_plain =
+            |ty: &Type| ty.element().float_kind().is_some() && !ty.shape().contains(&None);
+        if self.native && function.argument_types().iter().all(is_plain) {
+            explorer.compiled = Some(self.compile(function, function, None)?);
+        }
+        let cases = explorer.cases(starts)?;
+        let mut unchecked = None;
+        for (form, &other) in forms.iter().zip(&others) {
+            let compiled =
+                self.native.then(|| self.compile(function, other, form.stage)).transpose()?;
+            let tolerance = self.tolerance(function);
+            let check = |case: &Case| match &compiled {
+                Some(executable) => case.check_native(executable, tolerance),
+                None => case.check(other, tolerance).map(drop),
+            };
+            let failure = cases
+                .iter()
+                .find_map(|(draw, case)| Some((draw, case.clone(), check(case).err()?)));
+            let Some((draw, mut case, mut cause)) = failure else { continue };
+            if cause.undecided {
+                unchecked = Some(cause);
+                continue;
+            }
+            if effort == Effort::Shrink {
+                let fails = |case: &Case| check(case).err().filter(|error| !error.undecided);
+                (case, cause) = Shrinker::new(&explorer, &fails, case, cause).shrink(draw.clone());
+            }
+            let call = Call {
+                functions: [function, other].map(|function| function.name().into()),
+                inputs: case.inputs,
+                seed: case.options.seed,
+                workers: case.options.workers,
+            };
+            return Ok(Verdict::Differs(Box::new(Counterexample {
+                cause: format!("{} differs at {cause}", form.module.source.0),
+                programs: vec![(*function.module.source).clone(), (*form.module.source).clone()],
+                call: Some(call),
+            })));
+        }
+        unchecked.map_or(Ok(Verdict::Agrees(cases.len())), Err)
+    }
+
+    fn tolerance(&self, function: Function) -> Tolerance {
+        if self.options.fast_math {
+            Tolerance::Cancelling
+        } else if self.native && function.parent.any(&|op| matches!(op.kind, OpKind::Math(_))) {
+            Tolerance::Library
+        } else {
+            Tolerance::Exact
+        }
+    }
+
+    /// What is not yet lowered is lowered with no rules.
+    fn compile<'m>(
+        &self,
+        original: Function<'m>,
+        function: Function,
+        stage: Option<Stage>,
+    ) -> Result<Executable<'m>> {
+        if stage == Some(Stage::Cf) {
+            return Executable::compile(original, function);
+        }
+        let plain = Options {
+            no_rules: true,
+            threads: Some(self.options.thread_count()),
+            ..Options::default()
+        };
+        let lowered = function.module.optimise(&plain, Stage::Cf)?.program;
+        Executable::compile(original, lowered.function(Some(function.name()))?)
+    }
+}
+
+/// The public functions or, if there are none, all.
+fn entry_points(module: &Module) -> Vec<Function<'_>> {
+    let mut functions = module.functions();
+    if functions.iter().any(Function::is_public) {
+        functions.retain(Function::is_public);
+    }
+    functions
+}
+
+/// The function of the same name, or the only one on each side. It must take and give the same.
+fn counterpart<'m>(function: Function, is_alone: bool, module: &'m Module) -> Result<Function<'m>> {
+    let (name, file) = (function.name(), &module.source.0);
+    let twins = |module: &Module, of: Function| {
+        let namesakes = module.functions().into_iter().filter(|other| other.name() == name);
+        namesakes.take_while(|other| !std::ptr::eq(other.op, of.op)).count()
+    };
+    // Nested modules may each define the name.
+    let mut namesakes = module.functions().into_iter().filter(|other| other.name() == name);
+    let other = match (namesakes.nth(twins(function.module, function)), &entry_points(module)[..]) {
+        (Some(other), _) => other,
+        (None, [only]) if is_alone => *only,
+        _ => return Err(Error::new(format!("{file} does not define @{name}"))),
+    };
+    let kinds = |types: &[Type]| types.iter().map(|ty| ty.element()).collect::<Vec<_>>();
+    let arguments = function.argument_types();
+    let is_unranked = |ty: &Type| {
+        matches!(ty.kind(), TypeKind::UnrankedTensor { .. } | TypeKind::UnrankedMemRef { .. })
+    };
+    if arguments.iter().any(is_unranked) {
+        return Err(function.refuse("inputs cannot be generated for an unranked argument".into()));
+    }
+    if kinds(&arguments) != kinds(&other.argument_types())
+        || kinds(function.result_types()) != kinds(other.result_types())
+    {
+        return Err(other.refuse(format!(
+            "the number or the element types of the arguments and results of @{name} differ"
+        )));
+    }
+    Ok(other)
+}

@@ -1,0 +1,308 @@
+//! A random walk over the inputs on which a function is defined. It favours boundaries.
+
+use super::inputs::{SIZES, SPECIALS, Values, array, forbids_aliases, has_loose_specials};
+use super::slots::{Slots, is_integer_scalar};
+use super::{Case, Checker};
+use crate::eval::Number;
+use crate::ir::{Arith, Attr, FloatKind, Math, Op, Type};
+use crate::{Array, Error, Executable, Function, Result, RunOptions};
+use fastrand::Rng;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+
+const DEFAULT_CASES: usize = 100;
+/// Unless the number of cases is stated, a function that takes long gets fewer.
+const ENOUGH_WORK: u64 = 10_000_000;
+const BOUNDARY_SIZES: [i64; 20] =
+    [0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65];
+/// Once one input is valid, the walk stays below this many elements, or a multiple of the first's.
+const MOST_ELEMENTS: u64 = 1 << 14;
+/// Likewise for steps, since an extreme integer may bound a loop.
+const MOST_STEPS: u64 = 1 << 20;
+
+/// All that it takes to make an input again.
+#[derive(Clone)]
+pub struct Draw {
+    /// One for each slot.
+    pub numbers: Vec<i64>,
+    pub seed: u64,
+    /// Selects the kind of elements.
+    pub turn: usize,
+}
+
+pub struct Explorer<'m> {
+    pub slots: Slots,
+    function: Function<'m>,
+    checker: &'m Checker,
+    pub run: RunOptions,
+    /// Stands in for the interpreter.
+    pub compiled: Option<Executable<'m>>,
+    specials: &'static [f64],
+    may_alias: bool,
+    /// The programs' own constants and sizes, and their neighbours.
+    integers: Vec<i64>,
+    floats: Vec<f64>,
+}
+
+/// What it costs to make and run a case, in steps.
+pub fn work(case: &Case) -> u64 {
+    case.expected.steps + case.inputs.iter().map(|input| input.cells.len() as u64).sum::<u64>()
+}
+
+impl<'m> Explorer<'m> {
+    /// `others` only lend their constants, tile sizes among them.
+    pub fn new(checker: &'m Checker, function: Function<'m>, others: &[Function]) -> Self {
+        let holds = |test: fn(&Op) -> bool| function.parent.any(&test);
+        let specials = match () {
+            () if holds(|op| op.is(Arith::Bitcast) || op.is(Math::CopySign)) => &[],
+            () if holds(has_loose_specials) => &SPECIALS[2..],
+            () => &SPECIALS[..],
+        };
+        let (mut integers, mut floats) = (vec![], vec![]);
+        for program in others.iter().map(|other| other.parent).chain([function.parent]) {
+            program.walk(&mut |op| {
+                integers.extend(op.results.iter().flat_map(|value| value.ty().shape()).flatten());
+                match op.attr("value") {
+                    Some(Attr::Float(bits, ty)) => {
+                        floats.extend(ty.float_kind().map(|kind| kind.value_of(*bits)))
+                    }
+                    value => integers.extend(value.and_then(Attr::as_int)),
+                }
+            });
+        }
+        integers =
+            integers.iter().flat_map(|n: &i64| [-1, 0, 1].map(|by| n.wrapping_add(by))).collect();
+        integers.sort_unstable();
+        integers.dedup();
+        floats.retain(|value| value.is_normal());
+        let workers = checker.options.thread_count();
+        let run = RunOptions { max_steps: checker.max_steps, workers, ..RunOptions::default() };
+        let memrefs = function.argument_types().iter().filter(|ty| ty.is_memref()).count();
+        let may_alias = memrefs > 1 && !checker.native && !holds(forbids_aliases);
+        let slots = Slots::of(function);
+        Self {
+            slots,
+            function,
+            checker,
+            run,
+            compiled: None,
+            specials,
+            may_alias,
+            integers,
+            floats,
+        }
+    }
+
+    /// Distinct valid cases, of which one at least has no empty run-time size unless `starts` are given.
+    /// `starts` are numbers that are known to be valid.
+    pub fn cases(&self, starts: &[Vec<i64>]) -> Result<Vec<(Draw, Case<'m>)>> {
+        let wanted = self.checker.cases.unwrap_or(DEFAULT_CASES);
+        let search = if self.slots.scalars.is_empty() { 12 } else { 2000 };
+        let mut random = Rng::with_seed(self.checker.seed);
+        let (mut found, mut footholds, mut tried) = (vec![], starts.to_vec(), FxHashSet::default());
+        let (mut first_work, mut spent, mut undecided, mut refusal) = (None, 0, 0, None);
+        for attempt in 0..wanted.saturating_mul(20).saturating_add(search) {
+            let is_enough =
+                found.len() >= wanted || self.checker.cases.is_none() && spent > ENOUGH_WORK;
+            if if footholds.is_empty() { attempt >= search || undecided == 3 } else { is_enough } {
+                break;
+            }
+            let numbers = match (starts.get(attempt), random.choice(&footholds)) {
+                (Some(start), _) => start.clone(),
+                (_, Some(foothold)) => self.step_from(foothold, &mut random),
+                _ => self.guess(attempt, &mut random),
+            };
+            let allowance =
+                first_work.filter(|_| attempt >= starts.len()).map(|work: u64| 8 * work);
+            if self.elements(&numbers) > allowance.map_or(1 << 26, |n| n.max(MOST_ELEMENTS)) {
+                refusal.get_or_insert(Error::new("its inputs have more than 2^26 elements"));
+                continue;
+            }
+            let draw = Draw { numbers, seed: random.u16(..).into(), turn: attempt };
+            let inputs = self.inputs(&draw)?;
+            let contents: Vec<_> =
+                inputs.iter().map(|input| (&input.shape, &input.cells)).collect();
+            let alias_memrefs = self.may_alias && attempt % 5 == 4;
+            if !tried.insert(FxBuildHasher.hash_one((contents, alias_memrefs))) {
+                continue;
+            }
+            let max_steps =
+                allowance.map_or(u64::MAX, |n| n.max(MOST_STEPS)).min(self.run.max_steps);
+            let options =
+                RunOptions { seed: draw.seed, alias_memrefs, max_steps, ..self.run.clone() };
+            match self.case(inputs, options) {
+                // An empty input often does nothing, so it is kept only beside one that is not.
+                Ok(_) if footholds.is_empty() && self.is_empty(&draw.numbers) => {}
+                Ok(case) => {
+                    spent += work(&case);
+                    first_work =
+                        first_work.max(Some(work(&case)).filter(|_| found.len() <= starts.len()));
+                    footholds.extend((!self.is_empty(&draw.numbers)).then(|| draw.numbers.clone()));
+                    found.push((draw, case));
+                }
+                Err(error) => {
+                    undecided += usize::from(error.undecided);
+                    refusal = refusal.filter(|_| !error.undecided).or(Some(error));
+                }
+            }
+        }
+        if found.is_empty() {
+            let why = refusal.map(|error| format!(": {error}")).unwrap_or_default();
+            return Err(Error::undecided(format!(
+                "no valid input was found for @{}{why}",
+                self.function.name()
+            )));
+        }
+        Ok(found)
+    }
+
+    /// Runs the original within `options`. Other programs get the full limit of steps.
+    pub fn case(&self, inputs: Vec<Array>, options: RunOptions) -> Result<Case<'m>> {
+        let expected = match &self.compiled {
+            Some(executable) => executable.run(&inputs)?.0,
+            None => self.function.interpret(&inputs, &options)?,
+        };
+        let options = RunOptions { max_steps: self.run.max_steps, ..options };
+        Ok(Case {
+            function: self.function,
+            inputs,
+            options,
+            allow_leaks: self.checker.allow_leaks,
+            expected,
+        })
+    }
+
+    fn is_empty(&self, numbers: &[i64]) -> bool {
+        self.slots.sizes(numbers).any(|size| size == 0)
+    }
+
+    fn shapes(&self, numbers: &[i64]) -> Vec<Vec<i64>> {
+        let mut sizes = self.slots.sizes(numbers);
+        let shape =
+            |ty: &Type| ty.shape().iter().filter_map(|dim| dim.or_else(|| sizes.next())).collect();
+        self.function.argument_types().iter().map(shape).collect()
+    }
+
+    /// Of the largest argument, if none of its sizes were 0.
+    fn elements(&self, numbers: &[i64]) -> u64 {
+        let count = |shape: &Vec<i64>| {
+            shape.iter().fold(1_u64, |n, size| n.saturating_mul((*size).max(1) as u64))
+        };
+        self.shapes(numbers).iter().map(count).max().unwrap_or(0)
+    }
+
+    fn size(&self, random: &mut Rng) -> i64 {
+        let own = random
+            .choice(&self.integers)
+            .filter(|size| (0..=4097).contains(*size) && random.u8(..4) == 0);
+        *own.unwrap_or(&BOUNDARY_SIZES[random.usize(..BOUNDARY_SIZES.len())])
+    }
+
+    fn extreme_integer(&self, number: Number, random: &mut Rng) -> u64 {
+        let most = (1_i128 << (number.width - 1)) - 1;
+        let own = random.choice(&self.integers).map_or(0, |own| (*own).into());
+        let all = [0, 1, -1, most, most - 1, -most, -most - 1, own, own, random.i64(..).into()];
+        number.wrap(all[random.usize(..all.len())])
+    }
+
+    fn extreme_float(&self, kind: FloatKind, random: &mut Rng) -> u64 {
+        let special = random.choice(self.specials).unwrap_or(&1.0);
+        let own = random.choice(&self.floats).unwrap_or(&1.0);
+        let (largest, smallest) =
+            (kind.value_of(kind.to_bits(f64::INFINITY) - 1), kind.value_of(1));
+        let all = [*special, *special, *special, *own, 1.0, -1.0, largest, -largest, smallest];
+        kind.to_bits(
+            all[random.usize(..if self.specials.len() < SPECIALS.len() { 6 } else { all.len() })],
+        )
+    }
+
+    /// Numbers with which to look for a first valid input: mostly one size throughout.
+    fn guess(&self, attempt: usize, random: &mut Rng) -> Vec<i64> {
+        let common = SIZES.get(attempt).copied().unwrap_or_else(|| self.size(random));
+        let mut numbers = vec![0; self.slots.scalars.len()];
+        for group in &self.slots.groups {
+            let is_scalar = group.slots.iter().all(|&slot| self.slots.scalars[slot].is_some());
+            let number = match group.fixed {
+                Some(size) if attempt % 8 != 7 => size,
+                _ if is_scalar && random.u8(..4) > 0 => random.i64(0..3),
+                _ if attempt % 2 == 1 && random.bool() => self.size(random),
+                _ => common,
+            };
+            group.slots.iter().for_each(|&slot| numbers[slot] = number);
+        }
+        numbers
+    }
+
+    /// Changes one group, several together, or one slot alone in case the groups are wrong.
+    fn step_from(&self, foothold: &[i64], random: &mut Rng) -> Vec<i64> {
+        let mut numbers = foothold.to_vec();
+        let free: Vec<_> = self.slots.groups.iter().filter(|group| group.fixed.is_none()).collect();
+        let (size, shift) = (self.size(random), random.i64(-3..=3));
+        let some = free.iter().filter(|_| random.bool()).flat_map(|group| group.slots.clone());
+        let some: Vec<usize> = some.collect();
+        match (random.u8(..10), random.choice(&free), random.choice(0..numbers.len())) {
+            (0..=3, Some(group), _) => group.slots.iter().for_each(|&slot| numbers[slot] = size),
+            (4, ..) => some.iter().for_each(|&slot| numbers[slot] = size),
+            (5, ..) => some
+                .iter()
+                .for_each(|&slot| numbers[slot] = numbers[slot].saturating_add(shift).max(0)),
+            (6, ..) => {
+                for group in free {
+                    let size = self.size(random);
+                    group.slots.iter().for_each(|&slot| numbers[slot] = size);
+                }
+            }
+            (7..=9, _, Some(slot)) => {
+                numbers[slot] = match self.slots.scalars[slot].and_then(|ty| Number::of(ty).ok()) {
+                    Some(number) => number.signed(self.extreme_integer(number, random)),
+                    None => size,
+                };
+            }
+            _ => {}
+        }
+        numbers
+    }
+
+    pub fn inputs(&self, draw: &Draw) -> Result<Vec<Array>> {
+        let random = &mut Rng::with_seed(draw.seed);
+        let numbers = draw.numbers.iter().zip(&self.slots.scalars);
+        let mut scalars = numbers.filter(|(_, ty)| ty.is_some()).map(|(number, _)| *number);
+        let (size, fast_math) =
+            (self.slots.sizes(&draw.numbers).min().unwrap_or(1), self.checker.options.fast_math);
+        let values = Values {
+            size: (size - 1).max(0),
+            spread: draw.turn.is_multiple_of(2),
+            specials: false,
+        };
+        let input = |(ty, shape): (Type, Vec<i64>)| {
+            let number = Number::of(ty.element())?;
+            if is_integer_scalar(ty) {
+                return Ok(Array::scalar(ty, scalars.next().map(|n| number.wrap(n.into()))));
+            }
+            let mut input = array(self.function, ty, shape, values, random)?;
+            // A few extremes leave most sums finite; many make them meet each other.
+            let extremes = [0, 2, 0, input.cells.len().div_ceil(2)][draw.turn % 4];
+            if let Some(kind) = number.float.filter(|_| fast_math || draw.turn % 8 == 2) {
+                // On a coarse grid values repeat, and short sums and products are exact in any order.
+                let coarse =
+                    |bits| kind.to_bits(((kind.value_of(bits) * 16.0).floor() + 0.5) / 16.0);
+                input.cells.iter_mut().for_each(|cell| *cell = cell.map(coarse));
+                return Ok(input);
+            }
+            for _ in 0..extremes.min(input.cells.len()) {
+                let position = random.usize(..input.cells.len());
+                input.cells[position] = Some(match number.float {
+                    Some(kind) => self.extreme_float(kind, random),
+                    None => self.extreme_integer(number, random),
+                });
+            }
+            Ok(input)
+        };
+        self.function
+            .argument_types()
+            .into_iter()
+            .zip(self.shapes(&draw.numbers))
+            .map(input)
+            .collect()
+    }
+}

@@ -1,0 +1,227 @@
+//! `nestegg check`.
+
+use super::Result;
+use super::files::{Source, print, write_file};
+use super::report::{self, Entry, Status};
+use super::tuning::Tuning;
+use nestegg::Module;
+use nestegg::testing::{Checker, Tool, Verdict};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+/// Generated programs are small, so a tool that takes longer has hung.
+const TOOL_TIME: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The original program, or a folder of them
+    #[arg(required_unless_present = "generate", conflicts_with = "generate")]
+    original: Option<PathBuf>,
+    /// What should refine it [default: its optimised forms]
+    other: Option<PathBuf>,
+    /// Test the optimiser on this many generated programs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    generate: Option<u64>,
+    /// Test this optimiser instead: it reads standard input and writes standard output
+    #[arg(long, value_name = "COMMAND", requires = "generate", conflicts_with = "original")]
+    with: Option<String>,
+    /// Programs to draw from the e-graph, besides the cheapest
+    #[arg(long, value_name = "N", default_value_t = 4, conflicts_with_all = ["other", "generate"])]
+    alternatives: u64,
+    /// Compile the programs with MLIR 22 and clang, and compare what the machine code does
+    #[arg(long)]
+    native: bool,
+    /// Do not count a buffer that is never freed as a difference
+    #[arg(long)]
+    allow_leaks: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    search: Search,
+}
+
+/// The flags that `rules check` shares.
+#[derive(clap::Args)]
+pub struct Search {
+    /// Chooses the inputs and the programs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Valid inputs for each function [default: up to 100; fewer for generated programs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    cases: Option<u32>,
+    /// Stop the interpreter after this many ops of one run
+    #[arg(long, value_name = "N", default_value_t = 1_000_000_000)]
+    max_steps: u64,
+    /// Where to save a counterexample [default: a new temporary folder]
+    #[arg(long, value_name = "FOLDER")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl Search {
+    pub fn checker(&self) -> Result<Checker> {
+        Ok(Checker {
+            options: self.tuning.options()?,
+            seed: self.seed,
+            cases: self.cases.map(|cases| cases as usize),
+            max_steps: self.max_steps,
+            native: false,
+            allow_leaks: false,
+        })
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let Arguments { native, allow_leaks, .. } = *arguments;
+    let checker = Checker { native, allow_leaks, ..arguments.search.checker()? };
+    let mut entries = vec![];
+    let mut report = |entry: Entry| {
+        let printed = if arguments.json { Ok(()) } else { print(&entry) };
+        entries.push(entry);
+        printed
+    };
+    let (other, save) = (arguments.other.as_deref(), arguments.search.save.as_deref());
+    let check = |original: &Path, other: Option<&Path>, save: Option<&Path>| {
+        let verdict = read(original).and_then(|original| match other {
+            Some(other) => Ok(checker.pair(&original, &read(other)?)?),
+            None => Ok(checker.optimised(&original, arguments.alternatives)?),
+        });
+        entry(original.display().to_string(), verdict, save)
+    };
+    match &arguments.original {
+        None => report(generate(&checker, arguments)?)?,
+        Some(folder) if folder.is_dir() => {
+            let files = programs_in(folder, Path::new(""))
+                .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+            if files.is_empty() {
+                Err(format!("{} holds no .mlir or .loom file", folder.display()))?;
+            }
+            for file in files {
+                let [other, save] =
+                    [other, save].map(|folder| folder.map(|folder| folder.join(&file)));
+                report(check(&folder.join(&file), other.as_deref(), save.as_deref()))?;
+            }
+        }
+        Some(file) => report(check(file, other, save))?,
+    }
+    if arguments.json {
+        print(report::json(&entries, checker.seed))?;
+    }
+    if let Some(path) = &arguments.junit {
+        write_file(path, |out| out.write_all(report::junit(&entries).as_bytes()))?;
+    }
+    Ok(entries.iter().map(|entry| entry.status).max().unwrap_or(Status::Unchecked).into())
+}
+
+pub fn read(path: &Path) -> Result<Module> {
+    let Source { name, text } = Source::read(path)?;
+    Ok(Module::parse(&name, &text)?)
+}
+
+/// In order, and relative to `root`. Links to folders are not followed.
+fn programs_in(root: &Path, folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut found = vec![];
+    for entry in root.join(folder).read_dir()? {
+        let entry = entry?;
+        let path = folder.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            found.extend(programs_in(root, &path)?);
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "mlir" || extension == "loom")
+        {
+            found.push(path);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {
+    let entry = |status, message| Entry { name, status, cases: None, message, saved: None };
+    match verdict {
+        Ok(Verdict::Agrees(cases)) => {
+            let message =
+                format!("no difference in {cases} valid case{}", if cases == 1 { "" } else { "s" });
+            Entry { cases: Some(cases), ..entry(Status::Agrees, message) }
+        }
+        Ok(Verdict::Differs(found)) => match report::save(&found, save) {
+            Ok((message, folder)) => Entry {
+                saved: Some(folder.display().to_string()),
+                ..entry(Status::Differs, message)
+            },
+            Err(error) => entry(Status::Differs, error.to_string()),
+        },
+        Err(error) => entry(Status::Unchecked, format!("could not check: {error}")),
+    }
+}
+
+fn generate(checker: &Checker, arguments: &Arguments) -> Result<Entry> {
+    let words = arguments.with.as_deref().map(|command| {
+        shlex::split(command)
+            .filter(|words| !words.is_empty())
+            .ok_or("--with needs a command whose quotes are closed")
+    });
+    let tool = words.transpose()?.map(|words| {
+        move |program: &str| {
+            filter(&words, program).map_err(|error| format!("{}: {error}", words[0]))
+        }
+    });
+    let (count, mut notes) = (arguments.generate.unwrap_or_default(), String::new());
+    let verdict = checker.generate(count, tool.as_ref().map(|tool| tool as Tool)).map(|campaign| {
+        match (&campaign.verdict, campaign.skipped) {
+            (Verdict::Differs(found), _) => {
+                notes = format!("\nthe program:\n{}", found.programs[0].1.trim_end())
+            }
+            (_, Some((skipped, why))) => {
+                notes = format!("\n{skipped} of the programs could not be checked; for one: {why}")
+            }
+            _ => {}
+        }
+        campaign.verdict
+    });
+    let mut entry = entry(
+        format!("{count} generated programs"),
+        verdict.map_err(Into::into),
+        arguments.search.save.as_deref(),
+    );
+    entry.message += &notes;
+    Ok(entry)
+}
+
+/// Runs a command on a text. Files stand in for pipes, which could fill up.
+fn filter(words: &[String], text: &str) -> io::Result<String> {
+    let (mut input, output, errors) =
+        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    input.write_all(text.as_bytes())?;
+    input.rewind()?;
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+    let (mut child, started) = (command.spawn()?, Instant::now());
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if started.elapsed() > TOOL_TIME {
+            child.kill()?;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    let (mut file, mut bytes) = (if status.success() { output } else { errors }, vec![]);
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes);
+    match status.success() {
+        true => Ok(text.into()),
+        false => {
+            Err(io::Error::other(format!("{status}: {}", text.lines().next().unwrap_or_default())))
+        }
+    }
+}

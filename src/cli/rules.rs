@@ -1,0 +1,137 @@
+//! `nestegg rules`.
+
+use super::Result;
+use super::check::{Search, read};
+use super::files::{Source, print};
+use super::report::{self, Status};
+use nestegg::testing::{Rule, Soundness, Unsound, catalogue};
+use nestegg::{Options, RuleFile};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List each rule's group, name and place
+    List(Files),
+    /// Print the rules of a group
+    Print {
+        group: String,
+        #[command(flatten)]
+        files: Files,
+    },
+    /// Type-check rules, run their examples, and look for a program that they change
+    Check(Box<Check>),
+}
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// Add the rules of a file
+    #[arg(long = "rules", value_name = "FILE.egg")]
+    rule_files: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The rules to test [default: the built-in ones]
+    #[arg(value_name = "FILE.egg")]
+    file: Option<PathBuf>,
+    /// Also test them on this program
+    #[arg(long, value_name = "FILE")]
+    on: Vec<PathBuf>,
+    /// Generated programs to test them on
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    generate: u64,
+    #[command(flatten)]
+    search: Search,
+}
+
+pub fn run(command: &Command) -> Result<ExitCode> {
+    match command {
+        Command::List(files) => print(list(&files.rules()?))?,
+        Command::Print { group, files } => print(text_of(group, &files.rules()?)?)?,
+        Command::Check(arguments) => return check(arguments).map(Into::into),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn rule_file(path: &Path) -> Result<RuleFile> {
+    Source::read(path).map(|Source { name, text }| RuleFile::new(name, text))
+}
+
+impl Files {
+    fn rules(&self) -> Result<Vec<Rule>> {
+        let mut options = Options::default();
+        options.rule_files =
+            self.rule_files.iter().map(|path| rule_file(path)).collect::<Result<_>>()?;
+        Ok(catalogue(&options)?)
+    }
+}
+
+fn list(rules: &[Rule]) -> String {
+    let width = |of: fn(&Rule) -> usize| rules.iter().map(of).max().unwrap_or(0);
+    let (groups, names) = (width(|rule| rule.group.len()), width(|rule| rule.name.len()));
+    let row = |Rule { group, name, file, line, .. }: &Rule| {
+        format!("{group:groups$}  {name:names$}  {file}:{line}\n")
+    };
+    rules.iter().map(row).collect()
+}
+
+fn text_of(group: &str, rules: &[Rule]) -> Result<String> {
+    let texts: Vec<_> =
+        rules.iter().filter(|rule| rule.is_in(group)).map(|rule| &*rule.text).collect();
+    if texts.is_empty() {
+        let groups: indexmap::IndexSet<_> = rules.iter().map(|rule| &*rule.group).collect();
+        Err(format!(
+            "no rule is in a group named `{group}`; there are {}",
+            Vec::from_iter(groups).join(", ")
+        ))?;
+    }
+    Ok(texts.join("\n\n") + "\n")
+}
+
+fn check(arguments: &Check) -> Result<Status> {
+    let mut checker = arguments.search.checker()?;
+    let file = arguments.file.as_deref().map(Source::read).transpose()?;
+    checker
+        .options
+        .rule_files
+        .extend(file.iter().map(|file| RuleFile::new(&file.name, &file.text)));
+    let given = arguments.on.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let Soundness { examples, failed_examples, rules, unsound } =
+        checker.rules(file.as_ref().map(|file| &*file.name), &given, arguments.generate)?;
+    failed_examples.iter().try_for_each(|failure| print(format_args!("{failure}\n")))?;
+    if examples > 0 {
+        print(format_args!("{} of {examples} examples hold\n", examples - failed_examples.len()))?;
+    }
+    if let Some(unsound) = unsound {
+        return describe(&unsound, arguments.search.save.as_deref()).map(|()| Status::Differs);
+    }
+    let (fired, idle): (Vec<_>, Vec<_>) = rules.iter().partition(|(_, programs)| *programs > 0);
+    for (rule, programs) in &fired {
+        print(format_args!(
+            "{}: fired in {programs} of the programs, with no difference\n",
+            rule.name
+        ))?;
+    }
+    idle.iter().try_for_each(|(rule, _)| print(format_args!("{}: never fired\n", rule.name)))?;
+    if !failed_examples.is_empty() {
+        return Ok(Status::Differs);
+    }
+    if fired.is_empty() {
+        Err("no rule fired, so none was tested; --on FILE gives a program for them")?;
+    }
+    print(format_args!("{} of {} rules fired\n", fired.len(), rules.len())).map(|()| Status::Agrees)
+}
+
+fn describe(Unsound { rules, counterexample }: &Unsound, folder: Option<&Path>) -> Result<()> {
+    let heading = match rules.len() {
+        0 => "a program goes wrong even without the rules under test",
+        1 => "this rule is unsound:",
+        _ => "one of these rules is unsound:",
+    };
+    let rule = |Rule { name, file, line, .. }: &Rule| format!("  {name} ({file}:{line})\n");
+    let (rules, program) =
+        (rules.iter().map(rule).collect::<String>(), &counterexample.programs[0].1);
+    print(format_args!("{heading}\n{rules}the program:\n{}\n", program.trim_end()))?;
+    print(report::save(counterexample, folder)?.0 + "\n")
+}
