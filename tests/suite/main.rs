@@ -2,6 +2,7 @@
 
 mod buffers;
 mod check;
+mod approximations;
 mod checker;
 mod files_and_pipes;
 mod loop_schedules;
