@@ -187,6 +187,9 @@ impl Builder {
         let source = self.cast_memref(memref, memref.ty().with_shape(&view.from.shape));
         let op = match &view.kind {
             ViewKind::Slice(slice, _) => slice.op(MemRef::Subview, &[source], &[verified]),
+            ViewKind::Collapse(groups) if verified != exact => {
+                return self.collapse_keeping_strides(source, groups, &view.to);
+            }
             ViewKind::Collapse(groups) => Op::new(MemRef::CollapseShape, &[source], &[verified])
                 .with("reassociation", reassociation_attr(groups)),
             ViewKind::Expand(groups) => {
@@ -214,6 +217,36 @@ impl Builder {
         };
         let made = self.value(op);
         Some(self.cast_memref(made, exact))
+    }
+
+    /// Drops dimensions of size 1 with a subview first. A cast could restore the stride that a
+    /// collapse forgets, but MLIR folds such a cast into a `vector.store`, which then fails to verify.
+    fn collapse_keeping_strides(
+        &mut self,
+        source: Value,
+        groups: &[Vec<usize>],
+        to: &Extent,
+    ) -> Option<Value> {
+        let (shape, sizes) = (source.ty().shape(), self.dims(source));
+        let (mut kept, mut rest) = (vec![], vec![]);
+        for group in groups {
+            let first = kept.len();
+            kept.extend(group.iter().filter(|&&dim| shape[dim] != Some(1)));
+            kept.extend(group.first().filter(|_| kept.len() == first));
+            rest.push((first..kept.len()).collect());
+        }
+        let narrow = Extent { shape: kept.iter().map(|&dim| shape[dim]).collect(), sizes: vec![] };
+        let from = Extent { shape: shape.to_vec(), sizes: vec![] };
+        let slice =
+            View { kind: ViewKind::Slice(Slice::whole(&sizes), kept), from, to: narrow.clone() };
+        let squeezed = self.view(source, &slice)?;
+        match narrow.shape.len() == groups.len() {
+            true => Some(squeezed),
+            false => self.view(
+                squeezed,
+                &View { kind: ViewKind::Collapse(rest), from: narrow, to: to.clone() },
+            ),
+        }
     }
 
     /// The same sizes, static exactly where the type's are.

@@ -6,6 +6,8 @@ use crate::ir::{
 use internment::Intern;
 use std::fmt;
 
+const SWAPPED: &str = "swapped";
+
 /// Whether tensors of this element take part in rewriting.
 pub fn is_plain(element: Type) -> bool {
     use TypeKind::{Float, Index, Int};
@@ -63,6 +65,11 @@ impl ScalarOp {
         matches!(kind, OpKind::Arith(_) | OpKind::Math(_)).then_some(Self { kind, qualifier })
     }
 
+    /// As a reduction's op, it takes the term first and then the value so far.
+    pub fn swapped(self) -> Self {
+        Self { qualifier: Some(SWAPPED.into()), ..self }
+    }
+
     pub fn may_trap(self) -> bool {
         Op::new(self.kind, &[], &[]).may_trap()
     }
@@ -72,6 +79,9 @@ impl ScalarOp {
     }
 
     pub fn apply(self, operands: &[Value], result: Type) -> Op {
+        if let (true, &[a, b]) = (self.has_flag(SWAPPED), operands) {
+            return Op::new(self.kind, &[b, a], &[result]);
+        }
         let op = Op::new(self.kind, operands, &[result]);
         let Some(qualifier) = self.qualifier else { return op };
         let predicate = match self.kind {

@@ -8,7 +8,8 @@ const STRIDE: u32 = (1 << 18) + 13;
 const SPECIAL: [f32; 5] = [f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -0.0, 88.7];
 
 fn worst_ulps(name: &str, exact: fn(f64) -> f64) -> f64 {
-    let inputs: Vec<f32> = (0..COUNT).map(|n| f32::from_bits(n.wrapping_mul(STRIDE))).chain(SPECIAL).collect();
+    let inputs: Vec<f32> =
+        (0..COUNT).map(|n| f32::from_bits(n.wrapping_mul(STRIDE))).chain(SPECIAL).collect();
     let data: Vec<u8> = inputs.iter().flat_map(|x| x.to_le_bytes()).collect();
     let ty = format!("tensor<{}xf32>", inputs.len());
     let text = format!(
@@ -21,7 +22,8 @@ fn worst_ulps(name: &str, exact: fn(f64) -> f64) -> f64 {
     );
     let mut options = Options::default();
     (options.fast_math, options.target) = (true, Target::named("avx2").unwrap());
-    let lowered = Module::parse(name, &text).unwrap().optimise(&options, Stage::Cf).unwrap().program;
+    let lowered =
+        Module::parse(name, &text).unwrap().optimise(&options, Stage::Cf).unwrap().program;
     assert!(!lowered.to_string().contains(&format!("math.{name}")));
     let outcome = lowered.function(None).unwrap().interpret(&[], &RunOptions::default()).unwrap();
     let mut npy = vec![];
@@ -31,7 +33,10 @@ fn worst_ulps(name: &str, exact: fn(f64) -> f64) -> f64 {
         let want = exact(x.into());
         let nearest = want as f32;
         if !nearest.is_finite() || x.is_infinite() || x == 0.0 {
-            assert!(got.to_bits() == nearest.to_bits() || (got.is_nan() && want.is_nan()), "{name}({x}) = {got}");
+            assert!(
+                got.to_bits() == nearest.to_bits() || (got.is_nan() && want.is_nan()),
+                "{name}({x}) = {got}"
+            );
             return 0.0;
         }
         assert!(got.is_finite(), "{name}({x}) = {got}");

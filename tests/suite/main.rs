@@ -1,8 +1,8 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
+mod approximations;
 mod buffers;
 mod check;
-mod approximations;
 mod checker;
 mod files_and_pipes;
 mod loop_schedules;

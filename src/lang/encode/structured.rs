@@ -18,25 +18,13 @@ struct Nest<'a> {
     terms: ValueMap<Position>,
 }
 
+/// Not `maximumf` and `minimumf`: as MLIR expands them, the second of two zeros wins whatever its sign.
 fn commutes(kind: OpKind) -> bool {
-    use Arith::{
-        AddF, AddI, AndI, MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF, MulF, MulI, OrI, XOrI,
-    };
+    use Arith::{AddF, AddI, AndI, MaxSI, MaxUI, MinSI, MinUI, MulF, MulI, OrI, XOrI};
     matches!(
         kind,
         OpKind::Arith(
-            AddF | MulF
-                | MaximumF
-                | MinimumF
-                | AddI
-                | MulI
-                | AndI
-                | OrI
-                | XOrI
-                | MaxSI
-                | MinSI
-                | MaxUI
-                | MinUI
+            AddF | MulF | AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI
         )
     )
 }
@@ -108,17 +96,16 @@ impl Encoder {
             return Some((self.elements(&mut nest, yielded)?, sizes));
         }
         let (step, so_far) = (definitions.get(&yielded)?, op.body.args[op.inputs.len() + number]);
-        let term = match step.operands[..] {
-            [first, term] if first == so_far => term,
-            [term, second] if second == so_far && commutes(step.kind) => term,
+        let fold = ScalarOp::of(step).filter(|fold| fold.qualifier.is_none())?;
+        let (fold, term) = match step.operands[..] {
+            [first, term] if first == so_far => (fold, term),
+            [term, second] if second == so_far && commutes(step.kind) => (fold, term),
+            [term, second] if second == so_far => (fold.swapped(), term),
             _ => return None,
         };
+        (term.ty() == yielded.ty()).then_some(())?;
         let operands = [self.conform(init, &init_sizes, &sizes)?, self.elements(&mut nest, term)?];
-        let head = Head::Reduce(
-            ScalarOp::of(step).filter(|_| term.ty() == yielded.ty())?,
-            yielded.ty(),
-            extents,
-        );
+        let head = Head::Reduce(fold, yielded.ty(), extents);
         Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
     }
 

@@ -23,7 +23,7 @@ pub struct Kernel<'a> {
     pub varies: ValueMap<(bool, bool)>,
     /// Whether lanes beyond the edge must hold real data, because other data could trap.
     pub may_trap: bool,
-    /// A reduction's op, which takes the value so far and then a term.
+    /// A reduction's op, which takes the value so far and a term.
     fold: Option<&'a Op>,
     rank: usize,
 }
@@ -65,7 +65,10 @@ impl<'a> Kernel<'a> {
                 .filter(|&&used| used == so_far)
                 .count();
             let reorderable = schedule.lane_dim < rank || identity(step).is_some();
-            (step.operands.len() == 2 && step.operands[0] == so_far && uses == 1 && reorderable)
+            (step.operands.len() == 2
+                && step.operands.contains(&so_far)
+                && uses == 1
+                && reorderable)
                 .then_some(())?;
             fold = Some(step);
         }
@@ -139,6 +142,10 @@ impl<'a> Kernel<'a> {
         });
     }
 
+    pub fn so_far(&self) -> Value {
+        self.op.body.args[self.op.inputs.len()]
+    }
+
     fn lanes_are_folded(&self) -> bool {
         self.schedule.lane_dim >= self.rank
     }
@@ -156,7 +163,7 @@ impl<'a> Kernel<'a> {
         tile: &Tile,
         fill: Option<Value>,
     ) -> Vec<Value> {
-        let so_far = fold.operands[0];
+        let so_far = self.so_far();
         let initial = |builder: &mut Builder| {
             Emitter::new(self, builder, &self.output_tile(tile)).initial(fill.unwrap_or(so_far))
         };

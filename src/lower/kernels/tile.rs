@@ -109,8 +109,12 @@ impl<'a> Emitter<'a> {
         at: Position,
         lanes_are_folded: bool,
     ) -> Value {
-        let product =
-            self.kernel.definitions.get(&fold.operands[1]).filter(|term| term.is(Arith::MulF));
+        let position = usize::from(fold.operands[0] == self.kernel.so_far());
+        let product = self
+            .kernel
+            .definitions
+            .get(&fold.operands[position])
+            .filter(|term| term.is(Arith::MulF));
         let next = match product.filter(|_| fold.is(Arith::AddF) && has_flag(fold, "contract")) {
             Some(product) => {
                 let operands = [
@@ -121,8 +125,9 @@ impl<'a> Emitter<'a> {
                 self.builder.apply(Math::Fma, &operands)
             }
             None => {
-                let term = self.vector(fold.operands[1], at);
-                self.builder.value(retyped(fold, &[sum, term], sum.ty()))
+                let mut operands = [sum; 2];
+                operands[position] = self.vector(fold.operands[position], at);
+                self.builder.value(retyped(fold, &operands, sum.ty()))
             }
         };
         match self.tile.mask_at(at).filter(|_| lanes_are_folded) {

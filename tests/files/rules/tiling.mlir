@@ -121,6 +121,44 @@ func.func @ordered_sum(%x: tensor<300xf32>) -> tensor<f32> {
 
 // -----
 
+// The order of a fold's operands is kept.
+// HAS tensor: arith.subf %arg1, %arg2
+// NATIVE
+// OPT: --target ../tiny_caches.json
+func.func @swapped(%x: tensor<19x7xf32>) -> tensor<19xf32> {
+  %z_value = arith.constant 0.0 : f32
+  %z_empty = tensor.empty() : tensor<19xf32>
+  %z = linalg.fill ins(%z_value : f32) outs(%z_empty : tensor<19xf32>) -> tensor<19xf32>
+  %y = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<19x7xf32>) outs(%z : tensor<19xf32>) {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.subf %a, %o : f32
+    linalg.yield %r : f32
+  } -> tensor<19xf32>
+  return %y : tensor<19xf32>
+}
+
+// -----
+
+// One row of run-time length is a tile, and is still stored in vectors.
+// SHAPES: 3x37 | 1x1
+// HAS: vector.store
+// NOT: memref.cast
+// NATIVE
+func.func @long_rows(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %y = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]}
+      outs(%x : tensor<?x?xf32>) {
+  ^bb0(%o: f32):
+    %i = linalg.index 0 : index
+    %n = arith.index_cast %i : index to i64
+    %r = arith.sitofp %n : i64 to f32
+    linalg.yield %r : f32
+  } -> tensor<?x?xf32>
+  return %y : tensor<?x?xf32>
+}
+
+// -----
+
 // A sum of integers may always be reordered.
 // HAS: vector.shuffle
 // NATIVE
