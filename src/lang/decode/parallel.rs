@@ -142,15 +142,20 @@ impl Decoder<'_> {
         let stated = self.source.loops.get(&space);
         let workers =
             stated.filter(|op| op.is(Pcf::Generic)).and_then(|op| op.int("num_index_args"));
-        let counts: Vec<Value> =
+        let mut counts: Vec<Value> =
             space.counts().iter().map(|&count| self.index_value(count)).collect();
-        let indices: Vec<Value> = (0..workers.unwrap_or(counts.len() as i64))
+        let mut indices: Vec<Value> = (0..workers.unwrap_or(counts.len() as i64))
             .map(|_| Value::new(Type::index()))
             .collect();
         self.open(space, indices.clone());
         self.frame().unwritten = unwritten;
         outputs.iter().for_each(|&(reference, writes)| self.writes(reference, writes));
         self.builder().push(Op::new(Pcf::Return, &[], &[]));
+        // Without threads PCF varies its first index fastest; tilings and `scf.forall` vary their last.
+        if !space.is_threaded() && stated.is_none_or(|op| op.is(Scf::Forall)) {
+            counts.reverse();
+            indices.reverse();
+        }
         let references = outputs.iter().take(inits.len()).map(|&(reference, _)| reference);
         let body = Block { args: references.chain(indices).collect(), ops: self.close() };
         let types: Vec<Type> = inits.iter().map(|init| init.ty()).collect();
