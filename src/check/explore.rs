@@ -223,7 +223,7 @@ impl<'m> Explorer<'m> {
         for group in &self.slots.groups {
             let is_scalar = group.slots.iter().all(|&slot| self.slots.scalars[slot].is_some());
             let number = match group.fixed {
-                Some(size) if attempt % 8 != 7 => size,
+                Some(size) if size >= 0 && attempt % 8 != 7 => size,
                 _ if is_scalar && random.u8(..4) > 0 => random.i64(0..3),
                 _ if attempt % 2 == 1 && random.bool() => self.size(random),
                 _ => common,

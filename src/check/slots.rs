@@ -1,7 +1,7 @@
 //! The numbers that decide whether an input is valid: run-time sizes and integer arguments.
 
 use crate::Function;
-use crate::ir::{Arith, Attr, Op, OpKind, Structured, Tensor, Type, Value, ValueMap};
+use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Value, ValueMap};
 use rustc_hash::FxHashMap;
 
 /// One of a value's sizes or, with no dimension, the value itself.
@@ -86,9 +86,22 @@ impl Ties {
         }
     }
 
+    fn tie_slice(&mut self, op: &Op, part: Value) {
+        let sizes = Some(Slice::of(op).sizes).filter(|sizes| sizes.len() == part.ty().rank());
+        for (dim, size) in sizes.into_iter().flatten().enumerate() {
+            if let Mixed::Dynamic(size) = size {
+                self.tie((size, None), (part, Some(dim)));
+            }
+        }
+    }
+
     fn static_sizes(&self) -> FxHashMap<Quantity, i64> {
         let size = |&(value, dim): &Quantity| {
-            Some((self.leader((value, dim)), (*value.ty().shape().get(dim?)?)?))
+            let size = match dim {
+                Some(dim) => (*value.ty().shape().get(dim)?)?,
+                None => *self.constants.get(&value)?,
+            };
+            Some((self.leader((value, dim)), size))
         };
         self.seen.iter().filter_map(size).collect()
     }
@@ -110,8 +123,11 @@ impl Ties {
             OpKind::Arith(_) | OpKind::Math(_) | OpKind::Tensor(Tensor::Cast) => {
                 op.operands.iter().for_each(|operand| self.tie_shapes(*operand, result));
             }
-            OpKind::Tensor(Tensor::Insert | Tensor::InsertSlice) => {
+            OpKind::Tensor(Tensor::Insert) => self.tie_shapes(op.operands[1], result),
+            OpKind::Tensor(Tensor::ExtractSlice) => self.tie_slice(op, result),
+            OpKind::Tensor(Tensor::InsertSlice) => {
                 self.tie_shapes(op.operands[1], result);
+                self.tie_slice(op, op.operands[0]);
             }
             OpKind::Tensor(Tensor::Dim) => {
                 if let Some(&dim) = self.constants.get(&op.operands[1]) {

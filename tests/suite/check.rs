@@ -77,6 +77,15 @@ fn faults_at_boundaries_are_found() {
 }
 
 #[test]
+fn sizes_that_must_differ_are_found() {
+    let insert = "%x = arith.constant 11 : index
+        %y = arith.constant 1 : index
+        %z = arith.constant 6 : index
+        %r = tensor.insert_slice %a into %b[3, 0, 9] [%x, %y, %z] [1, 1, 1] : T into T";
+    pair("tensor<?x?x?xi8>", insert, insert).expect(&format!("{CHECK} --cases 5"), 0, "in 5 valid");
+}
+
+#[test]
 fn a_counterexample_is_small_and_replays() {
     let folder = pair("tensor<?x?xi8>", "%r = arith.addi %a, %b : T", "%r = arith.subi %a, %b : T");
     let printed = folder.expect(&format!("{CHECK} --save 'a b'"), 1, "input 0 = [[0]]");
