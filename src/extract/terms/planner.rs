@@ -290,7 +290,11 @@ impl<'a, 'g> Planner<'a, 'g> {
                 Head::Empty(..) => return self.undefined(class),
                 Head::View(access) => self.alias(class, operands[0], access),
                 Head::Merge(_) => self.reshaped(class, *head, operands[0]),
-                Head::Stored | Head::Pack => self.kernel(operands[0], *head == Head::Stored),
+                // An op that only copies has nothing to compute, and loads its operand.
+                Head::Stored => {
+                    self.kernel(operands[0], true).or_else(|| self.kernel(operands[0], false))
+                }
+                Head::Pack => self.kernel(operands[0], false),
                 Head::Par(space) => self.parallel_region(class, space, operands[0], operands[1]),
                 _ => None,
             });

@@ -83,6 +83,22 @@ func.func @undefined(%x: tensor<4xf32>, %i: index) -> tensor<4xf32> {
 
 // -----
 
+// A copy of a result, or of a reshape, is a kernel that only loads.
+// OPT: --without fusion
+// OPT: --no-rules
+// OPT:
+// COUNT tensor 1: linalg.generic
+func.func @copies(%x: tensor<12x10xf32>) -> tensor<120xf32> {
+  %n = linalg.negf ins(%x : tensor<12x10xf32>) outs(%x : tensor<12x10xf32>) -> tensor<12x10xf32>
+  %c = linalg.copy ins(%n : tensor<12x10xf32>) outs(%x : tensor<12x10xf32>) -> tensor<12x10xf32>
+  %flat = tensor.collapse_shape %c [[0, 1]] : tensor<12x10xf32> into tensor<120xf32>
+  %e = tensor.empty() : tensor<120xf32>
+  %y = linalg.copy ins(%flat : tensor<120xf32>) outs(%e : tensor<120xf32>) -> tensor<120xf32>
+  return %y : tensor<120xf32>
+}
+
+// -----
+
 // A producer under a broadcast is stored, and not computed again for each row.
 // OPT: --threads 1
 // COUNT tensor 2: linalg.generic
