@@ -75,6 +75,8 @@ struct Node {
 pub struct Flow {
     nodes: Vec<Node>,
     node_of: ValueMap<usize>,
+    /// Views through a `memref.view`, whose address is no longer that of their allocation.
+    shifted: rustc_hash::FxHashSet<Value>,
     clock: usize,
     /// The flow could not be followed, so nothing may be freed or moved.
     lost: bool,
@@ -216,6 +218,10 @@ impl Flow {
     }
 
     fn link(&mut self, from: Value, to: Value) {
+        // Comparing addresses could not recognise it there, and would free it too early.
+        if self.shifted.contains(&from) {
+            self.keep(from);
+        }
         if is_storage(&from) {
             let source = self.index(from);
             self.update(to, |node| node.sources.push(source));
@@ -249,6 +255,9 @@ impl Flow {
             for op in &block.ops {
                 op.regions.iter().for_each(|inner| self.region(inner, op, depth + 1, callees));
                 if is_view(op) {
+                    if op.is(MemRef::View) || self.shifted.contains(&op.operands[0]) {
+                        self.shifted.insert(op.results[0]);
+                    }
                     let base = self.index(op.operands[0]);
                     self.node_of.insert(op.results[0], base);
                 } else {

@@ -194,3 +194,25 @@ func.func @own_dealloc_op(%in: memref<4xf32>, %pick: i1) -> (f32, i1) {
   bufferization.dealloc (%b : memref<4xf32>) if (%owned)
   return %x, %owned : f32, i1
 }
+
+// -----
+
+// A shifted view has another address than its buffer, so no run-time check may decide to free that.
+// NO-RUN: the buffer is left to the program, which does not free it
+// OPT: --emit memref
+// NOT: memref.dealloc
+func.func @shifted_view(%other: memref<4xf32>, %c: i1, %x: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %r = scf.if %c -> memref<4xf32> {
+    %bytes = memref.alloc() : memref<32xi8>
+    %view = memref.view %bytes[%c16][] : memref<32xi8> to memref<4xf32>
+    %either = arith.select %c, %view, %other : memref<4xf32>
+    scf.yield %either : memref<4xf32>
+  } else {
+    scf.yield %other : memref<4xf32>
+  }
+  memref.store %x, %r[%c0] : memref<4xf32>
+  %y = memref.load %r[%c0] : memref<4xf32>
+  return %y : f32
+}
