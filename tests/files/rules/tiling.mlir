@@ -91,6 +91,10 @@ func.func @run_time_sizes(%x: tensor<?x?xf32>, %y: tensor<?x?xf32>, %z: tensor<?
 // ALLOCATES: <=1920
 // OPT: --target ../tiny_caches.json --without fusion --max-stack 0
 // ALLOCATES: >=2000
+// OPT: --target ../tiny_caches.json --without in-place --max-stack 0
+// ALLOCATES: >=3840
+// OPT: --target ../tiny_caches.json --max-stack 0
+// ALLOCATES: <=2400
 // OPT: --target ../tiny_caches.json --fast-math
 // NATIVE
 func.func @softmax(%x: tensor<24x20xf32> {bufferization.writable = false}) -> tensor<24x20xf32> {
