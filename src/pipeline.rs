@@ -1,10 +1,10 @@
 //! The one path from a program to its optimised form.
 
-use crate::extract::Preference;
-use crate::extract::loops::{Offers, force_policies};
+use crate::extract::decisions::Pins;
+use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
-use crate::ir::loops::{Policy, index_of};
-use crate::ir::{Attr, Builtin, Func, Op, Scf, ValueMap};
+use crate::extract::{Extraction, Preference};
+use crate::ir::{Attr, Builtin, Func, Op};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
@@ -92,10 +92,12 @@ pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stag
     if stage == Stage::Memref {
         return Ok(());
     }
-    lower::to_cf(root, options, |function| choose_schedules(function, rules, options))
+    lower::to_cf(root, options, |function| {
+        choose_schedules(function, rules, options, &Pins::default()).map(drop)
+    })
 }
 
-fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
+pub fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
     let places = places::choose(root, rules, options, Convention::STANDARD)?;
     lower::buffers(root, &places, options)?;
     lower::to_memref(root, options)
@@ -106,32 +108,6 @@ pub fn bufferized(module: &Module, options: &Options) -> Result<Module> {
     let (rules, mut module) = (Rules::load(options)?, module.specialised(options)?);
     to_buffers(&mut module.root, &rules, options).map_err(|error| module.locate(error))?;
     Ok(module)
-}
-
-/// Changing a loop's form changes its facts, so that comes first, in rounds.
-fn choose_schedules(function: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
-    const MOST_ROUNDS: usize = 3;
-    let mut round = 0;
-    let mut policies = loop {
-        let Some(offers) = Offers::of(function, rules, options)? else { break ValueMap::default() };
-        let reshapes = offers.reshapes()?;
-        if reshapes.is_empty() || round == MOST_ROUNDS {
-            break offers.schedules()?;
-        }
-        lower::schedules::reshape_loops(function, &reshapes)?;
-        lower::simplify::simplify(function);
-        round += 1;
-    };
-    force_policies(function, options);
-    function.walk_mut(&mut |op| {
-        if op.is(Scf::For)
-            && !Policy::is_stated(op)
-            && let Some(policy) = policies.remove(&index_of(op))
-        {
-            policy.attach(op);
-        }
-    });
-    Ok(())
 }
 
 /// Makes every fusion that one group of rules offers. A function with none stays as it is.
@@ -165,9 +141,9 @@ fn choose(
 
 /// A function's terms, and every equal term that the rules found.
 pub struct Saturated {
-    source: Source,
+    pub source: Source,
     users: Vec<Option<Vec<Position>>>,
-    graph: Graph,
+    pub graph: Graph,
 }
 
 impl Saturated {
@@ -184,7 +160,14 @@ impl Saturated {
     }
 
     pub fn extract(&self, options: &Options, preference: Preference) -> Result<Program> {
-        extract::choose(&self.source, &self.users, &self.graph, options, preference)
+        let Self { source, users, graph } = self;
+        Ok(extract::choose(source, users, graph, options, preference, None)?.program)
+    }
+
+    /// The cheapest program that breaks no pin, with its prices and what was decided.
+    pub fn extract_under(&self, options: &Options, pins: &Pins) -> Result<Extraction> {
+        let Self { source, users, graph } = self;
+        extract::choose(source, users, graph, options, Preference::Cheapest, Some(pins))
     }
 }
 

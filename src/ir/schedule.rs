@@ -38,7 +38,10 @@ impl Schedule {
         fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows, block })
     }
 
-    pub fn numbers(self) -> [i64; 6] {
+    /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
+    pub const FIELDS: [&str; 6] = ["lanes", "lane_dim", "vectors", "row_dim", "rows", "block"];
+
+    pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
         [self.lanes, self.lane_dim as i64, self.vectors, self.row_dim as i64, self.rows, self.block]
     }
 

@@ -2,6 +2,7 @@
 
 use super::memory::{Footprint, Layout};
 use super::{CostModel, element_bytes, estimate};
+use crate::Target;
 use crate::ir::{Arith, Math, OpKind, Schedule, Type};
 use crate::lang::{Index, KernelKind, ScalarOp};
 use rustc_hash::FxHashMap;
@@ -160,13 +161,9 @@ impl<'a> LoopNest<'a> {
 
     /// A reduction's own op, and the spilling of accumulators that do not fit in registers.
     fn accumulation(&self) -> Work {
-        let (Some((op, _)), Schedule { vectors, rows, .. }) = (self.kind.fold, self.schedule)
-        else {
-            return Work::default();
-        };
-        let needed =
-            self.registers(self.kind.element) * (vectors * rows + vectors.min(rows)) as f64 + 1.0;
-        let spilled = (needed - f64::from(self.model.target.vector_registers)).max(0.0);
+        let Some((op, _)) = self.kind.fold else { return Work::default() };
+        let needed = live_registers(&self.model.target, self.kind, self.schedule);
+        let spilled = f64::from(needed.saturating_sub(self.model.target.vector_registers));
         self.op(op, self.kind.element)
             + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
     }
@@ -292,6 +289,15 @@ impl<'a> LoopNest<'a> {
     pub fn code_cycles(body: Work) -> f64 {
         body.code * CODE_CYCLES
     }
+}
+
+/// The vector registers that a register tile holds at once: a reduction's accumulators and the
+/// operands that they share, or else one vector for each row.
+pub fn live_registers(target: &Target, kind: KernelKind, schedule: Schedule) -> u32 {
+    let Schedule { lanes, vectors, rows, .. } = schedule;
+    let each = (lanes as f64 * element_bytes(kind.element) / f64::from(target.vector_bytes)).ceil();
+    let held = if kind.fold.is_some() { vectors * rows + vectors.min(rows) } else { rows };
+    each as u32 * held as u32 + 1
 }
 
 enum Instructions {

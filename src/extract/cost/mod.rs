@@ -3,7 +3,7 @@
 mod kernel;
 mod memory;
 
-pub use kernel::{LoopNest, Offers, Work};
+pub use kernel::{LoopNest, Offers, Work, live_registers};
 pub use memory::Layout;
 
 use super::Target;
@@ -39,6 +39,10 @@ impl CostModel {
     pub fn new(options: &Options) -> Self {
         let threads = options.thread_count().into();
         Self { target: options.target.clone(), threads, objective: options.objective }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
     }
 
     /// How often the busiest thread runs the body of a space.

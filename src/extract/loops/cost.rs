@@ -14,7 +14,7 @@ const WINDOW: f64 = 48.0;
 const LOAD_LATENCY: f64 = 5.0;
 /// The count, the test and the branch.
 const LOOP_OPS: f64 = 2.0;
-const ASSUMED_TRIPS: f64 = 1000.0;
+pub const ASSUMED_TRIPS: f64 = 1000.0;
 /// Fetching and decoding one more op, for each run of the loop.
 const CYCLES_PER_OP_OF_CODE: f64 = 2.0;
 /// The model is coarse, so a schedule must promise this much to be worth its code.
@@ -130,13 +130,23 @@ impl Profile {
         self.price(1, 0, 1, Order::Linear)
     }
 
+    fn side_by_side(&self, factor: u64, order: Order) -> f64 {
+        if order == Order::Interleaved && self.overlaps { factor.max(1) as f64 } else { 1.0 }
+    }
+
+    /// The most values that are live at once, the queue's among them.
+    pub fn held(&self, depth: u64, width: usize, factor: u64, order: Order) -> f64 {
+        self.live * self.side_by_side(factor, order) + (depth as f64 - 1.0) * width as f64
+    }
+
     /// `width` values are queued for each iteration.
     pub fn price(&self, depth: u64, width: usize, factor: u64, order: Order) -> f64 {
+        let (held, side_by_side) =
+            (self.held(depth, width, factor, order), self.side_by_side(factor, order));
         let (depth, factor) = (depth as f64, factor.max(1) as f64);
         let (is_serial, queue) = (depth == 1.0 && factor == 1.0, (depth - 1.0) * width as f64);
-        let side_by_side = if order == Order::Interleaved && self.overlaps { factor } else { 1.0 };
         // A spilled value is stored and loaded once for each group of copies, and so is the queue shifted.
-        let spills = 2.0 * (self.live * side_by_side + queue - self.registers).max(0.0);
+        let spills = 2.0 * (held - self.registers).max(0.0);
         let cycles = |lanes: f64, side_by_side: f64, path: f64, extra: f64| {
             let in_flight = side_by_side.max(WINDOW / (self.ops + LOOP_OPS)).max(1.0);
             ((self.ops + extra) / ISSUE_WIDTH).max(self.recurrence).max(path / in_flight) / lanes

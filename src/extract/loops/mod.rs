@@ -1,9 +1,13 @@
 //! Puts a function's loops in an e-graph with their proved facts, and chooses among what the rules offer.
 
 mod cost;
+mod schedules;
 
+pub use schedules::{Scheduled, choose_schedules};
+
+use super::decisions::LoopChoice;
 use crate::ir::loops::{
-    Factor, Known, MAX_DEPTH, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
+    Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
     invariants, is_innermost, next_sibling, ragged_sizes, size,
 };
 use crate::ir::{Op, Scf, Value, ValueMap};
@@ -23,7 +27,7 @@ struct Loop<'a> {
 }
 
 /// The saturated e-graph of one function's loops.
-pub struct Offers<'a> {
+struct Offers<'a> {
     loops: Vec<Loop<'a>>,
     known: Known,
     graph: EGraph,
@@ -33,7 +37,7 @@ pub struct Offers<'a> {
 
 impl<'a> Offers<'a> {
     /// `None` if no loop is left to choose for.
-    pub fn of(function: &'a Op, rules: &Rules, options: &'a Options) -> Result<Option<Self>> {
+    fn of(function: &'a Op, rules: &Rules, options: &'a Options) -> Result<Option<Self>> {
         let is_open = |op: &Op| op.is(Scf::For) && op.attr(SCHEDULED).is_none();
         if !function.any(&is_open) {
             return Ok(None);
@@ -122,7 +126,7 @@ impl<'a> Offers<'a> {
     }
 
     /// The changes of form that pay, each with its loop's index.
-    pub fn reshapes(&self) -> Result<FxHashSet<(Value, Reshape)>> {
+    fn reshapes(&self) -> Result<FxHashSet<(Value, Reshape)>> {
         let mut chosen = FxHashSet::default();
         for &reshape in Reshape::VARIANTS {
             let offered = self.loops.iter().zip(self.rows(reshape.into())?).enumerate();
@@ -150,65 +154,36 @@ impl<'a> Offers<'a> {
         Ok(chosen)
     }
 
-    /// The cheapest schedule of each loop that has no policy, by the loop's index.
-    pub fn schedules(&self) -> Result<ValueMap<Policy>> {
+    /// The schedules that rules offer for each loop, the serial one first.
+    fn offered(&self) -> Result<Vec<Vec<LoopChoice>>> {
         let natural = |value| u64::try_from(self.graph.value_to_base::<i64>(value)).ok();
-        let offers =
-            self.loops.iter().zip(self.rows("Pipeline")?).zip(self.rows("Unroll")?).enumerate();
-        let mut chosen = ValueMap::default();
-        for (position, ((Loop { op, .. }, depths), unrolls)) in
-            offers.filter(|(_, ((it, _), _))| !Policy::is_stated(it.op))
-        {
+        let unroll = |row: &Vec<_>| {
+            Some((natural(row[0])?, self.graph.value_to_base::<S>(row[1]).0.parse().ok()?))
+        };
+        let offers = self.loops.iter().zip(self.rows("Pipeline")?).zip(self.rows("Unroll")?);
+        let mut all = vec![];
+        for ((Loop { op, .. }, depths), unrolls) in offers {
             // A user's rule may offer anything.
-            let width = ReadAhead::of(op, &self.known).map_or(0, |parts| parts.queued.len());
-            let depths = depths
+            let may_pipeline = self.queue_width(op) > 0;
+            let depths = depths.iter().filter_map(|row| natural(row[0]));
+            let depths = depths.filter(|depth| may_pipeline && (2..=MAX_DEPTH).contains(depth));
+            let unrolls: Vec<_> = unrolls
                 .iter()
-                .filter_map(|row| natural(row[0]))
-                .filter(|depth| width > 0 && (2..=MAX_DEPTH).contains(depth));
-            let unroll = |row: &Vec<_>| {
-                Some((natural(row[0])?, self.graph.value_to_base::<S>(row[1]).0.parse().ok()?))
+                .filter_map(unroll)
+                .filter(|(factor, _)| *factor > 1)
+                .chain([(1, Order::Linear)])
+                .collect();
+            let both = |depth| {
+                unrolls.iter().map(move |&(factor, order)| LoopChoice { depth, factor, order })
             };
-            let mut depths: Vec<_> = depths.map(Some).chain([None]).collect();
-            let mut unrolls: Vec<_> = unrolls.iter().map(unroll).chain([None]).collect();
-            depths.sort();
-            unrolls.sort();
-            let profile = self.profile(op);
-            let candidates =
-                depths.iter().flat_map(|depth| unrolls.iter().map(move |unroll| (*depth, *unroll)));
-            let price = |&(depth, unroll): &(Option<u64>, Option<_>)| {
-                let (factor, order) = unroll.unwrap_or((1, Default::default()));
-                self.distorted(
-                    (position, depth, unroll),
-                    profile.price(depth.unwrap_or(1), width, factor, order),
-                )
-            };
-            let best = candidates.min_by(|a, b| price(a).total_cmp(&price(b)));
-            chosen.extend(best.map(|(depth, unroll)| {
-                let (factor, order) = unroll.unzip();
-                (index_of(op), Policy { depth, factor: factor.map(Factor::Copies), order })
-            }));
+            let mut choices: Vec<_> = depths.chain([1]).flat_map(both).collect();
+            choices.sort_unstable();
+            all.push(choices);
         }
-        Ok(chosen)
+        Ok(all)
     }
-}
 
-/// States `--unroll` and `--pipeline` on every innermost loop that has no policy, as far as they are legal.
-pub fn force_policies(function: &mut Op, options: &Options) {
-    if options.unroll.is_none() && options.pipeline.is_none() {
-        return;
+    fn queue_width(&self, op: &Op) -> usize {
+        ReadAhead::of(op, &self.known).map_or(0, |parts| parts.queued.len())
     }
-    let known = Known::of(function);
-    function.walk_mut(&mut |op| {
-        if op.is(Scf::For) && is_innermost(op) && !Policy::is_stated(op) {
-            let depth = options
-                .pipeline
-                .map(|depth| if ReadAhead::of(op, &known).is_ok() { depth.into() } else { 1 });
-            Policy {
-                depth,
-                factor: options.unroll.map(|factor| Factor::Copies(factor.into())),
-                order: None,
-            }
-            .attach(op);
-        }
-    });
 }

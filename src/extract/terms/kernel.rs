@@ -123,6 +123,7 @@ impl Planner<'_, '_> {
         let loads: Vec<Vec<_>> =
             body.ways.iter().map(|ways| ways.iter().map(load).collect()).collect();
         let (mut cheapest, mut bills) = (None, Bills::default());
+        let (site, mut priced) = (self.kernel_site(class, init.is_none() && !defines), vec![]);
         for (number, nest) in offers.nests.iter().enumerate() {
             let work =
                 |place: usize, way: usize| match (body.ways[place][way].head, &loads[place][way]) {
@@ -139,7 +140,9 @@ impl Planner<'_, '_> {
             let ((choice, work), bill) = (body.needed(&best), best.last()?.bill);
             let own = nest.cycles(work) * model.repeats(space) + LoopNest::code_cycles(work);
             let price = self.distorted(own + bills.all[bill].1);
-            if cheapest.as_ref().is_none_or(|&(least, _, _, _, _)| price < least) {
+            if self.steer_schedule(site, (kind, nest.schedule, price), &mut priced)
+                && cheapest.as_ref().is_none_or(|&(least, _, _, _, _)| price < least)
+            {
                 cheapest = Some((price, own, nest.schedule, choice, bill));
             }
         }
@@ -147,6 +150,7 @@ impl Planner<'_, '_> {
         let (mut bill, output) =
             (bills.all.swap_remove(bill).0, model.layout(kind.element, kind.shape, space));
         bill.charge(self.item(), own);
+        self.note_schedule(site, schedule, &priced, own, &mut bill);
         let mut operands = vec![];
         if let Some(init) = init {
             operands.push(self.reduction_start(init, &mut bill)?);
@@ -179,10 +183,10 @@ impl Planner<'_, '_> {
         let mut may_load = must_load || sight.root.is_some();
         let mut ways = vec![];
         for &node in sight.nodes.iter().filter(|_| !must_load) {
-            let Node { head, operands } = self.node(class, node);
+            let node @ Node { head, operands } = self.node(class, node);
             let way =
                 |outside, operands, bill| Way { head: *head, outside, load: None, bill, operands };
-            ways.extend(match *head {
+            let way = match *head {
                 Head::Splat(_) => self
                     .scalar(operands[0])
                     .map(|scalar| way(Some(scalar), vec![], Bill::default())),
@@ -211,7 +215,10 @@ impl Planner<'_, '_> {
                     may_load = true;
                     None
                 }
-            });
+            };
+            ways.extend(way.and_then(|mut way| {
+                self.steer_way(class, node, defines, &mut way.bill).map(|()| way)
+            }));
         }
         if may_load && (!defines || sight.root.is_some()) {
             let whole = self.stored(class).zip(self.type_of(class));

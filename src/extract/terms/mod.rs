@@ -8,16 +8,21 @@ mod kernel;
 mod plan;
 mod planner;
 mod regions;
+mod sites;
+mod steering;
 
 use super::cost::{CostModel, Offers};
+use super::decisions::{Decisions, Pins};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Step, Term};
 use crate::{Error, Options, Result};
 use planner::{Planner, Solution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use sites::Sites;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
+use steering::Steering;
 
 /// A chain of terms that are each used once is planned in pieces of about this many.
 const PIECE: usize = 48;
@@ -49,11 +54,21 @@ struct Problem<'a> {
     offers: Mutex<FxHashMap<KernelKind, Arc<Offers<'a>>>>,
     scramble: Option<u64>,
     preference: Preference,
+    steering: Option<&'a Steering<'a>>,
     /// For each class, the depth of the innermost space that its value depends on.
     depths: Vec<u32>,
     /// For each position, whether its one user needs the tensor in memory or under a view.
     boundaries: Vec<bool>,
     sharing: Vec<Sharing>,
+}
+
+/// The chosen program.
+pub struct Extraction {
+    pub program: Program,
+    /// The price of each tensor that has a plan of its own.
+    pub prices: BTreeMap<Position, f64>,
+    /// Empty unless pins were given, if only none.
+    pub decisions: Decisions,
 }
 
 /// `users` is `Source::users`.
@@ -63,8 +78,10 @@ pub fn choose(
     graph: &Graph,
     options: &Options,
     preference: Preference,
-) -> Result<Program> {
+    pins: Option<&Pins>,
+) -> Result<Extraction> {
     let count = source.terms.len();
+    let steering = pins.map(|pins| Steering { pins, sites: Sites::of(source, graph) });
     let mut problem = Problem {
         source,
         graph,
@@ -72,11 +89,14 @@ pub fn choose(
         offers: Mutex::default(),
         scramble: options.scramble,
         preference,
+        steering: steering.as_ref(),
         depths: depths(source, graph),
         boundaries: vec![false; count],
         sharing: vec![Sharing::Recomputed; count],
     };
     let shared = problem.find_shared(users);
+    let mut open = shared.clone();
+    problem.pin_sharings(&mut open);
     let roots = (0..count)
         .filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
     let solve = |position: Position| match Planner::solve(&problem, position, &[]) {
@@ -88,10 +108,13 @@ pub fn choose(
     let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();
     let mut search = Search { solutions: BTreeMap::new(), readers: FxHashMap::default() };
     search.adopt(solutions.into_iter().collect::<Result<_>>()?);
-    for &position in shared.iter().rev() {
+    for &position in open.iter().rev() {
         search.try_to_fuse(&mut problem, position);
     }
-    Ok(search.program(&problem))
+    let program = search.program(&problem);
+    let price = |root: &Position| Some((*root, search.solutions.get(root)?.price));
+    let prices = program.terms.keys().filter_map(price).collect();
+    Ok(Extraction { decisions: search.decisions(&problem, &program, &shared), prices, program })
 }
 
 /// One term without an index is proof enough that a class does not depend on it.

@@ -38,6 +38,10 @@ impl Bill {
         self.0.retain(|&(other, _)| other != item);
     }
 
+    pub fn has(&self, item: Item) -> bool {
+        self.0.iter().any(|&(other, _)| other == item)
+    }
+
     pub fn total(&self) -> f64 {
         self.0.iter().map(|&(_, price)| price).sum()
     }

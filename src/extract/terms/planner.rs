@@ -3,8 +3,10 @@
 //! use, so plans have no cycles and move nothing to where it might not have run.
 
 use super::plan::{Bill, Item, Plan};
+use super::steering::Notes;
 use super::{Preference, Problem, Sharing};
 use crate::extract::cost::{Layout, tensor_bytes};
+use crate::extract::decisions::{Decision, Site};
 use crate::ir::Type;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, Node, Origin, Position, Shape, Space, Step, Term};
@@ -22,6 +24,7 @@ pub struct Solution {
     pub price: f64,
     /// The positions whose sharing it rests on.
     pub consulted: BTreeSet<Position>,
+    pub decisions: Vec<(Site, Decision)>,
 }
 
 /// The plans made in one space. `None` also marks one that is still being made.
@@ -60,6 +63,7 @@ pub(super) struct Planner<'a, 'g> {
     consulted: BTreeSet<Position>,
     items: Item,
     shared: FxHashMap<Shared, Item>,
+    pub notes: Notes,
 }
 
 impl Frame {
@@ -77,15 +81,21 @@ impl<'a, 'g> Planner<'a, 'g> {
         let mut frames: Vec<Frame> =
             problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
-        let (consulted, shared) = Default::default();
-        let mut planner = Self { problem, changes, root, frames, consulted, items: 0, shared };
+        let (consulted, shared, notes) = Default::default();
+        let mut planner =
+            Self { problem, changes, root, frames, consulted, items: 0, shared, notes };
         let class = problem.graph.class_at[&root];
         let (term, bill) = match problem.head(root) {
             Head::Commit => planner.commit(class)?,
             _ => planner.stored(class).map(|plan| (plan.term.clone(), plan.bill.clone()))?,
         };
         let price = planner.distorted(bill.total());
-        Some(Solution { term, price, consulted: planner.consulted })
+        Some(Solution {
+            term,
+            price,
+            decisions: planner.decisions_on(&bill),
+            consulted: planner.consulted,
+        })
     }
 
     pub fn space(&self) -> Space {
@@ -263,7 +273,8 @@ impl<'a, 'g> Planner<'a, 'g> {
         }
         let inner = self.frames.split_off(depth + 1);
         self.frames[depth].plans.insert(class, None);
-        let plan = stacker::maybe_grow(128 << 10, 1 << 20, || self.computed(class)).map(Rc::new);
+        let plan = stacker::maybe_grow(128 << 10, 1 << 20, || self.computed(class));
+        let plan = plan.and_then(|plan| self.steer_storage(class, plan)).map(Rc::new);
         self.frames[depth].plans.insert(class, plan.clone());
         self.frames.extend(inner);
         plan
@@ -300,6 +311,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             });
         }
         plans.extend(self.kernel(class, true));
+        self.steer_tiles(class, &mut plans);
         self.cheapest(plans)
     }
 

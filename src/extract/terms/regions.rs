@@ -54,6 +54,9 @@ impl Planner<'_, '_> {
         for &node in &self.sight(class).nodes {
             let planned =
                 stacker::maybe_grow(128 << 10, 1 << 20, || self.statement(self.node(class, node)));
+            let planned = planned.and_then(|(term, mut bill)| {
+                self.steer_writes(class, &term, &mut bill).map(|()| (term, bill))
+            });
             priced.extend(planned.map(|planned| (self.distorted(planned.1.total()), planned)));
         }
         priced.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, planned)| planned)
