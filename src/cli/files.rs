@@ -1,10 +1,14 @@
 //! Where commands read from and write to.
 
 use super::Result;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+
+/// Places in a program are 32-bit offsets.
+const MOST_BYTES: u64 = u32::MAX as u64;
 
 /// A program's text, and the name that errors show.
 pub struct Source {
@@ -15,20 +19,33 @@ pub struct Source {
 impl Source {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, bytes) = if path == "-" {
-            let mut bytes = vec![];
-            ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else {
-            (path.display().to_string(), fs::read(path))
+        let (name, text) = match path == "-" {
+            true => ("<stdin>".into(), decode(io::stdin(), 0)),
+            false => {
+                let decode = |file: fs::File| decode(&file, file.metadata()?.len());
+                (path.display().to_string(), fs::File::open(path).and_then(decode))
+            }
         };
-        let bytes = bytes.map_err(|error| format!("cannot read {name}: {error}"))?;
-        if bytes.starts_with(b"ML\xEFR") {
+        let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
+        if text.starts_with("ML\u{FFFD}R") {
             Err(format!("{name} is MLIR bytecode; `mlir-opt {name}` prints it as text"))?;
         }
-        let text =
-            String::from_utf8(bytes).map_err(|error| format!("{name} is not UTF-8: {error}"))?;
         Ok(Self { name, text })
     }
+}
+
+/// UTF-8, or what a byte-order mark says. A stray byte becomes U+FFFD, which only a comment may hold.
+fn decode(bytes: impl Read, known_length: u64) -> io::Result<String> {
+    let too_large = || io::Error::other("it is larger than 4 GiB");
+    if known_length > MOST_BYTES {
+        return Err(too_large());
+    }
+    let mut text = String::new();
+    text.try_reserve_exact(known_length as usize)?;
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let decoder = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes);
+    let length = decoder.take(MOST_BYTES + 1).read_to_string(&mut text)?;
+    if length as u64 > MOST_BYTES { Err(too_large()) } else { Ok(text) }
 }
 
 #[derive(clap::Args)]
@@ -39,8 +56,16 @@ pub struct Output {
 }
 
 impl Output {
+    fn path(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|&path| path != "-")
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.path().is_some()
+    }
+
     pub fn write(&self, content: impl Display) -> Result<()> {
-        match self.output.as_deref().filter(|&path| path != "-") {
+        match self.path() {
             Some(path) => write_file(path, |out| write!(out, "{content}")),
             None => print(content),
         }

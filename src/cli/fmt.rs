@@ -1,31 +1,26 @@
 //! `nestegg fmt`.
 
 use super::Result;
-use super::files::{Output, Source};
+use super::filter::Filter;
 use nestegg::Module;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nestegg fmt model.mlir
+  nestegg fmt loops.loom --mlir
+  nestegg fmt invalid.mlir --split-input-file --verify-diagnostics")]
 pub struct Arguments {
-    /// The program, or `-` for standard input
-    file: PathBuf,
     #[command(flatten)]
-    output: Output,
-    /// Print every op in generic form
-    #[arg(long, alias = "mlir-print-op-generic")]
-    generic: bool,
+    filter: Filter,
     /// Print a Loom program as MLIR
     #[arg(long)]
     mlir: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Source { name, text } = Source::read(&arguments.file)?;
-    match (arguments.generic, arguments.mlir) {
-        (true, _) => arguments.output.write(Module::parse(&name, &text)?.generic())?,
-        (_, true) => arguments.output.write(Module::parse(&name, &text)?)?,
-        _ => arguments.output.write(Module::format(&name, &text)?)?,
-    }
-    Ok(ExitCode::SUCCESS)
+pub fn run(Arguments { filter, mlir }: &Arguments) -> Result<ExitCode> {
+    filter.run(|source| match filter.generic || *mlir {
+        true => Ok(filter.printed(filter.parse(source)?)),
+        false => Ok(Box::new(filter.timed("read", || Module::format(&source.name, &source.text))?)),
+    })
 }

@@ -1,24 +1,37 @@
 //! Arguments and printing: one file a command.
 
 mod check;
+mod completions;
+mod expectations;
 mod explain;
 mod files;
+mod filter;
 mod fmt;
+mod messages;
 mod opt;
 mod report;
 mod rules;
 mod run;
 mod tuning;
 
-use clap::Parser;
-use std::io::Write;
+use clap::{CommandFactory, Parser};
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 /// Any error ends the command with a message and exit status 2.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(
+    version,
+    about,
+    after_help = "Examples:
+  nestegg opt model.mlir --fast-math -o fast.mlir
+  nestegg check model.mlir fast.mlir --fast-math
+  nestegg run model.mlir --input x.npy --output y.npy
+
+`nestegg COMMAND --help` lists a command's flags, with examples."
+)]
 enum Command {
     /// Optimise a program and print it lowered
     Opt(opt::Arguments),
@@ -33,20 +46,35 @@ enum Command {
     /// List, print and test rules
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Rules(command) => rules::run(&command),
+        Command::Completions(arguments) => completions::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {
-        // With standard error closed there is nobody left to tell.
-        writeln!(std::io::stderr(), "error: {error}").ok();
+        messages::error(error);
         ExitCode::from(2)
     })
+}
+
+/// LLVM's tools take `-split-input-file` as well as `--split-input-file`.
+fn with_two_dashes(argument: OsString) -> OsString {
+    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
+        return argument;
+    };
+    let (name, commands) = (flag.split('=').next().unwrap_or(flag), Command::command());
+    let flags = commands.find_subcommand("opt").into_iter().flat_map(|opt| opt.get_arguments());
+    let mut names = flags.filter_map(|flag| flag.get_long_and_visible_aliases()).flatten();
+    // A name of one word could be a short flag with its value: `-output` is `-o utput`.
+    let is_long = name.contains('-') && names.any(|known| known == name);
+    if is_long { format!("--{flag}").into() } else { argument }
 }

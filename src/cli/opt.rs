@@ -1,10 +1,9 @@
 //! `nestegg opt`.
 
 use super::Result;
-use super::files::{Output, Source};
+use super::filter::{Filter, Printed};
 use super::tuning::{Tuning, warn_of};
-use nestegg::{Module, Stage};
-use std::path::PathBuf;
+use nestegg::{Module, Options, Stage};
 use std::process::ExitCode;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -20,51 +19,48 @@ enum Emit {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nestegg opt model.mlir --fast-math -o fast.mlir
+  nestegg opt model.mlir --emit tensor --target avx512 --threads 8
+  nestegg opt model.mlir --pass-pipeline='builtin.module(one-shot-bufferize)'
+  mlir-opt model.mlirbc | nestegg opt - --emit memref")]
 pub struct Arguments {
-    /// The program, or `-` for standard input
-    file: PathBuf,
     #[command(flatten)]
-    output: Output,
+    filter: Filter,
     /// The stage to print
     #[arg(long, value_enum, default_value = "cf")]
     emit: Emit,
     /// Run these passes instead, written as for mlir-opt
     #[arg(long, value_name = "PIPELINE", conflicts_with_all = ["emit", "out_params"])]
     pass_pipeline: Option<String>,
-    /// Print every op in generic form
-    #[arg(long, alias = "mlir-print-op-generic")]
-    generic: bool,
     #[command(flatten)]
     tuning: Tuning,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let options = arguments.tuning.options()?;
-    let Source { name, text } = Source::read(&arguments.file)?;
-    let mut module = Module::parse(&name, &text)?;
+    let (filter, options) = (&arguments.filter, arguments.tuning.options()?);
+    filter.run(|source| {
+        let module = filter.parse(source)?;
+        filter.timed("optimise", || optimise(module, &options, arguments))
+    })
+}
+
+fn optimise(mut module: Module, options: &Options, arguments: &Arguments) -> Result<Printed> {
     if let Some(pipeline) = &arguments.pass_pipeline {
-        module.run_passes(pipeline, &options)?;
-        return print(&module, arguments);
+        module.run_passes(pipeline, options)?;
+        return Ok(arguments.filter.printed(module));
     }
     let stage = match arguments.emit {
         Emit::Tensor => Stage::Tensor,
         Emit::Memref => Stage::Memref,
         Emit::Cf => Stage::Cf,
         Emit::Sexp => {
-            let terms = module.chosen_terms(&options)?;
+            let terms = module.chosen_terms(options)?;
             warn_of(terms.stop);
-            return arguments.output.write(terms.program).map(|()| ExitCode::SUCCESS);
+            return Ok(Box::new(terms.program));
         }
     };
-    let optimised = module.optimise(&options, stage)?;
+    let optimised = module.optimise(options, stage)?;
     warn_of(optimised.stop);
-    print(&optimised.program, arguments)
-}
-
-fn print(module: &Module, arguments: &Arguments) -> Result<ExitCode> {
-    match arguments.generic {
-        true => arguments.output.write(module.generic())?,
-        false => arguments.output.write(module)?,
-    }
-    Ok(ExitCode::SUCCESS)
+    Ok(arguments.filter.printed(optimised.program))
 }

@@ -2,10 +2,11 @@
 
 use super::Result;
 use super::files::{Source, print, write_file};
+use super::messages::{note, warning};
 use super::tuning::{Tuning, warn_of};
 use nestegg::{Array, Executable, Function, Module, Outcome, RunOptions, Stage};
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -13,6 +14,9 @@ use std::process::ExitCode;
 const MOST_PRINTED: i64 = 4096;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nestegg run model.mlir --input x.npy --input 0.5 --output y.npy
+  nestegg run model.mlir --input x.npy --input 0.5 --native --fast-math --stats")]
 pub struct Arguments {
     /// The program, at any stage, or `-` for standard input
     file: PathBuf,
@@ -47,6 +51,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let Source { name, text } = Source::read(&arguments.file)?;
     let module = Module::parse(&name, &text)?;
+    drop(text);
     let function = module.function(arguments.function.as_deref())?;
     let inputs = arguments
         .inputs
@@ -108,8 +113,8 @@ fn write(outcome: &Outcome, paths: &[PathBuf]) -> Result<()> {
             Some(path) => {
                 write_file(path, |out| array.write_npy(out))?;
                 if array.undefined() > 0 {
-                    note(format!(
-                        "warning: {name} has {} undefined elements, written as 0",
+                    warning(format!(
+                        "{name} has {} undefined elements, written as 0",
                         array.undefined()
                     ));
                 }
@@ -124,8 +129,4 @@ fn write(outcome: &Outcome, paths: &[PathBuf]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn note(message: String) {
-    writeln!(std::io::stderr(), "{message}").ok();
 }

@@ -2,8 +2,8 @@
 
 use super::Result;
 use super::files::Source;
+use super::messages::warning;
 use nestegg::{Limits, Objective, Options, RuleFile, Stop, Target};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -98,6 +98,6 @@ fn target(name_or_file: &str) -> Result<Target> {
 /// A limit leaves the program correct, but perhaps slower than it could be.
 pub fn warn_of(stop: Stop) {
     if stop != Stop::Finished {
-        writeln!(std::io::stderr(), "warning: saturation {stop}").ok();
+        warning(format_args!("saturation {stop}"));
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             if next == '"' {
-                text += &format!("\"{}\"", self.raw_string()?);
+                text += &format!("\"{}\"", self.intact_string()?);
                 continue;
             }
             // A comparison stands in parentheses; elsewhere `>=` closes a bracket.

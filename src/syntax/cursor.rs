@@ -185,9 +185,20 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The same, unless decoding the file has replaced some of the string's bytes.
+    pub fn intact_string(&mut self) -> Result<&'a str> {
+        let (start, text) = (self.position, self.raw_string()?);
+        match text.contains(char::REPLACEMENT_CHARACTER) {
+            true => {
+                Err(self.error_from(start, "this string is not UTF-8; write such bytes as `\\E9`"))
+            }
+            false => Ok(text),
+        }
+    }
+
     pub fn string_bytes(&mut self) -> Result<Vec<u8>> {
         let start = self.position;
-        let mut rest = self.raw_string()?.as_bytes();
+        let mut rest = self.intact_string()?.as_bytes();
         let mut bytes = Vec::with_capacity(rest.len());
         let unknown = || self.error_from(start, "this string has an unknown escape");
         loop {

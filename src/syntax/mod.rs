@@ -37,9 +37,10 @@ impl Module {
     }
 
     /// Verifies a program, and prints it afresh in the language that it is written in.
-    pub fn format<'a>(name: &str, text: &'a str) -> Result<impl Display + use<'a>> {
+    pub fn format(name: &str, text: &str) -> Result<impl Display + use<>> {
         let module = Self::parse(name, text)?;
         let loom = loom::is_loom(name, text).then(|| loom::read(text)).transpose()?;
+        let loom = loom.map(|program| program.to_string());
         Ok(fmt::from_fn(move |f| match &loom {
             Some(program) => program.fmt(f),
             None => module.fmt(f),
