@@ -2,9 +2,10 @@
 
 use super::code::Code;
 use super::control::Space;
+use super::scalar::Scalar;
 use super::value::{Val, indices, lists, segment};
 use super::worker::{Worker, unsupported};
-use crate::ir::{Affine, AffineExpr, Attr, Op};
+use crate::ir::{Affine, AffineExpr, Arith, Attr, Bounds, Op, Value, Vector};
 use crate::{Error, Result};
 
 pub fn evaluate(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i64> {
@@ -22,7 +23,7 @@ pub fn evaluate(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i64>
 
 /// The results of one of the op's maps.
 fn apply(op: &Op, name: &str, args: &[Val]) -> Result<Vec<i64>> {
-    let map = op.attr(name).and_then(Attr::as_map).ok_or_else(|| unsupported(op.kind))?;
+    let map = op.attr(name).and_then(Attr::as_affine).ok_or_else(|| unsupported(op.kind))?;
     let numbers = indices(args)?;
     let (dims, symbols) = numbers.split_at(map.dims);
     map.results.iter().map(|expr| evaluate(expr, dims, symbols)).collect()
@@ -65,6 +66,24 @@ impl Worker<'_> {
                     |state, nth| self.region(&code.regions[0], [space.point(nth), state].concat());
                 (0..space.count()).try_fold(segment(op, args, 2).to_vec(), iterate)?
             }
+            Affine::VectorLoad | Affine::VectorStore => {
+                let (first, kind) =
+                    if kind == Affine::VectorLoad { (1, Vector::Load) } else { (2, Vector::Store) };
+                let start = apply(op, "map", &args[first..])?.into_iter().map(Val::from);
+                let args: Vec<Val> = args[..first].iter().cloned().chain(start).collect();
+                self.vector(kind, code, &args, None)?
+            }
+            Affine::If => {
+                let Some(Attr::Set(set)) = op.attr("condition") else {
+                    return Err(unsupported(op.kind));
+                };
+                let mut sides = apply(op, "condition", args)?.into_iter().zip(&set.is_equality);
+                let holds = sides.all(|(side, &is_equality)| side == 0 || side > 0 && !is_equality);
+                self.region(&code.regions[usize::from(!holds)], vec![])?
+            }
+            Affine::Parallel => self.affine_parallel(code, args)?,
+            Affine::Prefetch => vec![],
+            Affine::DmaStart | Affine::DmaWait => return Err(unsupported(op.kind)),
             _ if indices(args).is_err() => vec![Val::Scalar(None); op.results.len()],
             Affine::DelinearizeIndex => {
                 let (mut rest, mut parts) = (args[0].index()?, vec![]);
@@ -92,5 +111,23 @@ impl Worker<'_> {
             }
             _ => apply(op, "map", args)?.into_iter().min().map(Val::from).into_iter().collect(),
         })
+    }
+
+    fn affine_parallel(&mut self, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
+        let tightest = |side: Bounds, choose: fn(i64, i64) -> i64| -> Result<Vec<i64>> {
+            let all = apply(code.op, side.name, &args[side.operands])?;
+            let groups = side.groups.into_iter();
+            Ok(groups.filter_map(|group| all[group].iter().copied().reduce(choose)).collect())
+        };
+        let ([lower, upper], steps) = (code.op.parallel_bounds(), code.op.parallel_steps());
+        let space = Space::new(&tightest(lower, i64::max)?, &tightest(upper, i64::min)?, &steps)?;
+        let parts = self.parallel_parts(code, &space)?;
+        let reductions = code.op.parallel_reductions().into_iter().zip(&code.op.results);
+        let total = |(nth, ((kind, neutral), result)): (usize, ((Arith, u64), &Value))| {
+            let combine = Scalar::new(kind, result.ty())?;
+            let step = |total, part: &Vec<Val>| combine.binary(total, part[nth].cell()?);
+            parts.iter().try_fold(Some(neutral), step).map(Val::Scalar)
+        };
+        reductions.enumerate().map(total).collect()
     }
 }

@@ -206,10 +206,8 @@ impl Worker<'_> {
         self.world.memory.write(&target.with(layout), args[0].dense()?)
     }
 
-    /// Reductions combine in the order of the indices, as the loop's sequential lowering does.
-    fn parallel_loop(&mut self, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
-        let group = |nth| indices(segment(code.op, args, nth));
-        let space = Space::new(&group(0)?, &group(1)?, &group(2)?)?;
+    /// Runs the op's body at each point as a worker of its own, and gives what each yields.
+    pub fn parallel_parts(&mut self, code: &Code, space: &Space) -> Result<Vec<Vec<Val>>> {
         self.reserve(&[space.count()])?;
         let parts: Vec<OnceLock<Vec<Val>>> = (0..space.count()).map(|_| OnceLock::new()).collect();
         self.team(code, space.count(), &|worker, nth| {
@@ -217,9 +215,17 @@ impl Worker<'_> {
             parts[nth as usize].get_or_init(|| part);
             Ok(())
         })?;
+        Ok(parts.into_iter().filter_map(OnceLock::into_inner).collect())
+    }
+
+    /// Reductions combine in the order of the indices, as the loop's sequential lowering does.
+    fn parallel_loop(&mut self, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
+        let group = |nth| indices(segment(code.op, args, nth));
+        let space = Space::new(&group(0)?, &group(1)?, &group(2)?)?;
+        let parts = self.parallel_parts(code, &space)?;
         let mut totals = segment(code.op, args, 3).to_vec();
         let combiners = code.regions[0][0].ops.last().map_or(&[][..], |reduce| &reduce.regions);
-        for part in parts.into_iter().filter_map(OnceLock::into_inner) {
+        for part in parts {
             for ((total, value), combiner) in totals.iter_mut().zip(part).zip(combiners) {
                 *total = self.region(combiner, vec![total.clone(), value])?.remove(0);
             }

@@ -5,7 +5,7 @@ use super::array::{Array, Cell};
 use super::layout::{Layout, Window, count, for_each_point};
 use super::linalg::extents;
 use super::scalar::{Number, Scalar};
-use super::value::{Val, indices, lists};
+use super::value::{Val, indices, lists, truth};
 use super::worker::unsupported;
 use crate::ir::{AffineMap, Arith, Attr, Math, Op, Type, Vector};
 use crate::{Error, Result};
@@ -14,8 +14,15 @@ pub fn as_array(value: &Val, ty: Type) -> Result<Array> {
     value.cell().map(|cell| Array::scalar(ty, cell)).or_else(|_| value.dense().cloned())
 }
 
-/// The elements of the op's `nth` result, which has this shape.
-pub fn lanes(kind: Vector, op: &Op, args: &[Val], nth: usize, shape: &[i64]) -> Result<Vec<Cell>> {
+/// The elements of the op's `nth` result, which has this shape. A reduction skips the terms that are masked off.
+pub fn lanes(
+    kind: Vector,
+    op: &Op,
+    args: &[Val],
+    nth: usize,
+    shape: &[i64],
+    mask: Option<&Array>,
+) -> Result<Vec<Cell>> {
     let operand = |nth: usize| as_array(&args[nth], op.operands[nth].ty());
     let numbers = |name| {
         op.attr(name).and_then(Attr::as_array).into_iter().flatten().filter_map(Attr::as_int)
@@ -109,27 +116,27 @@ pub fn lanes(kind: Vector, op: &Op, args: &[Val], nth: usize, shape: &[i64]) -> 
         Vector::Reduction => {
             let vector = args[0].dense()?;
             let combine = Scalar::new(combiner(op, vector.element)?, vector.element)?;
-            let mut cells = args
-                .get(1)
-                .map(Val::cell)
-                .transpose()?
-                .into_iter()
-                .chain(vector.cells.iter().copied());
-            let first = cells.next().flatten();
-            vec![cells.try_fold(first, |total, cell| combine.binary(total, cell))?]
+            let mut cells = Vec::from_iter(args.get(1).map(Val::cell).transpose()?);
+            for (lane, cell) in vector.cells.iter().enumerate() {
+                cells.extend(is_on(mask, lane)?.then_some(*cell));
+            }
+            // With no terms the result is the op's neutral element, which lowering chooses.
+            let (first, rest) = cells.split_first().ok_or_else(|| unsupported(op.kind))?;
+            vec![rest.iter().try_fold(*first, |total, cell| combine.binary(total, *cell))?]
         }
+        Vector::Scan => scan(op, operand(0)?, operand(1)?)?[nth].clone(),
         Vector::MultiReduction => {
             let (rank, reduced) = (args[0].sizes().len(), op.ints("reduction_dims"));
             let kept = AffineMap::projection(
                 rank,
                 (0..rank).filter(|dim| !reduced.contains(&(*dim as i64))),
             );
-            accumulate(op, &[operand(0)?], operand(1)?, &[AffineMap::identity(rank), kept])?
+            accumulate(op, &[operand(0)?], operand(1)?, &[AffineMap::identity(rank), kept], mask)?
         }
         Vector::Contract => {
             let maps = op.attr("indexing_maps").and_then(Attr::as_array).into_iter().flatten();
             let maps: Vec<_> = maps.filter_map(Attr::as_map).cloned().collect();
-            accumulate(op, &[operand(0)?, operand(1)?], operand(2)?, &maps)?
+            accumulate(op, &[operand(0)?, operand(1)?], operand(2)?, &maps, mask)?
         }
         Vector::OuterProduct => {
             let (a, b) = (operand(0)?, operand(1)?);
@@ -137,6 +144,7 @@ pub fn lanes(kind: Vector, op: &Op, args: &[Val], nth: usize, shape: &[i64]) -> 
             let pairs =
                 a.cells.iter().flat_map(|x| b.cells.iter().map(move |y| (*x, *y))).enumerate();
             let lane = |(nth, (x, y)): (usize, _)| match args.get(2).map(Val::dense).transpose()? {
+                init if !is_on(mask, nth)? => Ok(init.and_then(|init| init.cells[nth])),
                 None => multiply.binary(x, y),
                 Some(init) if combine == Arith::AddF => {
                     Scalar::new(Math::Fma, a.element)?.apply([x, y, init.cells[nth]], 0)
@@ -149,6 +157,31 @@ pub fn lanes(kind: Vector, op: &Op, args: &[Val], nth: usize, shape: &[i64]) -> 
         }
         _ => return Err(unsupported(op.kind)),
     })
+}
+
+fn is_on(mask: Option<&Array>, lane: usize) -> Result<bool> {
+    mask.map_or(Ok(true), |mask| truth(mask.cells.get(lane).copied().flatten()))
+}
+
+/// The running totals, and the last of them. As MLIR lowers it, an inclusive scan ignores `init`.
+fn scan(op: &Op, source: Array, mut last: Array) -> Result<[Vec<Cell>; 2]> {
+    let combine = Scalar::new(combiner(op, source.element)?, source.element)?;
+    let (dim, inclusive) =
+        (op.int("reduction_dim").unwrap_or(0) as usize, op.int("inclusive") == Some(1));
+    let (stride, mut totals) = (source.layout().strides[dim] as usize, vec![]);
+    for_each_point(&source.shape, |point| {
+        let (at, lane) =
+            (totals.len(), last.position(&[&point[..dim], &point[dim + 1..]].concat())?);
+        last.cells[lane] = match (point[dim], inclusive) {
+            (0, true) => source.cells[at],
+            (0, false) => last.cells[lane],
+            (_, true) => combine.binary(last.cells[lane], source.cells[at])?,
+            (_, false) => combine.binary(last.cells[lane], source.cells[at - stride])?,
+        };
+        totals.push(last.cells[lane]);
+        Ok(())
+    })?;
+    Ok([totals, last.cells])
 }
 
 /// Where the part that an extract or an insert names starts. Outside the vector, the result is undefined.
@@ -169,6 +202,7 @@ fn accumulate(
     factors: &[Array],
     mut total: Array,
     maps: &[AffineMap],
+    mask: Option<&Array>,
 ) -> Result<Vec<Cell>> {
     if maps.len() != factors.len() + 1
         || factors.iter().any(|factor| factor.element != total.element)
@@ -179,6 +213,9 @@ fn accumulate(
         (multiplier(total.element)?, Scalar::new(combiner(op, total.element)?, total.element)?);
     let extents = extents(maps, factors.iter().map(|factor| &factor.shape[..]))?;
     for_each_point(&extents, |point| {
+        if !mask.map_or(Ok(true), |mask| truth(mask.at(point)?))? {
+            return Ok(());
+        }
         let index = |map: &AffineMap| {
             map.results.iter().map(|expr| evaluate(expr, point, &[])).collect::<Result<Vec<_>>>()
         };

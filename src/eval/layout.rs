@@ -1,6 +1,6 @@
 //! Where the elements of a shaped value lie, with every size known.
 
-use crate::ir::{Attr, Dim, Op, Slice, Type, TypeKind};
+use crate::ir::{Dim, Op, Slice, Type, TypeKind};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,15 +66,6 @@ pub fn point_at(mut position: i64, sizes: &[i64]) -> Vec<i64> {
 }
 
 /// The groups of dimensions that a collapse joins or an expansion splits.
-pub fn reassociation(op: &Op) -> Vec<Vec<usize>> {
-    let groups = op.attr("reassociation").and_then(Attr::as_array).unwrap_or_default();
-    let dims = |group: &Attr| {
-        let dims = group.as_array().unwrap_or_default().iter();
-        dims.filter_map(Attr::as_int).map(|dim| dim as usize).collect()
-    };
-    groups.iter().map(dims).collect()
-}
-
 impl Layout {
     pub fn row_major(sizes: &[i64]) -> Self {
         let strides = (1..=sizes.len()).map(|dim| count(&sizes[dim..])).collect();

@@ -1,13 +1,13 @@
 //! The `memref` and `bufferization` ops.
 
 use super::code::Code;
-use super::layout::{Layout, Window, count, reassociation};
+use super::layout::{Layout, Window, count};
 use super::memory::{Origin, View};
 use super::scalar::Scalar;
 use super::tensor::shape_in;
 use super::value::{Val, indices, lists, segment, sizes, window};
 use super::worker::{Worker, unsupported};
-use crate::ir::{AffineExpr, Arith, Attr, Bufferization, MemRef, Op};
+use crate::ir::{AffineExpr, Arith, Attr, Bufferization, MemRef, Op, reassociation};
 use crate::{Error, Result};
 
 impl Worker<'_> {

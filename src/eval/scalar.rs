@@ -110,6 +110,9 @@ impl Scalar {
                 Some(_) => self.float(op, a, b),
                 None => self.integer(op, a, b, result),
             },
+            (OpKind::Math(Math::SinCos), [Some(a), ..]) if result == 1 => {
+                self.math(Math::Cos, a, 0, 0)
+            }
             (OpKind::Math(op), [Some(a), Some(b), Some(c)]) => self.math(op, a, b, c),
             _ => Ok(None),
         }
@@ -281,7 +284,7 @@ impl Scalar {
             Log2 => libm::log2(x),
             Round => x.round(),
             RoundEven => x.round_ties_even(),
-            Sin => libm::sin(x),
+            Sin | SinCos => libm::sin(x),
             Sinh => libm::sinh(x),
             Sqrt => x.sqrt(),
             Tan => libm::tan(x),

@@ -2,11 +2,11 @@
 
 use super::array::Array;
 use super::code::Code;
-use super::layout::{Layout, Window, count, for_each_point, reassociation};
+use super::layout::{Layout, Window, count, for_each_point};
 use super::scalar::Number;
 use super::value::{Val, indices, lists, window};
 use super::worker::{Worker, unsupported};
-use crate::ir::Tensor;
+use crate::ir::{Tensor, reassociation};
 use crate::{Error, Result};
 
 /// The sizes that a shape operand holds.

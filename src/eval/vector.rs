@@ -9,13 +9,20 @@ use super::tensor::integers;
 use super::value::{Val, indices, segment, truth};
 use super::worker::{Worker, unsupported};
 use crate::Result;
-use crate::ir::{AffineExpr, Attr, Op, Value, Vector};
+use crate::ir::{AffineExpr, Attr, Op, OpKind, Value, Vector};
 
 /// Each lane's index in a shaped value; `None` for a lane that is masked off or padded.
 type Lanes = Vec<Option<Vec<i64>>>;
 
 impl Worker<'_> {
-    pub fn vector(&mut self, kind: Vector, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
+    /// `outer` is the mask of a `vector.mask` around the op.
+    pub fn vector(
+        &mut self,
+        kind: Vector,
+        code: &Code,
+        args: &[Val],
+        outer: Option<&Val>,
+    ) -> Result<Vec<Val>> {
         let op = code.op;
         match kind {
             Vector::Store | Vector::MaskedStore => {
@@ -45,7 +52,7 @@ impl Worker<'_> {
                     &args[1],
                     segment(op, args, 2),
                     &vector.shape,
-                    segment(op, args, 3).first(),
+                    outer.or(segment(op, args, 3).first()),
                 )?;
                 self.write_lanes(&args[1], lanes, vector)
             }
@@ -57,7 +64,12 @@ impl Worker<'_> {
                     vector?,
                 )
             }
-            Vector::Mask => Err(unsupported(op.kind)),
+            Vector::CompressStore => {
+                let [mask, vector] = [2, 1].map(|back| args[args.len() - back].dense());
+                let lanes = compressed(&args[1..args.len() - 2], mask?)?;
+                self.write_lanes(&args[0], lanes, vector?)
+            }
+            Vector::Mask => self.masked(code, args),
             Vector::Print => {
                 match (args.first(), op.attr("stringLiteral")) {
                     (Some(value), _) => eprintln!("{}", as_array(value, op.operands[0].ty())?),
@@ -68,7 +80,7 @@ impl Worker<'_> {
             _ => {
                 let result = |(nth, result): (usize, &Value)| {
                     let mut array = self.blank(result.ty(), &[])?;
-                    array.cells = self.read_lanes(kind, op, args, nth, &array.shape)?;
+                    array.cells = self.read_lanes(kind, op, args, nth, &array.shape, outer)?;
                     Ok(if result.ty().is_vector() {
                         array.into()
                     } else {
@@ -78,6 +90,33 @@ impl Worker<'_> {
                 op.results.iter().enumerate().map(result).collect()
             }
         }
+    }
+
+    /// Runs the one op in a `vector.mask`, if it has one. Lanes that are off take the second operand's.
+    fn masked(&mut self, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
+        use Vector::*;
+        let (end, ops) =
+            code.regions[0][0].ops.split_last().ok_or_else(|| unsupported(code.op.kind))?;
+        for inner in ops {
+            let OpKind::Vector(
+                kind @ (TransferRead | TransferWrite | Gather | Reduction | MultiReduction
+                | Contract | OuterProduct),
+            ) = inner.op.kind
+            else {
+                return Err(unsupported(code.op.kind));
+            };
+            let results = self.vector(kind, inner, &self.values(&inner.operands), args.first())?;
+            self.bind(&inner.results, results);
+        }
+        let results = self.values(&end.operands);
+        let [mask, rest] = args else { return Ok(results) };
+        let [result] = &results[..] else { return Err(unsupported(code.op.kind)) };
+        let (mut merged, mask) = (self.duplicate(result)?, mask.dense()?);
+        for ((cell, on), rest) in merged.cells.iter_mut().zip(&mask.cells).zip(&rest.dense()?.cells)
+        {
+            *cell = if truth(*on)? { *cell } else { *rest };
+        }
+        Ok(vec![merged.into()])
     }
 
     fn element(&mut self, shaped: &Val, index: &[i64]) -> Result<Cell> {
@@ -114,6 +153,7 @@ impl Worker<'_> {
         args: &[Val],
         nth: usize,
         shape: &[i64],
+        outer: Option<&Val>,
     ) -> Result<Vec<Cell>> {
         Ok(match kind {
             Vector::Load | Vector::MaskedLoad => {
@@ -133,7 +173,7 @@ impl Worker<'_> {
                     &args[0],
                     segment(op, args, 1),
                     shape,
-                    segment(op, args, 3).first(),
+                    outer.or(segment(op, args, 3).first()),
                 )?;
                 let read = |lane: Option<Vec<i64>>| match lane {
                     None => segment(op, args, 2)[0].cell(),
@@ -141,18 +181,21 @@ impl Worker<'_> {
                 };
                 lanes.into_iter().map(read).collect::<Result<_>>()?
             }
-            Vector::Gather => {
-                let [offsets, mask, rest] = [3, 2, 1].map(|back| args[args.len() - back].dense());
-                let lanes = scattered(&args[0], &args[1..args.len() - 3], offsets?, mask?)?
-                    .into_iter()
-                    .zip(&rest?.cells);
-                lanes
-                    .map(|(lane, rest)| {
-                        lane.map_or(Ok(*rest), |index| self.element(&args[0], &index))
-                    })
-                    .collect::<Result<_>>()?
+            Vector::Gather | Vector::ExpandLoad => {
+                let [mask, rest] = [2, 1].map(|back| args[args.len() - back].dense());
+                let mask = outer.map_or(mask, Val::dense)?;
+                let lanes = match &args[1..args.len() - 2] {
+                    [start @ .., offsets] if kind == Vector::Gather => {
+                        scattered(&args[0], start, offsets.dense()?, mask)?
+                    }
+                    start => compressed(start, mask)?,
+                };
+                let read = |(lane, rest): (Option<Vec<i64>>, &Cell)| {
+                    lane.map_or(Ok(*rest), |index| self.element(&args[0], &index))
+                };
+                lanes.into_iter().zip(&rest?.cells).map(read).collect::<Result<_>>()?
             }
-            _ => lanes(kind, op, args, nth, shape)?,
+            _ => lanes(kind, op, args, nth, shape, outer.map(Val::dense).transpose()?)?,
         })
     }
 
@@ -237,4 +280,18 @@ fn scattered(shaped: &Val, start: &[Val], offsets: &Array, mask: &Array) -> Resu
         Ok(Some(point_at(position, sizes)))
     };
     offsets.cells.iter().zip(&mask.cells).map(lane).collect()
+}
+
+/// The lanes of an expanding load or a compressing store: those that are on lie side by side.
+fn compressed(start: &[Val], mask: &Array) -> Result<Lanes> {
+    let mut next = indices(start)?;
+    let lane = |active: &Cell| {
+        let lane = truth(*active)?.then(|| next.clone());
+        next.last_mut()
+            .filter(|_| lane.is_some())
+            .into_iter()
+            .for_each(|at| *at = at.wrapping_add(1));
+        Ok(lane)
+    };
+    mask.cells.iter().map(lane).collect()
 }

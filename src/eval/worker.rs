@@ -266,7 +266,7 @@ impl Worker<'_> {
             OpKind::Omp(kind) => self.omp(kind, code, args).map(|()| vec![])?,
             OpKind::Pcf(kind) => self.pcf(kind, code, args)?,
             OpKind::Tensor(kind) => vec![self.tensor(kind, code, args)?],
-            OpKind::Vector(kind) => self.vector(kind, code, args)?,
+            OpKind::Vector(kind) => self.vector(kind, code, args, None)?,
             kind if kind.name() == "util.optimization_barrier" => args.to_vec(),
             kind => return Err(unsupported(kind)),
         };

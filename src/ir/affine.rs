@@ -1,4 +1,4 @@
-//! Affine expressions and maps.
+//! Affine expressions, maps and sets.
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AffineExpr {
@@ -22,6 +22,13 @@ pub struct AffineMap {
     pub dims: usize,
     pub symbols: usize,
     pub results: Vec<AffineExpr>,
+}
+
+/// The points at which each result of a map is zero, where `is_equality` says so, or else not negative.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AffineSet {
+    pub map: AffineMap,
+    pub is_equality: Vec<bool>,
 }
 
 impl AffineBinary {
@@ -107,6 +114,11 @@ impl AffineMap {
     /// The map whose results are the listed dimensions.
     pub fn projection(dims: usize, kept: impl IntoIterator<Item = usize>) -> Self {
         Self { dims, symbols: 0, results: kept.into_iter().map(AffineExpr::Dim).collect() }
+    }
+
+    /// The number of values that it is applied to.
+    pub fn inputs(&self) -> usize {
+        self.dims + self.symbols
     }
 
     pub fn identity(dims: usize) -> Self {

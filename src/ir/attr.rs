@@ -1,7 +1,8 @@
 //! Attributes.
 
-use super::{AffineMap, Strided, Type};
+use super::{AffineMap, AffineSet, Strided, Type};
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// Named attributes, sorted by name as MLIR prints them.
@@ -22,6 +23,7 @@ pub enum Attr {
     Ints(Vec<i64>, Type),
     Elements(Elements),
     Map(AffineMap),
+    Set(AffineSet),
     Strided(Strided),
     /// `@outer::@inner`.
     Symbol(Vec<String>),
@@ -30,7 +32,7 @@ pub enum Attr {
 }
 
 /// A constant tensor or vector. The data is shared, so that weights are never copied.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Elements {
     pub ty: Type,
     /// Row-major and little-endian, `Type::bytes` each. One element stands for all of them.
@@ -39,15 +41,31 @@ pub struct Elements {
     pub spelling: Option<Arc<Spelling>>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Spelling {
     Resource { name: String, alignment: u32 },
     Sparse { text: String, ty: Type },
 }
 
+/// Only the ends of the data, so that a look-up never reads a whole weight.
+impl Hash for Elements {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.ty, self.data.chunks(256).next(), self.data.rchunks(256).next()).hash(state);
+    }
+}
+
 impl Elements {
     pub fn new(ty: Type, data: Vec<u8>) -> Self {
         Self { ty, data: Arc::new(data), spelling: None }
+    }
+
+    /// The same constant, as a splat if its elements are all alike.
+    pub fn compacted(mut self) -> Self {
+        let mut elements = self.data.chunks(self.stride());
+        if let Some(first) = elements.next().filter(|first| elements.all(|other| other == *first)) {
+            self.data = Arc::new(first.to_vec());
+        }
+        self
     }
 
     fn stride(&self) -> usize {
@@ -143,6 +161,21 @@ impl Attr {
         match self {
             Self::Array(items) => Some(items),
             _ => None,
+        }
+    }
+
+    pub fn as_elements(&self) -> Option<&Elements> {
+        match self {
+            Self::Elements(elements) => Some(elements),
+            _ => None,
+        }
+    }
+
+    /// A map, or the left sides of a set's constraints.
+    pub fn as_affine(&self) -> Option<&AffineMap> {
+        match self {
+            Self::Set(set) => Some(&set.map),
+            _ => self.as_map(),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Appends new ops to a block.
 
 use super::{
-    AffineBinary, AffineExpr, Arith, Attr, Block, IntPredicate, MemRef, Mixed, Op, OpKind, Scf,
-    Span, Tensor, Type, Value, ValueMap,
+    AffineBinary, AffineExpr, Arith, Attr, Block, Elements, IntPredicate, MemRef, Mixed, Op,
+    OpKind, Scf, Span, Tensor, Type, Value, ValueMap,
 };
 
 #[derive(Debug, Default)]
@@ -39,6 +39,12 @@ impl Builder {
     /// A scalar or a splat whose element has these bits.
     pub fn constant(&mut self, bits: u64, ty: Type) -> Value {
         self.value(Op::new(Arith::Constant, &[], &[ty]).with("value", Attr::from_bits(bits, ty)))
+    }
+
+    /// A constant tensor or vector. `Elements::new` makes one of raw bytes, without copying them.
+    pub fn elements(&mut self, elements: Elements) -> Value {
+        let constant = Op::new(Arith::Constant, &[], &[elements.ty]);
+        self.value(constant.with("value", Attr::Elements(elements)))
     }
 
     pub fn index(&mut self, number: i64) -> Value {

@@ -35,8 +35,11 @@ pub enum Piece {
 #[strum(serialize_all = "snake_case")]
 pub enum Directive {
     AffineFor,
+    AffineParallel,
     Arguments,
     Constant,
+    DmaOperands,
+    DmaTypes,
     Execute,
     For,
     Forall,
@@ -48,6 +51,7 @@ pub enum Directive {
     Parallel,
     Payload,
     SelectTypes,
+    SetOperands,
     Signature,
     Subscripts,
     SwitchCases,

@@ -31,7 +31,7 @@ mod unused;
 mod verify;
 mod view;
 
-pub use affine::{AffineBinary, AffineExpr, AffineMap};
+pub use affine::{AffineBinary, AffineExpr, AffineMap, AffineSet};
 pub use attr::{Attr, Attrs, Elements, Spelling};
 pub use builder::Builder;
 pub use dialects::*;

@@ -90,6 +90,7 @@ pub enum Kind {
     Bool,
     I32,
     I64,
+    Index,
     I32s,
     I64s,
     String,
@@ -101,6 +102,7 @@ pub enum Kind {
     Type,
     Map,
     Maps,
+    Set,
     Array,
     /// `enum(vector.kind add mul)`: spelled `<add>`. Any word will do if none is listed.
     Enum(String, Vec<String>),

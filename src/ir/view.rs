@@ -144,7 +144,8 @@ impl View {
                 strides =
                     kept.iter().map(|&d| times(old[d], slice.strides[d].as_static())).collect();
             }
-            _ if source.has_identity_layout() => {
+            // MLIR takes `strided<[1]>` for the identity too.
+            _ if source.has_identity_layout() || (&old[..], offset) == (&[Some(1)], Some(0)) => {
                 return Some(source.laid_out(&self.to.shape, None));
             }
             ViewKind::Prefix => return None,
@@ -177,7 +178,13 @@ impl View {
 }
 
 impl Builder {
-    pub fn cast_memref(&mut self, memref: Value, ty: Type) -> Value {
+    pub fn cast_memref(&mut self, mut memref: Value, ty: Type) -> Value {
+        let differs = |(a, b): (&Dim, &Dim)| a.zip(*b).is_some_and(|(a, b)| a != b);
+        // Code that never runs may relate two static sizes that differ, but one cast may not.
+        if memref.ty().shape().iter().zip(ty.shape()).any(differs) {
+            let vague = ty.laid_out(&vec![None; ty.rank()], Some(Strided::dynamic(ty.rank())));
+            memref = self.cast_memref(memref, vague);
+        }
         if memref.ty() == ty { memref } else { self.value(Op::new(MemRef::Cast, &[memref], &[ty])) }
     }
 

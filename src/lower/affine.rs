@@ -2,11 +2,14 @@
 
 use crate::error::Result;
 use crate::ir::AffineBinary::{Add, FloorDiv, Mod, Mul};
-use crate::ir::{Affine, Arith, Attr, Builder, MemRef, Mixed, Op, OpKind, Scf, Value};
+use crate::ir::{
+    Affine, Arith, Attr, Attrs, Builder, IntPredicate, MemRef, Mixed, Op, OpKind, Scf, Type, Value,
+    Vector, dma_map_names,
+};
 
 /// Leaves only `affine.apply`, `min` and `max`, from which later stages read bounds.
 pub fn expand_loops_and_accesses(root: &mut Op) -> Result<()> {
-    root.rewrite(&mut |mut op, builder| {
+    root.rewrite(&mut |op, builder| {
         let OpKind::Affine(kind) = op.kind else { return Ok(builder.push(op)) };
         Ok(match kind {
             Affine::For => {
@@ -14,29 +17,92 @@ pub fn expand_loops_and_accesses(root: &mut Op) -> Result<()> {
                 let upper = extreme(Arith::MinSI, &op, "upperBoundMap", op.segment(1), builder);
                 let step = builder.index(op.int("step").unwrap_or(1));
                 let operands = [&[lower, upper, step], op.segment(2)].concat();
-                op.body_mut()
-                    .ops
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|last| last.kind = Scf::Yield.into());
-                op.properties.clear();
-                builder.push(Op { kind: Scf::For.into(), operands, ..op })
+                structured(Scf::For, operands, op, builder)
             }
-            Affine::Load | Affine::Store => {
-                let stores = kind == Affine::Store;
-                let operands = op.operands.split_off(1 + usize::from(stores));
-                op.operands.extend(evaluate(&op, "map", &operands, builder));
-                op.properties.clear();
-                builder.push(Op {
-                    kind: if stores { MemRef::Store } else { MemRef::Load }.into(),
-                    ..op
-                })
-            }
+            Affine::If => structured(Scf::If, vec![condition(&op, builder)], op, builder),
+            Affine::Parallel => parallel(op, builder),
+            Affine::Load => access(MemRef::Load, 1, op, builder),
+            Affine::Store => access(MemRef::Store, 2, op, builder),
+            Affine::VectorLoad => access(Vector::Load, 1, op, builder),
+            Affine::VectorStore => access(Vector::Store, 2, op, builder),
+            Affine::Prefetch => access(MemRef::Prefetch, 1, op, builder),
+            Affine::DmaStart | Affine::DmaWait => dma(&op, builder),
             Affine::DelinearizeIndex => delinearise(&op, builder),
             Affine::LinearizeIndex => vec![linearise(&op, builder)],
             _ => builder.push(op),
         })
     })
+}
+
+/// The op of `scf` with the same regions.
+fn structured(kind: Scf, operands: Vec<Value>, mut op: Op, builder: &mut Builder) -> Vec<Value> {
+    let terminators = op.blocks_mut().filter_map(|block| block.ops.last_mut());
+    terminators.for_each(|last| last.kind = Scf::Yield.into());
+    builder.push(Op { kind: kind.into(), operands, properties: Attrs::new(), ..op })
+}
+
+/// The same access with plain indices, which start at operand `first`.
+fn access(kind: impl Into<OpKind>, first: usize, mut op: Op, builder: &mut Builder) -> Vec<Value> {
+    let operands = op.operands.split_off(first);
+    op.operands.extend(evaluate(&op, "map", &operands, builder));
+    op.properties.remove("map");
+    builder.push(Op { kind: kind.into(), ..op })
+}
+
+fn dma(op: &Op, builder: &mut Builder) -> Vec<Value> {
+    let mut groups: Vec<_> = op.dma_groups().into_iter().flatten().map(Vec::from).collect();
+    for (group, name) in groups.iter_mut().zip(dma_map_names(op)) {
+        let operands = group.split_off(1);
+        group.extend(evaluate(op, name, &operands, builder));
+    }
+    let starts = op.is(Affine::DmaStart);
+    if starts {
+        // `memref` puts the count before the tag.
+        groups.swap(2, 3);
+    }
+    let kind = if starts { MemRef::DmaStart } else { MemRef::DmaWait };
+    builder.push(Op::new(kind, &groups.concat(), &[]))
+}
+
+fn condition(op: &Op, builder: &mut Builder) -> Value {
+    let (zero, mut all) = (builder.index(0), builder.constant(1, Type::int(1)));
+    let Some(Attr::Set(set)) = op.attr("condition") else { return all };
+    let sides = evaluate(op, "condition", &op.operands, builder);
+    for (side, &is_equality) in sides.into_iter().zip(&set.is_equality) {
+        let predicate = if is_equality { IntPredicate::Eq } else { IntPredicate::Sge };
+        let holds = builder.compare(predicate, side, zero);
+        all = builder.apply(Arith::AndI, &[all, holds]);
+    }
+    all
+}
+
+fn parallel(mut op: Op, builder: &mut Builder) -> Vec<Value> {
+    let [lower, upper] = op.parallel_bounds();
+    let [mut lower, mut upper] =
+        [(lower, Arith::MaxSI), (upper, Arith::MinSI)].map(|(side, choose)| {
+            let values = evaluate(&op, side.name, &op.operands[side.operands], builder);
+            Vec::from_iter(
+                side.groups.into_iter().map(|group| tightest(choose, &values[group], builder)),
+            )
+        });
+    let mut steps: Vec<_> = op.parallel_steps().iter().map(|&step| builder.index(step)).collect();
+    let (mut inits, mut reduce) = (vec![], Op::new(Scf::Reduce, op.body().yielded(), &[]));
+    for ((combine, neutral), result) in op.parallel_reductions().into_iter().zip(&op.results) {
+        inits.push(builder.constant(neutral, result.ty()));
+        let types = [result.ty(); 2];
+        let block = builder.block(&types, Scf::ReduceReturn, |b, two| vec![b.apply(combine, two)]);
+        reduce.regions.push(block.into());
+    }
+    let mut body = std::mem::take(op.body_mut());
+    if steps.is_empty() {
+        // `scf.parallel` needs a loop, so it gets one of a single trip.
+        [lower, upper, steps] = [0, 1, 1].map(|number| vec![builder.index(number)]);
+        body.args.push(Value::new(Type::index()));
+    }
+    body.ops.pop();
+    body.ops.push(Op { span: op.span, ..reduce });
+    let made = Op::segmented(Scf::Parallel, &[&lower, &upper, &steps, &inits], &[]);
+    builder.push(Op { results: op.results, attributes: op.attributes, ..made.with_region(body) })
 }
 
 pub fn expand_arithmetic(root: &mut Op) -> Result<()> {
@@ -51,7 +117,7 @@ pub fn expand_arithmetic(root: &mut Op) -> Result<()> {
 }
 
 fn evaluate(op: &Op, map: &str, operands: &[Value], builder: &mut Builder) -> Vec<Value> {
-    let Some(map) = op.attr(map).and_then(Attr::as_map) else { return vec![] };
+    let Some(map) = op.attr(map).and_then(Attr::as_affine) else { return vec![] };
     let operands: Vec<Mixed> = operands.iter().copied().map(Mixed::Dynamic).collect();
     let (dims, symbols) = operands.split_at(map.dims);
     let result = |expr| {
@@ -63,7 +129,10 @@ fn evaluate(op: &Op, map: &str, operands: &[Value], builder: &mut Builder) -> Ve
 
 /// The least or the greatest result of a map, which has at least one.
 fn extreme(choose: Arith, op: &Op, map: &str, operands: &[Value], builder: &mut Builder) -> Value {
-    let values = evaluate(op, map, operands, builder);
+    tightest(choose, &evaluate(op, map, operands, builder), builder)
+}
+
+fn tightest(choose: Arith, values: &[Value], builder: &mut Builder) -> Value {
     values[1..].iter().fold(values[0], |best, &value| builder.apply(choose, &[best, value]))
 }
 

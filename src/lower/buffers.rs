@@ -4,8 +4,8 @@ use crate::extract::places::{
     Chosen, Home, Placement, Signature, Transfer, accesses, is_delivery, is_move,
 };
 use crate::ir::{
-    Attr, Block, Bufferization, Builder, Elements, Func, MemRef, Mixed, Op, OpKind, Pcf, Scf,
-    Slice, Span, Strided, Tensor, Type, TypeKind, Value, ValueMap,
+    Attr, Block, Bufferization, Builder, Func, MemRef, Mixed, Op, OpKind, Pcf, Scf, Slice, Span,
+    Strided, Tensor, Type, TypeKind, Value, ValueMap,
 };
 use crate::{Error, Objective, Options, Result};
 use indexmap::IndexMap;
@@ -88,17 +88,14 @@ fn retype(function: &mut Op, signature: &Signature, inferred: Option<Vec<Type>>)
 #[derive(Default)]
 struct Globals {
     taken: FxHashSet<String>,
-    /// By type and by where the data lies, as hashing it would read every weight.
-    names: rustc_hash::FxHashMap<(Type, std::result::Result<usize, u64>), String>,
+    names: rustc_hash::FxHashMap<(Type, Attr), String>,
     ops: Vec<Op>,
 }
 
 impl Globals {
-    fn get(&mut self, b: &mut Builder, constant: &Op, ty: Type) -> Result<Value> {
-        let Some(value @ Attr::Elements(elements)) = constant.attr("value") else {
-            return Err(Error::at(constant.span, "cannot bufferize a constant that is not dense"));
-        };
-        let name = self.names.entry((ty, identity(elements))).or_insert_with(|| {
+    fn get(&mut self, b: &mut Builder, constant: &Op, ty: Type) -> Value {
+        let value = &constant.properties["value"];
+        let name = self.names.entry((ty, value.clone())).or_insert_with(|| {
             let mut names = (self.ops.len()..).map(|nth| format!("constant_{nth}"));
             let name = names.find(|name| !self.taken.contains(name)).unwrap_or_default();
             self.taken.insert(name.clone());
@@ -112,9 +109,9 @@ impl Globals {
             self.ops.push(Op { span: constant.span, ..global });
             name
         });
-        Ok(b.value(
+        b.value(
             Op::new(MemRef::GetGlobal, &[], &[ty]).with("name", Attr::Symbol(vec![name.clone()])),
-        ))
+        )
     }
 }
 
@@ -263,7 +260,7 @@ impl Rewriter<'_> {
         } else if let (OpKind::Arith(_), [result]) = (op.kind, &results[..])
             && let Some(&ty) = placement.received.get(result)
         {
-            let global = self.globals.get(b, &op, ty)?;
+            let global = self.globals.get(b, &op, ty);
             self.roots.insert(*result, global);
             self.define(b, &results)?;
         } else if op.is(Bufferization::ToBuffer) {
@@ -366,13 +363,5 @@ impl Rewriter<'_> {
         b.ops.push(op);
         b.ops.extend(after.ops);
         Ok(())
-    }
-}
-
-/// Splats are compared by value, and other constants by address.
-fn identity(elements: &Elements) -> std::result::Result<usize, u64> {
-    match elements.is_splat() && elements.data.len() <= 8 {
-        true => Err(elements.bits(0)),
-        false => Ok(std::sync::Arc::as_ptr(&elements.data) as usize),
     }
 }

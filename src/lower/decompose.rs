@@ -2,8 +2,8 @@
 
 use crate::ir::{
     AffineBinary::{Add, Mul},
-    AffineMap, Arith, Attr, Block, Builder, IntPredicate, IteratorKind, Linalg, Math, Mixed, Op,
-    OpKind, Slice, Structured, Tensor, Type, Ub, Value, reassociation_attr,
+    AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind, Linalg, Math,
+    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector, reassociation_attr,
 };
 
 pub fn decompose(function: &mut Op) {
@@ -23,6 +23,9 @@ pub fn decompose(function: &mut Op) {
 
 /// Appends ops that define the same results, if the op is a compound one.
 fn expand(b: &mut Builder, op: &Op) -> bool {
+    if op.is(Vector::Mask) {
+        return masked_transfer(op).map(|transfer| b.push(transfer)).is_some();
+    }
     let ranked = |value: &Value| !value.ty().is_tensor() || value.ty().is_ranked_tensor();
     let Some(&result) = op.results.first().filter(|result| result.ty().is_ranked_tensor()) else {
         return false;
@@ -43,6 +46,8 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
             filled(b, op.operands[0], &Mixed::sizes(ty, &op.operands[1..]))
         }
         OpKind::Tensor(Tensor::FromElements) => from_elements(b, op),
+        OpKind::Tensor(Tensor::Gather) => gather(b, op),
+        OpKind::Tensor(Tensor::Scatter) => scatter(b, op, op.operands[1], &[]),
         OpKind::Tensor(Tensor::Reshape) => reshape(b, op),
         OpKind::Linalg(Linalg::Softmax) => softmax(b, op),
         OpKind::Linalg(Linalg::Pack) => pack(b, op),
@@ -53,7 +58,16 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
         OpKind::Arith(Arith::Constant) => return false,
         OpKind::Arith(Arith::Select) if !op.operands[0].ty().is_tensor() => return false,
         OpKind::Arith(_) | OpKind::Math(_) => return elementwise(b, op, op.kind),
-        OpKind::Tensor(Tensor::Bitcast) => return elementwise(b, op, Arith::Bitcast.into()),
+        OpKind::Tensor(Tensor::Bitcast) => {
+            // `arith` knows no signed or unsigned types.
+            let integers = ty.element().is_integer() && op.operands[0].ty().element().is_integer();
+            let cast: OpKind = if integers {
+                Builtin::UnrealizedConversionCast.into()
+            } else {
+                Arith::Bitcast.into()
+            };
+            return elementwise(b, op, cast);
+        }
         _ => return false,
     };
     match b.ops[start..].last_mut() {
@@ -196,6 +210,70 @@ fn from_elements(b: &mut Builder, op: &Op) -> Value {
     })
 }
 
+/// The `nth` number in one row of a tensor of integers.
+fn listed_index(b: &mut Builder, list: Value, row: &[Value], nth: i64) -> Value {
+    let operands = [&[list], row, &[b.index(nth)]].concat();
+    let number = b.value(Op::new(Tensor::Extract, &operands, &[list.ty().element()]));
+    match number.ty().is_index() {
+        true => number,
+        false => b.value(Op::new(Arith::IndexCast, &[number], &[Type::index()])),
+    }
+}
+
+/// Where in `whole` a gather finds, or a scatter puts, the element `at` of its stacked parts.
+fn selected(b: &mut Builder, op: &Op, dims: &str, whole: Value, at: &[Value]) -> Vec<Value> {
+    let (indices, dims) = (op.group("indices")[0], op.ints(dims));
+    let (row, within) = at.split_at(indices.ty().rank() - 1);
+    let (mut position, keeps_units) = (within.to_vec(), within.len() == whole.ty().rank());
+    for (nth, &dim) in (0..).zip(dims) {
+        let replaced = dim as usize..dim as usize + usize::from(keeps_units);
+        position.splice(replaced, [listed_index(b, indices, row, nth)]);
+    }
+    position
+}
+
+fn gather(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty) = (op.operands[0], op.results[0].ty());
+    let mut sizes = b.dims(op.operands[1]);
+    sizes.pop();
+    let unit = (sizes.len() + source.ty().rank() == ty.rank()).then_some(Mixed::Static(1));
+    for (dim, size) in (0..).zip(b.dims(source)) {
+        sizes.extend(if op.ints("gather_dims").contains(&dim) { unit } else { Some(size) });
+    }
+    generate(b, &sizes, ty.element(), |b, at| {
+        let operands = [vec![source], selected(b, op, "gather_dims", source, at)].concat();
+        b.value(Op::new(Tensor::Extract, &operands, &[ty.element()]))
+    })
+}
+
+/// One loop for each dimension of the source after the first `at.len()`.
+fn scatter(b: &mut Builder, op: &Op, whole: Value, at: &[Value]) -> Value {
+    let source = op.operands[0];
+    if at.len() < source.ty().rank() {
+        let bounds = [Mixed::Static(0), b.dim(source, at.len()), Mixed::Static(1)];
+        let bounds = bounds.map(|bound| b.materialise(bound));
+        return b.for_loop(bounds, &[whole], |b, index, carried| {
+            vec![scatter(b, op, carried[0], &[at, &[index]].concat())]
+        })[0];
+    }
+    let element = Op::new(Tensor::Extract, &[&[source], at].concat(), &[source.ty().element()]);
+    let operands = [vec![b.value(element), whole], selected(b, op, "scatter_dims", whole, at)];
+    b.value(Op::new(Tensor::Insert, &operands.concat(), &[whole.ty()]))
+}
+
+/// A transfer inside a `vector.mask`, with the mask as its own operand: MLIR lowers only that form.
+fn masked_transfer(op: &Op) -> Option<Op> {
+    let ([mask], [transfer, end]) = (&op.operands[..], &op.body().ops[..]) else { return None };
+    let is_transfer = transfer.is(Vector::TransferRead) || transfer.is(Vector::TransferWrite);
+    (is_transfer && transfer.segment(3).is_empty() && end.operands == transfer.results).then(|| {
+        let groups = [transfer.segment(0), transfer.segment(1), transfer.segment(2), &[*mask]];
+        let mut masked = Op::segmented(transfer.kind, &groups, &[]);
+        let own = std::mem::replace(&mut masked.properties, transfer.properties.clone());
+        masked.properties.extend(own);
+        Op { results: op.results.clone(), ..masked }
+    })
+}
+
 fn cast(b: &mut Builder, value: Value, shape: &[Option<i64>]) -> Value {
     let ty = Type::tensor(shape, value.ty().element());
     if ty == value.ty() { value } else { b.value(Op::new(Tensor::Cast, &[value], &[ty])) }
@@ -231,14 +309,7 @@ fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed])
 fn reshape(b: &mut Builder, op: &Op) -> Value {
     let (source, shape, ty) = (op.operands[0], op.operands[1], op.results[0].ty());
     let size = |(dim, size): (i64, &Option<i64>)| {
-        size.map(Mixed::Static).unwrap_or_else(|| {
-            let at = b.index(dim);
-            let size = b.value(Op::new(Tensor::Extract, &[shape, at], &[shape.ty().element()]));
-            Mixed::Dynamic(match size.ty().is_index() {
-                true => size,
-                false => b.value(Op::new(Arith::IndexCast, &[size], &[Type::index()])),
-            })
-        })
+        size.map(Mixed::Static).unwrap_or_else(|| Mixed::Dynamic(listed_index(b, shape, &[], dim)))
     };
     let sizes: Vec<Mixed> = (0..).zip(ty.shape()).map(size).collect();
     let flat = match source.ty().rank() {

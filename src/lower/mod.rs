@@ -9,6 +9,7 @@ mod copies;
 pub mod dealloc;
 mod decompose;
 pub mod definitions;
+mod expansions;
 pub mod flow;
 pub mod forall;
 pub mod hoist;
@@ -85,6 +86,7 @@ pub fn to_cf(
         choose_schedules(function)?;
         schedules::lower(function)?;
         affine::expand_arithmetic(function)?;
+        expansions::spell_out(function)?;
         simplify(function);
         cf::flatten(function);
         Ok(())

@@ -1,4 +1,4 @@
-//! Affine maps as text.
+//! Affine maps and sets as text.
 
 use super::Commas;
 use super::cursor::Lists;
@@ -6,7 +6,7 @@ use super::reader::Reader;
 use crate::Result;
 use crate::ir::AffineBinary::{self, Add, CeilDiv, FloorDiv, Mod, Mul};
 use crate::ir::AffineExpr::{self, Binary, Const};
-use crate::ir::AffineMap;
+use crate::ir::{AffineMap, AffineSet};
 use std::fmt::{self, Display, Formatter};
 
 /// Bounds the depth of an expression, which every later walk recurses over.
@@ -41,6 +41,31 @@ fn has_dims(expr: &AffineExpr) -> bool {
 impl<'a> Reader<'a> {
     /// `(d0)[s0] -> (d0 + s0)`.
     pub fn affine_map(&mut self) -> Result<AffineMap> {
+        self.affine_list("->", Self::affine_expr)
+    }
+
+    /// `(d0)[s0] : (d0 >= 1, d0 == s0)`.
+    pub fn affine_set(&mut self) -> Result<AffineSet> {
+        let mut is_equality = vec![];
+        let map = self.affine_list(":", |r, variable| {
+            // The terms of both sides count together, as they become one expression.
+            let terms = &mut 0;
+            let left = r.affine_sum(variable, terms)?;
+            let relation = ["==", ">=", "<="].into_iter().find(|token| r.eat(token));
+            let relation = relation.ok_or_else(|| r.expected("`==`, `>=` or `<=`"))?;
+            let right = r.affine_sum(variable, terms)?;
+            is_equality.push(relation == "==");
+            let (greater, less) = if relation == "<=" { (right, left) } else { (left, right) };
+            Ok(combine(Add, greater, combine(Mul, less, Const(-1))))
+        })?;
+        Ok(AffineSet { map, is_equality })
+    }
+
+    fn affine_list(
+        &mut self,
+        separator: &str,
+        mut item: impl FnMut(&mut Self, Variable<'_, 'a>) -> Result<AffineExpr>,
+    ) -> Result<AffineMap> {
         let start = self.position();
         let dims = self.list("()", |r| r.word("a dimension's name"))?;
         let symbols = self.optional_list("[]", |r| r.word("a symbol's name"))?;
@@ -50,13 +75,13 @@ impl<'a> Reader<'a> {
         if names.len() != dims.len() + symbols.len() {
             return Err(self.error_from(start, "a name stands twice in this list"));
         }
-        self.expect("->")?;
+        self.expect(separator)?;
         let mut variable = |r: &mut Self| {
             let found = names.get(r.peek_word()).cloned();
             let found = found.ok_or_else(|| r.expected("a dimension, a symbol or a number"))?;
             r.word("a name").map(|_| found)
         };
-        let results = self.list("()", |r| r.affine_expr(&mut variable))?;
+        let results = self.list("()", |r| item(r, &mut variable))?;
         Ok(AffineMap { dims: dims.len(), symbols: symbols.len(), results })
     }
 
@@ -157,12 +182,28 @@ impl Display for AffineExpr {
     }
 }
 
+fn write_variables(f: &mut Formatter, map: &AffineMap) -> fmt::Result {
+    write!(f, "({})", Commas((0..map.dims).map(AffineExpr::Dim)))?;
+    if map.symbols > 0 {
+        write!(f, "[{}]", Commas((0..map.symbols).map(AffineExpr::Symbol)))?;
+    }
+    Ok(())
+}
+
 impl Display for AffineMap {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "({})", Commas((0..self.dims).map(AffineExpr::Dim)))?;
-        if self.symbols > 0 {
-            write!(f, "[{}]", Commas((0..self.symbols).map(AffineExpr::Symbol)))?;
-        }
+        write_variables(f, self)?;
         write!(f, " -> ({})", Commas(&self.results))
+    }
+}
+
+impl Display for AffineSet {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write_variables(f, &self.map)?;
+        let constraints = self.map.results.iter().zip(&self.is_equality);
+        let constraints = constraints.map(|(expr, &is_equality)| {
+            format!("{expr} {} 0", if is_equality { "==" } else { ">=" })
+        });
+        write!(f, " : ({})", Commas(constraints))
     }
 }

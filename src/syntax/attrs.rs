@@ -96,6 +96,7 @@ impl Reader<'_> {
             "unit" => Attr::Unit,
             word @ ("true" | "false") => Attr::bool(word == "true"),
             "affine_map" => Attr::Map(self.angled(Self::affine_map)?),
+            "affine_set" => Attr::Set(self.angled(Self::affine_set)?),
             "strided" => Attr::Strided(self.angled(Self::strided)?),
             "array" => self.dense_array()?,
             word @ ("dense" | "dense_resource" | "sparse") => {
@@ -103,7 +104,7 @@ impl Reader<'_> {
                 let ty = self.colon_type()?;
                 self.elements(word, body, ty)?
             }
-            word @ ("affine_set" | "loc") => Attr::Opaque(format!("{word}{}", self.bracketed()?)),
+            "loc" => Attr::Opaque(format!("loc{}", self.bracketed()?)),
             "distinct" => {
                 Attr::Opaque(format!("distinct{}{}", self.bracketed()?, self.bracketed()?))
             }
@@ -267,6 +268,7 @@ impl Display for Attr {
             }
             Self::Elements(elements) => write!(f, "{elements} : {}", elements.ty),
             Self::Map(map) => write!(f, "affine_map<{map}>"),
+            Self::Set(set) => write!(f, "affine_set<{set}>"),
             Self::Strided(Strided { strides, offset }) => {
                 write!(f, "strided<[{}]", Commas(strides.iter().copied().map(Size)))?;
                 if *offset != Some(0) {

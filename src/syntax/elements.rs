@@ -60,12 +60,8 @@ impl<'a> Reader<'a> {
             let shape = if self.sees("[") { ty.shape() } else { &[] };
             self.dense_list(ty, shape, &mut data)?;
         }
-        let stride = stride(ty);
-        if data.chunks(stride).all(|element| element == &data[..stride]) {
-            data.truncate(stride);
-        }
         data.shrink_to_fit();
-        Ok(Elements::new(ty, data))
+        Ok(Elements::new(ty, data).compacted())
     }
 
     fn dense_list(&mut self, ty: Type, shape: &[Option<i64>], data: &mut Vec<u8>) -> Result<()> {

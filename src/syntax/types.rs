@@ -84,6 +84,10 @@ impl Reader<'_> {
             let message = format!("a {word} cannot hold elements of type {element}");
             return Err(self.error_from(element_start, message));
         }
+        let mut factors = shape.iter().flatten().map(|&size| size as u64).chain(element.bytes());
+        if factors.try_fold(1, u64::checked_mul).is_none_or(|bytes| bytes > i64::MAX as u64) {
+            return Err(crate::Error::at(sizes, "these sizes overflow"));
+        }
         let kind = match word {
             "tensor" if unranked => TypeKind::UnrankedTensor { element },
             "tensor" => TypeKind::Tensor { shape, element, encoding: self.next_parameter()? },

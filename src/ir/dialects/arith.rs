@@ -53,7 +53,7 @@ dialect! {
         .form("%condition, %then, %else {} : @select_types")
         .check(check_select),
     ExtSI = "arith.extsi" => cast("integers", "integers").check(check_wider),
-    ExtUI = "arith.extui" => cast("integers", "integers").check(check_wider),
+    ExtUI = "arith.extui" => unsigned_cast("integers", "integers").check(check_wider),
     ExtF = "arith.extf" => op("%in: floats, #fastmath?: enum(arith.fastmath) -> %out: floats")
         .form("%in ?{fastmath#fastmath}? {} : !in to !out")
         .check(check_same_shape)
@@ -62,17 +62,24 @@ dialect! {
         .form("%in ?{overflow#overflowFlags}? {} : !in to !out")
         .check(check_same_shape)
         .check(check_narrower),
-    TruncF = "arith.truncf" => op("%in: floats, #fastmath?: enum(arith.fastmath), #roundingmode?: \
-            cases(32 to_nearest_even downward upward toward_zero to_nearest_away) -> %out: floats")
+    TruncF = "arith.truncf" => op(&format!("%in: floats, {ROUNDED} -> %out: floats"))
         .form("%in ?{#roundingmode}? ?{fastmath#fastmath}? {} : !in to !out")
         .check(check_same_shape)
         .check(check_narrower),
+    ScalingExtF = "arith.scaling_extf" => op("%in: floats, %scale: floats, \
+            #fastmath?: enum(arith.fastmath) -> %out: floats")
+        .form("%in, %scale ?{fastmath#fastmath}? {} : !in, !scale to !out")
+        .check(check_same_shape),
+    ScalingTruncF = "arith.scaling_truncf" => op(&format!("%in: floats, %scale: floats, {ROUNDED} \
+            -> %out: floats"))
+        .form("%in, %scale ?{#roundingmode}? ?{fastmath#fastmath}? {} : !in, !scale to !out")
+        .check(check_same_shape),
     SIToFP = "arith.sitofp" => cast("integers", "floats").check(check_no_index),
-    UIToFP = "arith.uitofp" => cast("integers", "floats").check(check_no_index),
+    UIToFP = "arith.uitofp" => unsigned_cast("integers", "floats").check(check_no_index),
     FPToSI = "arith.fptosi" => cast("floats", "integers").check(check_no_index),
     FPToUI = "arith.fptoui" => cast("floats", "integers").check(check_no_index),
     IndexCast = "arith.index_cast" => cast("integers|memref", "integers|memref").check(check_one_index),
-    IndexCastUI = "arith.index_castui" => cast("integers|memref", "integers|memref").check(check_one_index),
+    IndexCastUI = "arith.index_castui" => unsigned_cast("integers|memref", "integers|memref").check(check_one_index),
     Bitcast = "arith.bitcast" => cast("integers|floats|memref", "integers|floats|memref")
         .check(check_no_index)
         .check(check_same_width),
@@ -80,6 +87,8 @@ dialect! {
 
 pub(super) const FASTMATH: &str =
     "#fastmath?: flags(arith.fastmath none reassoc nnan ninf nsz arcp contract afn fast)";
+const ROUNDED: &str = "#fastmath?: enum(arith.fastmath), \
+    #roundingmode?: cases(32 to_nearest_even downward upward toward_zero to_nearest_away)";
 
 /// An op whose operands and result have one type. `flag` is a property and its syntax.
 fn uniform(arity: usize, class: &str, flag: (&str, &str)) -> Spec {
@@ -118,7 +127,18 @@ fn wide_product() -> Spec {
 }
 
 fn cast(from: &str, to: &str) -> Spec {
-    op(&format!("%in: {from} -> %out: {to}")).form("%in {} : !in to !out").check(check_same_shape)
+    flagged_cast(from, to, "")
+}
+
+/// Later releases may add `nneg`, a promise about the operand that it is always right to drop.
+fn unsigned_cast(from: &str, to: &str) -> Spec {
+    flagged_cast(from, to, "?{nneg}?")
+}
+
+fn flagged_cast(from: &str, to: &str, flag: &str) -> Spec {
+    op(&format!("%in: {from} -> %out: {to}"))
+        .form(&format!("%in {flag} {{}} : !in to !out"))
+        .check(check_same_shape)
 }
 
 fn check_constant(op: &Op) -> Result<()> {

@@ -10,7 +10,7 @@ dialect! {
     BlockId = "gpu.block_id" => along_dimension(),
     GridDim = "gpu.grid_dim" => along_dimension(),
     ThreadId = "gpu.thread_id" => along_dimension(),
-    LaneId = "gpu.lane_id" => op("#upper_bound? -> %id: index").form("{}"),
+    LaneId = "gpu.lane_id" => op("#upper_bound?: index -> %id: index").form(&format!("{BOUND} {{}}")),
     NumSubgroups = "gpu.num_subgroups" => of_subgroups(),
     SubgroupId = "gpu.subgroup_id" => of_subgroups(),
     SubgroupSize = "gpu.subgroup_size" => of_subgroups(),
@@ -26,10 +26,13 @@ dialect! {
         }),
 }
 
+const BOUND: &str = "?{upper_bound #upper_bound}?";
+
 fn along_dimension() -> Spec {
-    op("#dimension: keyword(gpu<dim), #upper_bound? -> %result: index").form("#dimension {}")
+    op("#dimension: keyword(gpu<dim), #upper_bound?: index -> %result: index")
+        .form(&format!("#dimension {BOUND} {{}}"))
 }
 
 fn of_subgroups() -> Spec {
-    op("#upper_bound? -> %result: index").form("{} : !result")
+    op("#upper_bound?: index -> %result: index").form(&format!("{BOUND} {{}} : !result"))
 }

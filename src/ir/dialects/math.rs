@@ -50,6 +50,8 @@ dialect! {
     RoundEven = "math.roundeven" => float(1),
     Rsqrt = "math.rsqrt" => float(1),
     Sin = "math.sin" => float(1),
+    SinCos = "math.sincos" => op(&format!("%x: floats, {FASTMATH} -> %sin: like(x), %cos: like(x)"))
+        .form("%x ?{fastmath#fastmath}? {} : !x"),
     Sinh = "math.sinh" => float(1),
     Sqrt = "math.sqrt" => float(1),
     Tan = "math.tan" => float(1),

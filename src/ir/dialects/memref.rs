@@ -1,5 +1,6 @@
 //! The `memref` dialect.
 
+use super::dma::{check_dma, dma};
 use super::shapes::{
     SLICE, SLICE_FORM, check_block, check_exits, check_reshape, check_same_element,
     check_same_shape, check_slice, collapse, expand, may_equal, shapes_may_equal, types, yields,
@@ -29,9 +30,8 @@ dialect! {
     Store = "memref.store" => op(&format!("%value: element(memref), {ACCESS}"))
         .form("%value, %memref[%indices] {} : !memref")
         .effectful(),
-    AtomicRmw = "memref.atomic_rmw" => op("%value: element(memref), %memref: memref, \
-            %indices*: indices(memref), #kind: cases(64 addf addi andi assign maximumf maxnumf maxs \
-            maxu minimumf minnumf mins minu mulf muli ori xori) -> %result: element(memref)")
+    AtomicRmw = "memref.atomic_rmw" => op(&format!("%value: element(memref), %memref: memref, \
+            %indices*: indices(memref), #kind: cases(64 {COMBINERS}) -> %result: element(memref)"))
         .form("#kind %value, %memref[%indices] {} : (!value, !memref) -> !result")
         .effectful(),
     GenericAtomicRmw = "memref.generic_atomic_rmw" => op("%memref: memref, \
@@ -79,10 +79,9 @@ dialect! {
         .check(check_global),
     GetGlobal = "memref.get_global" => op("#name: symbol -> %result: memref")
         .form("#name : !result {}"),
-    Prefetch = "memref.prefetch" => op("%memref: memref, %indices*: indices(memref), \
-            #isWrite: cases(1 read write), #localityHint: i32, #isDataCache: cases(1 instr data)")
-        .form("%memref[%indices], #isWrite, locality<#localityHint>, #isDataCache {} : !memref")
-        .effectful(),
+    Prefetch = "memref.prefetch" => prefetch("%indices*: indices(memref)", "%indices"),
+    DmaStart = "memref.dma_start" => dma("{}").check(|op| check_dma(op, &["mmim", "mmimii"])),
+    DmaWait = "memref.dma_wait" => dma("{}").check(|op| check_dma(op, &["mi"])),
     AssumeAlignment = "memref.assume_alignment" => op("%memref: memref, #alignment: i32 \
             -> %result: like(memref)")
         .form("%memref, #alignment {} : !memref")
@@ -102,6 +101,19 @@ dialect! {
 
 pub(super) const ACCESS: &str =
     "%memref: memref, %indices*: indices(memref), #nontemporal?: bool, #alignment?: i64";
+/// Numbered as in the `kind` of `memref.atomic_rmw` and the `reductions` of `affine.parallel`.
+pub const COMBINERS: &str = "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori";
+
+pub(super) fn prefetch(indices: &str, indices_form: &str) -> Spec {
+    op(&format!(
+        "%memref: memref, {indices}, #isWrite: cases(1 read write), #localityHint: i32, \
+            #isDataCache: cases(1 instr data)"
+    ))
+    .form(&format!(
+        "%memref[{indices_form}], #isWrite, locality<#localityHint>, #isDataCache {{}} : !memref"
+    ))
+    .effectful()
+}
 
 fn allocation() -> Spec {
     op("%sizes*: sizes(result), %symbols*: index, #alignment?: i64 -> %result: memref")

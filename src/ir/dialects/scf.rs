@@ -59,7 +59,7 @@ fn check_branches(op: &Op) -> Result<()> {
     op.blocks().try_for_each(|block| check_block(op, block, &[], &types(&op.results)))
 }
 
-fn check_if(op: &Op) -> Result<()> {
+pub(super) fn check_if(op: &Op) -> Result<()> {
     ensure!(op, op.results.is_empty() || op.blocks().count() == 2, "needs `else` to have results");
     check_branches(op)
 }

@@ -8,4 +8,5 @@ dialect! {
     Poison = "ub.poison" => op("#value? -> %result")
         .form("{} ?{<#value>}? : !result")
         .implies(|_| [("value".into(), Attr::Opaque("#ub.poison".into()))].into()),
+    Unreachable = "ub.unreachable" => op("").form("{}").effectful().terminator(),
 }

@@ -18,15 +18,10 @@ dialect! {
         .form("%value, %memref[%indices] {} : !memref, !value")
         .effectful()
         .check(|op| check_lanes(op, op.operands[1].ty(), op.operands[0].ty())),
-    MaskedLoad = "vector.maskedload" => op(&format!("{MASKED}, %mask: bools(value), %value: vector \
-            -> %result: like(value)"))
-        .form("%base[%indices], %mask, %value {} : !base, !mask, !value into !result")
-        .memory(Memory::ReadIfBuffer)
-        .check(|op| check_lanes(op, op.operands[0].ty(), op.results[0].ty())),
-    MaskedStore = "vector.maskedstore" => op(&format!("{MASKED}, %mask: bools(value), %value: vector"))
-        .form("%base[%indices], %mask, %value {} : !base, !mask, !value")
-        .effectful()
-        .check(|op| check_lanes(op, op.operands[0].ty(), op.group("value")[0].ty())),
+    MaskedLoad = "vector.maskedload" => masked_load(),
+    ExpandLoad = "vector.expandload" => masked_load(),
+    MaskedStore = "vector.maskedstore" => masked_store(),
+    CompressStore = "vector.compressstore" => masked_store(),
     Gather = "vector.gather" => op(&format!("{MASKED}, %offsets: vector, %mask: bools(value), \
             %value: vector -> %result: like(value)"))
         .form("%base[%indices] [%offsets], %mask, %value {} \
@@ -56,6 +51,13 @@ dialect! {
     InsertStridedSlice = "vector.insert_strided_slice" => op("%value: vector, %dest: vector, \
             #offsets: array, #strides: array -> %result: like(dest)")
         .form("%value, %dest {} : !value into !dest")
+        .check(check_same_element),
+    ScalableExtract = "vector.scalable.extract" => op("%source: vector, #pos: i64 -> %result: vector")
+        .form("%source[#pos] {} : !result from !source")
+        .check(check_same_element),
+    ScalableInsert = "vector.scalable.insert" => op("%value: vector, %dest: vector, #pos: i64 \
+            -> %result: like(dest)")
+        .form("%value, %dest[#pos] {} : !value into !dest")
         .check(check_same_element),
     FromElements = "vector.from_elements" => from_elements("vector"),
     ToElements = "vector.to_elements" => op("%source: vector -> %elements+: element(source)")
@@ -90,6 +92,10 @@ dialect! {
     MultiReduction = "vector.multi_reduction" => op("%source: vector, %init: like(result), \
             #kind: enum(vector.kind), #reduction_dims: i64s -> %result")
         .form("#kind, %source, %init {} #reduction_dims : !source to !result"),
+    Scan = "vector.scan" => op(&format!("%source: vector, %init: vector, #kind: {KINDS}, \
+            #reduction_dim: i64, #inclusive: bool -> %result: like(source), %total: like(init)"))
+        .form("#kind, %source, %init {} : !source, !init")
+        .check(check_scan),
     Contract = "vector.contract" => op("%a: vector, %b: vector, %init, #indexing_maps: maps, \
             #iterator_types: iterators(vector.iterator_type), #kind?: enum(vector.kind) \
             -> %result: like(init)")
@@ -139,6 +145,20 @@ dialect! {
 const KINDS: &str = "enum(vector.kind add mul minui minsi minnumf maxui maxsi maxnumf and or xor \
     minimumf maximumf)";
 const MASKED: &str = "%base: memref|tensor, %indices*: indices(base), #alignment?: i64";
+
+fn masked_load() -> Spec {
+    op(&format!("{MASKED}, %mask: bools(value), %value: vector -> %result: like(value)"))
+        .form("%base[%indices], %mask, %value {} : !base, !mask, !value into !result")
+        .memory(Memory::ReadIfBuffer)
+        .check(|op| check_lanes(op, op.operands[0].ty(), op.results[0].ty()))
+}
+
+fn masked_store() -> Spec {
+    op(&format!("{MASKED}, %mask: bools(value), %value: vector"))
+        .form("%base[%indices], %mask, %value {} : !base, !mask, !value")
+        .effectful()
+        .check(|op| check_lanes(op, op.operands[0].ty(), op.group("value")[0].ty()))
+}
 
 fn cast() -> Spec {
     op("%source: vector -> %result: vector").form("%source {} : !source to !result")
@@ -238,6 +258,14 @@ fn check_shuffle(op: &Op) -> Result<()> {
     let (mask, rows) = (op.ints("mask"), rows(a).saturating_add(rows(b)));
     let fits = !mask.is_empty() && mask.iter().all(|row| (-1..rows).contains(row));
     ensure!(op, fits, "needs a mask of positions below {rows}");
+    check_same_element(op)
+}
+
+fn check_scan(op: &Op) -> Result<()> {
+    let ([source, init], dim) = ([0, 1].map(|nth| op.operands[nth].ty()), op.int("reduction_dim"));
+    let others = (0..).zip(source.shape()).filter(|&(at, _)| Some(at) != dim).map(|(_, size)| size);
+    let fits = init.rank() + 1 == source.rank() && others.eq(init.shape());
+    ensure!(op, fits, "cannot start a scan of {source} along that dimension from {init}");
     check_same_element(op)
 }
 

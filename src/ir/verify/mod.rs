@@ -2,7 +2,7 @@
 
 mod signature;
 
-use super::{Block, Linalg, Op, OpKind, Pcf, Region, Scf, Tensor, Value};
+use super::{Block, Linalg, Op, OpKind, Pcf, Region, Scf, Tensor, Ub, Value};
 use crate::{Error, Result};
 use indexmap::IndexSet;
 use std::fmt::Display;
@@ -45,7 +45,7 @@ fn check_place(op: &Op, parents: &[&Op]) -> Result<()> {
     let fits = match (op.kind, parent.kind.spec()) {
         (OpKind::Linalg(Linalg::Index), _) => nest.is_some(),
         (OpKind::Request(_), _) => parent.is(Scf::For),
-        (_, None) => true,
+        (_, None) | (OpKind::Ub(Ub::Unreachable), _) => true,
         (OpKind::Tensor(Tensor::ParallelInsertSlice), _) => parent.is(Scf::InParallel),
         (OpKind::Pcf(Pcf::CondReturn), _) => parent.is(Pcf::Generic),
         (kind, Some(spec)) => {

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::ir::spec::{Class, Count, Group, Kind, Relation, Rule, Spec};
-use crate::ir::{Attr, DYNAMIC, Op, Signedness, Type, TypeKind, Value};
+use crate::ir::{Attr, DYNAMIC, Op, Signedness, Type, TypeKind, Ub, Value};
 
 impl Class {
     fn admits(self, ty: Type) -> bool {
@@ -47,7 +47,9 @@ impl Kind {
             | (Self::Symbol, Attr::Symbol(_))
             | (Self::Type, Attr::Type(_))
             | (Self::Map, Attr::Map(_))
+            | (Self::Set, Attr::Set(_))
             | (Self::Array, Attr::Array(_)) => true,
+            (Self::Index, Attr::Int(_, ty)) => ty.is_index(),
             (Self::Bool, Attr::Int(_, ty)) => *ty == Type::int(1),
             (Self::I32, Attr::Int(_, ty)) | (Self::I32s, Attr::Ints(_, ty)) => *ty == Type::int(32),
             (Self::I64, Attr::Int(_, ty)) | (Self::I64s, Attr::Ints(_, ty)) => *ty == Type::int(64),
@@ -163,7 +165,9 @@ fn check_regions(op: &Op, spec: &Spec) -> Result<()> {
         let may_branch = declared.blocks.admits(2);
         for block in &region.blocks {
             let fits = block.ops.last().is_some_and(|end| {
-                let leaves = !end.successors.is_empty() || end.kind.spec().is_none();
+                let leaves = !end.successors.is_empty()
+                    || end.kind.spec().is_none()
+                    || end.is(Ub::Unreachable);
                 end.kind == terminator || may_branch && leaves
             });
             ensure!(op, fits, "needs `{}` at the end of its {name}", terminator.name());

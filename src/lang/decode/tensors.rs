@@ -1,7 +1,7 @@
 //! Decodes views and reshapes.
 
 use super::Decoder;
-use crate::ir::{Attr, Dim, Mixed, Op, Slice, Tensor, Type, Value};
+use crate::ir::{Dim, Mixed, Op, Slice, Tensor, Type, Value, reassociation_attr};
 use crate::lang::program::Term;
 use crate::lang::{Access, Head, Index, Shape};
 use std::sync::Arc;
@@ -25,10 +25,7 @@ fn unit_groups(shape: &[Dim]) -> Vec<Vec<usize>> {
 }
 
 fn reshape(kind: Tensor, operands: &[Value], groups: &[Vec<usize>], result: Type) -> Op {
-    let group =
-        |group: &Vec<usize>| Attr::Array(group.iter().map(|&dim| Attr::i64(dim as i64)).collect());
-    Op::new(kind, operands, &[result])
-        .with("reassociation", Attr::Array(groups.iter().map(group).collect()))
+    Op::new(kind, operands, &[result]).with("reassociation", reassociation_attr(groups))
 }
 
 impl Decoder<'_> {

@@ -10,7 +10,7 @@ use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plai
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attrs, Block, Cf, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind,
-    Value, ValueMap,
+    Value, ValueMap, types,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -87,17 +87,9 @@ fn is_rewritable(ty: Type) -> bool {
         if is_plain(*element) && !shape.contains(&Some(0)))
 }
 
-fn types(values: &[Value]) -> Vec<Type> {
-    values.iter().map(|value| value.ty()).collect()
-}
-
 /// The values from outside that an op's regions use, in order of first use.
 fn captures(op: &Op) -> Vec<Value> {
-    let mut seen = FxHashSet::default();
-    op.walk(&mut |inner| {
-        seen.extend(inner.blocks().flat_map(|block| &block.args).chain(&inner.results).copied());
-    });
-    let mut captured = vec![];
+    let (mut seen, mut captured) = (op.defined_within(), vec![]);
     for inner in op.blocks().flat_map(|block| &block.ops) {
         inner
             .walk(&mut |inner| captured.extend(inner.operands.iter().filter(|&&v| seen.insert(v))));

@@ -3,7 +3,8 @@
 use super::views::constant_bits;
 use super::{Encoder, is_rewritable};
 use crate::ir::{
-    AffineExpr, Arith, Attr, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
+    AffineExpr, Arith, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
+    reassociation_attr,
 };
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
@@ -195,13 +196,12 @@ impl Encoder {
 
     /// For run-time inner sizes, which an access cannot state.
     fn flatten_opaquely(&mut self, table: Value) -> Option<Position> {
-        let dims = Attr::Array((0..table.ty().rank() as i64).map(Attr::i64).collect());
         let template = Op::new(
             Tensor::CollapseShape,
             &[table],
             &[Type::tensor(&[None], table.ty().element())],
         )
-        .with("reassociation", Attr::Array(vec![dims]));
+        .with("reassociation", reassociation_attr(&[(0..table.ty().rank()).collect()]));
         let (flat, operand) = (template.results[0], self.operand(table));
         let opcode =
             self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });

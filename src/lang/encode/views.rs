@@ -1,7 +1,7 @@
 //! Encodes the ops that compute nothing: constants, sizes, slices and reshapes.
 
 use super::{Encoder, Known, is_rewritable};
-use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Tensor, Type, Value};
+use crate::ir::{Arith, Attr, Op, OpKind, Slice, Tensor, Type, Value, reassociation};
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Index, Row, Shape, is_plain};
 
@@ -22,10 +22,17 @@ pub(super) fn constant_bits(op: &Op) -> Option<u64> {
     Some(bits & (u64::MAX >> (64 - element.width()?)))
 }
 
-fn reassociation(op: &Op) -> Option<Vec<Vec<usize>>> {
-    let group =
-        |group: &Attr| group.as_array()?.iter().map(|dim| Some(dim.as_int()? as usize)).collect();
-    op.attr("reassociation")?.as_array()?.iter().map(group).collect()
+/// The only run-time size of a group follows from the size that the group splits, as in MLIR's
+/// lowering. The view then cannot leave its source, whatever size the op states.
+fn infer_size(sizes: &mut [Index], group: &[usize], whole: Index) {
+    let mut known = group.iter().filter_map(|&dim| sizes[dim].as_constant());
+    let others = known.try_fold(1_i64, i64::checked_mul).filter(|&others| others > 0);
+    let unknown = Vec::from_iter(group.iter().filter(|&&dim| sizes[dim].as_constant().is_none()));
+    if let (Some(others), &[&dim]) = (others, &unknown[..])
+        && Index::from(others).is_small()
+    {
+        sizes[dim] = whole.floor_div(others);
+    }
 }
 
 impl Encoder {
@@ -62,9 +69,11 @@ impl Encoder {
             }
             OpKind::Tensor(Tensor::ExpandShape) => {
                 let (term, source) = self.sized(op.operands[0])?;
-                let mut dynamic = op.operands[1..].iter().copied();
-                let sizes = self.mixed(&Mixed::join(op.ints("static_output_shape"), &mut dynamic));
-                let split = Access::splitting(&sizes, &reassociation(op)?)?;
+                let (mut sizes, groups) = (self.mixed(&op.mixed("shape")), reassociation(op));
+                for (group, &whole) in groups.iter().zip(&source) {
+                    infer_size(&mut sizes, group, whole);
+                }
+                let split = Access::splitting(&sizes, &groups)?;
                 (may_be_inhabited(&sizes) && split.source.len() == Shape::of(&source).len())
                     .then_some(())?;
                 let merged = self.conform(term, &Shape::of(&source), &split.source)?;
@@ -72,7 +81,7 @@ impl Encoder {
             }
             OpKind::Tensor(Tensor::CollapseShape) => {
                 let (term, source) = self.sized(op.operands[0])?;
-                self.merge(term, &source, &reassociation(op)?)?
+                self.merge(term, &source, &reassociation(op))?
             }
             _ => return None,
         };

@@ -43,10 +43,7 @@ pub fn broadcast(builder: &mut Builder, scalar: Value, width: i64) -> Value {
 /// The indices 0, 1, 2 and so on.
 pub fn steps(builder: &mut Builder, width: i64) -> Value {
     let ty = Type::vector(width, Type::index());
-    builder.value(
-        Op::new(Arith::Constant, &[], &[ty])
-            .with("value", Attr::Elements(Elements::from_bits(ty, 0..width as u64))),
-    )
+    builder.elements(Elements::from_bits(ty, 0..width as u64))
 }
 
 pub fn lane(builder: &mut Builder, vector: Value, number: i64) -> Value {

@@ -109,12 +109,12 @@ fn print_for(p: &mut Printer, op: &Op) -> fmt::Result {
     if index.ty().is_index() { Ok(()) } else { write!(p, " : {}", index.ty()) }
 }
 
-fn read_indices<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>) -> Result<()> {
+pub fn read_indices<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>) -> Result<()> {
     draft.arguments = r.list("()", |r| Ok((r.value_name()?, Type::index())))?;
     Ok(())
 }
 
-fn print_indices(p: &mut Printer, indices: &[Value]) -> fmt::Result {
+pub fn print_indices(p: &mut Printer, indices: &[Value]) -> fmt::Result {
     let labels = p.labels(indices);
     write!(p, "({labels})")
 }

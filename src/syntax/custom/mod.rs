@@ -2,6 +2,7 @@
 
 mod affine;
 mod control;
+mod dma;
 mod functions;
 mod loops;
 mod pcf;
@@ -31,8 +32,11 @@ struct Syntax {
 fn syntax(directive: Directive) -> Syntax {
     match directive {
         Directive::AffineFor => affine::FOR,
+        Directive::AffineParallel => affine::PARALLEL,
         Directive::Arguments => values::ARGUMENTS,
         Directive::Constant => values::CONSTANT,
+        Directive::DmaOperands => dma::OPERANDS,
+        Directive::DmaTypes => dma::TYPES,
         Directive::Execute => pcf::EXECUTE,
         Directive::For => loops::FOR,
         Directive::Forall => loops::FORALL,
@@ -44,6 +48,7 @@ fn syntax(directive: Directive) -> Syntax {
         Directive::Parallel => loops::PARALLEL,
         Directive::Payload => values::PAYLOAD,
         Directive::SelectTypes => values::SELECT_TYPES,
+        Directive::SetOperands => affine::SET_OPERANDS,
         Directive::Signature => functions::SIGNATURE,
         Directive::Subscripts => affine::SUBSCRIPTS,
         Directive::SwitchCases => control::SWITCH_CASES,

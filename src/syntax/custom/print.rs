@@ -4,7 +4,7 @@ use super::properties::Spelled;
 use super::syntax;
 use crate::ir::form::Piece;
 use crate::ir::spec::{Kind, Spec};
-use crate::ir::{Attr, Attrs, Block, Mixed, Op, SEGMENTS, Value, ValueMap, types};
+use crate::ir::{Attr, Attrs, Block, Mixed, Op, SEGMENTS, Value, ValueMap, dma_map_names, types};
 use crate::syntax::Commas;
 use crate::syntax::attrs::Entry;
 use crate::syntax::printer::Printer;
@@ -60,6 +60,7 @@ impl<'a> Fitted<'a> {
         let groups = spec.split(op)?;
         let (mut pieces, mut covered) = (vec![], vec![]);
         flatten(&spec.forms[0], &mut pieces);
+        let has_dictionary = pieces.iter().any(|piece| matches!(piece, Piece::Dict));
         let mut unspelled: Vec<usize> = (0..spec.operand_groups).collect();
         for piece in pieces {
             match *piece {
@@ -82,8 +83,10 @@ impl<'a> Fitted<'a> {
             }
         }
         let attributes = op.attributes.iter().map(|(name, value)| (&**name, Cow::Borrowed(value)));
+        let attributes = attributes.filter(|(name, _)| !dma_map_names(op).contains(name));
         let attributes: Vec<_> = attributes.collect();
         let fits = unspelled.iter().all(|&group| groups[group].is_empty())
+            && (has_dictionary || attributes.is_empty())
             && attributes.iter().all(|(name, _)| !op.properties.contains_key(*name));
         let arguments_declared = false;
         let fitted = Self { op, spec, groups, implied, properties, attributes, arguments_declared };

@@ -19,6 +19,7 @@ impl Reader<'_> {
         Ok(match kind {
             Kind::Unit => Attr::Unit,
             Kind::Bool | Kind::I32 | Kind::I64 => Attr::Int(self.scalar(ty)?, ty),
+            Kind::Index => Attr::Int(self.scalar(Type::index())?, Type::index()),
             Kind::I32s | Kind::I64s => {
                 Attr::Ints(self.list("[]", |r| Ok(r.scalar(ty)? as i64))?, ty)
             }
@@ -54,7 +55,7 @@ impl Display for Spelled<'_> {
         let parameters = self.1.parameters().unwrap_or_default();
         match (self.0, self.1) {
             (Kind::Unit, _) => Ok(()),
-            (Kind::I32 | Kind::I64, Attr::Int(value, _)) => value.fmt(f),
+            (Kind::I32 | Kind::I64 | Kind::Index, Attr::Int(value, _)) => value.fmt(f),
             (Kind::I32s | Kind::I64s, Attr::Ints(values, _)) => write!(f, "[{}]", Commas(values)),
             (Kind::Name, Attr::String(name)) => write!(f, "@{}", Name(name)),
             (Kind::Visibility, Attr::String(word)) => f.write_str(word),

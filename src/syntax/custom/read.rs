@@ -34,6 +34,10 @@ impl<'a> Draft<'a> {
         self.types[self.spec.group(group)].as_ref()?.first().copied()
     }
 
+    pub fn stated_types(&mut self, group: &str) -> &mut [Type] {
+        self.types[self.spec.group(group)].as_deref_mut().unwrap_or_default()
+    }
+
     pub fn set(&mut self, property: &str, value: Attr) {
         self.op.properties.insert(property.into(), value);
     }

@@ -15,8 +15,14 @@ macro_rules! samples {
 }
 use samples;
 
-const UPSTREAM: [(&str, &str); 5] =
-    samples!("attributes.mlir", "buffers.mlir", "control.mlir", "scalars.mlir", "tensors.mlir");
+const UPSTREAM: [(&str, &str); 6] = samples!(
+    "attributes.mlir",
+    "buffers.mlir",
+    "control.mlir",
+    "rare.mlir",
+    "scalars.mlir",
+    "tensors.mlir"
+);
 /// Written just as they are printed.
 const PRINTED: [(&str, &str); 2] = samples!("iree.mlir", "loops.loom");
 
@@ -29,11 +35,15 @@ fn format(text: &str) -> String {
 }
 
 /// The program as `mlir-opt` understands it, in generic form.
-fn upstream(text: &str, flags: &[&str]) -> String {
+fn upstream(text: &str) -> String {
+    printed_upstream(text, &["--mlir-print-op-generic"])
+}
+
+fn printed_upstream(text: &str, flags: &[&str]) -> String {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(text.as_bytes()).unwrap();
     let mut command = tools::find("mlir-opt").unwrap();
-    command.args(["--allow-unregistered-dialect", "--mlir-print-op-generic"]).args(flags);
+    command.arg("--allow-unregistered-dialect").args(flags);
     let output = tools::run(command.arg(file.path())).unwrap_or_else(|error| panic!("{error}"));
     String::from_utf8(output).unwrap()
 }
@@ -47,11 +57,11 @@ fn assert_same(found: &str, wanted: &str) {
 
 /// MLIR reads back the same program from either form, whichever form nestegg read.
 fn assert_round_trip(text: &str) {
-    let wanted = upstream(text, &[]);
+    let wanted = upstream(text);
     for module in [parse(text), parse(&wanted)] {
         let printed = module.to_string();
-        assert_same(&upstream(&printed, &[]), &wanted);
-        assert_same(&upstream(&module.generic().to_string(), &[]), &wanted);
+        assert_same(&upstream(&printed), &wanted);
+        assert_same(&upstream(&module.generic().to_string()), &wanted);
         assert_same(&format(&printed), &printed);
         let is_generic = |kind: &OpKind| printed.contains(&format!("\"{}\"(", kind.name()));
         assert_eq!(OpKind::all().find(is_generic), None);
@@ -61,6 +71,14 @@ fn assert_round_trip(text: &str) {
 #[test]
 fn upstream_reads_back_the_same_programs() {
     UPSTREAM.iter().for_each(|(_, text)| assert_round_trip(text));
+}
+
+#[test]
+fn locations_change_nothing() {
+    for (_, text) in UPSTREAM {
+        let located = printed_upstream(text, &["--mlir-print-debuginfo"]);
+        assert_same(&format(&located), &format(&printed_upstream(text, &[])));
+    }
 }
 
 #[test]
@@ -94,7 +112,9 @@ fn the_way_a_file_is_saved_changes_nothing() {
 fn newer_spellings_are_printed_as_in_22() {
     let operands = "ins(%t : tensor<4xf32>) outs(%t : tensor<4xf32>) -> tensor<4xf32>";
     let printed = format(&format!(
-        "func.func @f(%t: tensor<4xf32>, %n: index) {{
+        "func.func @f(%t: tensor<4xf32>, %n: index, %v: vector<4xi8>, %z: vector<i8>) {{
+          %u = arith.extui %v nneg : vector<4xi8> to vector<4xi32>
+          %s:2 = vector.scan <add>, %v, %z reduction_dim = 0, inclusive = true : vector<4xi8>, vector<i8>
           %m = memref.alloc() alignment = 64 : memref<4xf32>
           %x = memref.load %m[%n] alignment(4) nontemporal(true) : memref<4xf32>
           %a = bufferization.alloc_tensor() <{{memory_space = 1 : i64}}> : tensor<4xf32>
@@ -103,13 +123,15 @@ fn newer_spellings_are_printed_as_in_22() {
           return
         }}"
     ));
-    upstream(&printed, &[]);
+    upstream(&printed);
     for wanted in [
         "memref.alloc() {alignment = 64 : i64}",
         "{alignment = 4 : i64, nontemporal = true}",
         "alloc_tensor() {memory_space = 1 : i64}",
         "kind=#linalg.elementwise_kind<exp> ins",
         "= math.sin %arg",
+        "arith.extui %arg2 :",
+        "{inclusive = true, reduction_dim = 0 : i64}",
     ] {
         assert!(printed.contains(wanted), "no {wanted} in {printed}");
     }

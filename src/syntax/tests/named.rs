@@ -1,6 +1,6 @@
 //! Every named linalg op has the body, the maps and the iterators that MLIR gives it.
 
-use super::{UPSTREAM, assert_round_trip, assert_same, parse, upstream};
+use super::{UPSTREAM, assert_round_trip, assert_same, parse, printed_upstream};
 use crate::ir::{Linalg, Op, OpKind, Structured, Type, Value};
 use crate::syntax::Commas;
 
@@ -63,7 +63,9 @@ fn loop_nests_are_upstreams() {
             }
         });
 
-        let generalise = |text: &str| upstream(text, &["--linalg-generalize-named-ops"]);
+        let generalise = |text: &str| {
+            printed_upstream(text, &["--linalg-generalize-named-ops", "--mlir-print-op-generic"])
+        };
         assert_same(&generalise(&module.to_string()), &generalise(text));
     }
 }

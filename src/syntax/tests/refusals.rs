@@ -42,6 +42,14 @@ fn an_error_quotes_its_line() {
 }
 
 #[test]
+fn an_error_far_along_a_line_has_its_column() {
+    let text = format!("\n%0 = arith.constant dense<\"0x{}\"> : what", "AB".repeat(5000));
+    let message = refusal("weights.mlir", &text);
+    assert!(message.contains("--> weights.mlir:2:10035\n"), "{message}");
+    assert!(message.contains("AB\"> : what\n") && message.len() < 500, "{message}");
+}
+
+#[test]
 fn limits_are_stated() {
     let attribute = |text: String| format!("\"other.op\"() {{a = {text}}} : () -> ()");
     let aliases = |count, step: fn(usize) -> String| {
@@ -68,6 +76,7 @@ fn limits_are_stated() {
             "more than 1024 terms",
         ),
         (attribute(format!("tensor<{}f32>", "1x".repeat(10_000))), "the rank is above 64"),
+        (attribute("tensor<3037000499x3037000499xf64>".into()), "these sizes overflow"),
         (aliases(1000, |n| format!("[#a{n}]")), "nested more than 256 deep"),
         (aliases(64, |n| format!("[#a{n}, #a{n}]")), "the aliases expand to more than"),
         (doubling + "func.def inline @f30() { func.return }", "inlining would add more than"),
@@ -104,7 +113,7 @@ static SEEDS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| {
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 64,
-rng_seed: RngSeed::Fixed(0),
+        rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
