@@ -1,4 +1,5 @@
 // A depthwise convolution.
+// Multiply-adds: 10838016
 func.func @conv_depthwise(
     %image: tensor<1x114x114x96xf32> {bufferization.writable = false},
     %weights: tensor<3x3x96xf32> {bufferization.writable = false}) -> tensor<1x112x112x96xf32> {

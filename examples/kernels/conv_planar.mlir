@@ -1,4 +1,5 @@
 // A padded, strided convolution over planar channels, and ReLU.
+// Multiply-adds: 57802752
 func.func @conv_planar(
     %image: tensor<1x64x56x56xf32> {bufferization.writable = false},
     %weights: tensor<128x64x3x3xf32> {bufferization.writable = false}) -> tensor<1x128x28x28xf32> {

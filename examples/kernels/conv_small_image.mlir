@@ -1,4 +1,5 @@
 // A padded convolution over many channels of a 7x7 image, and ReLU.
+// Multiply-adds: 28901376
 func.func @conv_small_image(
     %image: tensor<1x256x7x7xf32> {bufferization.writable = false},
     %weights: tensor<256x256x3x3xf32> {bufferization.writable = false}) -> tensor<1x256x7x7xf32> {

@@ -1,4 +1,5 @@
 // One long inner product.
+// Multiply-adds: 1000003
 func.func @dot(
     %x: tensor<1000003xf32> {bufferization.writable = false},
     %y: tensor<1000003xf32> {bufferization.writable = false}) -> tensor<f32> {

@@ -1,4 +1,5 @@
 // Many small products, with the right operands transposed.
+// Multiply-adds: 9105293
 func.func @product_batched(
     %x: tensor<97x43x59xf32> {bufferization.writable = false},
     %y: tensor<97x37x59xf32> {bufferization.writable = false}) -> tensor<97x43x37xf32> {

@@ -1,4 +1,5 @@
 // A small matrix product with a long reduction.
+// Multiply-adds: 133845163
 func.func @product_deep(
     %x: tensor<61x32749xf32> {bufferization.writable = false},
     %y: tensor<32749x67xf32> {bufferization.writable = false}) -> tensor<61x67xf32> {

@@ -1,4 +1,5 @@
 // A matrix product with five columns.
+// Multiply-adds: 20894765
 func.func @product_few_columns(
     %x: tensor<4093x1021xf32> {bufferization.writable = false},
     %y: tensor<1021x5xf32> {bufferization.writable = false}) -> tensor<4093x5xf32> {

@@ -1,4 +1,5 @@
 // A matrix product with three rows.
+// Multiply-adds: 25184256
 func.func @product_few_rows(
     %x: tensor<3x2048xf32> {bufferization.writable = false},
     %y: tensor<2048x4099xf32> {bufferization.writable = false}) -> tensor<3x4099xf32> {

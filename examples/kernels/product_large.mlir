@@ -1,4 +1,5 @@
 // A matrix product whose operands are larger than the caches.
+// Multiply-adds: 12884901888
 func.func @product_large(
     %x: tensor<2048x3072xf32> {bufferization.writable = false},
     %y: tensor<3072x2048xf32> {bufferization.writable = false}) -> tensor<2048x2048xf32> {

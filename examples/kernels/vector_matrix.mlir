@@ -1,4 +1,5 @@
 // A vector times a matrix.
+// Multiply-adds: 6011003
 func.func @vector_matrix(
     %x: tensor<3001xf32> {bufferization.writable = false},
     %y: tensor<3001x2003xf32> {bufferization.writable = false}) -> tensor<2003xf32> {
