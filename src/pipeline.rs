@@ -8,7 +8,7 @@ use crate::ir::{Attr, Builtin, Func, Op};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
-use crate::{Module, Options, Result, Stage, Stop, extract, lower};
+use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -37,6 +37,16 @@ impl Module {
         outcome.map(|()| module).map_err(|error| self.locate(error))
     }
 
+    /// The functions to search. A call would keep buffers from being shared, so the least memory
+    /// is sought in a model as it stands.
+    pub(crate) fn prepared(&self, options: &Options) -> Result<Self> {
+        let mut module = self.specialised(options)?;
+        if options.objective == Objective::Time {
+            lang::outline_repeats(&mut module.root);
+        }
+        Ok(module)
+    }
+
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
         let rules = Rules::load(options)?;
@@ -49,14 +59,14 @@ impl Module {
         options: &Options,
         stage: Stage,
     ) -> Result<Self> {
-        let mut module = self.specialised(options)?;
+        let mut module = self.prepared(options)?;
         run(&mut module.root, rules, options, stage).map_err(|error| self.locate(error))?;
         Ok(module)
     }
 
     /// The terms that `optimise` chooses, as s-expressions.
     pub fn chosen_terms(&self, options: &Options) -> Result<Optimised<String>> {
-        let (rules, mut root) = (Rules::load(options)?, self.specialised(options)?.root);
+        let (rules, mut root) = (Rules::load(options)?, self.prepared(options)?.root);
         let texts = each_function(&mut root, |function| {
             let name =
                 function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();
@@ -85,6 +95,7 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
 
 /// Takes a program whose terms are chosen as far as `stage`.
 pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
+    lang::prepack_weights(root);
     if stage == Stage::Tensor {
         return Ok(());
     }
@@ -148,7 +159,7 @@ pub struct Saturated {
 
 impl Saturated {
     pub fn of(function: &mut Op, rules: &Rules) -> Result<Option<Self>> {
-        lower::decompose(function);
+        lower::decompose_for_terms(function);
         let Some(source) = lang::encode(function) else { return Ok(None) };
         let users = source.users();
         let needed: Vec<_> =

@@ -17,16 +17,34 @@ pub struct Schedule {
     pub rows: i64,
     /// A reduction passes over its output once for this many trips of its first loop; 0 is all.
     pub block: i64,
+    /// It asks early for what follows each slice that it reads, which the next tile will read.
+    pub prefetches: bool,
+    /// Its stores go past the caches.
+    pub streams: bool,
 }
 
 impl Schedule {
     /// Plain nested loops.
-    pub const SCALAR: Self =
-        Self { lanes: 1, lane_dim: 0, vectors: 1, row_dim: 0, rows: 1, block: 0 };
+    pub const SCALAR: Self = Self {
+        lanes: 1,
+        lane_dim: 0,
+        vectors: 1,
+        row_dim: 0,
+        rows: 1,
+        block: 0,
+        prefetches: false,
+        streams: false,
+    };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
     pub fn from_numbers(numbers: &[i64], parallel: usize, loops: usize) -> Option<Self> {
-        let &[lanes, lane_dim, vectors, row_dim, rows, block] = numbers else { return None };
+        let (&[lanes, lane_dim, vectors, row_dim, rows, block], hints) =
+            numbers.split_first_chunk()?;
+        let [prefetches, streams] = match *hints {
+            [] => [false; 2],
+            [prefetches @ 0..=1, streams @ 0..=1] => [prefetches == 1, streams == 1],
+            _ => return None,
+        };
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -35,14 +53,30 @@ impl Schedule {
             && lane_dim < loops
             && (block == 0 || (block > 0 && parallel < loops && lane_dim < parallel))
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim));
-        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows, block })
+        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows, block, prefetches, streams })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 6] = ["lanes", "lane_dim", "vectors", "row_dim", "rows", "block"];
+    pub const FIELDS: [&str; 8] =
+        ["lanes", "lane_dim", "vectors", "row_dim", "rows", "block", "prefetches", "streams"];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
-        [self.lanes, self.lane_dim as i64, self.vectors, self.row_dim as i64, self.rows, self.block]
+        [
+            self.lanes,
+            self.lane_dim as i64,
+            self.vectors,
+            self.row_dim as i64,
+            self.rows,
+            self.block,
+            self.prefetches.into(),
+            self.streams.into(),
+        ]
+    }
+
+    /// The numbers as a program shows them: the hints only if there is one.
+    pub fn stated_numbers(self) -> Vec<i64> {
+        let (numbers, has_hint) = (self.numbers(), self.prefetches || self.streams);
+        numbers[..numbers.len() - if has_hint { 0 } else { 2 }].to_vec()
     }
 
     pub fn of(op: &Op, parallel: usize, loops: usize) -> Option<Self> {
@@ -51,7 +85,7 @@ impl Schedule {
 
     pub fn attach(self, op: &mut Op) {
         if self != Self::SCALAR {
-            op.attributes.insert(ATTRIBUTE.into(), Attr::i64s(self.numbers()));
+            op.attributes.insert(ATTRIBUTE.into(), Attr::i64s(self.stated_numbers()));
         }
     }
 

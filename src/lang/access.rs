@@ -128,6 +128,12 @@ impl Access {
         self.rows.iter().any(|row| row.steps[dim] != 0)
     }
 
+    /// The one dimension before `end` that it uses, if there is only one.
+    pub fn sole_dim(self, end: usize) -> Option<usize> {
+        let mut used = (0..end.min(self.shape.len())).filter(|&dim| self.uses(dim));
+        used.next().filter(|_| used.next().is_none())
+    }
+
     /// The one access that views through `self` and then through `next`.
     pub fn then(self, next: Self) -> Option<Self> {
         let compose = |row: &Row| {
@@ -263,6 +269,29 @@ impl Access {
             let last = offset + row.moving().map(reach).filter(|&reach| reach > 0).sum::<i128>();
             offset < 0 || size.as_constant().is_some_and(|size| last >= size.into())
         })
+    }
+
+    /// The subscripts that are not proved to stay in the source.
+    pub fn unproved_rows(self) -> Vec<usize> {
+        let stays = |dim: usize| {
+            let row = &self.rows[dim];
+            Index::from(0).at_most(row.offset)
+                && self.span(row).is_some_and(|span| (row.offset + span).at_most(self.source[dim]))
+        };
+        (0..self.rows.len()).filter(|&dim| !stays(dim)).collect()
+    }
+
+    /// If the source shows whole and in order in this view, the slice of the view where it does.
+    pub fn inverse_slice(self) -> Option<Self> {
+        let place = |(dim, row): (usize, &Row)| {
+            let start = row.offset * -1;
+            let fits = row.single() == Some((dim, 1))
+                && Index::from(0).at_most(start)
+                && (start + self.source[dim]).at_most(self.shape[dim]);
+            fits.then(|| Row { offset: start, steps: row.steps.clone() })
+        };
+        let rows = self.rows.iter().enumerate().map(place).collect::<Option<_>>()?;
+        (self.source.len() == self.shape.len()).then(|| Self::new(&self.shape, &self.source, rows))
     }
 
     /// Splits a view into the slice of the source that it touches, and a view of that slice.

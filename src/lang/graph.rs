@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 /// A position in `Graph::classes`.
 pub type ClassId = usize;
 
+/// What users' rules say that an op with this result costs, in instructions for each vector.
+pub type OpCosts = FxHashMap<(ScalarOp, Type), f64>;
+
 /// Terms that are equal.
 #[derive(Debug, Default)]
 pub struct Class {
@@ -30,6 +33,7 @@ pub struct Graph {
     pub classes: Vec<Class>,
     pub class_at: FxHashMap<Position, ClassId>,
     pub schedules: FxHashMap<KernelKind, Vec<Schedule>>,
+    pub op_costs: OpCosts,
 }
 
 /// Adds the terms at `positions`, which must include their operands.
@@ -60,6 +64,9 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
                 state.set("shape", value, shape)?;
                 state.set("latest-region", value, i64::from(regions[position]))?;
                 state.add("Computed", (value, space))?;
+                if source.holds_weights(position) {
+                    state.add("HoldsWeights", value)?;
+                }
             }
         }
         Ok(())
@@ -96,6 +103,7 @@ fn add_node(
         Head::Iota(access) => ("Iota", vec![values.get(access)], None),
         Head::View(access) => ("View", vec![], Some(values.get(access))),
         Head::Merge(access) => ("Merge", vec![], Some(values.get(access))),
+        Head::Padded(access) => ("Padded", vec![], Some(values.get(access))),
         Head::Map(op, ty) => (MAPS[operands.len() - 1], vec![text(&op), text(&ty)], None),
         Head::Gather => ("Gather", vec![], None),
         Head::Reduce(op, ty, extents) => {
@@ -103,6 +111,7 @@ fn add_node(
         }
         Head::Stored => ("Stored", vec![], None),
         Head::Pack => ("Pack", vec![], None),
+        Head::Prepacked(access) => ("Prepacked", vec![], Some(values.get(access))),
         Head::Par(space) => ("Par", vec![values.get(space)], None),
         Head::Commit => ("Commit", vec![], None),
         Head::Then => ("Then", vec![], None),
@@ -138,7 +147,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         &["Const", "Number"][..],
         &tensors,
         &MAPS,
-        &["Par", "Commit", "Write", "Then", "When", "Nest"],
+        &["Padded", "Prepacked", "Par", "Commit", "Write", "Then", "When", "Nest"],
     ]
     .concat()
     {
@@ -163,6 +172,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
             *types.entry(name).or_insert_with(|| reader.ty(name).ok());
     }
     reader.schedules()?;
+    reader.op_costs()?;
     Ok(reader.graph)
 }
 
@@ -216,6 +226,7 @@ impl Reader<'_> {
             "Iota" => (Head::Iota(access(0)), none),
             "View" => (Head::View(access(1)), first),
             "Merge" => (Head::Merge(access(1)), first),
+            "Padded" => (Head::Padded(access(2)), &fields[..2]),
             "Gather" => (Head::Gather, fields),
             "Reduce" => (
                 Head::Reduce(self.op(fields[0])?, self.ty(fields[1])?, self.base(fields[2])),
@@ -223,6 +234,7 @@ impl Reader<'_> {
             ),
             "Stored" => (Head::Stored, fields),
             "Pack" => (Head::Pack, fields),
+            "Prepacked" => (Head::Prepacked(access(1)), first),
             "Par" => (Head::Par(space()), &fields[1..]),
             "Commit" => (Head::Commit, fields),
             "Then" => (Head::Then, fields),
@@ -231,6 +243,24 @@ impl Reader<'_> {
             "Nest" => (Head::Nest(space()), &fields[1..]),
             _ => (Head::Map(self.op(fields[0])?, self.ty(fields[1])?), &fields[2..]),
         })
+    }
+
+    fn op_costs(&mut self) -> Result<()> {
+        let mut stated = vec![];
+        self.egraph.function_entries("op-cost", |entry| {
+            stated.push((entry.inputs[0], entry.inputs[1], entry.output));
+        })?;
+        for (op, ty, cost) in stated {
+            let (key, cost) = ((self.op(op)?, self.ty(ty)?), self.base::<i64>(cost));
+            if cost < 0 {
+                return Err(Error::new(format!(
+                    "a rule gave {:?} a negative cost",
+                    key.0.to_string()
+                )));
+            }
+            self.graph.op_costs.insert(key, cost as f64);
+        }
+        Ok(())
     }
 
     fn schedules(&mut self) -> Result<()> {
@@ -252,7 +282,9 @@ impl Reader<'_> {
                 KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold },
             );
         }
-        for (fields, _) in rows(self.egraph, "Schedule")? {
+        for (fields, _) in
+            [rows(self.egraph, "Schedule")?, rows(self.egraph, "HintedSchedule")?].concat()
+        {
             let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
             if let Some(&kind) = kinds.get(&fields[0]) {
                 let schedule =
@@ -260,7 +292,10 @@ impl Reader<'_> {
                 self.graph.schedules.entry(kind).or_default().extend(schedule);
             }
         }
-        self.graph.schedules.values_mut().for_each(|schedules| schedules.sort_unstable());
+        self.graph.schedules.values_mut().for_each(|schedules| {
+            schedules.sort_unstable();
+            schedules.dedup();
+        });
         Ok(())
     }
 }

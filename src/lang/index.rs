@@ -206,13 +206,19 @@ impl Index {
 
     /// The value in a loop's first iteration, if every run-time number were `unknown`.
     pub fn estimate(self, unknown: f64) -> f64 {
+        self.estimate_at(unknown, &|_| 0.0)
+    }
+
+    /// The same where each index is what `index` makes of its count.
+    pub fn estimate_at(self, unknown: f64, index: &impl Fn(f64) -> f64) -> f64 {
+        let of = |part: Self| part.estimate_at(unknown, index);
         let value = |atom: Atom| match atom {
             Atom::Symbol { .. } => unknown,
-            Atom::Var(..) => 0.0,
-            Atom::Product(a, b) => a.estimate(unknown) * b.estimate(unknown),
-            Atom::FloorDiv(a, divisor) => (a.estimate(unknown) / divisor as f64).floor(),
-            Atom::Min(a, b) => a.estimate(unknown).min(b.estimate(unknown)),
-            Atom::Max(a, b) => a.estimate(unknown).max(b.estimate(unknown)),
+            Atom::Var(space, dim) => index(space.counts()[dim].estimate(unknown)),
+            Atom::Product(a, b) => of(a) * of(b),
+            Atom::FloorDiv(a, divisor) => (of(a) / divisor as f64).floor(),
+            Atom::Min(a, b) => of(a).min(of(b)),
+            Atom::Max(a, b) => of(a).max(of(b)),
         };
         let terms = self.terms().iter().map(|&(atom, weight)| value(atom) * weight as f64);
         self.constant_part() as f64 + terms.sum::<f64>()

@@ -7,10 +7,13 @@ pub mod graph;
 mod index;
 mod node;
 mod program;
+mod repeats;
 mod scalar;
 mod source;
 mod space;
+mod sums;
 mod tiling;
+mod weights;
 mod writes;
 
 pub use access::{Access, Row, Shape};
@@ -19,10 +22,13 @@ pub use encode::encode;
 pub use index::{Atom, Index};
 pub use node::{Head, Node};
 pub use program::{KernelKind, Program, Step, Term};
+pub use repeats::outline_repeats;
 pub use scalar::{ScalarOp, is_plain, type_named};
 pub use source::{Position, Source};
 pub use space::{Needs, Origin, Space};
+pub use sums::Runs;
 pub use tiling::{ASSUMED_SIZE, Tile};
+pub use weights::prepack_weights;
 pub use writes::{never_overlaps, partitions};
 
 use crate::ir::Schedule;

@@ -19,11 +19,13 @@ pub enum Head {
     Iota(Access),
     View(Access),
     Merge(Access),
+    Padded(Access),
     Map(ScalarOp, Type),
     Gather,
     Reduce(ScalarOp, Type, Shape),
     Stored,
     Pack,
+    Prepacked(Access),
     Par(Space),
     Commit,
     Write(Access),
@@ -45,9 +47,12 @@ impl Head {
             Self::Number(index) => index.needs(),
             Self::Param(space, _) | Self::Entry(space) => Needs::space(space),
             Self::Empty(_, shape) | Self::Splat(shape) | Self::Reduce(_, _, shape) => shape.needs(),
-            Self::Iota(access) | Self::View(access) | Self::Merge(access) | Self::Write(access) => {
-                access.needs
-            }
+            Self::Iota(access)
+            | Self::View(access)
+            | Self::Merge(access)
+            | Self::Padded(access)
+            | Self::Prepacked(access)
+            | Self::Write(access) => access.needs,
             Self::Par(space) | Self::Nest(space) | Self::When(space, _) => {
                 Needs::of(space.counts().iter().copied())
                     .and(space.parent().map(Needs::space).unwrap_or_default())
@@ -68,7 +73,10 @@ impl Head {
             Self::Empty(_, shape) | Self::Splat(shape) | Self::Reduce(_, _, shape) => {
                 shape.to_vec()
             }
-            Self::Iota(access) | Self::View(access) | Self::Write(access) => access
+            Self::Iota(access)
+            | Self::View(access)
+            | Self::Padded(access)
+            | Self::Write(access) => access
                 .shape
                 .iter()
                 .copied()

@@ -113,7 +113,8 @@ fn spell(step: Step, operands: &str, source: &Source) -> String {
     let head = match step {
         Step::Input(position) => return format!("${position}"),
         Step::Kernel(kind, schedule) => {
-            let numbers = schedule.numbers().map(|number| number.to_string()).join(" ");
+            let numbers =
+                schedule.stated_numbers().iter().map(i64::to_string).collect::<Vec<_>>().join(" ");
             return match kind.fold {
                 Some((op, extents)) => {
                     format!(
@@ -141,11 +142,13 @@ fn spell(step: Step, operands: &str, source: &Source) -> String {
         Head::Iota(access) => format!("(Iota {access})"),
         Head::View(access) => format!("(View{operands} {access})"),
         Head::Merge(access) => format!("(Merge{operands} {access})"),
+        Head::Padded(access) => format!("(Padded{operands} {access})"),
         Head::Map(op, ty) => format!("(Map \"{op}\" \"{ty}\"{operands})"),
         Head::Gather => format!("(Gather{operands})"),
         Head::Reduce(op, ty, extents) => format!("(Reduce \"{op}\" \"{ty}\" {extents}{operands})"),
         Head::Stored => format!("(Stored{operands})"),
         Head::Pack => format!("(Pack{operands})"),
+        Head::Prepacked(access) => format!("(Prepacked{operands} {access})"),
         Head::Par(space) => format!("(Par {space}{operands})"),
         Head::Commit => format!("(Commit{operands})"),
         Head::Then => format!("(Then{operands})"),

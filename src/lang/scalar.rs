@@ -70,6 +70,25 @@ impl ScalarOp {
         Self { qualifier: Some(SWAPPED.into()), ..self }
     }
 
+    /// The bits of the term that leaves a reduction by this op as it was.
+    pub fn identity(self, ty: Type) -> Option<u64> {
+        let OpKind::Arith(kind) = self.kind else { return None };
+        let float = |value: f64| Some(ty.float_kind()?.to_bits(value));
+        let sign = 1_u64.checked_shl(ty.width()?.checked_sub(1)?)?;
+        match kind {
+            Arith::AddF => float(-0.0),
+            Arith::MulF => float(1.0),
+            Arith::MaximumF => float(f64::NEG_INFINITY),
+            Arith::MinimumF => float(f64::INFINITY),
+            Arith::AddI | Arith::OrI | Arith::XOrI | Arith::MaxUI => Some(0),
+            Arith::MulI => Some(1),
+            Arith::AndI | Arith::MinUI => Some(sign | (sign - 1)),
+            Arith::MaxSI => Some(sign),
+            Arith::MinSI => Some(sign - 1),
+            _ => None,
+        }
+    }
+
     pub fn may_trap(self) -> bool {
         Op::new(self.kind, &[], &[]).may_trap()
     }

@@ -1,7 +1,8 @@
 //! A function as terms, in the order in which the input computes them.
 
+use super::weights::takes_weights;
 use super::{Atom, Head, Node, Shape, Space};
-use crate::ir::{Op, Span, Type, Value};
+use crate::ir::{Arith, Op, Span, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// A term's place in `Source::terms`. Its operands and symbols all come before it.
@@ -70,6 +71,24 @@ impl Head {
 }
 
 impl Source {
+    /// Whether a tensor's elements are known at compile time.
+    pub fn holds_weights(&self, position: Position) -> bool {
+        let opcode = |position: Position| match self.terms[position].node.head {
+            Head::Op(opcode) => Some(&self.opcodes[opcode]),
+            _ => None,
+        };
+        let node = &self.terms[position].node;
+        match node.head {
+            Head::Get(_) => {
+                opcode(node.operands[0]).is_some_and(|op| op.template.is(Arith::Constant))
+            }
+            Head::Param(space, number) => opcode(self.terms.len() - 1).is_some_and(|function| {
+                function.blocks[0].space == space && takes_weights(&function.template, number)
+            }),
+            _ => false,
+        }
+    }
+
     /// For each term that the function needs, the terms that take it as an operand.
     pub fn users(&self) -> Vec<Option<Vec<Position>>> {
         let mut users: Vec<Option<Vec<Position>>> = vec![None; self.terms.len()];

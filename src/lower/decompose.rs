@@ -7,12 +7,25 @@ use crate::ir::{
 };
 
 pub fn decompose(function: &mut Op) {
+    decompose_where(function, |_| true);
+}
+
+/// The e-graph has a term of its own for a pad whose body computes nothing.
+pub fn decompose_for_terms(function: &mut Op) {
+    let is_plain_pad = |op: &Op| {
+        op.is(Tensor::Pad)
+            && op.body().without_terminator().iter().all(|inner| inner.is(Arith::Constant))
+    };
+    decompose_where(function, |op| !is_plain_pad(op));
+}
+
+fn decompose_where(function: &mut Op, wanted: impl Fn(&Op) -> bool) {
     function.walk_mut(&mut |parent| {
         for block in parent.blocks_mut() {
             let mut b = Builder::default();
             for op in std::mem::take(&mut block.ops) {
                 b.span = op.span;
-                if !expand(&mut b, &op) {
+                if !(wanted(&op) && expand(&mut b, &op)) {
                     b.ops.push(op);
                 }
             }

@@ -23,7 +23,7 @@ pub mod stack;
 mod threads;
 
 pub use buffers::buffers;
-pub use decompose::decompose;
+pub use decompose::{decompose, decompose_for_terms};
 
 use crate::error::Result;
 use crate::ir::{Builtin, Func, Op, Util};

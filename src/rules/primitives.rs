@@ -2,7 +2,7 @@
 
 use crate::ir::FloatKind;
 use crate::lang::{
-    ASSUMED_SIZE, Access, Index, Origin, ScalarOp, Shape, Space, Tile, partitions, type_named,
+    ASSUMED_SIZE, Access, Index, Origin, Runs, ScalarOp, Shape, Space, Tile, partitions, type_named,
 };
 use egglog::ast::{Literal, Span};
 use egglog::constraint::{SimpleTypeConstraint, TypeConstraint};
@@ -113,6 +113,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "bytes-of"(ty: S) -> i64 = type_named(&ty)?.bytes().map(|bytes| bytes as i64);
         "may-trap"(op: S) -> () = holds(ScalarOp::named(&op)?.may_trap());
         "never-traps"(op: S) -> () = holds(!ScalarOp::named(&op)?.may_trap());
+        "identity-bits"(op: S, ty: S) -> i64 =
+            ScalarOp::named(&op)?.identity(type_named(&ty)?).map(|bits| bits as i64);
         "float-bits"(ty: S, value: F) -> i64 =
             Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
@@ -147,6 +149,16 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-crossed-slice"(view: Access, slice: Access) -> Access = Some(view.crossing(slice)?.1);
         "access-merged-tile"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.0);
         "access-merged-slice"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.1);
+        "access-sole-dim"(access: Access, end: i64) -> i64 = access.sole_dim(natural(end)?).map(|dim| dim as i64);
+        "access-all-tiles"(access: Access) -> Access = Some(access.over_all_tiles()?.0);
+        "access-own-tile"(access: Access) -> Access = Some(access.over_all_tiles()?.1);
+        "access-unfolded"(access: Access, extents: Shape) -> Access = access.unfolded(extents);
+        "access-runs"(shape: Shape, extents: Shape, runs: i64) -> Access = Some(Runs::of(shape, extents, runs)?.terms);
+        "access-run-results"(shape: Shape, extents: Shape, runs: i64) -> Access =
+            Some(Runs::of(shape, extents, runs)?.results);
+        "access-after-runs"(shape: Shape, extents: Shape, runs: i64) -> Access = Runs::of(shape, extents, runs)?.rest;
+        "runs-are-even"(shape: Shape, extents: Shape, runs: i64) -> () =
+            holds(Runs::of(shape, extents, runs)?.rest.is_none());
         "is-uneven"(split: Access, slice: Access) -> () = holds(split.merging(slice).is_none());
         "may-leave-gaps"(space: Space, slice: Access) -> () = holds(!partitions(space, slice));
         "is-identity"(access: Access) -> () = holds(access.is_identity());

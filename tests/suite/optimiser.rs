@@ -78,6 +78,18 @@ fn a_users_rule_changes_the_output() {
 }
 
 #[test]
+fn a_users_cost_changes_the_choice() {
+    let rule = r#"(rewrite (Map1 "arith.negf" t (Map1 "arith.negf" t x))
+                           (Map2 "arith.maximumf" t x x))"#;
+    let chosen =
+        |costs: &str| with_rules(&format!("{rule} {costs}")).map(|o| o.program.to_string());
+    assert!(chosen("").unwrap().contains("negf"));
+    assert!(chosen(r#"(set (op-cost "arith.negf" "f32") 50)"#).unwrap().contains("maximumf"));
+    let refusal = chosen(r#"(set (op-cost "arith.negf" "f32") -1)"#).unwrap_err();
+    assert!(refusal.to_string().contains("negative cost"));
+}
+
+#[test]
 fn a_rule_that_never_ends_meets_the_node_limit() {
     let counting = "(relation Count (i64)) (Count 0) (rule ((Count n)) ((Count (+ n 1))))";
     let optimised = with_rules(counting).unwrap();

@@ -7,6 +7,10 @@ fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
+pub fn scale() -> u32 {
+    setting("NESTEGG_SCALE", 1)
+}
+
 /// Panics with the message of the smallest failing case.
 pub fn holds<S: Strategy>(
     cases: u32,
@@ -14,7 +18,7 @@ pub fn holds<S: Strategy>(
     property: impl Fn(S::Value) -> Result<(), String>,
 ) {
     let mut runner = TestRunner::new(Config {
-        cases: cases * setting("NESTEGG_SCALE", 1),
+        cases: cases * scale(),
         rng_seed: RngSeed::Fixed(setting("NESTEGG_SEED", 0).into()),
         failure_persistence: None,
         max_shrink_iters: 400,

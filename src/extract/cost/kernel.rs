@@ -1,25 +1,23 @@
 //! Prices one loop nest under one schedule: its arithmetic, its loads and its registers.
 
+use super::core::{
+    ACCUMULATOR_LATENCY, ARITHMETIC_A_CYCLE, CODE_CYCLES, INSTRUCTIONS_A_CYCLE, Instructions,
+    LOADS_A_CYCLE, PREFETCHED_STREAMS, instructions,
+};
 use super::memory::{Footprint, Layout};
 use super::{CostModel, element_bytes, estimate};
 use crate::Target;
-use crate::ir::{Arith, Math, OpKind, Schedule, Type};
-use crate::lang::{Index, KernelKind, ScalarOp};
+use crate::ir::{Arith, Schedule, Type};
+use crate::lang::{ASSUMED_SIZE, Atom, Index, KernelKind, ScalarOp};
 use rustc_hash::FxHashMap;
 use std::ops::Add;
 use std::sync::{Arc, Mutex, PoisonError};
 
-// A core of the last ten years, near enough.
-const ARITHMETIC_A_CYCLE: f64 = 2.0;
-const LOADS_A_CYCLE: f64 = 2.0;
-const INSTRUCTIONS_A_CYCLE: f64 = 4.5;
-const ACCUMULATOR_LATENCY: f64 = 4.0;
-const PREFETCHED_STREAMS: f64 = 24.0;
 const MASK_INSTRUCTIONS: f64 = 2.0;
+const GUARD_INSTRUCTIONS: f64 = 8.0;
+const UNROLLED_TRIPS: f64 = 8.0;
 /// Entering the nest, and leaving a reduction's innermost loop.
 const LOOP_EXIT_CYCLES: f64 = 12.0;
-/// Fetching and decoding one instruction for the first time.
-const CODE_CYCLES: f64 = 2.0;
 /// Of an instruction. Where an exact form is nearly as fast, it is the better one.
 const ROUNDING_PREMIUM: f64 = 0.1;
 /// The share of the lesser of computing and waiting for memory that the other does not hide.
@@ -57,6 +55,35 @@ struct Loop {
     tiles: f64,
     /// Vectors along the lanes' loop, and elements along any other.
     pieces: f64,
+    /// The tiles for the remainder, on average, and the pieces in each.
+    short: (f64, f64),
+}
+
+impl Loop {
+    /// A remainder that is known only at run time is done one piece at a time.
+    fn new(size: Index, step: f64, lanes: f64) -> Self {
+        let left = |size: f64| (size % step / lanes).ceil();
+        let (first, last) = (estimate(size), size.estimate_at(ASSUMED_SIZE, &|count| count - 1.0));
+        let (mut tiles, pieces) = ((first / step).floor(), (first / lanes).ceil());
+        let mut short = (left(first).min(1.0), left(first));
+        if size.as_constant().is_none() {
+            short = (left(first) + left(last.max(1.0)) / iterations(size), 1.0);
+        }
+        tiles += short.0;
+        Self { size: first, step: step.min(first), tiles, pieces, short }
+    }
+}
+
+/// Of the tiling whose last tile is the short one; endless if there is none.
+fn iterations(size: Index) -> f64 {
+    let mut trips = f64::INFINITY;
+    size.mentions(&mut |atom| {
+        if let Atom::Var(space, dim) = atom {
+            trips = trips.min(estimate(space.counts()[dim]));
+        }
+        false
+    });
+    trips
 }
 
 pub struct LoopNest<'a> {
@@ -107,19 +134,15 @@ impl<'a> Offers<'a> {
 impl<'a> LoopNest<'a> {
     fn new(model: &'a CostModel, kind: KernelKind, schedule: Schedule) -> Self {
         let cut = |(dim, &size): (usize, &Index)| {
-            let (is_static, size, step) =
-                (size.as_constant().is_some(), estimate(size), schedule.step(dim) as f64);
             let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
-            let left = (size % step / lanes).ceil();
-            let tiles = (size / step).floor() + if is_static { left.min(1.0) } else { left };
-            Loop { size, step: step.min(size), tiles, pieces: (size / lanes).ceil() }
+            Loop::new(size, schedule.step(dim) as f64, lanes)
         };
         let mut loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
         let mut passes = 1.0;
         if let Some(first) = loops.get_mut(kind.shape.len()).filter(|_| schedule.block > 0) {
             passes = (first.size / schedule.block as f64).ceil();
             let size = first.size / passes;
-            *first = Loop { size, step: 1.0, tiles: size, pieces: size };
+            *first = Loop { size, step: 1.0, tiles: size, pieces: size, short: (0.0, 0.0) };
         }
         let (tiles, vectors) =
             (loops.iter().map(|l| l.tiles).product(), loops.iter().map(|l| l.pieces).product());
@@ -165,7 +188,23 @@ impl<'a> LoopNest<'a> {
         let needed = live_registers(&self.model.target, self.kind, self.schedule);
         let spilled = f64::from(needed.saturating_sub(self.model.target.vector_registers));
         self.op(op, self.kind.element)
-            + Work { loads: 2.0 * self.tiles * spilled, ..Work::default() }
+            + Work {
+                arithmetic: self.idle_slots(),
+                loads: 2.0 * self.tiles * spilled,
+                ..Work::default()
+            }
+    }
+
+    /// A tile for the remainder may have too few accumulators to hide their latency.
+    fn idle_slots(&self) -> f64 {
+        let Schedule { lane_dim, row_dim, rows: 2.., .. } = self.schedule else { return 0.0 };
+        let idle = |cut: Loop, other: Loop| {
+            let accumulators = cut.short.1 * other.pieces / other.tiles;
+            let slots = (ACCUMULATOR_LATENCY * ARITHMETIC_A_CYCLE - accumulators).max(0.0);
+            slots * cut.short.0 * self.tiles / cut.tiles
+        };
+        let (across, along) = (self.loops[row_dim], self.loops[lane_dim]);
+        idle(across, along) + idle(along, across)
     }
 
     /// How many times a value is computed, if it varies only along the loops that pass the test.
@@ -191,7 +230,8 @@ impl<'a> LoopNest<'a> {
     }
 
     pub fn op(&self, op: ScalarOp, element: Type) -> Work {
-        let each = match instructions(op) {
+        let stated = self.model.op_costs.get(&(op, element)).copied().map(Instructions::Vector);
+        let each = match stated.unwrap_or_else(|| instructions(op)) {
             Instructions::Vector(count) => count * self.registers(element),
             Instructions::EachLane(count) => count * self.lanes(),
         };
@@ -216,16 +256,32 @@ impl<'a> LoopNest<'a> {
         self.work(self.vectors, self.lanes(), self.lanes())
     }
 
+    /// Testing whether each element of a padded tensor lies inside it. Lanes that are not
+    /// contiguous each take a branch.
+    pub fn guard(&self, layout: &Layout) -> Work {
+        let is_masked = layout.is_contiguous_along(self.schedule.lane_dim);
+        self.work(
+            self.vectors,
+            GUARD_INSTRUCTIONS * if is_masked { 1.0 } else { self.lanes() },
+            0.0,
+        )
+    }
+
     fn load(&self, layout: &Layout) -> Work {
         let Schedule { lanes, lane_dim, row_dim, rows, .. } = self.schedule;
         let (registers, instances) =
             (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
-            self.work(instances, 0.0, 1.0)
+            self.work(instances, 0.0, 1.0) + self.window_spills(layout)
         } else if layout.is_contiguous_along(lane_dim) {
             let along = self.loops[lane_dim];
             let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
             self.work(instances, masked * MASK_INSTRUCTIONS, registers)
+        } else if layout.strides[lane_dim] == 2.0 * element_bytes(layout.element) {
+            let along = self.loops[lane_dim];
+            let ragged =
+                if along.size % self.lanes() == 0.0 { 0.0 } else { self.lanes() / along.pieces };
+            self.work(instances, 2.0 * registers + ragged, 2.0 * registers + ragged)
         } else if rows == lanes
             && layout.is_contiguous_along(row_dim)
             && self.loops[row_dim].size >= self.lanes()
@@ -235,6 +291,22 @@ impl<'a> LoopNest<'a> {
             self.work(instances, self.lanes(), self.lanes())
         };
         Work { traffic: self.rereading(layout), ..work }
+    }
+
+    /// LLVM unrolls a short innermost loop, and then keeps in registers what a window along the rows
+    /// will read again. If that pushes an accumulator out, each step waits for it.
+    fn window_spills(&self, layout: &Layout) -> Work {
+        let Schedule { vectors, row_dim, rows: rows @ 2.., .. } = self.schedule else {
+            return Work::default();
+        };
+        let innermost = self.loops.len() - 1;
+        let (trips, slide) =
+            (self.loops[innermost].size, layout.strides[row_dim] / layout.strides[innermost]);
+        let is_window =
+            self.kind.fold.is_some() && trips <= UNROLLED_TRIPS && (1.0..trips).contains(&slide);
+        let needed = (vectors * rows + vectors + 1) as f64 + ((trips - 1.0) / slide).floor();
+        let spills = is_window && needed > f64::from(self.model.target.vector_registers);
+        Work { arithmetic: if spills { 0.5 * self.vectors } else { 0.0 }, ..Work::default() }
     }
 
     fn whole(&self, layout: &Layout) -> Footprint {
@@ -276,7 +348,9 @@ impl<'a> LoopNest<'a> {
             ),
             None => (0.0, 1.0),
         };
-        let issue = (work.arithmetic + work.loads + 2.0 * tiles) / INSTRUCTIONS_A_CYCLE;
+        // Each trip counts and branches, and outside a reduction moves on along each of its rows.
+        let stepping = if self.kind.fold.is_some() { 2.0 } else { 1.0 + self.schedule.rows as f64 };
+        let issue = (work.arithmetic + work.loads + stepping * tiles) / INSTRUCTIONS_A_CYCLE;
         let bounds =
             [work.arithmetic / ARITHMETIC_A_CYCLE, work.loads / LOADS_A_CYCLE, issue, latency];
         // Among schedules with the same bottleneck, the one with fewer instructions.
@@ -298,34 +372,4 @@ pub fn live_registers(target: &Target, kind: KernelKind, schedule: Schedule) -> 
     let each = (lanes as f64 * element_bytes(kind.element) / f64::from(target.vector_bytes)).ceil();
     let held = if kind.fold.is_some() { vectors * rows + vectors.min(rows) } else { rows };
     each as u32 * held as u32 + 1
-}
-
-enum Instructions {
-    Vector(f64),
-    /// A library call, or an instruction that has no vector form.
-    EachLane(f64),
-}
-
-fn instructions(op: ScalarOp) -> Instructions {
-    use Instructions::{EachLane, Vector};
-    match op.kind {
-        OpKind::Arith(Arith::DivF) => Vector(9.0),
-        OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => {
-            Vector(4.0)
-        }
-        OpKind::Arith(Arith::RemF) => EachLane(40.0),
-        _ if op.may_trap() => EachLane(14.0),
-        OpKind::Arith(_) => Vector(1.0),
-        OpKind::Math(
-            Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc,
-        ) => Vector(1.0),
-        OpKind::Math(
-            Math::CopySign | Math::Round | Math::RoundEven | Math::Ctpop | Math::Ctlz | Math::Cttz,
-        ) => Vector(4.0),
-        OpKind::Math(Math::Sqrt) => Vector(12.0),
-        OpKind::Math(Math::Rsqrt) => Vector(21.0),
-        OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),
-        OpKind::Math(Math::Erf | Math::Tanh) if op.has_flag("afn") => Vector(28.0),
-        _ => EachLane(40.0),
-    }
 }

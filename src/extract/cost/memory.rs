@@ -10,6 +10,10 @@ const SET_PERIOD: f64 = 4096.0;
 /// Prefetchers lose track at a jump, which then costs as much as this many lines from each level.
 const LINES_A_JUMP: [f64; 3] = [1.0, 3.0, 4.0];
 
+/// Stores that go past the caches leave nothing there for the next reader.
+const STREAMING_PREMIUM: f64 = 1.2;
+const PREFETCH_OVERLAP: f64 = 0.6;
+
 /// How a tensor lies in memory.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -117,9 +121,33 @@ impl CostModel {
         self.repeats(space) * (near + (far - near) / visits)
     }
 
+    /// Writing a slice past the caches, each time `space` runs. Nothing is fetched, so a jump is free.
+    /// `None` unless its rows are whole cache lines.
+    pub fn streaming(&self, layout: &Layout, slice: Access, space: Space) -> Option<f64> {
+        let fills_lines = |shape: Shape| {
+            let row = shape.last().and_then(|size| size.as_constant());
+            row.is_some_and(|row| {
+                row as f64 * element_bytes(layout.element) % f64::from(self.target.cache_line)
+                    == 0.0
+            })
+        };
+        let bytes = STREAMING_PREMIUM * tensor_bytes(layout.element, slice.shape);
+        (fills_lines(slice.shape) && fills_lines(slice.source))
+            .then(|| self.repeats(space) * bytes / self.target.bytes_per_cycle[2])
+    }
+
+    /// What a kernel that computes for so long saves of the next tile's fetch, by asking early.
+    pub fn prefetching(computing: f64, fetching: f64) -> f64 {
+        PREFETCH_OVERLAP * (computing - 0.5 * fetching).min(fetching)
+    }
+
     /// Reading a whole tensor only to write it again, each time `space` runs.
     pub fn copy(&self, layout: &Layout, shape: Shape, space: Space) -> f64 {
-        let vectors = tensor_bytes(layout.element, shape) / f64::from(self.target.vector_bytes);
-        self.transfer(layout, Access::identity(shape), space) + self.repeats(space) * vectors
+        let at_once = match layout.is_contiguous_along(shape.len().saturating_sub(1)) {
+            true => f64::from(self.target.vector_bytes),
+            false => element_bytes(layout.element),
+        };
+        let moves = tensor_bytes(layout.element, shape) / at_once;
+        self.transfer(layout, Access::identity(shape), space) + self.repeats(space) * moves
     }
 }

@@ -1,5 +1,6 @@
 //! The cost model. Prices are predicted cycles of wall-clock time.
 
+pub mod core;
 mod kernel;
 mod memory;
 
@@ -8,6 +9,7 @@ pub use memory::Layout;
 
 use super::Target;
 use crate::ir::Type;
+use crate::lang::graph::OpCosts;
 use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
 use crate::{Objective, Options};
 
@@ -21,6 +23,7 @@ pub struct CostModel {
     target: Target,
     threads: f64,
     objective: Objective,
+    op_costs: OpCosts,
 }
 
 pub fn estimate(size: Index) -> f64 {
@@ -36,9 +39,14 @@ pub fn tensor_bytes(element: Type, shape: Shape) -> f64 {
 }
 
 impl CostModel {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, op_costs: &OpCosts) -> Self {
         let threads = options.thread_count().into();
-        Self { target: options.target.clone(), threads, objective: options.objective }
+        Self {
+            target: options.target.clone(),
+            threads,
+            objective: options.objective,
+            op_costs: op_costs.clone(),
+        }
     }
 
     pub fn target(&self) -> &Target {

@@ -20,6 +20,8 @@ struct Way {
     outside: Option<Arc<Term>>,
     /// The layout that a load sees, along the nest's loops.
     load: Option<Layout>,
+    /// The price of fetching what it loads, if the next tile reads on from there.
+    runs_on: f64,
     bill: Bill,
     /// Positions in `Body::ways`, all before this one's.
     operands: Vec<usize>,
@@ -56,6 +58,10 @@ struct Best {
 }
 
 impl Body {
+    fn chosen<'a>(&'a self, choice: &'a Choice) -> impl Iterator<Item = &'a Way> {
+        self.ways.iter().zip(choice).filter_map(|(ways, way)| Some(&ways[(*way)?]))
+    }
+
     /// The ways that the result needs, and their work, each counted once.
     fn needed(&self, best: &[Best]) -> (Choice, Work) {
         let (mut choice, mut total): (Choice, _) = (vec![None; best.len()], Work::default());
@@ -127,6 +133,10 @@ impl Planner<'_, '_> {
         for (number, nest) in offers.nests.iter().enumerate() {
             let work =
                 |place: usize, way: usize| match (body.ways[place][way].head, &loads[place][way]) {
+                    (Head::Padded(_), Some(load)) => {
+                        let layout = body.ways[place][way].load.iter();
+                        layout.fold(load[number], |work, layout| work + nest.guard(layout))
+                    }
                     (_, Some(load)) => load[number],
                     (Head::Map(op, element), _) if place + 1 == loads.len() => {
                         nest.last_op(op, element)
@@ -139,6 +149,9 @@ impl Planner<'_, '_> {
             let best = self.best_ways(&body, nest, work, &mut bills);
             let ((choice, work), bill) = (body.needed(&best), best.last()?.bill);
             let own = nest.cycles(work) * model.repeats(space) + LoopNest::code_cycles(work);
+            let fetching = || body.chosen(&choice).map(|way| way.runs_on).sum();
+            let Some(hints) = self.hints(class, nest.schedule, own, fetching) else { continue };
+            let own = own + hints;
             let price = self.distorted(own + bills.all[bill].1);
             if self.steer_schedule(site, (kind, nest.schedule, price), &mut priced)
                 && cheapest.as_ref().is_none_or(|&(least, _, _, _, _)| price < least)
@@ -184,8 +197,14 @@ impl Planner<'_, '_> {
         let mut ways = vec![];
         for &node in sight.nodes.iter().filter(|_| !must_load) {
             let node @ Node { head, operands } = self.node(class, node);
-            let way =
-                |outside, operands, bill| Way { head: *head, outside, load: None, bill, operands };
+            let way = |outside, operands, bill| Way {
+                head: *head,
+                outside,
+                load: None,
+                runs_on: 0.0,
+                bill,
+                operands,
+            };
             let way = match *head {
                 Head::Splat(_) => self
                     .scalar(operands[0])
@@ -194,6 +213,14 @@ impl Planner<'_, '_> {
                 Head::View(access) => {
                     self.viewed(class, operands[0]).map(|source| self.load(&source, access))
                 }
+                Head::Padded(access) => self
+                    .stored(operands[0])
+                    .zip(self.find_ways_deep(body, operands[1]))
+                    .map(|(source, outside)| Way {
+                        head: *head,
+                        operands: vec![outside],
+                        ..self.fetch(&source, access)
+                    }),
                 Head::Map(..) => {
                     let operands =
                         operands.iter().map(|&operand| self.find_ways_deep(body, operand));
@@ -236,13 +263,15 @@ impl Planner<'_, '_> {
         stacker::maybe_grow(128 << 10, 1 << 20, || self.find_ways(body, class, false))
     }
 
-    /// Kernels of one tile that read the same elements fetch them once.
     fn load(&mut self, source: &Rc<Plan>, access: Access) -> Way {
-        if let Some((base, view)) = &source.base
-            && let Some(direct) = view.then(access)
-        {
-            return self.load(base, direct);
+        match source.base.as_ref().and_then(|(base, view)| Some((base, view.then(access)?))) {
+            Some((base, direct)) => self.load(base, direct),
+            None => self.fetch(source, access),
         }
+    }
+
+    /// Kernels of one tile that read the same elements fetch them once.
+    fn fetch(&mut self, source: &Plan, access: Access) -> Way {
         let (space, mut bill) = (self.space(), source.bill.clone());
         let price = self.problem.model.transfer(&source.layout, access, space);
         let roughly = |offset: Index| offset + -(offset.constant_part() % NEIGHBOURHOOD);
@@ -262,6 +291,7 @@ impl Planner<'_, '_> {
             head: Head::View(access),
             outside: Some(source.term.clone()),
             load,
+            runs_on: if self.runs_on(source, access) { price } else { 0.0 },
             bill,
             operands: vec![],
         }

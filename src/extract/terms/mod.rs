@@ -4,6 +4,7 @@
 //! shared must be priced once for all its users, so each gets a `Sharing`. All start `Whole`; then,
 //! users first, each gives that up if the plans that read it become cheaper by more than its own.
 
+mod hints;
 mod kernel;
 mod plan;
 mod planner;
@@ -85,7 +86,7 @@ pub fn choose(
     let mut problem = Problem {
         source,
         graph,
-        model: &CostModel::new(options),
+        model: &CostModel::new(options, &graph.op_costs),
         offers: Mutex::default(),
         scramble: options.scramble,
         preference,

@@ -2,6 +2,7 @@
 //! shared. It may use only what the input had computed before that tensor, in a space around the
 //! use, so plans have no cycles and move nothing to where it might not have run.
 
+use super::hints::Destination;
 use super::plan::{Bill, Item, Plan};
 use super::steering::Notes;
 use super::{Preference, Problem, Sharing};
@@ -59,6 +60,7 @@ pub(super) struct Planner<'a, 'g> {
     pub problem: &'a Problem<'g>,
     changes: &'a [(Position, Sharing)],
     pub root: Position,
+    pub destination: Option<Destination>,
     frames: Vec<Frame>,
     consulted: BTreeSet<Position>,
     items: Item,
@@ -82,8 +84,17 @@ impl<'a, 'g> Planner<'a, 'g> {
             problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
         let (consulted, shared, notes) = Default::default();
-        let mut planner =
-            Self { problem, changes, root, frames, consulted, items: 0, shared, notes };
+        let mut planner = Self {
+            problem,
+            changes,
+            root,
+            destination: None,
+            frames,
+            consulted,
+            items: 0,
+            shared,
+            notes,
+        };
         let class = problem.graph.class_at[&root];
         let (term, bill) = match problem.head(root) {
             Head::Commit => planner.commit(class)?,
@@ -194,7 +205,10 @@ impl<'a, 'g> Planner<'a, 'g> {
                 .fold(sharing, |most, &(_, next)| most.max(next));
         }
         let computes = |&node: &usize| {
-            matches!(all[node].head, Head::Map(..) | Head::Gather | Head::Reduce(..))
+            matches!(
+                all[node].head,
+                Head::Map(..) | Head::Gather | Head::Padded(_) | Head::Reduce(..)
+            )
         };
         if sharing == Sharing::Whole {
             nodes.retain(|node| !computes(node));
@@ -306,6 +320,7 @@ impl<'a, 'g> Planner<'a, 'g> {
                     self.kernel(operands[0], true).or_else(|| self.kernel(operands[0], false))
                 }
                 Head::Pack => self.kernel(operands[0], false),
+                Head::Prepacked(access) => self.prepacked(class, operands[0], access),
                 Head::Par(space) => self.parallel_region(class, space, operands[0], operands[1]),
                 _ => None,
             });
@@ -358,6 +373,16 @@ impl<'a, 'g> Planner<'a, 'g> {
             base: Some((source.clone(), access)),
             ..(*source).clone()
         })
+    }
+
+    /// It costs nothing when the program runs.
+    fn prepacked(&mut self, class: ClassId, weights: ClassId, access: Access) -> Option<Plan> {
+        let source = self.problem.source;
+        let position =
+            self.sight(weights).root.filter(|&p| source.holds_weights(p) && access.is_fixed())?;
+        let (step, operands) =
+            (Step::Node(Head::Prepacked(access)), vec![self.problem.input(position)]);
+        Some(Plan { bill: Bill::default(), ..self.fresh(class, step, operands, Bill::default())? })
     }
 
     fn reshaped(&mut self, class: ClassId, head: Head, source: ClassId) -> Option<Plan> {

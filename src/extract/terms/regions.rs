@@ -1,5 +1,6 @@
 //! Plans parallel regions and their writes.
 
+use super::hints::Destination;
 use super::plan::{Bill, Plan};
 use super::planner::Planner;
 use crate::extract::cost::tensor_bytes;
@@ -85,12 +86,22 @@ impl Planner<'_, '_> {
     }
 
     fn write(&mut self, class: ClassId, slice: Access) -> Option<Planned> {
-        let is_stated = self.sight(class).stated.is_some();
-        let tile = if is_stated { self.stored(class)? } else { Rc::new(self.computed(class)?) };
-        let (mut bill, model, space) = (tile.bill.clone(), self.problem.model, self.space());
-        let result = model.layout(tile.layout.element, slice.source, space.parent()?);
+        let (model, space, (element, _)) = (self.problem.model, self.space(), self.type_of(class)?);
+        let result = model.layout(element, slice.source, space.parent()?);
         let mut price =
             model.transfer(&result, Some(slice).filter(|slice| slice.is_slice())?, space);
+        let tile = if self.sight(class).stated.is_some() {
+            self.stored(class)?
+        } else {
+            let streaming = model.streaming(&result, slice, space);
+            let own = streaming
+                .map(|streaming| Destination { tile: class, streaming: streaming - price });
+            let outer = std::mem::replace(&mut self.destination, own);
+            let tile = self.computed(class);
+            self.destination = outer;
+            Rc::new(tile?)
+        };
+        let mut bill = tile.bill.clone();
         match tile.term.step {
             // It is computed straight into the result.
             Step::Kernel(..) | Step::Node(Head::Par(_)) if tile.term.space == space => {

@@ -3,8 +3,8 @@
 use super::Decoder;
 use super::tensors::tensor_type;
 use crate::ir::{
-    AffineBinary, AffineExpr, AffineMap, Attr, Block, Builder, IteratorKind, Linalg, Mixed, Op,
-    Slice, Structured, Tensor, Type, Value,
+    AffineBinary, AffineExpr, AffineMap, Arith, Attr, Block, Builder, IntPredicate, IteratorKind,
+    Linalg, Mixed, Op, Slice, Structured, Tensor, Type, Value,
 };
 use crate::lang::program::{Step, Term};
 use crate::lang::{Access, Head, KernelKind, Row, Schedule};
@@ -36,6 +36,9 @@ impl Decoder<'_> {
         schedule: Schedule,
         operands: &[Arc<Term>],
     ) -> Value {
+        if let Some(result) = self.without_arithmetic(kind, operands) {
+            return result;
+        }
         let (sizes, rank) = (kind.sizes(), kind.shape.len());
         let mut generic = Generic { body: Builder::at(self.builder().span), ..Generic::default() };
         let mut result = self.element(&mut generic, &operands[operands.len() - 1]);
@@ -73,6 +76,23 @@ impl Decoder<'_> {
         self.builder().value(op)
     }
 
+    /// A fill, or a pad of a whole tensor, as the ops that placement can make in place or do without.
+    fn without_arithmetic(&mut self, kind: KernelKind, operands: &[Arc<Term>]) -> Option<Value> {
+        let is_splat = |term: &Term| matches!(term.step, Step::Node(Head::Splat(_)));
+        let [body] = operands else { return None };
+        match body.step {
+            _ if is_splat(body) => Some(self.initial_value(body, kind)),
+            Step::Node(Head::Padded(access)) if is_splat(&body.operands[1]) => {
+                let slice = self.slice(access.inverse_slice()?);
+                let inner = self.shaped(&body.operands[0], access.source);
+                let whole = self.initial_value(&body.operands[1], kind);
+                let insert = slice.op(Tensor::InsertSlice, &[inner, whole], &[whole.ty()]);
+                Some(self.builder().value(insert))
+            }
+            _ => None,
+        }
+    }
+
     /// A splat is filled right before its reduction, where lowering keeps it in registers.
     fn initial_value(&mut self, term: &Arc<Term>, kind: KernelKind) -> Value {
         let Step::Node(Head::Splat(_)) = term.step else { return self.shaped(term, kind.shape) };
@@ -96,6 +116,7 @@ impl Decoder<'_> {
             Step::Node(Head::Splat(_)) => self.value(&term.operands[0]),
             Step::Node(Head::Iota(access)) => self.subscript(generic, &access.rows[0]),
             Step::Node(Head::View(access)) => self.load(generic, &term.operands[0], access),
+            Step::Node(Head::Padded(access)) => self.guarded_load(generic, &term.operands, access),
             Step::Node(Head::Gather) => {
                 let (table, position) =
                     (self.value(&term.operands[0]), self.element(generic, &term.operands[1]));
@@ -125,6 +146,28 @@ impl Decoder<'_> {
             sum = body.arithmetic(AffineBinary::Add, sum, term);
         }
         body.materialise(sum)
+    }
+
+    fn guarded_load(
+        &mut self,
+        generic: &mut Generic,
+        operands: &[Arc<Term>],
+        access: Access,
+    ) -> Value {
+        let (tensor, outside) =
+            (self.shaped(&operands[0], access.source), self.element(generic, &operands[1]));
+        let subscripts: Vec<Value> =
+            access.rows.iter().map(|row| self.subscript(generic, row)).collect();
+        let mut inside = self.builder().constant(1, Type::int(1));
+        for dim in access.unproved_rows() {
+            let size = self.builder().dim(tensor, dim);
+            let size = self.builder().materialise(size);
+            let within = generic.body.compare(IntPredicate::Ult, subscripts[dim], size);
+            inside = generic.body.apply(Arith::AndI, &[inside, within]);
+        }
+        let extract =
+            Op::new(Tensor::Extract, &[&[tensor], &subscripts[..]].concat(), &[outside.ty()]);
+        generic.body.if_else(inside, |then| then.push(extract), |_| vec![outside])[0]
     }
 
     /// An access is a slice, which takes the offsets, under an indexing map, which takes the steps.

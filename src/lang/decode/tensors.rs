@@ -3,6 +3,7 @@
 use super::Decoder;
 use crate::ir::{Dim, Mixed, Op, Slice, Tensor, Type, Value, reassociation_attr};
 use crate::lang::program::Term;
+use crate::lang::weights::Packing;
 use crate::lang::{Access, Head, Index, Shape};
 use std::sync::Arc;
 
@@ -67,6 +68,10 @@ impl Decoder<'_> {
                     ty,
                 );
                 self.builder().value(op)
+            }
+            Head::Prepacked(access) => {
+                let weights = self.value(&operands[0]);
+                Packing::of(access, weights.ty().element()).apply(self.builder(), weights)
             }
             _ => unreachable!("extraction puts {head:?} only in kernels and loops"),
         }

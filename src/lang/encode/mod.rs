@@ -88,7 +88,7 @@ fn is_rewritable(ty: Type) -> bool {
 }
 
 /// The values from outside that an op's regions use, in order of first use.
-fn captures(op: &Op) -> Vec<Value> {
+pub(super) fn captures(op: &Op) -> Vec<Value> {
     let (mut seen, mut captured) = (op.defined_within(), vec![]);
     for inner in op.blocks().flat_map(|block| &block.ops) {
         inner

@@ -1,7 +1,7 @@
 //! Encodes the ops that compute nothing: constants, sizes, slices and reshapes.
 
 use super::{Encoder, Known, is_rewritable};
-use crate::ir::{Arith, Attr, Op, OpKind, Slice, Tensor, Type, Value, reassociation};
+use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Tensor, Type, Value, reassociation};
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Index, Row, Shape, is_plain};
 
@@ -83,10 +83,37 @@ impl Encoder {
                 let (term, source) = self.sized(op.operands[0])?;
                 self.merge(term, &source, &reassociation(op))?
             }
+            OpKind::Tensor(Tensor::Pad) => self.pad(op)?,
             _ => return None,
         };
         self.bind_tensor(result, term, sizes);
         Some(())
+    }
+
+    fn pad(&mut self, op: &Op) -> Option<(Position, Vec<Index>)> {
+        let ((term, inner), ty) = (self.sized(op.operands[0])?, op.results[0].ty());
+        let mut dynamic = op.operands[1..].iter().copied();
+        let [low, high] = ["static_low", "static_high"]
+            .map(|name| self.mixed(&Mixed::join(op.ints(name), &mut dynamic)));
+        let (mut sizes, mut rows) = (vec![], vec![]);
+        for (dim, stated) in ty.shape().iter().enumerate() {
+            // An access has no subscript for a dimension of size 1, and so could not leave it.
+            let may_leave = !inner[dim].is(1) || (low[dim].is(0) && high[dim].is(0));
+            (may_leave && low[dim].is_small() && high[dim].is_small()).then_some(())?;
+            sizes.push(stated.map_or(low[dim] + inner[dim] + high[dim], Index::from));
+            rows.push(Row::along(dim, 1, low[dim] * -1, inner.len()));
+        }
+        may_be_inhabited(&sizes).then_some(())?;
+        let (element, shape, padding) = (ty.element(), Shape::of(&sizes), op.body().yielded()[0]);
+        let scalar = match op.body().without_terminator() {
+            [] => self.known.get(&padding)?.term,
+            [only] if only.results == [padding] => self.constant(constant_bits(only)?, element),
+            _ => return None,
+        };
+        let (outside, access) =
+            (self.splat(scalar, element, shape), Access::new(&inner, &sizes, rows));
+        let padded = self.tensor(Head::Padded(access), &[term, outside], element, shape);
+        Some((self.tensor(Head::Stored, &[padded], element, shape), sizes))
     }
 
     fn scalar_constant_or_size(&mut self, op: &Op, result: Value) -> Option<()> {

@@ -1,5 +1,6 @@
-//! Inline `exp`, `erf` and `tanh` for f32 ops marked `afn`. NaNs and infinities come out as the
-//! exact functions give them. The coefficients are minimax fits for relative error, lowest first.
+//! Inline `exp`, `log`, `erf` and `tanh` for f32 ops marked `afn`. NaNs and infinities come out as
+//! the exact functions give them. The coefficients are minimax fits for the result's relative
+//! error, lowest first.
 
 use super::lanes::{Lanes, has_flag};
 use crate::ir::{Arith, Attr, Builder, FloatKind, FloatPredicate, Math, Op, OpKind, Type, Value};
@@ -9,30 +10,51 @@ const EXP: [f32; 6] = [1.0, 1.0, 0.499_992_3, 0.166_671_14, 0.041_890_12, 0.008_
 /// ln 2 in two parts, the first so short that its multiples are exact.
 const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 
-/// `x · numerator(x²) / denominator(x²)`, which is exactly 1 at `limit`.
-struct OddRational {
+/// `(log(1 + r) - r) / r²`, for `1 + r` between the roots of a half and of two.
+const LOG: [f32; 8] = [
+    -0.499_999_9,
+    0.333_339_45,
+    -0.250_017_73,
+    0.199_622_33,
+    -0.165_703_97,
+    0.149_165_3,
+    -0.143_071_67,
+    0.087_375_56,
+];
+
+/// `s / √(1 + s²)`, where `s = x + x · excess(x²)`. As `s` grows its own rounding ceases to
+/// matter, which that of a rational function's two halves does not. It is exactly 1 at `limit`.
+struct Sigmoid {
     limit: f32,
-    numerator: &'static [f32],
-    denominator: &'static [f32],
+    excess: &'static [f32],
 }
 
-const ERF: OddRational = OddRational {
-    limit: 3.714_243_7,
-    numerator: &[
-        std::f32::consts::FRAC_2_SQRT_PI.next_down(),
-        0.190_404_34,
-        0.052_748_45,
-        0.003_765_527,
-        2.848_808_7e-4,
-        2.050_106_6e-6,
+const ERF: Sigmoid = Sigmoid {
+    limit: 4.25,
+    excess: &[
+        0.128_379_21,
+        0.342_219_74,
+        0.080_480_14,
+        0.012_590_064,
+        0.001_459_971,
+        9.343_385e-5,
+        2.510_352_7e-5,
+        -1.590_691_9e-6,
+        2.187_085_8e-7,
     ],
-    denominator: &[1.0, 0.502_074_2, 0.114_108_24, 0.014_969_038, 0.001_162_513_9, 3.809_181_7e-5],
 };
 
-const TANH: OddRational = OddRational {
-    limit: 8.203_394,
-    numerator: &[1.0, 0.134_004_8, 0.003_518_759_7, 2.099_407_9e-5, 1.389_795_4e-8],
-    denominator: &[1.0, 0.467_338, 0.025_964_955, 3.323_673_2e-4, 7.996_663_4e-7],
+const TANH: Sigmoid = Sigmoid {
+    limit: 11.0,
+    excess: &[
+        0.0,
+        0.166_666_63,
+        0.008_333_437,
+        1.983_432_4e-4,
+        2.772_701e-6,
+        2.335_908_4e-8,
+        2.276_198e-10,
+    ],
 };
 
 pub fn approximate(builder: &mut Builder, op: &Op, operands: &[Value]) -> Option<Value> {
@@ -41,8 +63,9 @@ pub fn approximate(builder: &mut Builder, op: &Op, operands: &[Value]) -> Option
     let mut floats = Floats { builder, ty: x.ty() };
     match op.kind {
         OpKind::Math(Math::Exp) => Some(floats.exp(x)),
-        OpKind::Math(Math::Erf) => Some(floats.odd_rational(x, &ERF)),
-        OpKind::Math(Math::Tanh) => Some(floats.odd_rational(x, &TANH)),
+        OpKind::Math(Math::Log) => Some(floats.log(x)),
+        OpKind::Math(Math::Erf) => Some(floats.sigmoid(x, &ERF)),
+        OpKind::Math(Math::Tanh) => Some(floats.sigmoid(x, &TANH)),
         _ => None,
     }
 }
@@ -61,18 +84,31 @@ impl Floats<'_> {
         Lanes::type_of(self.ty.static_count().unwrap_or(1), element)
     }
 
+    /// `then` where `bound` compares so with `x`, and `otherwise` elsewhere.
+    fn choose(
+        &mut self,
+        (bound, predicate, x): (f32, FloatPredicate, Value),
+        then: Value,
+        otherwise: Value,
+    ) -> Value {
+        let compare = Op::new(Arith::CmpF, &[self.constant(bound), x], &[self.like(Type::int(1))]);
+        let holds = self.builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
+        self.builder.apply(Arith::Select, &[holds, then, otherwise])
+    }
+
     /// An ordered comparison is false for a NaN, which therefore stays.
     fn clamp(&mut self, x: Value, low: f32, high: f32) -> Value {
         [(low, FloatPredicate::Ogt), (high, FloatPredicate::Olt)].into_iter().fold(
             x,
             |x, (bound, predicate)| {
-                let bound = self.constant(bound);
-                let compare = Op::new(Arith::CmpF, &[bound, x], &[self.like(Type::int(1))]);
-                let beyond =
-                    self.builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
-                self.builder.apply(Arith::Select, &[beyond, bound, x])
+                let then = self.constant(bound);
+                self.choose((bound, predicate, x), then, x)
             },
         )
+    }
+
+    fn cast(&mut self, kind: Arith, x: Value, ty: Type) -> Value {
+        self.builder.value(Op::new(kind, &[x], &[ty]))
     }
 
     fn polynomial(&mut self, x: Value, coefficients: &[f32]) -> Value {
@@ -83,13 +119,45 @@ impl Floats<'_> {
             .fold(coefficients[0], |sum, &next| self.builder.apply(Math::Fma, &[sum, x, next]))
     }
 
-    fn odd_rational(&mut self, x: Value, function: &OddRational) -> Value {
-        let x = self.clamp(x, -function.limit, function.limit);
+    fn sigmoid(&mut self, x: Value, function: &Sigmoid) -> Value {
+        let (x, one) = (self.clamp(x, -function.limit, function.limit), self.constant(1.0));
         let square = self.builder.apply(Arith::MulF, &[x, x]);
-        let [above, below] =
-            [function.numerator, function.denominator].map(|part| self.polynomial(square, part));
-        let above = self.builder.apply(Arith::MulF, &[x, above]);
-        self.builder.apply(Arith::DivF, &[above, below])
+        let excess = self.polynomial(square, function.excess);
+        let s = self.builder.apply(Math::Fma, &[x, excess, x]);
+        let sum = self.builder.apply(Math::Fma, &[s, s, one]);
+        let root = self.builder.apply(Math::Sqrt, &[sum]);
+        self.builder.apply(Arith::DivF, &[s, root])
+    }
+
+    /// `n · ln 2 + log(1 + r)`, where `x = 2^n · (1 + r)`. Subnormal numbers are scaled up first.
+    fn log(&mut self, x: Value) -> Value {
+        let [zero, one, scale, shortfall, pole, nan] =
+            [0.0, 1.0, 8_388_608.0, 23.0, f32::NEG_INFINITY, f32::NAN].map(|c| self.constant(c));
+        let is_subnormal = (f32::MIN_POSITIVE, FloatPredicate::Ogt, x);
+        let scale = self.choose(is_subnormal, scale, one);
+        let shortfall = self.choose(is_subnormal, shortfall, zero);
+        let (normal, integer) =
+            (self.builder.apply(Arith::MulF, &[x, scale]), self.like(Type::int(32)));
+        let [least, shift, exponent] = [std::f32::consts::FRAC_1_SQRT_2.to_bits(), 23, 0xFF80_0000]
+            .map(|bits| self.builder.constant(bits.into(), integer));
+        let bits = self.cast(Arith::Bitcast, normal, integer);
+        let above = self.builder.apply(Arith::SubI, &[bits, least]);
+        let n = self.builder.apply(Arith::ShRSI, &[above, shift]);
+        let n = self.cast(Arith::SIToFP, n, self.ty);
+        let n = self.builder.apply(Arith::SubF, &[n, shortfall]);
+        let power = self.builder.apply(Arith::AndI, &[above, exponent]);
+        let reduced = self.builder.apply(Arith::SubI, &[bits, power]);
+        let reduced = self.cast(Arith::Bitcast, reduced, self.ty);
+        let r = self.builder.apply(Arith::SubF, &[reduced, one]);
+        let (square, rest) = (self.builder.apply(Arith::MulF, &[r, r]), self.polynomial(r, &LOG));
+        let near_one = self.builder.apply(Math::Fma, &[square, rest, r]);
+        let finite = LN_2.iter().rev().fold(near_one, |sum, &part| {
+            let part = self.constant(part);
+            self.builder.apply(Math::Fma, &[n, part, sum])
+        });
+        let positive = self.choose((f32::INFINITY, FloatPredicate::Ogt, x), finite, x);
+        let defined = self.choose((0.0, FloatPredicate::Oeq, x), pole, positive);
+        self.choose((0.0, FloatPredicate::Ogt, x), nan, defined)
     }
 
     /// `2^n · exp(r)`, where `x = n · ln 2 + r`. The power is applied in two halves, each a normal
@@ -106,7 +174,7 @@ impl Floats<'_> {
             self.builder.apply(Math::Fma, &[n, part, r])
         });
         let integer = self.like(Type::int(32));
-        let bits = self.builder.value(Op::new(Arith::Bitcast, &[biased], &[integer]));
+        let bits = self.cast(Arith::Bitcast, biased, integer);
         let [half_shift, shift, exponent] =
             [22, 23, 0x7F80_0000].map(|bits| self.builder.constant(bits, integer));
         let half = self.builder.apply(Arith::ShLI, &[bits, half_shift]);
@@ -114,7 +182,7 @@ impl Floats<'_> {
         let whole = self.builder.apply(Arith::ShLI, &[bits, shift]);
         let rest = self.builder.apply(Arith::SubI, &[whole, half]);
         [half, rest].into_iter().fold(self.polynomial(r, &EXP), |product, power| {
-            let power = self.builder.value(Op::new(Arith::Bitcast, &[power], &[self.ty]));
+            let power = self.cast(Arith::Bitcast, power, self.ty);
             self.builder.apply(Arith::MulF, &[product, power])
         })
     }

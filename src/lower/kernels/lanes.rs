@@ -1,6 +1,7 @@
 //! Operations across the lanes of vectors.
 
-use crate::ir::{Arith, Attr, Builder, Elements, Op, OpKind, Type, Value, Vector};
+use crate::ir::{Attr, Builder, Elements, Op, Type, Value, Vector};
+use crate::lang::ScalarOp;
 
 /// What the lanes of one value hold.
 #[derive(Clone, Copy)]
@@ -54,7 +55,12 @@ pub fn lane(builder: &mut Builder, vector: Value, number: i64) -> Value {
 }
 
 /// Lanes are numbered through `a` and then through `b`.
-fn shuffle(builder: &mut Builder, a: Value, b: Value, lanes: impl Iterator<Item = usize>) -> Value {
+pub fn shuffle(
+    builder: &mut Builder,
+    a: Value,
+    b: Value,
+    lanes: impl Iterator<Item = usize>,
+) -> Value {
     let lanes: Vec<i64> = lanes.map(|lane| lane as i64).collect();
     let ty = Type::vector(lanes.len() as i64, a.ty().element());
     builder.value(Op::new(Vector::Shuffle, &[a, b], &[ty]).with("mask", Attr::i64s(lanes)))
@@ -87,23 +93,7 @@ pub fn transpose(builder: &mut Builder, mut vectors: Vec<Value>) -> Vec<Value> {
 
 /// The bits of the term that leaves a reduction as it was.
 pub fn identity(fold: &Op) -> Option<u64> {
-    let (OpKind::Arith(kind), ty) = (fold.kind, fold.results[0].ty()) else { return None };
-    let (float, sign) = (
-        |value: f64| Some(ty.float_kind()?.to_bits(value)),
-        1_u64.checked_shl(ty.width()?.checked_sub(1)?)?,
-    );
-    match kind {
-        Arith::AddF => float(-0.0),
-        Arith::MulF => float(1.0),
-        Arith::MaximumF => float(f64::NEG_INFINITY),
-        Arith::MinimumF => float(f64::INFINITY),
-        Arith::AddI | Arith::OrI | Arith::XOrI | Arith::MaxUI => Some(0),
-        Arith::MulI => Some(1),
-        Arith::AndI | Arith::MinUI => Some(sign | (sign - 1)),
-        Arith::MaxSI => Some(sign),
-        Arith::MinSI => Some(sign - 1),
-        _ => None,
-    }
+    ScalarOp { kind: fold.kind, qualifier: None }.identity(fold.results[0].ty())
 }
 
 /// Folds every lane of the accumulators into the scalar `first`.

@@ -1,8 +1,10 @@
 //! A register tile's loads and stores. No lane beyond the edge touches memory beyond the edge.
 
-use super::lanes::{Lanes, broadcast, lane, transpose};
+use super::hints::past_the_caches;
+use super::lanes::{Lanes, broadcast, lane, shuffle, transpose};
+use super::nest::Kernel;
 use super::tile::{Emitter, Position};
-use crate::ir::{AffineBinary, MemRef, Mixed, Op, Type, Value, Vector};
+use crate::ir::{AffineBinary, Arith, MemRef, Mixed, Op, Type, Value, Vector};
 
 /// Whether whole vectors can move along the last dimension. A vector of `i1` is packed in memory,
 /// but a memref of them is not.
@@ -12,9 +14,22 @@ pub fn has_unit_stride(memref: Value) -> bool {
         && ty.strided().is_some_and(|layout| layout.strides.last() == Some(&Some(1)))
 }
 
+impl Kernel<'_> {
+    pub(super) fn memref(&self, operand: usize) -> Value {
+        self.op.inputs.get(operand).copied().unwrap_or(self.op.outputs[0])
+    }
+
+    /// How many elements apart a loop's trips lie, if they stay in one row of the operand.
+    pub(super) fn spacing(&self, operand: usize, dim: usize) -> Option<i64> {
+        let ((last, _), others) = self.subscripts[operand].split_last()?;
+        let in_row = others.iter().all(|(steps, _)| steps[dim] == 0);
+        (in_row && has_unit_stride(self.memref(operand))).then(|| last[dim])
+    }
+}
+
 impl Emitter<'_> {
     fn memref(&self, operand: usize) -> Value {
-        self.kernel.op.inputs.get(operand).copied().unwrap_or(self.kernel.op.outputs[0])
+        self.kernel.memref(operand)
     }
 
     fn moves_along(&self, operand: usize, dim: usize) -> bool {
@@ -22,12 +37,7 @@ impl Emitter<'_> {
     }
 
     fn is_contiguous_along(&self, operand: usize, dim: usize) -> bool {
-        let Some(((last, _), others)) = self.kernel.subscripts[operand].split_last() else {
-            return false;
-        };
-        last[dim] == 1
-            && others.iter().all(|(steps, _)| steps[dim] == 0)
-            && has_unit_stride(self.memref(operand))
+        self.kernel.spacing(operand, dim) == Some(1)
     }
 
     /// The memref and its subscripts, for one lane at a position.
@@ -91,7 +101,13 @@ impl Emitter<'_> {
         }
         if self.is_contiguous_along(operand, schedule.lane_dim) {
             let address = self.address(operand, at, 0);
+            self.prefetch_next_tile(operand, &address, at);
             return Lanes::Vector(self.load_vector(&address, at));
+        }
+        if self.kernel.spacing(operand, schedule.lane_dim) == Some(2)
+            && self.tile.mask_at(at).is_none()
+        {
+            return Lanes::Vector(self.load_every_other(operand, at));
         }
         if self.tile.rows == width
             && self.tile.mask_at(at).is_none()
@@ -111,6 +127,17 @@ impl Emitter<'_> {
             let address = emitter.address(operand, at, lane);
             emitter.load_scalar(&address)
         })
+    }
+
+    /// The two loads overlap by one element, so that the second ends at the last one needed.
+    fn load_every_other(&mut self, operand: usize, at: Position) -> Value {
+        let (mut address, width) = (self.address(operand, at, 0), self.width());
+        let first = self.load_vector(&address, at);
+        let (further, last) = (self.builder.index(width - 1), address.len() - 1);
+        address[last] = self.builder.apply(Arith::AddI, &[address[last], further]);
+        let second = self.load_vector(&address, at);
+        let lanes = (0..width).map(|lane| (2 * lane + i64::from(2 * lane >= width)) as usize);
+        shuffle(self.builder, first, second, lanes)
     }
 
     /// A `memref.load` in the body.
@@ -152,7 +179,11 @@ impl Emitter<'_> {
                         &[&address[..], &[mask.lanes, result]].concat(),
                         &[],
                     ),
-                    None => Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]),
+                    None => {
+                        let store =
+                            Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]);
+                        if self.tile.streams { past_the_caches(store) } else { store }
+                    }
                 });
             } else {
                 // Lanes beyond the edge land on the first lane's element, so that one goes last.

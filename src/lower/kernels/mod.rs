@@ -1,6 +1,8 @@
 //! Turns each linalg op on memrefs into loops: vector code if it has a schedule, else scalar code.
 
 mod approximations;
+mod guarded;
+mod hints;
 mod lanes;
 mod memory;
 mod nest;

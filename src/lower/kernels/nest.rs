@@ -1,5 +1,6 @@
 //! The loops of a scheduled kernel: register tiles, their remainders, and accumulators.
 
+use super::guarded::GuardedLoad;
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
@@ -41,7 +42,8 @@ impl<'a> Kernel<'a> {
         let fits = |inner: &Op| {
             let known = matches!(inner.kind, OpKind::Arith(_) | OpKind::Math(_))
                 || inner.is(Linalg::Index)
-                || inner.is(MemRef::Load);
+                || inner.is(MemRef::Load)
+                || GuardedLoad::of(inner).is_some();
             known && matches!(&inner.results[..], [result] if is_scalar(result))
         };
         let regular = *op.maps.last()? == AffineMap::projection(loops, 0..rank)
@@ -57,13 +59,10 @@ impl<'a> Kernel<'a> {
         let mut fold = None;
         if loops > rank {
             let step = *definitions.get(&op.body.yielded()[0])?;
-            let uses = op
-                .body
-                .ops
-                .iter()
-                .flat_map(|inner| &inner.operands)
-                .filter(|&&used| used == so_far)
-                .count();
+            let mut uses = 0;
+            for inner in &op.body.ops {
+                inner.walk(&mut |op| uses += op.operands.iter().filter(|&&v| v == so_far).count());
+            }
             let reorderable = schedule.lane_dim < rank || identity(step).is_some();
             (step.operands.len() == 2
                 && step.operands.contains(&so_far)
@@ -81,8 +80,11 @@ impl<'a> Kernel<'a> {
         }
         for inner in body {
             let own = along(&|dim| inner.is(Linalg::Index) && inner.int("dim") == Some(dim as i64));
-            let operands = inner.operands.iter().filter_map(|operand| varies.get(operand));
-            let all = operands
+            let mut used = vec![];
+            inner.walk(&mut |inner| used.extend(&inner.operands));
+            let all = used
+                .into_iter()
+                .filter_map(|operand| varies.get(operand))
                 .fold(own, |all, &(rows, lanes): &(bool, bool)| (all.0 || rows, all.1 || lanes));
             varies.insert(inner.results[0], all);
         }
@@ -101,7 +103,15 @@ impl<'a> Kernel<'a> {
         let mut firsts = vec![Mixed::Static(0); counts.len()];
         let block = self.schedule.block;
         if block == 0 {
-            return self.pass(builder, firsts, &counts, fill);
+            let pass = |builder: &mut Builder, streams: bool| {
+                self.pass(builder, (firsts.clone(), &counts), fill, streams);
+                vec![]
+            };
+            match self.may_stream(builder) {
+                Some(aligned) => builder.if_else(aligned, |b| pass(b, true), |b| pass(b, false)),
+                None => pass(builder, false),
+            };
+            return;
         }
         let whole = counts[self.rank];
         stepping(builder, (Mixed::Static(0), whole, block), &[], |builder, first, _| {
@@ -115,7 +125,7 @@ impl<'a> Kernel<'a> {
                     Mixed::Dynamic(builder.apply(Arith::MinSI, &[left, block]))
                 }
             };
-            self.pass(builder, firsts.clone(), &counts, None);
+            self.pass(builder, (firsts.clone(), &counts), None, false);
             vec![]
         });
     }
@@ -124,14 +134,14 @@ impl<'a> Kernel<'a> {
     fn pass(
         &self,
         builder: &mut Builder,
-        firsts: Vec<Mixed>,
-        counts: &[Mixed],
+        (firsts, counts): (Vec<Mixed>, &[Mixed]),
         fill: Option<Value>,
+        streams: bool,
     ) {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, vectors, .. } = self.schedule;
-        let whole = Tile { starts: firsts, rows, vectors, mask: None };
+        let whole = Tile { starts: firsts, rows, vectors, mask: None, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             let results = match self.fold {
                 Some(fold) => self.reduce(builder, fold, (folded, counts), tile, fill),

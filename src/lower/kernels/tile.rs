@@ -1,6 +1,7 @@
 //! Computes a kernel's body over one register tile.
 
 use super::approximations::approximate;
+use super::guarded::GuardedLoad;
 use super::lanes::{Lanes, broadcast, has_flag, lane, retyped, steps};
 use super::nest::Kernel;
 use crate::ir::{
@@ -20,6 +21,8 @@ pub struct Tile {
     pub vectors: i64,
     /// Of each row's last vector, if that reaches past the edge.
     pub mask: Option<Mask>,
+    /// Whether its stores go past the caches.
+    pub streams: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -203,6 +206,9 @@ impl<'a> Emitter<'a> {
         }
         if op.is(MemRef::Load) {
             return self.gather(op, at);
+        }
+        if let Some(guarded) = GuardedLoad::of(op) {
+            return self.guarded_load(&guarded, at);
         }
         let operands: Vec<Lanes> =
             op.operands.iter().map(|&operand| self.lanes(operand, at)).collect();

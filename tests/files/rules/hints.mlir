@@ -1,0 +1,72 @@
+// A long computation asks early for the next tile's rows, and a short one does not.
+// NO-RUN: too large
+// OPT: --fast-math
+// HAS @prefetch: memref.prefetch
+// NOT @no_prefetch: memref.prefetch
+func.func @prefetch(%x: tensor<4096x1024xf32>) -> tensor<4096x1024xf32> {
+  %out = math.erf %x : tensor<4096x1024xf32>
+  return %out : tensor<4096x1024xf32>
+}
+
+func.func @no_prefetch(%x: tensor<4096x1024xf32>) -> tensor<4096x1024xf32> {
+  %out = arith.negf %x : tensor<4096x1024xf32>
+  return %out : tensor<4096x1024xf32>
+}
+
+// -----
+
+// A transpose of more than the caches hold stores past them, unless its rows end inside cache lines.
+// NO-RUN: too large
+// OPT:
+// HAS @stream: nontemporal = true
+// NOT @no_stream: nontemporal
+func.func @stream(%x: tensor<2048x3072xf32>) -> tensor<3072x2048xf32> {
+  %empty = tensor.empty() : tensor<3072x2048xf32>
+  %out = linalg.transpose ins(%x : tensor<2048x3072xf32>) outs(%empty : tensor<3072x2048xf32>) permutation = [1, 0]
+  return %out : tensor<3072x2048xf32>
+}
+
+func.func @no_stream(%x: tensor<2047x3072xf32>) -> tensor<3072x2047xf32> {
+  %empty = tensor.empty() : tensor<3072x2047xf32>
+  %out = linalg.transpose ins(%x : tensor<2047x3072xf32>) outs(%empty : tensor<3072x2047xf32>) permutation = [1, 0]
+  return %out : tensor<3072x2047xf32>
+}
+
+// -----
+
+// Prefetches run past the end of the buffer, and stores are streamed only if they turn out aligned.
+// OPT:
+// HAS: memref.prefetch
+// HAS: nontemporal = true
+// NATIVE
+func.func @aligned(%x: memref<5x48xf32>) -> memref<5x48xf32> {
+  %first = arith.constant 8 : index
+  %out = memref.alloc() {alignment = 64} : memref<5x48xf32>
+  memref.copy %x, %out : memref<5x48xf32> to memref<5x48xf32>
+  %from = memref.subview %x[2, %first] [3, 40] [1, 1] : memref<5x48xf32> to memref<3x40xf32, strided<[48, 1], offset: ?>>
+  %to = memref.subview %out[2, %first] [3, 40] [1, 1] : memref<5x48xf32> to memref<3x40xf32, strided<[48, 1], offset: ?>>
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]} ins(%from : memref<3x40xf32, strided<[48, 1], offset: ?>>)
+      outs(%to : memref<3x40xf32, strided<[48, 1], offset: ?>>) attrs = {nestegg.kernel = array<i64: 8, 1, 2, 1, 1, 0, 1, 1>} {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.negf %a : f32
+    linalg.yield %r : f32
+  }
+  return %out : memref<5x48xf32>
+}
+
+func.func @unaligned(%x: memref<5x48xf32>) -> memref<5x48xf32> {
+  %first = arith.constant 3 : index
+  %out = memref.alloc() {alignment = 64} : memref<5x48xf32>
+  memref.copy %x, %out : memref<5x48xf32> to memref<5x48xf32>
+  %from = memref.subview %x[2, %first] [3, 40] [1, 1] : memref<5x48xf32> to memref<3x40xf32, strided<[48, 1], offset: ?>>
+  %to = memref.subview %out[2, %first] [3, 40] [1, 1] : memref<5x48xf32> to memref<3x40xf32, strided<[48, 1], offset: ?>>
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]} ins(%from : memref<3x40xf32, strided<[48, 1], offset: ?>>)
+      outs(%to : memref<3x40xf32, strided<[48, 1], offset: ?>>) attrs = {nestegg.kernel = array<i64: 8, 1, 2, 1, 1, 0, 1, 1>} {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.negf %a : f32
+    linalg.yield %r : f32
+  }
+  return %out : memref<5x48xf32>
+}
