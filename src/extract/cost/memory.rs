@@ -122,7 +122,7 @@ impl CostModel {
     }
 
     /// Writing a slice past the caches, each time `space` runs. Nothing is fetched, so a jump is free.
-    /// `None` unless its rows are whole cache lines.
+    /// `None` unless its rows are whole cache lines, and the caches could not keep the tensor for its reader.
     pub fn streaming(&self, layout: &Layout, slice: Access, space: Space) -> Option<f64> {
         let fills_lines = |shape: Shape| {
             let row = shape.last().and_then(|size| size.as_constant());
@@ -132,7 +132,9 @@ impl CostModel {
             })
         };
         let bytes = STREAMING_PREMIUM * tensor_bytes(layout.element, slice.shape);
-        (fills_lines(slice.shape) && fills_lines(slice.source))
+        (fills_lines(slice.shape)
+            && fills_lines(slice.source)
+            && layout.distance > self.target.cache_bytes[2] as f64)
             .then(|| self.repeats(space) * bytes / self.target.bytes_per_cycle[2])
     }
 
