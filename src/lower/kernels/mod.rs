@@ -1,6 +1,7 @@
 //! Turns each linalg op on memrefs into loops: vector code if it has a schedule, else scalar code.
 
 mod approximations;
+mod consumer;
 mod guarded;
 mod hints;
 mod lanes;
@@ -11,6 +12,7 @@ mod tile;
 
 use crate::ir::{Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured, Value};
 use crate::{Error, Result};
+use consumer::Consumer;
 use nest::Kernel;
 
 pub fn lower(root: &mut Op, vector_bytes: u32) -> Result<()> {
@@ -20,23 +22,14 @@ pub fn lower(root: &mut Op, vector_bytes: u32) -> Result<()> {
 fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
     let mut pending: Vec<Option<Op>> =
         std::mem::take(&mut block.ops).into_iter().map(Some).collect();
-    // Backwards, so that a reduction can take over the fill before it.
+    // Backwards, so that a kernel can take over the ones before it.
     let mut lowered: Vec<Vec<Op>> = vec![];
     while let Some(next) = pending.pop() {
         let Some(mut op) = next else { continue };
         let mut builder = Builder::at(op.span);
         match Structured::of(&op) {
             Some(structured) => {
-                match Kernel::of(&structured, schedule(&op, &structured, vector_bytes)) {
-                    Some(kernel) => {
-                        let fill = kernel
-                            .starts_in_registers()
-                            .then(|| take_fill(&mut pending, &structured))
-                            .flatten();
-                        kernel.emit(&mut builder, fill);
-                    }
-                    None => scalar::emit(&mut builder, &structured),
-                }
+                lower_op(&mut builder, (&op, &structured), &mut pending, vector_bytes)
             }
             None if matches!(op.kind, OpKind::Linalg(_)) => {
                 return Err(Error::at(
@@ -53,6 +46,37 @@ fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
     }
     block.ops = lowered.into_iter().rev().flatten().collect();
     Ok(())
+}
+
+fn lower_op(
+    builder: &mut Builder,
+    (op, structured): (&Op, &Structured),
+    earlier: &mut [Option<Op>],
+    vector_bytes: u32,
+) {
+    let Some(kernel) = Kernel::of(structured, schedule(op, structured, vector_bytes)) else {
+        return scalar::emit(builder, structured);
+    };
+    if let Some(position) = last_effect(earlier)
+        && let (before, [slot, ..]) = earlier.split_at_mut(position)
+        && let Some(producer) = slot.as_ref()
+        && let Some(loops) = Structured::of(producer)
+        && let Some(reduction) = Kernel::of(&loops, schedule(producer, &loops, vector_bytes))
+        && let Some(consumer) = Consumer::of(structured, kernel.schedule, &reduction)
+    {
+        reduction.emit(builder, take_fill(before, &loops), Some(&consumer));
+        *slot = None;
+        return;
+    }
+    let fill = kernel.starts_in_registers().then(|| take_fill(earlier, structured)).flatten();
+    kernel.emit(builder, fill, None);
+}
+
+/// The position of the last op that a kernel could not be moved across.
+fn last_effect(ops: &[Option<Op>]) -> Option<usize> {
+    let is_inert =
+        |op: &Op| op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure();
+    ops.iter().rposition(|slot| !slot.as_ref().is_none_or(is_inert))
 }
 
 /// The schedule that extraction chose. The copies and fills that lowering itself adds involve no
@@ -73,9 +97,7 @@ fn schedule(op: &Op, structured: &Structured, vector_bytes: u32) -> Option<Sched
 
 /// Removes a fill of the reduction's output if nothing else can see it, and gives its value.
 fn take_fill(earlier: &mut [Option<Op>], reduction: &Structured) -> Option<Value> {
-    let is_inert =
-        |op: &Op| op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure();
-    let slot = earlier.iter_mut().rev().find(|slot| !slot.as_ref().is_none_or(is_inert))?;
+    let slot = &mut earlier[last_effect(earlier)?];
     let output = reduction.outputs[0];
     let fills_output = |op: &mut Op| {
         op.is(Linalg::Fill)

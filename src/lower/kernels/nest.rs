@@ -1,5 +1,6 @@
 //! The loops of a scheduled kernel: register tiles, their remainders, and accumulators.
 
+use super::consumer::Consumer;
 use super::guarded::GuardedLoad;
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
@@ -98,13 +99,13 @@ impl<'a> Kernel<'a> {
     }
 
     /// `fill` is the value of every element of the output, which then need not be read.
-    pub fn emit(&self, builder: &mut Builder, fill: Option<Value>) {
+    pub fn emit(&self, builder: &mut Builder, fill: Option<Value>, consumer: Option<&Consumer>) {
         let mut counts = trip_counts(builder, self.op);
         let mut firsts = vec![Mixed::Static(0); counts.len()];
         let block = self.schedule.block;
         if block == 0 {
             let pass = |builder: &mut Builder, streams: bool| {
-                self.pass(builder, (firsts.clone(), &counts), fill, streams);
+                self.pass(builder, (firsts.clone(), &counts), (fill, consumer), streams);
                 vec![]
             };
             match self.may_stream(builder) {
@@ -125,7 +126,7 @@ impl<'a> Kernel<'a> {
                     Mixed::Dynamic(builder.apply(Arith::MinSI, &[left, block]))
                 }
             };
-            self.pass(builder, (firsts.clone(), &counts), None, false);
+            self.pass(builder, (firsts.clone(), &counts), (None, None), false);
             vec![]
         });
     }
@@ -135,7 +136,7 @@ impl<'a> Kernel<'a> {
         &self,
         builder: &mut Builder,
         (firsts, counts): (Vec<Mixed>, &[Mixed]),
-        fill: Option<Value>,
+        (fill, consumer): (Option<Value>, Option<&Consumer>),
         streams: bool,
     ) {
         let order = self.schedule.order(self.rank, counts.len());
@@ -143,10 +144,16 @@ impl<'a> Kernel<'a> {
         let Schedule { rows, vectors, .. } = self.schedule;
         let whole = Tile { starts: firsts, rows, vectors, mask: None, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
-            let results = match self.fold {
+            let mut results = match self.fold {
                 Some(fold) => self.reduce(builder, fold, (folded, counts), tile, fill),
                 None => Emitter::new(self, builder, tile).all(self.op.body.yielded()[0]),
             };
+            if let Some(consumer) = consumer {
+                if consumer.may_reload() {
+                    Emitter::new(self, builder, tile).store(&results);
+                }
+                results = consumer.apply(builder, tile, &results);
+            }
             Emitter::new(self, builder, &self.output_tile(tile)).store(&results);
             vec![]
         });
