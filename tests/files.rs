@@ -1,4 +1,5 @@
-//! Runs every `.mlir` and `.loom` file under `tests/files`: `cargo test --test files [PART_OF_A_NAME]`.
+//! Runs every `.mlir` and `.loom` file under `tests/files` and `rulesets/witnesses`:
+//! `cargo test --test files [PART_OF_A_NAME]`.
 //!
 //! A line `// -----` starts a new program, with directives of its own. With no directive, a program goes through
 //! `nestegg opt` to each of the stages `tensor`, `memref` and `cf`. Each output is read again, and each public function
@@ -32,7 +33,7 @@
 //! | `// NATIVE` | The last output is also compiled with MLIR and clang, run, and compared. |
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use nestegg::testing::{Case, Pins, Tolerance, cases};
+use nestegg::testing::{Case, Pins, Tolerance, cases, programs_in};
 use nestegg::{Executable, Function, Module, Outcome, RunOptions};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -47,9 +48,10 @@ const OF_OUTPUT: [&str; 9] =
     ["OPT", "HAS", "NOT", "COUNT", "ORDER", "ALLOCATES", "COPIES", "ERROR", "NATIVE"];
 
 fn main() -> io::Result<()> {
-    let (root, mut trials) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files"), vec![]);
-    for path in files(&root)? {
-        let name = path.strip_prefix(&root).unwrap_or(&path).display().to_string();
+    let (root, mut trials) = (Path::new(env!("CARGO_MANIFEST_DIR")), vec![]);
+    let files = [programs_in(&root.join("tests/files"))?, programs_in(&root.join("rulesets"))?];
+    for path in files.concat() {
+        let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
         let text = fs::read_to_string(&path)?;
         let mut lines_before = 0;
         for part in text.split("\n// -----\n") {
@@ -61,23 +63,6 @@ fn main() -> io::Result<()> {
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
-}
-
-fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut found = vec![];
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            found.extend(files(&path)?);
-        } else if path
-            .extension()
-            .is_some_and(|extension| extension == "mlir" || extension == "loom")
-        {
-            found.push(path);
-        }
-    }
-    found.sort();
-    Ok(found)
 }
 
 #[derive(Clone, Copy, Default)]

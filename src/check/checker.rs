@@ -77,7 +77,7 @@ impl Optimiser {
         }
         if is_tiny {
             options.threads = Some(options.thread_count());
-            options.target = Target::from_json(include_str!("../../tests/files/tiny_caches.json"))?;
+            options.target = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
         }
         Ok(Self { rules: Rules::load_without(without, &options)?, options, is_tiny })
     }

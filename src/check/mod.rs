@@ -3,6 +3,7 @@
 mod checker;
 mod compare;
 mod explore;
+mod folders;
 mod generate;
 mod inputs;
 mod programs;
@@ -12,6 +13,7 @@ mod soundness;
 
 pub use checker::{Call, Checker, Counterexample, Verdict};
 pub use compare::{Case, Tolerance, bytes_of};
+pub use folders::programs_in;
 pub use generate::{Campaign, Tool};
 pub use inputs::{Pins, cases};
 pub use programs::{Program, program};

@@ -5,7 +5,7 @@ use super::files::{Source, print, write_file};
 use super::report::{self, Entry, Status};
 use super::tuning::Tuning;
 use nestegg::Module;
-use nestegg::testing::{Checker, Tool, Verdict};
+use nestegg::testing::{Checker, Tool, Verdict, programs_in};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -98,15 +98,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     match &arguments.original {
         None => report(generate(&checker, arguments)?)?,
         Some(folder) if folder.is_dir() => {
-            let files = programs_in(folder, Path::new(""))
+            let files = programs_in(folder)
                 .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
             if files.is_empty() {
                 Err(format!("{} holds no .mlir or .loom file", folder.display()))?;
             }
             for file in files {
-                let [other, save] =
-                    [other, save].map(|folder| folder.map(|folder| folder.join(&file)));
-                report(check(&folder.join(&file), other.as_deref(), save.as_deref()))?;
+                let within = file.strip_prefix(folder)?;
+                let [other, save] = [other, save].map(|root| root.map(|root| root.join(within)));
+                report(check(&file, other.as_deref(), save.as_deref()))?;
             }
         }
         Some(file) => report(check(file, other, save))?,
@@ -123,25 +123,6 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 pub fn read(path: &Path) -> Result<Module> {
     let Source { name, text } = Source::read(path)?;
     Ok(Module::parse(&name, &text)?)
-}
-
-/// In order, and relative to `root`. Links to folders are not followed.
-fn programs_in(root: &Path, folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut found = vec![];
-    for entry in root.join(folder).read_dir()? {
-        let entry = entry?;
-        let path = folder.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            found.extend(programs_in(root, &path)?);
-        } else if path
-            .extension()
-            .is_some_and(|extension| extension == "mlir" || extension == "loom")
-        {
-            found.push(path);
-        }
-    }
-    found.sort();
-    Ok(found)
 }
 
 fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-const TINY: &str = include_str!("../files/tiny_caches.json");
+const TINY: &str = include_str!("../../rulesets/tiny_caches.json");
 const NEGATED_TWICE: &str = "func.func @f(%x: tensor<9xf32>) -> tensor<9xf32> {
   %y = arith.negf %x : tensor<9xf32>
   %z = arith.negf %y : tensor<9xf32>
@@ -34,7 +34,7 @@ fn every_tensor_rule_fires_in_a_file_test() {
         .rule_files
         .push(RuleFile::new("order", "(run-schedule (saturate facts fusion-consumers views))"));
     let mut fired = BTreeSet::new();
-    for file in fs::read_dir("tests/files/rules").unwrap() {
+    for file in fs::read_dir("rulesets/witnesses").unwrap() {
         for part in fs::read_to_string(file.unwrap().path()).unwrap().split("\n// -----\n") {
             let module = Module::parse("part", part).unwrap();
             for options in [&options, &consumers_only] {

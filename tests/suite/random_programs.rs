@@ -32,7 +32,7 @@ fn settings() -> impl Strategy<Value = (Options, String)> {
         |(target, threads, scramble, fast_math, frugal)| {
             let mut options = Options::default();
             let tiny = || {
-                Target::from_json(include_str!("../files/tiny_caches.json"))
+                Target::from_json(include_str!("../../rulesets/tiny_caches.json"))
                     .expect("a valid target")
             };
             options.target = Target::named(target).unwrap_or_else(tiny);
