@@ -269,7 +269,8 @@ func.func @f(%t: tensor<?xf32>, %n: index, %x: f32) -> f32 {
 
 // -----
 
-// lend: two carried tensors trade their buffers.
+// lend: two carried tensors trade their buffers. One that stays is not replaced while it is still read.
+// OPT: --emit memref --without fusion,tiling --scramble 0
 // OPT: --emit memref --without fusion,tiling
 // ALLOCATES @f: 0
 // COPIES @f: 0

@@ -111,6 +111,7 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
+        put_carried_last(ops, yielded, staged, &mut tasks);
         Self { ops, tasks, readers, states: vec![State::Waiting; ops.len()], order: vec![] }
     }
 
@@ -187,4 +188,17 @@ impl<'a> Scheduler<'a> {
         }
         true
     }
+}
+
+/// A value that stays in its place is copied there unchecked, so the old one must have no reader left.
+fn put_carried_last(ops: &[Op], yielded: &[Value], staged: &Staged, tasks: &mut [Task]) {
+    let is_carried = |value: &Value| {
+        yielded.contains(value)
+            && staged.joins.iter().any(|join| !join.acyclic && join.inputs.contains(value))
+    };
+    let (carried, others): (Vec<usize>, Vec<usize>) =
+        (0..ops.len()).partition(|&nth| ops[nth].results.iter().any(is_carried));
+    let is_last = |&nth: &usize| tasks[nth].users.iter().all(|user| carried.contains(user));
+    let last: Vec<usize> = others.into_iter().filter(is_last).collect();
+    carried.iter().for_each(|&nth| tasks[nth].needs.extend(&last));
 }
