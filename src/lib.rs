@@ -14,8 +14,10 @@ mod passes;
 mod pipeline;
 mod rules;
 mod stages;
+mod study;
 mod syntax;
 
+pub use check::{Call, Checker, Counterexample, Generated, Soundness, Unsound, Verdict, programs};
 pub use error::{Error, Result};
 pub use eval::{Array, Function, Outcome, RunOptions};
 pub use extract::Target;
@@ -24,7 +26,7 @@ pub use ir::Module;
 pub use native::Executable;
 pub use options::{Objective, Options, Stage};
 pub use pipeline::Optimised;
-pub use rules::{Limits, RuleFile, Stop};
+pub use rules::{Limits, Rule, RuleFile, Stop};
 
 /// What this crate's own command and tests need. It is not part of the API, and may change in any release.
 #[doc(hidden)]
@@ -32,6 +34,8 @@ pub mod testing {
     pub use crate::check::*;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::pipeline::bufferized;
-    pub use crate::rules::{Rule, catalogue};
+    pub use crate::rules::plain::plain_rules;
+    pub use crate::rules::{catalogue, language};
     pub use crate::stages::Stages;
+    pub use crate::study::Study;
 }

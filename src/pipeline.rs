@@ -9,6 +9,7 @@ use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
 use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower};
+use egglog::EGraph;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -21,11 +22,18 @@ pub struct Optimised<T = Module> {
     pub stop: Stop,
     /// How often each rule matched, by its name. Rules that never did are absent.
     pub matches: BTreeMap<String, usize>,
+    /// If a limit was met, the rule that did most to meet it.
+    pub runaway: Option<String>,
 }
 
 impl<T> Optimised<T> {
-    fn new(program: T, rules: &Rules) -> Self {
-        Self { program, stop: rules.gravest_stop(), matches: rules.matches() }
+    pub(crate) fn new(program: T, rules: &Rules) -> Self {
+        Self {
+            program,
+            stop: rules.gravest_stop(),
+            matches: rules.matches(),
+            runaway: rules.runaway(),
+        }
     }
 }
 
@@ -162,12 +170,16 @@ impl Saturated {
         lower::decompose_for_terms(function);
         let Some(source) = lang::encode(function) else { return Ok(None) };
         let users = source.users();
-        let needed: Vec<_> =
-            (0..users.len()).filter(|&position| users[position].is_some()).collect();
-        let mut egraph = rules.graph();
-        graph::insert(&mut egraph, &source, &needed)?;
-        rules.saturate(&mut egraph)?;
-        Ok(Some(Self { graph: graph::read(&egraph)?, source, users }))
+        Ok(Some(Self { graph: graph::read(&saturate(&source, &users, rules)?)?, source, users }))
+    }
+
+    /// The same function under other rules, with all its facts.
+    pub fn again(&self, rules: &Rules) -> Result<EGraph> {
+        saturate(&self.source, &self.users, rules)
+    }
+
+    pub fn decode(&self, program: &Program) -> Op {
+        lang::decode(&self.source, program)
     }
 
     pub fn extract(&self, options: &Options, preference: Preference) -> Result<Program> {
@@ -182,21 +194,25 @@ impl Saturated {
     }
 }
 
+fn saturate(source: &Source, users: &[Option<Vec<Position>>], rules: &Rules) -> Result<EGraph> {
+    let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
+    let mut egraph = rules.graph();
+    graph::insert(&mut egraph, source, &needed)?;
+    rules.saturate(&mut egraph).map(|()| egraph)
+}
+
 /// Runs in parallel. The results, and the first error, are in the order of the functions.
 pub fn each_function<T: Send>(
     root: &mut Op,
     job: impl Fn(&mut Op) -> Result<T> + Sync + Send,
 ) -> Result<Vec<T>> {
-    fn functions<'a>(op: &'a mut Op, found: &mut Vec<&'a mut Op>) {
-        if op.is(Func::Func) {
-            found.push(op);
-        } else if op.is(Builtin::Module) {
-            op.blocks_mut()
-                .flat_map(|block| &mut block.ops)
-                .for_each(|inner| functions(inner, found));
-        }
+    functions(root).into_par_iter().map(job).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// In order, those of nested modules among them.
+pub fn functions(op: &mut Op) -> Vec<&mut Op> {
+    if op.is(Builtin::Module) {
+        return op.blocks_mut().flat_map(|block| &mut block.ops).flat_map(functions).collect();
     }
-    let mut found = vec![];
-    functions(root, &mut found);
-    found.into_par_iter().map(job).collect::<Vec<_>>().into_iter().collect()
+    Vec::from_iter(op.is(Func::Func).then_some(op))
 }

@@ -1,34 +1,91 @@
 //! Whether one program refines another, and whether the optimiser's forms of a program refine it.
 
+use super::arguments::Shrinker;
 use super::explore::Explorer;
-use super::shrink::Shrinker;
+use super::optimiser::{Choice, Optimiser, Setting};
+use super::shrink::Greedy;
 use super::{Case, Tolerance};
 use crate::ir::{OpKind, Type, TypeKind};
-use crate::rules::Rules;
-use crate::{Array, Error, Executable, Function, Module, Options, Result, Stage, Target};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use crate::{Array, Error, Executable, Function, Module, Options, Result, Stage};
+use std::rc::Rc;
 
-/// How hard to look for a difference. An error from any method means that it could not check.
+/// Looks for an input on which one program differs from another. It tests, and proves nothing.
+///
+/// Start from `Checker::default()`. An error from any method means that it could not check.
+///
+/// ```
+/// use nestegg::{Checker, Module, Verdict};
+///
+/// let returning = |value: &str| {
+///     let text = format!(
+///         "func.func @f(%x: f32) -> f32 {{
+///            %zero = arith.constant 0.0 : f32
+///            %sum = arith.addf %x, %zero : f32
+///            return {value} : f32
+///          }}"
+///     );
+///     Module::parse("f.mlir", &text)
+/// };
+/// let (sum, itself) = (returning("%sum")?, returning("%x")?);
+/// let checker = Checker::default();
+/// assert!(matches!(checker.optimised(&sum, 2)?, Verdict::Agrees(_)));
+///
+/// let Verdict::Differs(found) = checker.pair(&sum, &itself)? else { panic!("they differ") };
+/// assert_eq!(found.call.unwrap().inputs[0].to_string(), "-0.0");
+/// # Ok::<(), nestegg::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Checker {
+    /// How nestegg optimises. `fast_math` also lets floats differ by rounding.
     pub options: Options,
+    /// Chooses the inputs and the programs.
     pub seed: u64,
-    /// Valid cases for each function. If unset, 100, or fewer where they take long.
+    /// Valid cases for each function. If unset, up to 100, and fewer where they take long.
     pub cases: Option<usize>,
+    /// The interpreter's limit for one run.
     pub max_steps: u64,
+    /// Compares machine code, which takes MLIR 22 and clang.
     pub native: bool,
+    /// A buffer that is never freed is no difference.
     pub allow_leaks: bool,
+    pub(super) enough: Enough,
 }
 
+/// Where the search for cases ends, unless their number is stated.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Enough {
+    pub cases: usize,
+    /// Of the original, over all cases.
+    pub steps: u64,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self {
+            options: Options::default(),
+            seed: 0,
+            cases: None,
+            max_steps: 1_000_000_000,
+            native: false,
+            allow_leaks: false,
+            enough: Enough { cases: 100, steps: 10_000_000 },
+        }
+    }
+}
+
+/// What a check found.
 #[derive(Debug)]
 pub enum Verdict {
-    /// No difference in this many valid cases.
+    /// No difference in this many valid cases, which is never zero.
     Agrees(usize),
     Differs(Box<Counterexample>),
 }
 
+/// How a program fails to refine another.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Counterexample {
+    /// For people.
     pub cause: String,
     /// The name and the text of the original and, if there is one, of the program that differs.
     pub programs: Vec<(String, String)>,
@@ -36,11 +93,14 @@ pub struct Counterexample {
     pub call: Option<Call>,
 }
 
+/// A call that shows a difference.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Call {
     /// The function's name in each program.
     pub functions: [String; 2],
     pub inputs: Vec<Array>,
+    /// As in `RunOptions`.
     pub seed: u64,
     pub workers: u32,
 }
@@ -59,69 +119,35 @@ pub(super) enum Effort {
     Shrink,
 }
 
-/// The rules, loaded once for many programs.
-pub(super) struct Optimiser {
-    options: Options,
-    pub rules: Rules,
-    is_tiny: bool,
-}
-
-impl Optimiser {
-    /// A tiny machine's caches are so small, and its threads so cheap, that small shapes are tiled.
-    pub fn new(options: &Options, is_tiny: bool, without: &[String]) -> Result<Self> {
-        let mut options = options.clone();
-        if options.out_params {
-            return Err(Error::new(
-                "--out-params changes a function's arguments, so it cannot be checked",
-            ));
-        }
-        if is_tiny {
-            options.threads = Some(options.thread_count());
-            options.target = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
-        }
-        Ok(Self { rules: Rules::load_without(without, &options)?, options, is_tiny })
-    }
-
-    /// With `scramble`, an arbitrary program of the e-graph instead of the cheapest.
-    pub fn form(&self, module: &Module, stage: Stage, scramble: Option<u64>) -> Result<Form> {
-        let options =
-            Options { scramble: scramble.or(self.options.scramble), ..self.options.clone() };
-        let optimised =
-            catch_unwind(AssertUnwindSafe(|| module.optimise_with(&self.rules, &options, stage)));
-        let optimised = optimised.map_err(|_| Error::new("the optimiser panicked"))??;
-        let mut name = format!("nestegg's {stage:?} form").to_lowercase();
-        name.extend(scramble.map(|seed| format!(", drawn with seed {seed}")));
-        name.extend(self.is_tiny.then_some(", for tiny caches"));
-        Ok(Form { module: Module::parse(&name, &optimised.to_string())?, stage: Some(stage) })
-    }
-}
-
 impl Checker {
     /// Whether each public function of `other` refines that of the same name in `original`.
     pub fn pair(&self, original: &Module, other: &Module) -> Result<Verdict> {
         self.compare(original, &[Form { module: other.clone(), stage: None }], &[], Effort::Shrink)
     }
 
-    /// Compares a program with its optimised form at each stage, and with `alternatives` others.
+    /// Compares a program with its optimised form at each stage, and with `alternatives` arbitrary
+    /// programs of its e-graph.
     pub fn optimised(&self, original: &Module, alternatives: u64) -> Result<Verdict> {
-        let own = Optimiser::new(&self.options, false, &[])?;
-        let tiny = Optimiser::new(&self.options, true, &[])?;
         let stages =
             if self.native { &[Stage::Cf][..] } else { &[Stage::Tensor, Stage::Memref, Stage::Cf] };
-        let chosen = stages.iter().map(|&stage| own.form(original, stage, None));
-        let drawn = (0..alternatives).map(|nth| {
-            [&tiny, &own][nth as usize % 2].form(
-                original,
-                Stage::Cf,
-                Some(self.seed.wrapping_add(nth)),
-            )
-        });
-        self.compare(
-            original,
-            &chosen.chain(drawn).collect::<Result<Vec<_>>>()?,
-            &[],
-            Effort::Shrink,
-        )
+        let mut forms = vec![];
+        for (setting, first) in [(Setting::Given, 1), (Setting::Tiny, 0)] {
+            if first == 0 && alternatives == 0 {
+                break;
+            }
+            let optimiser = Optimiser::new(&self.options, setting, &[])?;
+            let equals = optimiser.saturate(original)?;
+            if setting == Setting::Given {
+                let cheapest = equals.choose(Choice::Cheapest)?;
+                forms.extend(stages.iter().map(|&stage| cheapest.form(stage)));
+            }
+            for nth in (first..alternatives).step_by(2) {
+                forms.push(
+                    equals.choose(Choice::Drawn(self.seed.wrapping_add(nth)))?.form(Stage::Cf),
+                );
+            }
+        }
+        self.compare(original, &forms.into_iter().collect::<Result<Vec<_>>>()?, &[], Effort::Shrink)
     }
 
     /// `starts` are valid numbers for the slots of the only public function, if any are known.
@@ -165,7 +191,7 @@ impl Checker {
         if self.native && function.argument_types().iter().all(is_plain) {
             explorer.compiled = Some(self.compile(function, function, None)?);
         }
-        let cases = explorer.cases(starts)?;
+        let (cases, explorer) = (explorer.cases(starts)?, Rc::new(explorer));
         let mut unchecked = None;
         for (form, &other) in forms.iter().zip(&others) {
             let compiled =
@@ -185,7 +211,8 @@ impl Checker {
             }
             if effort == Effort::Shrink {
                 let fails = |case: &Case| check(case).err().filter(|error| !error.undecided);
-                (case, cause) = Shrinker::new(&explorer, &fails, case, cause).shrink(draw.clone());
+                let tree = Greedy::new(Shrinker::new(explorer.clone()), (draw.clone(), case));
+                (_, case) = tree.shrink(|(_, case)| fails(case).map(|why| cause = why).is_some());
             }
             let call = Call {
                 functions: [function, other].map(|function| function.name().into()),

@@ -10,9 +10,6 @@ use fastrand::Rng;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
-const DEFAULT_CASES: usize = 100;
-/// Unless the number of cases is stated, a function that takes long gets fewer.
-const ENOUGH_WORK: u64 = 10_000_000;
 const BOUNDARY_SIZES: [i64; 20] =
     [0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65];
 /// Once one input is valid, the walk stays below this many elements, or a multiple of the first's.
@@ -21,7 +18,7 @@ const MOST_ELEMENTS: u64 = 1 << 14;
 const MOST_STEPS: u64 = 1 << 20;
 
 /// All that it takes to make an input again.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Draw {
     /// One for each slot.
     pub numbers: Vec<i64>,
@@ -38,7 +35,7 @@ pub struct Explorer<'m> {
     /// Stands in for the interpreter.
     pub compiled: Option<Executable<'m>>,
     specials: &'static [f64],
-    may_alias: bool,
+    pub may_alias: bool,
     /// The programs' own constants and sizes, and their neighbours.
     integers: Vec<i64>,
     floats: Vec<f64>,
@@ -96,14 +93,14 @@ impl<'m> Explorer<'m> {
     /// Distinct valid cases, of which one at least has no empty run-time size unless `starts` are given.
     /// `starts` are numbers that are known to be valid.
     pub fn cases(&self, starts: &[Vec<i64>]) -> Result<Vec<(Draw, Case<'m>)>> {
-        let wanted = self.checker.cases.unwrap_or(DEFAULT_CASES);
+        let wanted = self.checker.cases.unwrap_or(self.checker.enough.cases);
         let search = if self.slots.scalars.is_empty() { 12 } else { 2000 };
         let mut random = Rng::with_seed(self.checker.seed);
         let (mut found, mut footholds, mut tried) = (vec![], starts.to_vec(), FxHashSet::default());
         let (mut first_work, mut spent, mut undecided, mut refusal) = (None, 0, 0, None);
         for attempt in 0..wanted.saturating_mul(20).saturating_add(search) {
-            let is_enough =
-                found.len() >= wanted || self.checker.cases.is_none() && spent > ENOUGH_WORK;
+            let is_enough = found.len() >= wanted
+                || self.checker.cases.is_none() && spent > self.checker.enough.steps;
             if if footholds.is_empty() { attempt >= search || undecided == 3 } else { is_enough } {
                 break;
             }
@@ -154,6 +151,20 @@ impl<'m> Explorer<'m> {
             )));
         }
         Ok(found)
+    }
+
+    /// A valid case near one that is known, with other elements.
+    pub fn neighbour(
+        &self,
+        (known, case): &(Draw, Case),
+        random: &mut Rng,
+    ) -> Option<(Draw, Case<'m>)> {
+        let (numbers, allowance) = (self.step_from(&known.numbers, random), 8 * work(case));
+        (self.elements(&numbers) <= allowance.max(MOST_ELEMENTS)).then_some(())?;
+        let draw = Draw { numbers, seed: random.u16(..).into(), turn: random.usize(..) };
+        let options = RunOptions { max_steps: allowance.max(MOST_STEPS), ..self.run.clone() };
+        let case = self.case(self.inputs(&draw).ok()?, options).ok()?;
+        Some((draw, case))
     }
 
     /// Runs the original within `options`. Other programs get the full limit of steps.

@@ -1,94 +1,83 @@
-//! Tests an optimiser on generated programs, and shrinks one on which it is wrong.
+//! Tests an optimiser on generated programs, and shrinks those on which it is wrong.
 
-use super::checker::{Effort, Form, Optimiser};
-use super::{Checker, Counterexample, Program, Verdict, program};
+use super::checker::{Effort, Enough, Form};
+use super::optimiser::{Choice, Optimiser, Setting};
+use super::steps::{Sample, Steps};
+use super::{Checker, Counterexample, Generated, Verdict};
+use crate::ir::{IteratorKind, Op, Structured, Tensor};
 use crate::{Error, Module, Result, Stage};
-use fastrand::Rng;
 use rayon::prelude::*;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::BTreeSet;
 
-/// Valid cases for each generated program, unless their number is stated.
-pub(super) const CASES: usize = 8;
-const MOST_TRIALS: usize = 150;
+/// Generated programs are many, so each gets few cases.
+const ENOUGH: Enough = Enough { cases: 8, steps: u64::MAX };
 
 /// Another optimiser: it takes a program's text, and gives the optimised text or why it refused.
 pub type Tool<'a> = &'a (dyn Fn(&str) -> std::result::Result<String, String> + Sync);
 
-#[derive(Debug)]
-pub struct Campaign {
-    pub verdict: Verdict,
+pub struct Campaign<'a> {
+    pub programs: u64,
+    /// It stops once it has found this many distinct faults.
+    pub faults: usize,
+    /// What is tested in nestegg's place.
+    pub tool: Option<Tool<'a>>,
+    /// Is told how many programs are done.
+    pub progress: &'a dyn Fn(u64),
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// Each with the number of the program that first showed it.
+    pub faults: Vec<(u64, Box<Counterexample>)>,
+    /// Other programs that went wrong, in what seems to be one of the same ways.
+    pub repeats: usize,
+    /// Valid cases that showed no difference.
+    pub cases: usize,
     /// Programs that could not be checked, and why the first could not.
     pub skipped: Option<(usize, String)>,
 }
 
-/// The choices from which `program` builds one.
-pub(super) struct Steps(Vec<Vec<u8>>);
-
-/// A generated program, read, and the numbers on which it is known to be defined.
-pub(super) struct Sample {
-    pub module: Module,
-    pub starts: Vec<Vec<i64>>,
+/// Tells faults apart by what their programs hold.
+struct Signature {
+    is_refusal: bool,
+    constructs: BTreeSet<String>,
 }
 
-impl Steps {
-    pub fn draw(seed: u64, nth: u64) -> Self {
-        let mut random =
-            Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!nth).u64(..));
-        let count = random.usize(2..=if nth % 3 == 2 { 12 } else { 5 });
-        Self((0..count).map(|_| (0..32).map(|_| random.u8(..)).collect()).collect())
+impl Signature {
+    fn of(module: &Module, found: &Counterexample) -> Self {
+        let mut constructs = BTreeSet::new();
+        module.root.walk(&mut |op| constructs.extend(construct(op)));
+        Self { is_refusal: found.call.is_none(), constructs }
     }
 
-    pub fn sample(&self, fast_math: bool) -> Result<Sample> {
-        let Program { text, pins } = program(&self.0, fast_math);
-        let numbers = |(scalars, shapes): (&Vec<String>, &Vec<Vec<i64>>), module: &Module| {
-            let arguments = module.function(None)?.argument_types();
-            let dynamic =
-                arguments.iter().map(|ty| ty.shape()).filter(|shape| shape.contains(&None));
-            let sizes = dynamic.flatten().zip(shapes.concat()).filter(|(dim, _)| dim.is_none());
-            let scalars = scalars.iter().filter_map(|scalar| scalar.parse().ok());
-            Ok(scalars.chain(sizes.map(|(_, size)| size)).collect())
-        };
-        let module = Module::parse("generated.mlir", &text)?;
-        let starts = pins.scalars.iter().zip(&pins.shapes).map(|case| numbers(case, &module));
-        Ok(Sample { starts: starts.collect::<Result<_>>()?, module })
+    /// Whether the other's program holds all that this one's fault needed.
+    fn covers(&self, other: &Self) -> bool {
+        self.is_refusal == other.is_refusal && self.constructs.is_subset(&other.constructs)
     }
+}
 
-    /// Drops steps, then cuts each short, which sets its last choices to 0, then lowers single choices.
-    pub fn shrink(mut self, fails: impl Fn(&Self) -> bool) -> Self {
-        let mut trials = 0;
-        let mut attempt = |steps: &mut Self, change: &dyn Fn(&mut Vec<Vec<u8>>)| {
-            let mut trial = Self(steps.0.clone());
-            change(&mut trial.0);
-            let text = |steps: &Self| [false, true].map(|mode| program(&steps.0, mode).text);
-            let is_same = text(&trial) == text(steps);
-            trials += usize::from(!is_same);
-            let keeps = is_same || trials <= MOST_TRIALS && fails(&trial);
-            if keeps {
-                *steps = trial;
-            }
-            keeps
-        };
-        for _ in 0..2 {
-            for step in (1..self.0.len()).rev() {
-                attempt(&mut self, &|steps| drop(steps.remove(step)));
-            }
-            for step in 0..self.0.len() {
-                [0, 1, 4, 8, 12, 16]
-                    .iter()
-                    .any(|&kept| attempt(&mut self, &|steps| steps[step].truncate(kept)));
-            }
-        }
-        for step in 0..self.0.len() {
-            for choice in 0..self.0[step].len() {
-                attempt(&mut self, &|steps| steps[step][choice] = 0);
-            }
-        }
-        self
-    }
+/// An op that reads a tensor's elements. Those of linalg count only by the kind of their loops.
+fn construct(op: &Op) -> Option<String> {
+    let nest = Structured::of(op);
+    let read = nest.as_ref().map_or(&op.operands[..], |nest| nest.inputs);
+    (read.iter().any(|value| value.ty().is_tensor()) && !op.is(Tensor::Dim)).then(|| match nest {
+        Some(nest) if nest.iterators.contains(&IteratorKind::Reduction) => "reduction".into(),
+        Some(_) => "map".into(),
+        None => op.kind.name().into(),
+    })
 }
 
 impl Checker {
+    /// As `pair`, starting from the inputs on which the generated program is known to be defined.
+    pub fn generated(&self, original: &Generated, other: &Module) -> Result<Verdict> {
+        let forms = vec![Form { module: other.clone(), stage: None }];
+        Self { enough: ENOUGH, ..self.clone() }.judge(
+            &original.sample()?,
+            Ok(forms),
+            Effort::Shrink,
+        )
+    }
+
     /// An optimiser that fails on a valid program is as wrong as one that changes its meaning.
     pub(super) fn judge(
         &self,
@@ -105,64 +94,93 @@ impl Checker {
             }))),
         }
     }
+}
 
-    /// Tests `tool`, or else nestegg, on `count` programs. It stops at the first that is wrong.
-    pub fn generate(&self, count: u64, tool: Option<Tool>) -> Result<Campaign> {
-        let checker = Self { cases: self.cases.or(Some(CASES)), ..self.clone() };
-        let own = Optimiser::new(&self.options, false, &[])?;
-        let tiny = Optimiser::new(&self.options, true, &[])?;
-        let check = |nth: u64, steps: &Steps, effort| {
-            let sample = steps.sample(self.options.fast_math)?;
-            let form = match tool {
-                Some(tool) => {
-                    let text = tool(&sample.module.source.1).map_err(Error::new)?;
-                    Ok(Form { module: Module::parse("the tool's output", &text)?, stage: None })
-                }
-                None => {
-                    let optimiser = if nth % 4 < 2 { &tiny } else { &own };
-                    optimiser.form(&sample.module, Stage::Cf, (nth % 2 == 1).then_some(nth))
-                }
-            };
-            checker.judge(&sample, form.map(|form| vec![form]), effort)
-        };
-        let (cases, skipped, why) = (AtomicUsize::new(0), AtomicUsize::new(0), OnceLock::new());
-        let is_wrong = |&nth: &u64| {
-            match check(nth, &Steps::draw(self.seed, nth), Effort::Find) {
-                Ok(Verdict::Differs(_)) => return true,
-                Ok(Verdict::Agrees(count)) => cases.fetch_add(count, Relaxed),
-                Err(error) => {
-                    why.get_or_init(|| error.to_string());
-                    skipped.fetch_add(1, Relaxed)
-                }
-            };
-            false
-        };
-        // In batches, so that no thread runs far past the first program that is wrong.
-        let batch = 4 * rayon::current_num_threads() as u64;
-        let wrong = (0..count).step_by(batch as usize).find_map(|start| {
-            (start..count.min(start.saturating_add(batch))).into_par_iter().find_first(is_wrong)
-        });
-        let skipped = why.into_inner().map(|why| (skipped.into_inner(), why));
-        let verdict = match (wrong, cases.into_inner()) {
-            (Some(nth), _) => {
-                let fails = |steps: &Steps| {
-                    matches!(check(nth, steps, Effort::Find), Ok(Verdict::Differs(_)))
-                };
-                match check(nth, &Steps::draw(self.seed, nth).shrink(fails), Effort::Shrink)? {
-                    Verdict::Agrees(_) => {
-                        return Err(Error::new(format!(
-                            "program {nth} differed once, and then did not"
-                        )));
-                    }
-                    differs => differs,
-                }
+/// What a campaign tests.
+struct Subject<'a> {
+    checker: Checker,
+    tool: Option<Tool<'a>>,
+    optimisers: [Optimiser; 2],
+}
+
+impl Subject<'_> {
+    fn check(&self, nth: u64, steps: &Steps, effort: Effort) -> Result<Verdict> {
+        let sample = steps.program().sample()?;
+        let form = match self.tool {
+            Some(tool) => {
+                let text = tool(&sample.module.source.1).map_err(Error::new)?;
+                Ok(Form { module: Module::parse("the tool's output", &text)?, stage: None })
             }
-            (None, 0) => {
-                let why = skipped.map(|(_, why)| why).unwrap_or_default();
-                return Err(Error::new(format!("no program could be checked: {why}")));
+            None => {
+                let choice = if nth % 2 == 1 { Choice::Drawn(nth) } else { Choice::Cheapest };
+                let equals = self.optimisers[usize::from(nth % 4 >= 2)].saturate(&sample.module);
+                equals.and_then(|equals| equals.choose(choice)?.form(Stage::Cf))
             }
-            (None, cases) => Verdict::Agrees(cases),
         };
-        Ok(Campaign { verdict, skipped })
+        self.checker.judge(&sample, form.map(|form| vec![form]), effort)
     }
+
+    fn shrink(&self, nth: u64, steps: Steps) -> Result<(Signature, Box<Counterexample>)> {
+        let fails =
+            |steps: &Steps| matches!(self.check(nth, steps, Effort::Find), Ok(Verdict::Differs(_)));
+        let steps = steps.tree().shrink(fails);
+        let Verdict::Differs(found) = self.check(nth, &steps, Effort::Shrink)? else {
+            return Err(Error::new(format!("program {nth} differed once, and then did not")));
+        };
+        Ok((Signature::of(&steps.program().sample()?.module, &found), found))
+    }
+}
+
+impl Campaign<'_> {
+    pub fn run(&self, checker: &Checker) -> Result<Findings> {
+        let optimiser = |setting| Optimiser::new(&checker.options, setting, &[]);
+        let subject = Subject {
+            checker: Checker { enough: ENOUGH, ..checker.clone() },
+            tool: self.tool,
+            optimisers: [optimiser(Setting::Tiny)?, optimiser(Setting::Given)?],
+        };
+        let steps = |nth| Steps::nth(checker.seed, nth, checker.options.fast_math);
+        let (mut findings, mut known) = (Findings::default(), Vec::<Signature>::new());
+        let check = |&nth: &u64| subject.check(nth, &steps(nth), Effort::Find);
+        for (nth, verdict) in in_batches(0..self.programs, check) {
+            (self.progress)(nth + 1);
+            match verdict {
+                Ok(Verdict::Agrees(cases)) => findings.cases += cases,
+                Err(error) => findings.skipped.get_or_insert_with(|| (0, error.to_string())).0 += 1,
+                Ok(Verdict::Differs(found)) => {
+                    let signature = Signature::of(&steps(nth).program().sample()?.module, &found);
+                    let is_known = |new: &Signature| known.iter().any(|old| old.covers(new));
+                    let shrunk = (!is_known(&signature)).then(|| subject.shrink(nth, steps(nth)));
+                    match shrunk.transpose()?.filter(|(signature, _)| !is_known(signature)) {
+                        Some((signature, found)) => {
+                            known.push(signature);
+                            findings.faults.push((nth, found));
+                        }
+                        None => findings.repeats += 1,
+                    }
+                }
+            }
+            if findings.faults.len() >= self.faults {
+                break;
+            }
+        }
+        if findings.cases == 0 && findings.faults.is_empty() {
+            let why = findings.skipped.map(|(_, why)| why).unwrap_or_default();
+            return Err(Error::new(format!("no program could be checked: {why}")));
+        }
+        Ok(findings)
+    }
+}
+
+/// Results in order. Jobs run in parallel, but never far ahead of the reader, who may stop.
+pub(super) fn in_batches<T: Send + Sync, R: Send>(
+    mut items: impl Iterator<Item = T>,
+    job: impl Fn(&T) -> R + Sync,
+) -> impl Iterator<Item = (T, R)> {
+    let next = move || {
+        let batch: Vec<T> = items.by_ref().take(8 * rayon::current_num_threads()).collect();
+        let results: Vec<R> = batch.par_iter().with_max_len(1).map(&job).collect();
+        (!batch.is_empty()).then(|| batch.into_iter().zip(results))
+    };
+    std::iter::from_fn(next).flatten()
 }

@@ -1,20 +1,27 @@
 //! Compares a program with its optimised forms, on generated inputs.
 
+mod arguments;
+mod bench;
 mod checker;
 mod compare;
 mod explore;
 mod folders;
 mod generate;
 mod inputs;
+mod optimiser;
 mod programs;
 mod shrink;
 mod slots;
 mod soundness;
+mod steps;
+mod witnesses;
 
+pub use bench::{Bench, Trial, trials};
 pub use checker::{Call, Checker, Counterexample, Verdict};
 pub use compare::{Case, Tolerance, bytes_of};
 pub use folders::programs_in;
-pub use generate::{Campaign, Tool};
+pub use generate::{Campaign, Findings, Tool};
 pub use inputs::{Pins, cases};
-pub use programs::{Program, program};
+pub use programs::{Generated, program};
 pub use soundness::{Soundness, Unsound};
+pub use steps::programs;

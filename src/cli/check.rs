@@ -4,12 +4,14 @@ use super::Result;
 use super::files::{Source, print, write_file};
 use super::report::{self, Entry, Status};
 use super::tuning::Tuning;
-use nestegg::Module;
-use nestegg::testing::{Checker, Tool, Verdict, programs_in};
+use indicatif::ProgressBar;
+use nestegg::testing::{Campaign, Findings, Tool, programs_in};
+use nestegg::{Checker, Module, Verdict};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use wait_timeout::ChildExt;
 
 /// Generated programs are small, so a tool that takes longer has hung.
 const TOOL_TIME: Duration = Duration::from_secs(60);
@@ -27,6 +29,16 @@ pub struct Arguments {
     /// Test this optimiser instead: it reads standard input and writes standard output
     #[arg(long, value_name = "COMMAND", requires = "generate", conflicts_with = "original")]
     with: Option<String>,
+    /// Go on until this many distinct faults are found
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        requires = "generate",
+        conflicts_with = "original"
+    )]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    faults: u32,
     /// Programs to draw from the e-graph, besides the cheapest
     #[arg(long, value_name = "N", default_value_t = 4, conflicts_with_all = ["other", "generate"])]
     alternatives: u64,
@@ -56,7 +68,7 @@ pub struct Search {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     cases: Option<u32>,
     /// Stop the interpreter after this many ops of one run
-    #[arg(long, value_name = "N", default_value_t = 1_000_000_000)]
+    #[arg(long, value_name = "N", default_value_t = Checker::default().max_steps)]
     max_steps: u64,
     /// Where to save a counterexample [default: a new temporary folder]
     #[arg(long, value_name = "FOLDER")]
@@ -67,20 +79,18 @@ pub struct Search {
 
 impl Search {
     pub fn checker(&self) -> Result<Checker> {
-        Ok(Checker {
-            options: self.tuning.options()?,
-            seed: self.seed,
-            cases: self.cases.map(|cases| cases as usize),
-            max_steps: self.max_steps,
-            native: false,
-            allow_leaks: false,
-        })
+        let mut checker = Checker::default();
+        checker.options = self.tuning.options()?;
+        checker.seed = self.seed;
+        checker.cases = self.cases.map(|cases| cases as usize);
+        checker.max_steps = self.max_steps;
+        Ok(checker)
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Arguments { native, allow_leaks, .. } = *arguments;
-    let checker = Checker { native, allow_leaks, ..arguments.search.checker()? };
+    let mut checker = arguments.search.checker()?;
+    (checker.native, checker.allow_leaks) = (arguments.native, arguments.allow_leaks);
     let mut entries = vec![];
     let mut report = |entry: Entry| {
         let printed = if arguments.json { Ok(()) } else { print(&entry) };
@@ -96,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         entry(original.display().to_string(), verdict, save)
     };
     match &arguments.original {
-        None => report(generate(&checker, arguments)?)?,
+        None => generate(&checker, arguments)?.into_iter().try_for_each(report)?,
         Some(folder) if folder.is_dir() => {
             let files = programs_in(folder)
                 .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
@@ -144,7 +154,8 @@ fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {
     }
 }
 
-fn generate(checker: &Checker, arguments: &Arguments) -> Result<Entry> {
+/// One entry for each fault or, if there is none, one for all.
+fn generate(checker: &Checker, arguments: &Arguments) -> Result<Vec<Entry>> {
     let words = arguments.with.as_deref().map(|command| {
         shlex::split(command)
             .filter(|words| !words.is_empty())
@@ -155,26 +166,44 @@ fn generate(checker: &Checker, arguments: &Arguments) -> Result<Entry> {
             filter(&words, program).map_err(|error| format!("{}: {error}", words[0]))
         }
     });
-    let (count, mut notes) = (arguments.generate.unwrap_or_default(), String::new());
-    let verdict = checker.generate(count, tool.as_ref().map(|tool| tool as Tool)).map(|campaign| {
-        match (&campaign.verdict, campaign.skipped) {
-            (Verdict::Differs(found), _) => {
-                notes = format!("\nthe program:\n{}", found.programs[0].1.trim_end())
-            }
-            (_, Some((skipped, why))) => {
-                notes = format!("\n{skipped} of the programs could not be checked; for one: {why}")
-            }
-            _ => {}
-        }
-        campaign.verdict
-    });
-    let mut entry = entry(
-        format!("{count} generated programs"),
-        verdict.map_err(Into::into),
-        arguments.search.save.as_deref(),
-    );
-    entry.message += &notes;
-    Ok(entry)
+    let (programs, save) =
+        (arguments.generate.unwrap_or_default(), arguments.search.save.as_deref());
+    let (name, bar) = (format!("{programs} generated programs"), ProgressBar::new(programs));
+    let campaign = Campaign {
+        programs,
+        faults: arguments.faults as usize,
+        tool: tool.as_ref().map(|tool| tool as Tool),
+        progress: &|done| bar.set_position(done),
+    };
+    let findings = campaign.run(checker);
+    bar.finish_and_clear();
+    let Findings { faults, repeats, cases, skipped } = match findings {
+        Ok(findings) => findings,
+        Err(error) => return Ok(vec![entry(name, Err(error.into()), save)]),
+    };
+    let mut entries = vec![];
+    for (number, (nth, found)) in (1..).zip(faults) {
+        let program = format!("\nthe program:\n{}", found.programs[0].1.trim_end());
+        let (name, save) = match arguments.faults {
+            1 => (name.clone(), save.map(Path::to_owned)),
+            _ => (
+                format!("fault {number}, from program {nth}"),
+                save.map(|folder| folder.join(number.to_string())),
+            ),
+        };
+        let entry = entry(name, Ok(Verdict::Differs(found)), save.as_deref());
+        entries.push(Entry { message: entry.message + &program, ..entry });
+    }
+    let mut last = entries.pop().unwrap_or_else(|| entry(name, Ok(Verdict::Agrees(cases)), save));
+    if repeats > 0 {
+        last.message += &format!("\n{repeats} more of the programs went wrong in like ways");
+    }
+    if let Some((skipped, why)) = skipped {
+        last.message +=
+            &format!("\n{skipped} of the programs could not be checked; for one: {why}");
+    }
+    entries.push(last);
+    Ok(entries)
 }
 
 /// Runs a command on a text. Files stand in for pipes, which could fill up.
@@ -185,16 +214,11 @@ fn filter(words: &[String], text: &str) -> io::Result<String> {
     input.rewind()?;
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let (mut child, started) = (command.spawn()?, Instant::now());
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if started.elapsed() > TOOL_TIME {
-            child.kill()?;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    };
+    let mut child = command.spawn()?;
+    if child.wait_timeout(TOOL_TIME)?.is_none() {
+        child.kill()?;
+    }
+    let status = child.wait()?;
     let (mut file, mut bytes) = (if status.success() { output } else { errors }, vec![]);
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

@@ -56,11 +56,11 @@ fn optimise(mut module: Module, options: &Options, arguments: &Arguments) -> Res
         Emit::Cf => Stage::Cf,
         Emit::Sexp => {
             let terms = module.chosen_terms(options)?;
-            warn_of(terms.stop);
+            warn_of(&terms);
             return Ok(Box::new(terms.program));
         }
     };
     let optimised = module.optimise(options, stage)?;
-    warn_of(optimised.stop);
+    warn_of(&optimised);
     Ok(arguments.filter.printed(optimised.program))
 }

@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::files::write_file;
-use nestegg::testing::Counterexample;
+use nestegg::Counterexample;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

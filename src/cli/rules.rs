@@ -4,8 +4,8 @@ use super::Result;
 use super::check::{Search, read};
 use super::files::{Source, print};
 use super::report::{self, Status};
-use nestegg::testing::{Rule, Soundness, Unsound, catalogue};
-use nestegg::{Options, RuleFile};
+use nestegg::testing::catalogue;
+use nestegg::{Options, Rule, RuleFile, Soundness, Unsound};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -90,15 +90,11 @@ fn text_of(group: &str, rules: &[Rule]) -> Result<String> {
 }
 
 fn check(arguments: &Check) -> Result<Status> {
-    let mut checker = arguments.search.checker()?;
-    let file = arguments.file.as_deref().map(Source::read).transpose()?;
-    checker
-        .options
-        .rule_files
-        .extend(file.iter().map(|file| RuleFile::new(&file.name, &file.text)));
+    let checker = arguments.search.checker()?;
+    let file = arguments.file.as_deref().map(rule_file).transpose()?;
     let given = arguments.on.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
-    let Soundness { examples, failed_examples, rules, unsound } =
-        checker.rules(file.as_ref().map(|file| &*file.name), &given, arguments.generate)?;
+    let Soundness { examples, failed_examples, rules, unsound, .. } =
+        checker.rules(file.as_ref(), &given, arguments.generate)?;
     failed_examples.iter().try_for_each(|failure| print(format_args!("{failure}\n")))?;
     if examples > 0 {
         print(format_args!("{} of {examples} examples hold\n", examples - failed_examples.len()))?;
@@ -123,7 +119,7 @@ fn check(arguments: &Check) -> Result<Status> {
     print(format_args!("{} of {} rules fired\n", fired.len(), rules.len())).map(|()| Status::Agrees)
 }
 
-fn describe(Unsound { rules, counterexample }: &Unsound, folder: Option<&Path>) -> Result<()> {
+fn describe(Unsound { rules, counterexample, .. }: &Unsound, folder: Option<&Path>) -> Result<()> {
     let heading = match rules.len() {
         0 => "a program goes wrong even without the rules under test",
         1 => "this rule is unsound:",

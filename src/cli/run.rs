@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let tuning = arguments.tuning.options()?;
     let (outcome, cost) = if arguments.native {
         let optimised = module.optimise(&tuning, Stage::Cf)?;
-        warn_of(optimised.stop);
+        warn_of(&optimised);
         let lowered = optimised.program.function(Some(function.name()))?;
         let (outcome, time) = Executable::compile(function, lowered)?.run(&inputs)?;
         (outcome, format!("{time:?}"))

@@ -3,7 +3,7 @@
 use super::Result;
 use super::files::Source;
 use super::messages::warning;
-use nestegg::{Limits, Objective, Options, RuleFile, Stop, Target};
+use nestegg::{Limits, Objective, Optimised, Options, RuleFile, Stop, Target};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -96,8 +96,9 @@ fn target(name_or_file: &str) -> Result<Target> {
 }
 
 /// A limit leaves the program correct, but perhaps slower than it could be.
-pub fn warn_of(stop: Stop) {
-    if stop != Stop::Finished {
-        warning(format_args!("saturation {stop}"));
+pub fn warn_of<T>(Optimised { stop, runaway, .. }: &Optimised<T>) {
+    if *stop != Stop::Finished {
+        let rule = runaway.iter().map(|rule| format!("; the rule `{rule}` did most to reach it"));
+        warning(format_args!("saturation {stop}{}", rule.collect::<String>()));
     }
 }

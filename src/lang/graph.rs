@@ -4,7 +4,7 @@ use super::source::{Position, Source};
 use super::{Access, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named};
 use crate::ir::Type;
 use crate::{Error, Result};
-use egglog::sort::S;
+use egglog::sort::{BaseValues, S};
 use egglog::{BaseValue, Core, EGraph, FullState, RawValues, Value, Write};
 use rustc_hash::FxHashMap;
 
@@ -79,7 +79,25 @@ fn add_node(
     head: Head,
     operands: &[Value],
 ) -> std::result::Result<Value, egglog::Error> {
-    let values = state.base_values();
+    let mut operands = operands.to_vec();
+    if let Head::Op(_) = head {
+        let mut list = state.add("Nil", RawValues(vec![]))?;
+        for &operand in operands.iter().rev() {
+            list = state.add("Cons", (operand, list))?;
+        }
+        operands = vec![list];
+    }
+    let (name, fields) = fields_of(state.base_values(), source, head, &operands);
+    state.add(name, RawValues(fields))
+}
+
+/// A node's constructor, and its row in that table. The one operand of an `Op` is a list.
+pub fn fields_of(
+    values: &BaseValues,
+    source: &Source,
+    head: Head,
+    operands: &[Value],
+) -> (&'static str, Vec<Value>) {
     let text = |text: &dyn ToString| values.get(S::new(text.to_string()));
     let number = |number: usize| values.get(number as i64);
     // The fields before the operands, and those after them.
@@ -91,11 +109,7 @@ fn add_node(
         Head::Entry(space) => ("Entry", vec![values.get(space)], None),
         Head::Op(opcode) => {
             let name = text(&source.opcodes[opcode].template.kind.name());
-            let mut list = state.add("Nil", RawValues(vec![]))?;
-            for &operand in operands.iter().rev() {
-                list = state.add("Cons", (operand, list))?;
-            }
-            return state.add("Op", (name, number(opcode), list));
+            ("Op", vec![name, number(opcode)], None)
         }
         Head::Get(position) => ("Get", vec![], Some(number(position))),
         Head::Empty(ty, shape) => ("Empty", vec![text(&ty), values.get(shape)], None),
@@ -119,10 +133,7 @@ fn add_node(
         Head::Write(access) => ("Write", vec![], Some(values.get(access))),
         Head::Nest(space) => ("Nest", vec![values.get(space)], None),
     };
-    state.add(
-        name,
-        RawValues(before.into_iter().chain(operands.iter().copied()).chain(after).collect()),
-    )
+    (name, before.into_iter().chain(operands.iter().copied()).chain(after).collect())
 }
 
 const MAPS: [&str; 3] = ["Map1", "Map2", "Map3"];

@@ -1,10 +1,14 @@
 //! The rules as their files state them.
 
 use super::load::{FACTS, load};
-use crate::{Options, Result};
-use egglog::ast::Span;
+use super::plain::{Call, made, matched};
+use crate::{Options, Result, Stage};
+use egglog::EGraph;
+use egglog::ast::{self, Span};
 
+/// One `rule`, `rewrite` or `birewrite` of a rule file.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rule {
     /// Its `:name`, or else its file and line.
     pub name: String,
@@ -13,15 +17,38 @@ pub struct Rule {
     pub line: usize,
     /// With the comment above it.
     pub text: String,
+    pub(crate) is_built_in: bool,
+    /// The first stage at which what it offers shows in the program.
+    pub(crate) stage: Stage,
 }
 
 /// Every rule, built in or in `options.rule_files`, in order. It type-checks the files.
 pub fn catalogue(options: &Options) -> Result<Vec<Rule>> {
-    Ok(load(&|_| true, options)?.rules)
+    Ok(load(&|_| true, false, options)?.rules)
+}
+
+/// An e-graph that has the built-in declarations, and no rules.
+pub fn language() -> Result<EGraph> {
+    Ok(load(&|_| false, false, &Options::default())?.graph)
+}
+
+/// A rule about terms shows on tensors. One about kernels, loops or places needs lowering.
+pub(super) fn stage_of(directions: &[ast::Rule], graph: &EGraph) -> Stage {
+    let mut sorts = vec![];
+    let parts =
+        directions.iter().flat_map(|rule| [matched(&rule.body), made(&rule.head.0)].concat());
+    for Call { name, .. } in parts {
+        if let Some(table) = graph.get_function(&name).map(|table| table.func_type()) {
+            sorts.extend(table.input.iter().chain([&table.output]).map(|sort| sort.name()));
+        }
+    }
+    let is_about_terms =
+        ["Value", "Writes", "Consumer", "Shape"].iter().any(|it| sorts.contains(it));
+    if is_about_terms && !sorts.contains(&"Kernel") { Stage::Tensor } else { Stage::Cf }
 }
 
 impl Rule {
-    pub(super) fn at(span: &Span, name: &str, group: &str) -> Self {
+    pub(super) fn at(span: &Span, name: &str, group: &str, is_built_in: bool) -> Self {
         let (file, before, text) = match span {
             Span::Egglog(at) => (at.file.name.as_deref(), &at.file.contents[..at.i], span.string()),
             _ => (None, "", ""),
@@ -34,10 +61,12 @@ impl Rule {
             file: file.into(),
             line,
             text: comments.fold(text.into(), |below, comment| format!("{comment}\n{below}")),
+            is_built_in,
+            stage: Stage::Cf,
         }
     }
 
-    /// A group named `a-b` is part of the group `a`.
+    /// Whether it is in this group, or in one named `family-...`.
     pub fn is_in(&self, family: &str) -> bool {
         self.group.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
     }

@@ -73,12 +73,12 @@ impl Rules {
     /// How many examples the files hold, and a located message for each that fails.
     pub fn run_examples(&self) -> Result<(usize, Vec<String>)> {
         let mut failures = vec![];
-        for example in &self.loaded.examples {
+        for example in &self.shared.loaded.examples {
             if !example.passes(self)? {
                 let what = if example.holds { "does not hold" } else { "holds, but must not" };
                 failures.push(format!("{}\nthis example {what}", example.span));
             }
         }
-        Ok((self.loaded.examples.len(), failures))
+        Ok((self.shared.loaded.examples.len(), failures))
     }
 }

@@ -1,11 +1,18 @@
 //! Turns `.egg` files into an e-graph that is ready to take a function.
 
-use super::catalogue::Rule;
+use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
-use super::{RuleFile, primitives};
+use super::plain::{call, plain_rules};
+use super::shadows::Shadows;
+use super::trace::{self, Layout};
+use super::{RuleFile, hooks, primitives};
 use crate::{Error, Options, Result};
 use egglog::EGraph;
-use egglog::ast::{Command, GenericRewrite, GenericRule, Schedule, Span};
+use egglog::ast::{
+    Action, Command, Expr, Fact, GenericRewrite, GenericRule, Literal, Schedule, Span,
+};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 macro_rules! embedded {
     ($($name:literal),*) => {
@@ -39,30 +46,40 @@ pub struct Loaded {
     pub order: Vec<Schedule>,
     /// Every rule of every file, whether it is kept or not.
     pub rules: Vec<Rule>,
+    /// The position among those of each rule, by its name and by those that egglog has for it.
+    pub numbers: FxHashMap<String, usize>,
+    /// How each rule logs its matches, if they are traced.
+    pub layouts: Option<Arc<Vec<Layout>>>,
     pub examples: Vec<Example>,
     /// The built-in groups, then those that users' files declare.
     groups: Vec<String>,
     built_in_groups: usize,
 }
 
-pub fn load(is_kept: &dyn Fn(&Rule) -> bool, options: &Options) -> Result<Loaded> {
+pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options) -> Result<Loaded> {
     let mut graph = EGraph::default();
     graph.no_decomp = true;
     primitives::register(&mut graph).map_err(|error| Error::new(error.to_string()))?;
+    hooks::register(&mut graph);
     let mut loaded = Loaded {
         graph,
         order: vec![],
         rules: vec![],
+        numbers: FxHashMap::default(),
+        layouts: is_traced.then(Arc::default),
         examples: vec![],
         groups: vec![],
         built_in_groups: 0,
     };
     for (name, text) in BUILT_IN {
-        loaded.add_file(name, text, is_kept)?;
+        loaded.add_file(name, text, is_kept, &mut |command| command)?;
     }
     loaded.built_in_groups = loaded.groups.len();
+    let mut shadows = Shadows::of(loaded.graph.type_info().clone(), loaded.groups.clone());
     for RuleFile { name, text } in &options.rule_files {
-        loaded.add_file(name, text.trim_start_matches('\u{feff}'), is_kept)?;
+        loaded.add_file(name, text.trim_start_matches('\u{feff}'), is_kept, &mut |command| {
+            shadows.apply(command)
+        })?;
     }
     let optional: Vec<&str> =
         loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
@@ -78,9 +95,17 @@ impl Loaded {
         &self.groups[self.built_in_groups..]
     }
 
-    fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&Rule) -> bool) -> Result<()> {
+    fn add_file(
+        &mut self,
+        name: &str,
+        text: &str,
+        is_kept: &dyn Fn(&Rule) -> bool,
+        rename: &mut dyn FnMut(Command) -> Command,
+    ) -> Result<()> {
         let mut order = vec![];
-        for mut command in self.graph.parse_program(Some(name.into()), text)? {
+        for mut command in
+            self.graph.parse_program(Some(name.into()), text)?.into_iter().map(rename)
+        {
             if let Some(example) = Example::of(&command) {
                 self.examples.push(example);
                 continue;
@@ -104,13 +129,10 @@ impl Loaded {
                     if group.is_empty() {
                         *group = USER.into();
                     }
-                    let rule = Rule::at(span, name, group);
+                    let rule = Rule::at(span, name, group, self.built_in_groups == 0);
                     name.clone_from(&rule.name);
-                    let kept = group == FACTS || is_kept(&rule);
-                    self.rules.push(rule);
-                    if !kept {
-                        continue;
-                    }
+                    self.add_rule(rule, command, is_kept)?;
+                    continue;
                 }
                 _ => {}
             }
@@ -118,6 +140,38 @@ impl Loaded {
         }
         if !order.is_empty() {
             self.order = order;
+        }
+        Ok(())
+    }
+
+    fn add_rule(
+        &mut self,
+        mut rule: Rule,
+        command: Command,
+        is_kept: &dyn Fn(&Rule) -> bool,
+    ) -> Result<()> {
+        let (number, directions) = (self.rules.len(), plain_rules(command));
+        rule.stage = stage_of(&directions, &self.graph);
+        let (is_kept, is_built_in) = (is_kept(&rule), rule.is_built_in);
+        self.numbers.insert(rule.name.clone(), number);
+        self.rules.push(rule);
+        if !is_kept {
+            return Ok(());
+        }
+        for mut direction in directions {
+            self.numbers.insert(direction.name.clone(), number);
+            if let Some(layouts) = self.layouts.as_mut().map(Arc::make_mut) {
+                layouts.push(trace::instrument(&mut direction, number, layouts.len(), &self.graph));
+            }
+            if !is_built_in {
+                let span = &direction.span;
+                let spend = |matches| {
+                    call(span, hooks::SPEND, vec![Expr::Lit(span.clone(), Literal::Int(matches))])
+                };
+                direction.body.insert(0, Fact::Fact(spend(0)));
+                direction.head.0.push(Action::Expr(span.clone(), spend(1)));
+            }
+            self.graph.run_program(vec![Command::Rule { rule: direction }])?;
         }
         Ok(())
     }

@@ -2,24 +2,30 @@
 
 mod catalogue;
 mod examples;
+mod hooks;
 mod load;
+pub mod plain;
 mod primitives;
+mod run;
+mod shadows;
+pub mod trace;
 
-pub use catalogue::{Rule, catalogue};
+pub use catalogue::{Rule, catalogue, language};
 
-use crate::{Error, Options, Result};
-use egglog::ast::Schedule;
+use crate::{Options, Result};
 use egglog::{EGraph, Write};
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::AddAssign;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::ThreadId;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use trace::History;
 
 /// A user's rules, in egglog's syntax.
 #[derive(Clone, Debug)]
 pub struct RuleFile {
-    name: String,
+    pub(crate) name: String,
     text: String,
 }
 
@@ -69,29 +75,51 @@ impl fmt::Display for Stop {
     }
 }
 
+/// What one rule did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub matches: usize,
+    /// The terms and facts that it was the first to add. Only traced rules count them.
+    pub nodes: usize,
+    pub time: Duration,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        self.matches += more.matches;
+        self.nodes += more.nodes;
+        self.time += more.time;
+    }
+}
+
 /// What happened in all the e-graphs saturated so far.
 #[derive(Default)]
 struct Record {
-    stop: Option<Stop>,
+    /// The gravest stop, and the weight and the name of the rule that matched most on the way to it.
+    stop: Option<(Stop, Option<(usize, String)>)>,
     /// By the rule's name.
-    matches: BTreeMap<String, usize>,
+    tallies: BTreeMap<String, Tally>,
 }
 
 type Filter = dyn Fn(&Rule) -> bool + Send + Sync;
 
 /// The loaded rules, and what they know of the target and the options.
 pub struct Rules {
+    shared: Arc<Shared>,
+    record: Mutex<Record>,
+}
+
+struct Shared {
     loaded: load::Loaded,
     options: Options,
     is_kept: Box<Filter>,
     /// Clones of one `EGraph` share its list of changed tables, so two that change at the same time
     /// lose each other's rows. Each thread therefore clones one that was loaded for it alone.
     templates: Mutex<HashMap<ThreadId, EGraph>>,
-    record: Mutex<Record>,
 }
 
-fn load_with_target(is_kept: &Filter, options: &Options) -> Result<load::Loaded> {
-    let mut loaded = load::load(is_kept, options)?;
+fn load_with_target(is_kept: &Filter, is_traced: bool, options: &Options) -> Result<load::Loaded> {
+    let mut loaded = load::load(is_kept, is_traced, options)?;
     let target = options.target.properties(options.thread_count());
     loaded.graph.update(|mut state| {
         if options.fast_math {
@@ -104,53 +132,80 @@ fn load_with_target(is_kept: &Filter, options: &Options) -> Result<load::Loaded>
 
 impl Rules {
     pub fn load(options: &Options) -> Result<Self> {
-        Self::load_without(&[], options)
+        Self::load_if(|_| true, options)
     }
 
-    /// Also leaves out the rules of these names.
-    pub fn load_without(names: &[String], options: &Options) -> Result<Self> {
-        let (names, settings) = (names.to_vec(), options.clone());
-        let is_kept = move |rule: &Rule| rule.is_enabled(&settings) && !names.contains(&rule.name);
-        Self::load_where(Box::new(is_kept), options)
+    /// Also leaves out the rules that fail the test.
+    pub fn load_if(
+        is_wanted: impl Fn(&Rule) -> bool + Send + Sync + 'static,
+        options: &Options,
+    ) -> Result<Self> {
+        let settings = options.clone();
+        Self::new(
+            Box::new(move |rule| rule.is_enabled(&settings) && is_wanted(rule)),
+            false,
+            options,
+        )
+    }
+
+    /// Slower rules, which leave a `History` in each e-graph that they saturate.
+    pub fn traced(options: &Options) -> Result<Self> {
+        let settings = options.clone();
+        Self::new(Box::new(move |rule| rule.is_enabled(&settings)), true, options)
     }
 
     /// What a named pass runs.
     pub fn only(groups: &[&str], options: &Options) -> Result<Self> {
         let groups: Vec<String> = groups.iter().map(|&group| group.into()).collect();
-        Self::load_where(Box::new(move |rule| groups.contains(&rule.group)), options)
+        let is_kept = move |rule: &Rule| rule.group == load::FACTS || groups.contains(&rule.group);
+        Self::new(Box::new(is_kept), false, options)
     }
 
-    fn load_where(is_kept: Box<Filter>, options: &Options) -> Result<Self> {
-        let (loaded, options) = (load_with_target(&is_kept, options)?, options.clone());
-        Ok(Self { loaded, options, is_kept, templates: Mutex::default(), record: Mutex::default() })
+    fn new(is_kept: Box<Filter>, is_traced: bool, options: &Options) -> Result<Self> {
+        let (loaded, options) = (load_with_target(&is_kept, is_traced, options)?, options.clone());
+        let shared = Arc::new(Shared { loaded, options, is_kept, templates: Mutex::default() });
+        Ok(Self { shared, record: Mutex::default() })
+    }
+
+    /// The same rules, with nothing recorded yet.
+    pub fn afresh(&self) -> Self {
+        Self { shared: self.shared.clone(), record: Mutex::default() }
+    }
+
+    /// Every rule of every file, whether it runs or not.
+    pub fn all(&self) -> &[Rule] {
+        &self.shared.loaded.rules
+    }
+
+    /// Takes egglog's name, in which the two directions of a `birewrite` differ.
+    pub fn named(&self, name: &str) -> Option<&Rule> {
+        self.shared.loaded.numbers.get(name).map(|&number| &self.all()[number])
     }
 
     /// An e-graph with the language and the rules, and no terms yet. Only this thread may change it.
     pub fn graph(&self) -> EGraph {
-        let lock = || self.templates.lock().unwrap_or_else(PoisonError::into_inner);
+        let Shared { loaded, options, is_kept, templates } = &*self.shared;
+        let lock = || templates.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut templates, thread) = (lock(), std::thread::current().id());
         if templates.is_empty() {
-            templates.insert(thread, self.loaded.graph.clone());
+            templates.insert(thread, loaded.graph.clone());
         }
         if let Some(template) = templates.get(&thread) {
             return template.clone();
         }
         drop(templates);
-        let loaded = load_with_target(&self.is_kept, &self.options).expect("they loaded before");
-        lock().entry(thread).or_insert(loaded.graph).clone()
+        let again = load_with_target(is_kept, loaded.layouts.is_some(), options);
+        lock().entry(thread).or_insert(again.expect("they loaded before").graph).clone()
     }
 
-    /// Runs the groups in their order. Each step of the order has the limits to itself, so a
-    /// group that explodes does not starve those after it.
+    /// Runs the groups in their order.
     pub fn saturate(&self, graph: &mut EGraph) -> Result<()> {
-        let mut run = Run { rules: self, graph, started: Instant::now(), ceiling: 0, stop: None };
-        for step in &self.loaded.order {
-            (run.ceiling, run.stop) =
-                (run.graph.num_tuples().saturating_add(self.options.limits.nodes), None);
-            run.schedule(step)?;
-            let mut record = self.record();
-            record.stop = record.stop.max(run.stop);
+        let Some(layouts) = &self.shared.loaded.layouts else { return run::saturate(self, graph) };
+        let history = History::record(graph, layouts.clone(), |graph| run::saturate(self, graph))?;
+        for (rule, nodes) in history.nodes_by_rule() {
+            self.record().tallies.entry(self.all()[rule].name.clone()).or_default().nodes += nodes;
         }
+        *graph.extension_state_or_default() = Some(Arc::new(history));
         Ok(())
     }
 
@@ -159,69 +214,23 @@ impl Rules {
     }
 
     pub fn gravest_stop(&self) -> Stop {
-        self.record().stop.unwrap_or(Stop::Finished)
+        self.record().stop.as_ref().map_or(Stop::Finished, |(stop, _)| *stop)
+    }
+
+    /// The rule that did most to meet the limit that `gravest_stop` names.
+    pub fn runaway(&self) -> Option<String> {
+        self.record().stop.clone()?.1.map(|(_, name)| name)
+    }
+
+    /// By name, of the rules that have matched.
+    pub fn tallies(&self) -> BTreeMap<String, Tally> {
+        let mut tallies = self.record().tallies.clone();
+        tallies.retain(|_, tally| tally.matches > 0);
+        tallies
     }
 
     pub fn matches(&self) -> BTreeMap<String, usize> {
-        self.record().matches.clone()
-    }
-}
-
-struct Run<'a> {
-    rules: &'a Rules,
-    graph: &'a mut EGraph,
-    started: Instant,
-    ceiling: usize,
-    stop: Option<Stop>,
-}
-
-impl Run<'_> {
-    /// Returns whether the e-graph changed.
-    fn schedule(&mut self, schedule: &Schedule) -> Result<bool> {
-        match schedule {
-            Schedule::Run(_, config) => {
-                let users = self.rules.loaded.user_groups();
-                let also = if config.ruleset == load::USER { users } else { &[] };
-                let mut groups = [&config.ruleset].into_iter().chain(also);
-                groups.try_fold(false, |changed, group| Ok(self.step(group)? || changed))
-            }
-            Schedule::Sequence(_, all) => {
-                all.iter().try_fold(false, |changed, inner| Ok(self.schedule(inner)? || changed))
-            }
-            Schedule::Repeat(_, rounds, inner) => self.repeat(inner, *rounds),
-            Schedule::Saturate(_, inner) => self.repeat(inner, usize::MAX),
-        }
-    }
-
-    fn repeat(&mut self, schedule: &Schedule, rounds: usize) -> Result<bool> {
-        let mut round = 0;
-        while round < rounds && self.schedule(schedule)? {
-            round += 1;
-            if round >= self.rules.options.limits.iterations {
-                self.stop.get_or_insert(Stop::IterationLimit);
-            }
-        }
-        Ok(round > 0)
-    }
-
-    fn step(&mut self, group: &str) -> Result<bool> {
-        if self.graph.num_tuples() > self.ceiling {
-            self.stop.get_or_insert(Stop::NodeLimit);
-        } else if self.started.elapsed() > self.rules.options.limits.time {
-            self.stop.get_or_insert(Stop::TimeLimit);
-        }
-        if self.stop.is_some() {
-            return Ok(false);
-        }
-        let in_group = |error| Error::new(format!("in the rule group `{group}`: {error}"));
-        let report = self.graph.step_rules(group).map_err(in_group)?;
-        let mut record = self.rules.record();
-        for (rule, &count) in report.num_matches_per_rule.iter().filter(|(_, count)| **count > 0) {
-            // The two directions of a `birewrite` count as one rule.
-            let name = rule.strip_suffix("=>").or(rule.strip_suffix("<=")).unwrap_or(rule);
-            *record.matches.entry(name.into()).or_default() += count;
-        }
-        Ok(report.updated)
+        self.tallies().into_iter().map(|(name, tally)| (name, tally.matches)).collect()
     }
 }
 

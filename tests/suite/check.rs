@@ -175,6 +175,19 @@ fn generated_programs_test_an_optimiser() {
     assert!(printed.matches("linalg.generic").count() <= 2, "{printed}");
 }
 
+#[test]
+fn distinct_faults_are_reported_once_each() {
+    let folder = Folder::with(&[]);
+    let command = "check --generate 300 --faults 2 --json --save found --with 'sed s/addf/subf/'";
+    let report: serde_json::Value = serde_json::from_str(&folder.expect(command, 1, "")).unwrap();
+    let reduces = |nth: usize| {
+        let program =
+            fs::read_to_string(folder.0.path().join(format!("found/{nth}/original.mlir")));
+        program.unwrap().contains("\"reduction\"")
+    };
+    assert!(report["checks"][1]["status"] == "differs" && reduces(1) != reduces(2), "{report:#}");
+}
+
 /// Functions are optimised in parallel, each in a clone of one e-graph.
 #[test]
 fn many_functions_give_one_result() {

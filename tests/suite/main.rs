@@ -4,6 +4,7 @@ mod approximations;
 mod buffers;
 mod check;
 mod checker;
+mod explain;
 mod files_and_pipes;
 mod kernels;
 mod loop_schedules;

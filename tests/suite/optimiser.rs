@@ -1,8 +1,6 @@
 //! What the optimiser promises beyond equal results: limits, targets, users' rules, determinism.
 
 use nestegg::{Module, Options, RuleFile, Stage, Stop, Target};
-use std::collections::BTreeSet;
-use std::fs;
 use std::process::Command;
 
 const TINY: &str = include_str!("../../rulesets/tiny_caches.json");
@@ -22,48 +20,6 @@ fn with_rules(text: &str) -> nestegg::Result<nestegg::Optimised> {
 fn opt(flags: &[&str], threads: &str) -> std::process::Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_nestegg"));
     command.arg("opt").args(flags).env("RAYON_NUM_THREADS", threads).output().unwrap()
-}
-
-#[test]
-fn every_tensor_rule_fires_in_a_file_test() {
-    let mut options = Options::default();
-    (options.fast_math, options.target) = (true, Target::from_json(TINY).unwrap());
-    // As in the named pass, where the boundaries between ops are still there.
-    let mut consumers_only = options.clone();
-    consumers_only
-        .rule_files
-        .push(RuleFile::new("order", "(run-schedule (saturate facts fusion-consumers views))"));
-    let mut fired = BTreeSet::new();
-    for file in fs::read_dir("rulesets/witnesses").unwrap() {
-        for part in fs::read_to_string(file.unwrap().path()).unwrap().split("\n// -----\n") {
-            let module = Module::parse("part", part).unwrap();
-            for options in [&options, &consumers_only] {
-                fired.extend(module.chosen_terms(options).unwrap().matches.into_keys());
-            }
-        }
-    }
-    let mut idle = vec![];
-    for group in [
-        "algebra",
-        "consumers",
-        "facts",
-        "fast_math",
-        "fusion",
-        "kernels",
-        "packing",
-        "tiling",
-        "views",
-    ] {
-        let rules = fs::read_to_string(format!("rulesets/{group}.egg")).unwrap();
-        let names: Vec<&str> =
-            rules.split(":name \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
-        assert_eq!(
-            names.len(),
-            rules.matches("\n(rule ").count() + rules.matches("\n(rewrite ").count()
-        );
-        idle.extend(names.into_iter().filter(|&name| !fired.contains(name)).map(String::from));
-    }
-    assert_eq!(idle, Vec::<String>::new());
 }
 
 #[test]

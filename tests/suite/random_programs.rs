@@ -1,9 +1,8 @@
 //! Random programs mean the same after the optimiser, at every stage. A failure prints as a file test.
 
 use crate::property::{caught, holds};
-use nestegg::testing::{Program, Tolerance, bufferized, cases, program};
-use nestegg::{Module, Objective, Options, RunOptions, Stage, Target};
-use proptest::collection::vec;
+use nestegg::testing::{Tolerance, bufferized, cases};
+use nestegg::{Generated, Module, Objective, Options, RunOptions, Stage, Target, programs};
 use proptest::prelude::*;
 
 /// Its caches are so small, and its threads so cheap, that small shapes are tiled.
@@ -11,17 +10,6 @@ const TINY: &str = "../tiny_caches.json";
 
 /// Keeps the slowest case quick. The program must be right wherever saturation stops.
 const MAX_NODES: usize = 20_000;
-
-fn steps(most: usize) -> impl Strategy<Value = Vec<Vec<u8>>> {
-    // Shrinking drops steps, then cuts each short, which sets its last choices to 0.
-    let step = (any::<[u8; 32]>().no_shrink(), 0..10_usize);
-    vec(
-        step.prop_map(|(choices, kept)| {
-            choices[..[1, 4, 8, 12, 16].get(kept).map_or(32, |n| *n)].to_vec()
-        }),
-        2..=most,
-    )
-}
 
 /// The options, and the flags that say the same.
 fn settings() -> impl Strategy<Value = (Options, String)> {
@@ -52,7 +40,7 @@ fn settings() -> impl Strategy<Value = (Options, String)> {
     )
 }
 
-fn check(program: &Program, options: &Options) -> Result<(), String> {
+fn check(program: &Generated, options: &Options) -> Result<(), String> {
     let show = |error: nestegg::Error| error.to_string();
     let module = Module::parse("random.mlir", &program.text).map_err(show)?;
     let original = module.function(None).map_err(show)?;
@@ -73,7 +61,7 @@ fn check(program: &Program, options: &Options) -> Result<(), String> {
     Ok(())
 }
 
-fn as_file_test(program: &Program, flags: &str, error: &str) -> String {
+fn as_file_test(program: &Generated, flags: &str, error: &str) -> String {
     let shape = |sizes: &Vec<i64>| sizes.iter().map(i64::to_string).collect::<Vec<_>>().join("x");
     let shapes: Vec<_> = program
         .pins
@@ -92,20 +80,25 @@ fn as_file_test(program: &Program, flags: &str, error: &str) -> String {
 }
 
 fn programs_keep_their_meaning(cases: u32, most_steps: usize) {
-    holds(cases, (steps(most_steps), settings()), |(steps, (options, flags))| {
-        let program = program(&steps, options.fast_math);
-        check(&program, &options).map_err(|error| as_file_test(&program, &flags, &error))
-    });
+    let in_setting =
+        |setting: (Options, String)| (programs(most_steps, setting.0.fast_math), Just(setting));
+    holds(
+        cases,
+        settings().no_shrink().prop_flat_map(in_setting),
+        |(program, (options, flags))| {
+            check(&program, &options).map_err(|error| as_file_test(&program, &flags, &error))
+        },
+    );
 }
 
 #[test]
 fn short_programs_keep_their_meaning() {
-    programs_keep_their_meaning(60, 4);
+    programs_keep_their_meaning(60, 3);
 }
 
 #[test]
 fn long_programs_keep_their_meaning() {
-    programs_keep_their_meaning(40, 12);
+    programs_keep_their_meaning(40, 11);
 }
 
 /// Without the tensor rules, each op keeps the destination that it was written with.
@@ -113,9 +106,9 @@ fn long_programs_keep_their_meaning() {
 fn any_legal_buffers_keep_the_meaning() {
     holds(
         200,
-        (steps(10), prop::option::weighted(0.7, any::<u16>().no_shrink())),
-        |(steps, scramble)| {
-            let (program, mut options) = (program(&steps, false), Options::default());
+        (programs(9, false), prop::option::weighted(0.7, any::<u16>().no_shrink())),
+        |(program, scramble)| {
+            let mut options = Options::default();
             options.scramble = scramble.map(u64::from);
             let run = || {
                 let module = Module::parse("random.mlir", &program.text)?;
@@ -136,8 +129,7 @@ fn any_legal_buffers_keep_the_meaning() {
 
 #[test]
 fn generated_programs_are_valid_and_defined() {
-    holds(300, steps(12), |steps| {
-        let program = program(&steps, false);
+    holds(300, programs(11, false), |program| {
         let run = |module: Module| {
             cases(module.function(None)?, &program.pins, 1, &RunOptions::default()).map(drop)
         };

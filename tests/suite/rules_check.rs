@@ -48,9 +48,6 @@ fn examples_are_run_by_rules_check_alone() {
 
 #[test]
 fn bad_files_are_refused_with_the_place() {
-    let explodes =
-        r#"(relation Count (i64)) (Count 0) (rule ((Count n)) ((Count (+ n 1))) :name "count")"#;
-    folder(explodes).expect(&format!("{CHECK} --max-iterations 50"), 2, "the rule `count`");
     for text in
         ["\n(rewrite (Stored x) 1)", "\n(fail (check (Absent 1)))", "\n(include \"p.mlir\")"]
     {
@@ -86,4 +83,71 @@ fn the_tutorial_is_true() {
             assert!(printed.contains(part), "{command} does not print {part}:\n{printed}");
         }
     }
+}
+
+/// A rule that fails here needs a program in `rulesets/witnesses`.
+#[test]
+fn every_built_in_rule_fires_and_passes() {
+    let printed = Folder::with(&[]).expect("rules check --target avx2 --threads 2", 0, "");
+    assert!(!printed.contains("never fired"), "{printed}");
+    assert!(!printed.contains(".egg:"), "a rule has no name:\n{printed}");
+}
+
+#[test]
+fn a_rule_that_explodes_is_named() {
+    let count = r#"(relation Count (i64)) (Count 0)
+        (rule ((Count n) (< n 2000)) ((Count (+ n 1))) :name "count")"#;
+    // One round of this would add eight billion facts.
+    let cube = r#"(relation Cube (i64 i64 i64))
+        (rule ((Count 2000) (Count a) (Count b) (Count c)) ((Cube a b c)) :name "cube")"#;
+    let deepen =
+        r#"(rewrite (Map2 "arith.subi" t x y) (Map2 "arith.subi" t (Pack x) y) :name "deepen")"#;
+    for (rules, flags, said) in [
+        (count, "--max-iterations 50", "iteration limit; the rule `count`"),
+        (&format!("{count}{cube}"), "--max-nodes 9000", "node limit; the rule `cube`"),
+        (deepen, "--max-nodes 300", "node limit; the rule `deepen`"),
+    ] {
+        let printed = folder(rules).expect(&format!("opt p.mlir --rules r.egg {flags}"), 0, said);
+        assert!(printed.contains("arith.subi"), "{printed}");
+        folder(rules).expect(&format!("{CHECK} {flags}"), 2, said);
+    }
+}
+
+#[test]
+fn a_rule_that_overflows_is_named() {
+    let rules = r#"(relation Power (i64)) (Power 2)
+        (rule ((Power n)) ((Power n)) :name "harmless")
+        (rule ((Power n))
+              ((Power (* n n))) :name "squares")"#;
+    let printed = folder(rules).expect("opt p.mlir --rules r.egg", 2, "the rule `squares` failed");
+    assert!(printed.contains("In 4:") && printed.contains("overflowed"), "{printed}");
+}
+
+#[test]
+fn users_groups_run_in_their_order_and_can_be_left_out() {
+    // The sum can be reached only by way of the product.
+    let groups = r#"(ruleset first) (ruleset second)
+        (rewrite (Map2 "arith.subi" t x y) (Map2 "arith.muli" t x y) :subsume :ruleset first)
+        (rewrite (Map2 "arith.muli" t x y) (Map2 "arith.addi" t x y) :subsume :ruleset second)"#;
+    for (order, flags, op) in [
+        ("", "", "addi"),
+        ("", "--without second", "muli"),
+        ("", "--without first", "subi"),
+        ("(run-schedule first second (saturate facts))", "", "addi"),
+        ("(run-schedule second first (saturate facts))", "", "muli"),
+    ] {
+        let command = format!("opt p.mlir --emit tensor --rules r.egg {flags}");
+        folder(&format!("{groups}{order}")).expect(&command, 0, &format!("arith.{op}"));
+    }
+    folder("(ruleset mine)\n(ruleset mine)").expect("opt p.mlir --rules r.egg", 2, "In 2:1");
+}
+
+#[test]
+fn users_may_take_built_in_names() {
+    let rules = r#"(ruleset packing) (relation Operand (Value)) (function bytes-of (Value) i64 :no-merge)
+        (rule ((= Tiled (Map2 "arith.subi" t x y))) ((Operand Tiled) (set (bytes-of x) 1)) :ruleset packing)
+        (rewrite (Map2 op t x y) (Map2 "arith.xori" t x y) :subsume :ruleset packing
+                 :when ((= op "arith.subi") (Operand (Map2 op t x y)) (= 1 (bytes-of x))))"#;
+    folder(rules).expect("opt p.mlir --rules r.egg", 0, "arith.xori");
+    folder(rules).expect("opt p.mlir --rules r.egg --without packing", 0, "arith.subi");
 }

@@ -18,15 +18,39 @@ const RUN_TIME_SIZES: [i64; 8] = [3, 1, 0, 2, 8, 5, 17, 10];
 const MAX_ELEMENTS: i64 = 1200;
 const MAX_DEPTH: usize = 2;
 
-/// A program whose public function is `@main`, and inputs for that.
-pub struct Program {
+/// A generated program. Its public function is `@main`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Generated {
     pub text: String,
+    /// Inputs on which it is defined.
+    #[doc(hidden)]
     pub pins: Pins,
 }
 
+/// proptest shows a failing value in this form.
+impl fmt::Debug for Generated {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "\n{}", self.text)
+    }
+}
+
+/// What kind of program the same steps give.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// No result jumps when a float is rounded differently.
+    pub continuous: bool,
+    /// Parallel regions are frequent, and the ops after them write to tensors that exist before them.
+    pub regions: bool,
+}
+
 /// With `continuous`, no result jumps when a float is rounded differently.
-pub fn program(steps: &[Vec<u8>], continuous: bool) -> Program {
-    let mut generator = Generator { steps, continuous, ..Generator::default() };
+pub fn program(steps: &[Vec<u8>], continuous: bool) -> Generated {
+    styled(steps, Style { continuous, ..Style::default() })
+}
+
+pub fn styled(steps: &[Vec<u8>], style: Style) -> Generated {
+    let mut generator = Generator { steps, style, ..Generator::default() };
     generator.next_step();
     generator.symbols = [(); 2].map(|()| [(); CASES].map(|()| generator.pick(&RUN_TIME_SIZES)));
     let trips = [(); CASES].map(|()| generator.pick(&[2, 0, 1, 3]));
@@ -55,10 +79,10 @@ pub fn program(steps: &[Vec<u8>], continuous: bool) -> Program {
         scalars: (0..CASES)
             .map(|case| vec![trips[case].to_string(), (case % 2).to_string()])
             .collect(),
-        finite: continuous,
+        finite: style.continuous,
         ..Pins::default()
     };
-    Program { text: generator.callees + &main.function("@main", &results), pins }
+    Generated { text: generator.callees + &main.function("@main", &results), pins }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,7 +195,7 @@ impl Scope {
 struct Generator<'a> {
     steps: &'a [Vec<u8>],
     choices: &'a [u8],
-    continuous: bool,
+    style: Style,
     symbols: [[i64; CASES]; 2],
     scope: Scope,
     callees: String,
@@ -189,6 +213,12 @@ impl Generator<'_> {
         let kinds = if self.depth < MAX_DEPTH { 24 } else { 17 };
         let (kind, source) = (self.below(kinds), self.any());
         let made = match kind {
+            _ if self.style.regions
+                && self.depth < MAX_DEPTH
+                && self.one_in(3 + 3 * self.depth) =>
+            {
+                self.distribute(&source)
+            }
             0..=3 => Some(self.map(&source)),
             4 => Some(self.named(&source)),
             5 | 6 => self.reduce(&source),
@@ -391,7 +421,11 @@ impl Generator<'_> {
     }
 
     fn destination(&mut self, shape: &[Size], element: &'static str) -> Tensor {
-        if self.one_in(3) { self.tensor(shape, element) } else { self.empty(shape, element) }
+        match self.one_in(3) {
+            true => self.tensor(shape, element),
+            false if self.style.regions => self.argument(shape, element),
+            false => self.empty(shape, element),
+        }
     }
 
     /// Writes what `fill` does one level deeper, where it also sees `args`.

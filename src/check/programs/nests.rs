@@ -64,7 +64,7 @@ impl Generator<'_> {
     }
 
     fn arithmetic(&mut self, element: &str, a: &str, b: &str) -> String {
-        let ops: &[&str] = match (is_float(element), self.continuous) {
+        let ops: &[&str] = match (is_float(element), self.style.continuous) {
             (true, true) => &[
                 "arith.addf",
                 "arith.mulf",

@@ -12,6 +12,8 @@ mod regions;
 mod sites;
 mod steering;
 
+pub use sites::Sites;
+
 use super::cost::{CostModel, Offers};
 use super::decisions::{Decisions, Pins};
 use crate::lang::graph::{ClassId, Graph};
@@ -20,7 +22,6 @@ use crate::{Error, Options, Result};
 use planner::{Planner, Solution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sites::Sites;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use steering::Steering;

@@ -1,0 +1,133 @@
+// Each program here would go wrong if some rule lacked one of its guards.
+
+// The window skips the one element whose division overflows.
+func.func @skipped_overflow(%x: tensor<8xi32>, %out: tensor<2x2x3xi32>) -> tensor<2x2x3xi32> {
+  %c2 = arith.constant 2 : index
+  %least = arith.constant -2147483648 : i32
+  %minus_one = arith.constant -1 : i32
+  %holed = tensor.insert %least into %x[%c2] : tensor<8xi32>
+  %y = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i * 4 + j)>, affine_map<(i, j, k) -> (i, j, k)>], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%holed : tensor<8xi32>) outs(%out : tensor<2x2x3xi32>) {
+  ^bb0(%a: i32, %o: i32):
+    %q = arith.divsi %a, %minus_one : i32
+    linalg.yield %q : i32
+  } -> tensor<2x2x3xi32>
+  return %y : tensor<2x2x3xi32>
+}
+
+// -----
+
+// The initial tensor's zero is overwritten before anything divides by it.
+func.func @overwritten_divisor(%y: tensor<16xi32>) -> tensor<16xi32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %bad = arith.constant 0 : i32
+  %rest = arith.constant dense<3> : tensor<16xi32>
+  %init = tensor.insert %bad into %rest[%c0] : tensor<16xi32>
+  %x = arith.constant dense<5> : tensor<16xi32>
+  %p = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %init)[%i: index]
+      : (!pcf.sref<16xi32, sync(#pcf.sequential)>) -> (tensor<16xi32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %t = tensor.extract_slice %x[%at] [4] [1] : tensor<16xi32> to tensor<4xi32>
+    pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xi32> into !pcf.sref<16xi32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %q = arith.divui %y, %p : tensor<16xi32>
+  return %q : tensor<16xi32>
+}
+
+// -----
+
+// Likewise the one dividend that overflows.
+func.func @overwritten_dividend() -> tensor<16xi32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %bad = arith.constant -2147483648 : i32
+  %rest = arith.constant dense<3> : tensor<16xi32>
+  %init = tensor.insert %bad into %rest[%c0] : tensor<16xi32>
+  %x = arith.constant dense<5> : tensor<16xi32>
+  %p = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %init)[%i: index]
+      : (!pcf.sref<16xi32, sync(#pcf.sequential)>) -> (tensor<16xi32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %t = tensor.extract_slice %x[%at] [4] [1] : tensor<16xi32> to tensor<4xi32>
+    pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xi32> into !pcf.sref<16xi32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %y = arith.constant dense<-1> : tensor<16xi32>
+  %q = arith.divsi %p, %y : tensor<16xi32>
+  return %q : tensor<16xi32>
+}
+
+// -----
+
+// The same as a reduction's initial value.
+func.func @overwritten_start() -> tensor<16xi32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %bad = arith.constant -2147483648 : i32
+  %rest = arith.constant dense<3> : tensor<16xi32>
+  %init = tensor.insert %bad into %rest[%c0] : tensor<16xi32>
+  %x = arith.constant dense<5> : tensor<16xi32>
+  %p = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %init)[%i: index]
+      : (!pcf.sref<16xi32, sync(#pcf.sequential)>) -> (tensor<16xi32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %t = tensor.extract_slice %x[%at] [4] [1] : tensor<16xi32> to tensor<4xi32>
+    pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xi32> into !pcf.sref<16xi32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %terms = arith.constant dense<-1> : tensor<16x2xi32>
+  %q = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]}
+      ins(%terms : tensor<16x2xi32>) outs(%p : tensor<16xi32>) {
+  ^bb0(%a: i32, %o: i32):
+    %r = arith.divsi %o, %a : i32
+    linalg.yield %r : i32
+  } -> tensor<16xi32>
+  return %q : tensor<16xi32>
+}
+
+// -----
+
+// And as a reduction's terms.
+func.func @overwritten_terms(%start: tensor<4xi32>) -> tensor<4xi32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %rest = arith.constant dense<3> : tensor<4x2xi32>
+  %init = tensor.insert %zero into %rest[%c0, %c0] : tensor<4x2xi32>
+  %row = arith.constant dense<5> : tensor<1x2xi32>
+  %p = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %init)[%i: index]
+      : (!pcf.sref<4x2xi32, sync(#pcf.sequential)>) -> (tensor<4x2xi32>) {
+    pcf.write_slice %row into %ref[%i, 0] [1, 2] [1, 1] : tensor<1x2xi32> into !pcf.sref<4x2xi32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %q = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]}
+      ins(%p : tensor<4x2xi32>) outs(%start : tensor<4xi32>) {
+  ^bb0(%a: i32, %o: i32):
+    %r = arith.divui %o, %a : i32
+    linalg.yield %r : i32
+  } -> tensor<4xi32>
+  return %q : tensor<4xi32>
+}
+
+// -----
+
+// And where both operands come from one region.
+func.func @overwritten_in_two_results(%y: tensor<16xi32>) -> tensor<16xi32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %bad = arith.constant 0 : i32
+  %rest = arith.constant dense<3> : tensor<16xi32>
+  %init = tensor.insert %bad into %rest[%c0] : tensor<16xi32>
+  %x = arith.constant dense<5> : tensor<16xi32>
+  %p:2 = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %y, %other = %init)[%i: index]
+      : (!pcf.sref<16xi32, sync(#pcf.sequential)>, !pcf.sref<16xi32, sync(#pcf.sequential)>) -> (tensor<16xi32>, tensor<16xi32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %t = tensor.extract_slice %y[%i] [4] [1] : tensor<16xi32> to tensor<4xi32>
+    %u = tensor.extract_slice %x[%at] [4] [1] : tensor<16xi32> to tensor<4xi32>
+    pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xi32> into !pcf.sref<16xi32, sync(#pcf.sequential)>
+    pcf.write_slice %u into %other[%at] [4] [1] : tensor<4xi32> into !pcf.sref<16xi32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %q = arith.divui %p#0, %p#1 : tensor<16xi32>
+  return %q : tensor<16xi32>
+}

@@ -1,0 +1,238 @@
+//! Tests some rules on one program at a time, by running programs from e-graphs in which they matched.
+
+use super::checker::{Effort, Enough, Form};
+use super::optimiser::{Choice, Equals, Optimiser, Setting};
+use super::steps::{Sample, Steps};
+use super::witnesses::witnesses;
+use super::{Checker, Counterexample, Verdict};
+use crate::rules::Rule;
+use crate::{Error, Module, Result, Stage, Stop};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+/// Each with whether it allows fast math.
+const SETTINGS: [(Setting, bool); 4] = [
+    (Setting::Given, false),
+    (Setting::Tiny, false),
+    (Setting::Untiled, false),
+    (Setting::Tiny, true),
+];
+const ENOUGH: Enough = Enough { cases: 16, steps: 50_000 };
+/// Arbitrary programs from an e-graph in which a user's rule matched.
+const DRAWS: u64 = 8;
+/// Built-in rules match in every e-graph, so each gets fewer.
+const BUILT_IN_DRAWS: u64 = 1;
+
+/// A program, and one setting of the optimiser.
+#[derive(Clone)]
+pub struct Trial {
+    origin: Origin,
+    setting: usize,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Written(Arc<Module>),
+    Generated(Steps),
+}
+
+impl Trial {
+    fn sample(&self) -> Result<Sample> {
+        match &self.origin {
+            Origin::Written(module) => Ok(Sample { module: Module::clone(module), starts: vec![] }),
+            Origin::Generated(steps) => steps.program().sample(),
+        }
+    }
+}
+
+/// The `given` programs in each setting; then, in turns, the witnesses if they are wanted and
+/// `count` generated programs.
+pub fn trials(
+    checker: &Checker,
+    given: &[Module],
+    with_witnesses: bool,
+    count: u64,
+) -> Result<impl Iterator<Item = Trial> + use<>> {
+    let in_each_setting = |module: Module| {
+        let origin = Origin::Written(Arc::new(module));
+        (0..SETTINGS.len()).map(move |setting| Trial { origin: origin.clone(), setting })
+    };
+    let (seed, fast_math) = (checker.seed, checker.options.fast_math);
+    let mut generated = (0..count).map(move |nth| {
+        let setting = (nth % SETTINGS.len() as u64) as usize;
+        Trial {
+            origin: Origin::Generated(Steps::nth(seed, nth, fast_math || SETTINGS[setting].1)),
+            setting,
+        }
+    });
+    let witnesses = if with_witnesses { witnesses()? } else { vec![] };
+    let mut first: Vec<Trial> = given.iter().cloned().flat_map(in_each_setting).collect();
+    for trial in witnesses.into_iter().flat_map(in_each_setting) {
+        first.extend(generated.next().into_iter().chain([trial]));
+    }
+    Ok(first.into_iter().chain(generated))
+}
+
+pub struct Bench<'a> {
+    checker: Checker,
+    suspects: &'a [Rule],
+    without: Vec<String>,
+    optimisers: [OnceLock<Result<Optimiser>>; SETTINGS.len()],
+    /// Also runs programs in which no suspect matches, and draws more.
+    is_thorough: bool,
+}
+
+/// What one trial showed.
+pub struct Tested {
+    pub difference: Option<Box<Counterexample>>,
+    /// How often each suspect matched, if it did.
+    pub matches: BTreeMap<String, usize>,
+}
+
+impl<'a> Bench<'a> {
+    /// `without` names rules to leave out.
+    pub fn new(checker: &Checker, suspects: &'a [Rule], without: Vec<String>) -> Self {
+        let checker = Checker { enough: ENOUGH, ..checker.clone() };
+        Self { checker, suspects, without, optimisers: Default::default(), is_thorough: false }
+    }
+
+    /// Looks for a difference. It is an error if saturation meets a limit.
+    pub fn test(&self, trial: &Trial) -> Result<Tested> {
+        self.test_with(trial, Effort::Find)
+    }
+
+    /// How often each suspect matches, with nothing run.
+    pub fn matches(&self, trial: &Trial) -> Result<BTreeMap<String, usize>> {
+        let equals = self.optimiser(trial)?.saturate(&trial.sample()?.module)?;
+        equals.choose(Choice::Cheapest)?.form(Stage::Cf)?;
+        Ok(self.matches_in(&equals))
+    }
+
+    fn checker(&self, trial: &Trial) -> Checker {
+        let mut checker = self.checker.clone();
+        checker.options.fast_math |= SETTINGS[trial.setting].1;
+        checker
+    }
+
+    fn optimiser(&self, trial: &Trial) -> Result<&Optimiser> {
+        let load = || {
+            Optimiser::new(&self.checker(trial).options, SETTINGS[trial.setting].0, &self.without)
+        };
+        self.optimisers[trial.setting].get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    fn matches_in(&self, equals: &Equals) -> BTreeMap<String, usize> {
+        let mut matches = equals.rules.matches();
+        matches.retain(|name, _| self.suspects.iter().any(|rule| rule.name == *name));
+        matches
+    }
+
+    fn test_with(&self, trial: &Trial, effort: Effort) -> Result<Tested> {
+        let (sample, checker) = (trial.sample()?, self.checker(trial));
+        let (forms, matches) = match self.optimiser(trial)?.saturate(&sample.module) {
+            Ok(equals) => {
+                within_limits(&equals)?;
+                let forms = self.forms(&equals);
+                within_limits(&equals)?;
+                (forms, self.matches_in(&equals))
+            }
+            Err(error) => (Err(error), BTreeMap::new()),
+        };
+        if matches.is_empty() && forms.is_ok() && !self.is_thorough {
+            return Ok(Tested { difference: None, matches });
+        }
+        let Verdict::Differs(mut found) = checker.judge(&sample, forms, effort)? else {
+            return Ok(Tested { difference: None, matches });
+        };
+        if checker.options.fast_math {
+            found.cause.insert_str(0, "under --fast-math, ");
+        }
+        Ok(Tested { difference: Some(found), matches })
+    }
+
+    /// Distinct programs of the e-graphs. Lowering is slow, so only the first two are lowered unless
+    /// a suspect that shows no earlier has matched.
+    fn forms(&self, equals: &Equals) -> Result<Vec<Form>> {
+        let has_matched = |stage: Option<Stage>| {
+            let matches = equals.rules.matches();
+            let is_asked = |rule: &&Rule| stage.is_none_or(|stage| rule.stage == stage);
+            self.is_thorough
+                || self
+                    .suspects
+                    .iter()
+                    .filter(is_asked)
+                    .any(|rule| matches.contains_key(&rule.name))
+        };
+        let may_match_later = self.suspects.iter().any(|rule| rule.stage == Stage::Cf);
+        let draws = match self.suspects.iter().all(|rule| rule.is_built_in) {
+            true => BUILT_IN_DRAWS,
+            false => DRAWS << u8::from(self.is_thorough),
+        };
+        let drawn = (0..draws).map(|nth| Choice::Drawn(self.checker.seed.wrapping_add(nth)));
+        let (mut forms, mut seen) = (vec![], FxHashSet::default());
+        for (nth, choice) in
+            [Choice::Cheapest].into_iter().chain(drawn).chain([Choice::Fused]).enumerate()
+        {
+            if !(has_matched(None) || nth == 0 && may_match_later) {
+                break;
+            }
+            let is_lowered =
+                nth < 2 || has_matched(Some(Stage::Cf)) && !matches!(choice, Choice::Fused);
+            let form =
+                equals.choose(choice)?.form(if is_lowered { Stage::Cf } else { Stage::Tensor })?;
+            if seen.insert(form.module.source.1.clone()) {
+                forms.push(form);
+            }
+        }
+        Ok(forms)
+    }
+
+    fn fails(&self, trial: &Trial, is_refusal: bool) -> bool {
+        let found = self.test(trial).ok().and_then(|tested| tested.difference);
+        found.is_some_and(|found| found.call.is_none() == is_refusal)
+    }
+
+    /// Makes a trial that shows a difference small. Then it leaves out one suspect after another, and
+    /// keeps those that the difference needs.
+    pub(super) fn blame(
+        &self,
+        mut trial: Trial,
+        is_refusal: bool,
+    ) -> Result<(Vec<Rule>, Box<Counterexample>)> {
+        if let Origin::Generated(steps) = &trial.origin {
+            let with =
+                |steps: Steps| Trial { origin: Origin::Generated(steps), setting: trial.setting };
+            trial = with(
+                steps.clone().tree().shrink(|steps| self.fails(&with(steps.clone()), is_refusal)),
+            );
+        }
+        let Tested { difference: Some(found), matches } = self.test_with(&trial, Effort::Shrink)?
+        else {
+            return Err(Error::new("a program differed once, and then did not"));
+        };
+        // A rule that fails as it runs is not counted as having matched.
+        let took_part = |rule: &&Rule| matches.is_empty() || matches.contains_key(&rule.name);
+        let (mut innocent, mut needed) = (self.without.clone(), vec![]);
+        for rule in self.suspects.iter().filter(took_part) {
+            let without = [&innocent[..], std::slice::from_ref(&rule.name)].concat();
+            let bench =
+                Bench { is_thorough: true, ..Bench::new(&self.checker, self.suspects, without) };
+            match bench.fails(&trial, is_refusal) {
+                true => innocent = bench.without,
+                false => needed.push(rule.clone()),
+            }
+        }
+        Ok((needed, found))
+    }
+}
+
+fn within_limits(equals: &Equals) -> Result<()> {
+    match (equals.rules.gravest_stop(), equals.rules.runaway()) {
+        (Stop::Finished, _) => Ok(()),
+        (stop, Some(rule)) => {
+            Err(Error::new(format!("saturation {stop}; the rule `{rule}` did most to reach it")))
+        }
+        (stop, None) => Err(Error::new(format!("saturation {stop}"))),
+    }
+}

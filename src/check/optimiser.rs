@@ -1,0 +1,128 @@
+//! The programs that nestegg holds equal to a given one: the cheapest, and arbitrary others.
+
+use super::checker::Form;
+use crate::extract::Preference;
+use crate::pipeline::{self, Saturated};
+use crate::rules::{Rule, Rules};
+use crate::{Error, Module, Options, Result, Stage, Target};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Given,
+    /// A machine whose caches are so small, and whose threads so cheap, that small shapes are tiled.
+    Tiny,
+    /// No tiles, and every op's result stored, as in the named passes. Its e-graphs are the smallest.
+    Untiled,
+}
+
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Cheapest,
+    /// Every fusion with the input's own parallel regions.
+    Fused,
+    /// Arbitrary, by this seed.
+    Drawn(u64),
+}
+
+/// The rules, loaded once for many programs.
+pub struct Optimiser {
+    options: Options,
+    rules: Rules,
+    setting: Setting,
+}
+
+/// One program's saturated e-graphs.
+pub struct Equals<'a> {
+    optimiser: &'a Optimiser,
+    /// They record what they do for this program alone.
+    pub rules: Rules,
+    module: Module,
+    functions: Vec<Option<Saturated>>,
+}
+
+/// One of those programs, on tensors.
+pub struct Chosen<'a> {
+    rules: &'a Rules,
+    options: Options,
+    name: String,
+    module: Module,
+}
+
+fn caught<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(job)).map_err(|_| Error::new("it panicked"))?
+}
+
+impl Optimiser {
+    /// `without` names rules to leave out.
+    pub fn new(options: &Options, setting: Setting, without: &[String]) -> Result<Self> {
+        let (mut options, without) = (options.clone(), without.to_vec());
+        if options.out_params {
+            return Err(Error::new(
+                "--out-params changes a function's arguments, so it cannot be checked",
+            ));
+        }
+        if setting == Setting::Tiny {
+            options.target = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
+        }
+        let is_wanted = move |rule: &Rule| {
+            let is_dropped = rule.is_built_in && (rule.group == "fusion" || rule.is_in("tiling"));
+            !(without.contains(&rule.name) || setting == Setting::Untiled && is_dropped)
+        };
+        Ok(Self { rules: Rules::load_if(is_wanted, &options)?, options, setting })
+    }
+
+    pub fn saturate(&self, original: &Module) -> Result<Equals<'_>> {
+        let (rules, mut module) = (self.rules.afresh(), original.prepared(&self.options)?);
+        let job = || {
+            pipeline::each_function(&mut module.root, |function| Saturated::of(function, &rules))
+        };
+        let functions = caught(job).map_err(|error| original.locate(error))?;
+        Ok(Equals { optimiser: self, rules, module, functions })
+    }
+}
+
+impl Equals<'_> {
+    pub fn choose(&self, choice: Choice) -> Result<Chosen<'_>> {
+        let (mut options, mut module) = (self.optimiser.options.clone(), self.module.clone());
+        let (preference, mut name) = match choice {
+            Choice::Cheapest => (Preference::Cheapest, String::new()),
+            Choice::Fused => (Preference::Fused, ", fused as far as it goes".into()),
+            Choice::Drawn(seed) => {
+                options.scramble = Some(seed);
+                (Preference::Cheapest, format!(", drawn with seed {seed}"))
+            }
+        };
+        name += match self.optimiser.setting {
+            Setting::Given => "",
+            Setting::Tiny => ", for tiny caches",
+            Setting::Untiled => ", with no tiles",
+        };
+        let decode = || {
+            for (function, saturated) in
+                pipeline::functions(&mut module.root).into_iter().zip(&self.functions)
+            {
+                if let Some(saturated) = saturated {
+                    *function = saturated.decode(&saturated.extract(&options, preference)?);
+                }
+            }
+            module.root.verify()
+        };
+        let failed =
+            |error: Error| self.module.locate(error.explained(&format!("its tensor form{name}")));
+        caught(decode).map_err(failed)?;
+        Ok(Chosen { rules: &self.rules, options, name, module })
+    }
+}
+
+impl Chosen<'_> {
+    /// Printed and read again, as a user would get it.
+    pub(super) fn form(&self, stage: Stage) -> Result<Form> {
+        let (mut module, name) =
+            (self.module.clone(), format!("{stage:?} form{}", self.name).to_lowercase());
+        caught(|| pipeline::lower_chosen(&mut module.root, self.rules, &self.options, stage))
+            .map_err(|error| self.module.locate(error.explained(&format!("its {name}"))))?;
+        let module = Module::parse(&format!("nestegg's {name}"), &module.to_string())?;
+        Ok(Form { module, stage: Some(stage) })
+    }
+}

@@ -1,0 +1,49 @@
+//! The saturated e-graphs, in the format of the egraph-serialize crate.
+
+use super::Study;
+use super::terms::Terms;
+use egglog::Value;
+use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node};
+
+impl Study<'_> {
+    /// The terms of all functions, each function with one root. Facts are left out.
+    pub fn export(&self) -> EGraph {
+        let mut exported = EGraph::default();
+        for (number, function) in self.functions.iter().enumerate() {
+            let terms = Terms::of(function);
+            let id = |class: Value| format!("f{number}.{}", terms.classes[&class].name);
+            for (&class, members) in &terms.classes {
+                let rows: Vec<_> = members.rows.iter().map(|&row| terms.tables.row(row)).collect();
+                if !rows[0].is_term() {
+                    continue;
+                }
+                for (nth, row) in rows.iter().enumerate() {
+                    let own = row.typed_fields().filter(|(sort, _)| !sort.is_eq_sort());
+                    let own = own.map(|(sort, field)| format!(" {}", terms.value(sort, field)));
+                    let node = Node {
+                        op: row.schema.name.clone() + &own.collect::<String>(),
+                        children: row
+                            .operands()
+                            .map(|operand| format!("{}.0", id(operand)).into())
+                            .collect(),
+                        eclass: id(class).into(),
+                        cost: Cost::from(1_u8),
+                        subsumed: row.is_subsumed,
+                    };
+                    exported.add_node(format!("{}.{nth}", id(class)), node);
+                }
+                let known =
+                    ["element", "shape"].into_iter().filter_map(|fact| terms.entry(fact, class));
+                let known =
+                    known.map(|row| format!(" {}", terms.value(&row.schema.output, row.output)));
+                let extra =
+                    [("class".into(), members.name.clone() + &known.collect::<String>())].into();
+                let typ = Some(rows[0].schema.output.name().into());
+                exported.class_data.insert(id(class).into(), ClassData { typ, extra });
+            }
+            let root = terms.input(function.saturated.source.terms.len() - 1);
+            exported.root_eclasses.extend(root.map(|root| ClassId::from(id(root))));
+        }
+        exported
+    }
+}

@@ -1,0 +1,65 @@
+//! Says how rules and prices led to the chosen program.
+
+mod chosen;
+mod export;
+mod fusions;
+mod guards;
+mod tallies;
+mod terms;
+mod why;
+
+use crate::extract::Extraction;
+use crate::extract::decisions::Pins;
+use crate::ir::{Attr, Op};
+use crate::pipeline::{Saturated, each_function};
+use crate::rules::Rules;
+use crate::rules::trace::History;
+use crate::{Module, Optimised, Options, Result};
+use chosen::Derivation;
+use egglog::EGraph;
+use std::sync::Arc;
+
+/// A program's saturated e-graphs, with all that happened in them. Its texts are for people.
+pub struct Study<'a> {
+    options: &'a Options,
+    /// With the terms that were chosen.
+    module: Module,
+    /// As `opt` runs them, so their times and their choices are the true ones.
+    plain: Rules,
+    traced: Rules,
+    functions: Vec<Studied>,
+}
+
+struct Studied {
+    name: String,
+    saturated: Saturated,
+    extraction: Extraction,
+    /// The same terms, from the traced rules.
+    egraph: EGraph,
+    history: Arc<History>,
+    derivation: Derivation,
+}
+
+impl<'a> Study<'a> {
+    pub fn of(module: &Module, options: &'a Options) -> Result<Optimised<Self>> {
+        let (plain, traced) = (Rules::load(options)?, Rules::traced(options)?);
+        let mut module = module.prepared(options)?;
+        let study = |function: &mut Op| {
+            let name = function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().into();
+            let Some(saturated) = Saturated::of(function, &plain)? else { return Ok(None) };
+            let extraction = saturated.extract_under(options, &Pins::default())?;
+            *function = saturated.decode(&extraction.program);
+            let egraph = saturated.again(&traced)?;
+            let history = History::of(&egraph)?;
+            let derivation =
+                Derivation::of(&extraction.program, &saturated.source, &egraph, &history);
+            Ok(Some(Studied { name, saturated, extraction, egraph, history, derivation }))
+        };
+        let functions =
+            each_function(&mut module.root, study).map_err(|error| module.locate(error))?;
+        let Optimised { program: (), stop, matches, runaway } = Optimised::new((), &plain);
+        let functions = functions.into_iter().flatten().collect();
+        let program = Self { options, module, plain, traced, functions };
+        Ok(Optimised { program, stop, matches, runaway })
+    }
+}

@@ -1,0 +1,58 @@
+//! The table of what each rule did.
+
+use super::Study;
+use crate::Stage;
+use crate::pipeline::lower_chosen;
+use crate::rules::Tally;
+use std::collections::{BTreeMap, BTreeSet};
+
+impl Study<'_> {
+    /// Each rule's matches, nodes and time, by whether the chosen program rests on it.
+    pub fn rules(&self) -> String {
+        let (mut terms, traced) = (self.plain.tallies(), self.traced.tallies());
+        for (name, tally) in &mut terms {
+            tally.nodes = traced.get(name).map_or(0, |traced| traced.nodes);
+        }
+        let mut used = BTreeSet::new();
+        for function in &self.functions {
+            let rules = function.derivation.firings.iter().map(|&it| function.history.rule(it));
+            used.extend(rules.map(|rule| &self.traced.all()[rule].name));
+        }
+        let later = self.traced.afresh();
+        let lowered = lower_chosen(&mut self.module.root.clone(), &later, self.options, Stage::Cf);
+        let mut later = later.tallies();
+        later.retain(|name, _| !terms.contains_key(name));
+        let (led, others) = terms.into_iter().partition(|(name, _)| used.contains(name));
+        let mut text = [
+            self.table("rules that led to the chosen terms and kernels", &led),
+            self.table("other rules that matched them", &others),
+            self.table("rules that offered places and loop schedules", &later),
+        ]
+        .concat();
+        text.extend(
+            lowered.err().map(|error| format!("lowering stops: {}\n\n", self.module.locate(error))),
+        );
+        text
+    }
+
+    /// In the order of the rule files.
+    fn table(&self, title: &str, tallies: &BTreeMap<String, Tally>) -> String {
+        if tallies.is_empty() {
+            return format!("{title}: none\n\n");
+        }
+        let names = self.plain.all().iter().map(|rule| rule.name.len()).max().unwrap_or(0);
+        let groups = self.plain.all().iter().map(|rule| rule.group.len()).max().unwrap_or(0);
+        let mut text = format!(
+            "{title}:\n  {:names$}  {:groups$}  matches    nodes       ms\n",
+            "rule", "group"
+        );
+        for rule in self.plain.all() {
+            if let Some(Tally { matches, nodes, time }) = tallies.get(&rule.name) {
+                let (name, group, time) = (&rule.name, &rule.group, time.as_secs_f64() * 1e3);
+                text +=
+                    &format!("  {name:names$}  {group:groups$} {matches:8} {nodes:8} {time:8.2}\n");
+            }
+        }
+        text + "\n"
+    }
+}
