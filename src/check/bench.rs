@@ -46,17 +46,27 @@ impl Trial {
     }
 }
 
-/// The `given` programs in each setting; then, in turns, the witnesses if they are wanted and
-/// `count` generated programs.
+/// In which settings the witnesses are tried.
+#[derive(Clone, Copy)]
+pub enum Witnesses {
+    None,
+    /// The two in which all built-in rules fire.
+    Quickly,
+    Fully,
+}
+
+/// The `given` programs in each setting; then, in turns, the witnesses and `count` generated programs.
 pub fn trials(
     checker: &Checker,
     given: &[Module],
-    with_witnesses: bool,
+    how: Witnesses,
     count: u64,
 ) -> Result<impl Iterator<Item = Trial> + use<>> {
-    let in_each_setting = |module: Module| {
-        let origin = Origin::Written(Arc::new(module));
-        (0..SETTINGS.len()).map(move |setting| Trial { origin: origin.clone(), setting })
+    let from_setting = |first: usize| {
+        move |module: Module| {
+            let origin = Origin::Written(Arc::new(module));
+            (first..SETTINGS.len()).map(move |setting| Trial { origin: origin.clone(), setting })
+        }
     };
     let (seed, fast_math) = (checker.seed, checker.options.fast_math);
     let mut generated = (0..count).map(move |nth| {
@@ -66,9 +76,13 @@ pub fn trials(
             setting,
         }
     });
-    let witnesses = if with_witnesses { witnesses()? } else { vec![] };
-    let mut first: Vec<Trial> = given.iter().cloned().flat_map(in_each_setting).collect();
-    for trial in witnesses.into_iter().flat_map(in_each_setting) {
+    let (witnesses, skipped) = match how {
+        Witnesses::None => (vec![], 0),
+        Witnesses::Quickly => (witnesses()?, 2),
+        Witnesses::Fully => (witnesses()?, 0),
+    };
+    let mut first: Vec<Trial> = given.iter().cloned().flat_map(from_setting(0)).collect();
+    for trial in witnesses.into_iter().flat_map(from_setting(skipped)) {
         first.extend(generated.next().into_iter().chain([trial]));
     }
     Ok(first.into_iter().chain(generated))
@@ -171,8 +185,11 @@ impl<'a> Bench<'a> {
         };
         let drawn = (0..draws).map(|nth| Choice::Drawn(self.checker.seed.wrapping_add(nth)));
         let (mut forms, mut seen) = (vec![], FxHashSet::default());
-        for (nth, choice) in
-            [Choice::Cheapest].into_iter().chain(drawn).chain([Choice::Fused]).enumerate()
+        for (nth, choice) in [Choice::Cheapest]
+            .into_iter()
+            .chain(drawn)
+            .chain(equals.has_regions().then_some(Choice::Fused))
+            .enumerate()
         {
             if !(has_matched(None) || nth == 0 && may_match_later) {
                 break;

@@ -16,7 +16,7 @@ mod soundness;
 mod steps;
 mod witnesses;
 
-pub use bench::{Bench, Trial, trials};
+pub use bench::{Bench, Trial, Witnesses, trials};
 pub use checker::{Call, Checker, Counterexample, Verdict};
 pub use compare::{Case, Tolerance, bytes_of};
 pub use folders::programs_in;

@@ -83,6 +83,11 @@ impl Optimiser {
 }
 
 impl Equals<'_> {
+    /// Whether the input has parallel regions that rules can fuse with.
+    pub fn has_regions(&self) -> bool {
+        self.functions.iter().flatten().any(|function| !function.source.loops.is_empty())
+    }
+
     pub fn choose(&self, choice: Choice) -> Result<Chosen<'_>> {
         let (mut options, mut module) = (self.optimiser.options.clone(), self.module.clone());
         let (preference, mut name) = match choice {

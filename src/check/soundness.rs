@@ -1,6 +1,6 @@
 //! Tests the rules of a file, or the built-in ones.
 
-use super::bench::{Bench, Tested, trials};
+use super::bench::{Bench, Tested, Witnesses, trials};
 use super::generate::in_batches;
 use super::{Checker, Counterexample};
 use crate::rules::{Rule, Rules};
@@ -68,7 +68,12 @@ impl Checker {
         });
         let bench = Bench::new(&checker, &suspects, vec![]);
         let (mut graphs, mut unsound) = (BTreeMap::new(), None);
-        let trials = trials(&checker, given, file.is_none() || count > 0, count)?;
+        let witnesses = match (file, count) {
+            (None, _) => Witnesses::Quickly,
+            (_, 0) => Witnesses::None,
+            _ => Witnesses::Fully,
+        };
+        let trials = trials(&checker, given, witnesses, count)?;
         for (trial, tested) in in_batches(trials, |trial| bench.test(trial)) {
             let Tested { difference, matches } = tested?;
             if let Some(found) = difference {

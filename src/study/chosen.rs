@@ -146,7 +146,8 @@ impl Finder<'_> {
         };
         let numbers = schedule.numbers().map(|number| egraph.base_to_value(number));
         let fields = [&[tables.row(nest?).output], &numbers[..]].concat();
-        let unhinted = || tables.find("Schedule", &fields[..tables.schema("Schedule")?.input.len()]);
+        let unhinted =
+            || tables.find("Schedule", &fields[..tables.schema("Schedule")?.input.len()]);
         tables.find("HintedSchedule", &fields).or_else(unhinted)
     }
 }

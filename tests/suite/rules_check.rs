@@ -88,7 +88,8 @@ fn the_tutorial_is_true() {
 /// A rule that fails here needs a program in `rulesets/witnesses`.
 #[test]
 fn every_built_in_rule_fires_and_passes() {
-    let printed = Folder::with(&[]).expect("rules check --target avx2 --threads 2", 0, "");
+    let printed =
+        Folder::with(&[]).expect("rules check --generate 40 --target avx2 --threads 2", 0, "");
     assert!(!printed.contains("never fired"), "{printed}");
     assert!(!printed.contains(".egg:"), "a rule has no name:\n{printed}");
 }
