@@ -135,18 +135,17 @@ func.func @overwritten_in_two_results(%y: tensor<16xi32>) -> tensor<16xi32> {
 // -----
 
 // The only tile is all of the result, but is out of scope after the loop.
-// OPT: --without fusion-producers,tiling
 // OPT: --pass-pipeline=builtin.module(iree-pcf-fuse-consumers)
-func.func @one_trip(%x: tensor<2xf32>, %y: f32) -> tensor<2xf32> {
+func.func @one_trip(%x: tensor<1xf32>, %y: f32) -> tensor<1xf32> {
   %c1 = arith.constant 1 : index
   %p = pcf.loop scope(#pcf.sequential) count(%c1) execute(%ref = %x)[%i: index]
-      : (!pcf.sref<2xf32, sync(#pcf.sequential)>) -> (tensor<2xf32>) {
-    %at = affine.apply affine_map<(i) -> (i * 2)>(%i)
-    %t = tensor.insert %y into %x[%i] : tensor<2xf32>
-    pcf.write_slice %t into %ref[%at] [2] [1] : tensor<2xf32> into !pcf.sref<2xf32, sync(#pcf.sequential)>
+      : (!pcf.sref<1xf32, sync(#pcf.sequential)>) -> (tensor<1xf32>) {
+    %t = tensor.insert %y into %x[%i] : tensor<1xf32>
+    %u = math.exp %t : tensor<1xf32>
+    pcf.write_slice %u into %ref[%i] [1] [1] : tensor<1xf32> into !pcf.sref<1xf32, sync(#pcf.sequential)>
     pcf.return
   }
-  %n = arith.negf %p : tensor<2xf32>
-  %m = math.absf %n : tensor<2xf32>
-  return %m : tensor<2xf32>
+  %n = arith.negf %p : tensor<1xf32>
+  %m = math.absf %n : tensor<1xf32>
+  return %m : tensor<1xf32>
 }
