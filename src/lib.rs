@@ -1,4 +1,28 @@
 //! An equality-saturation optimiser for MLIR.
+//!
+//! # Optimising
+//!
+//! [`Module::parse`] reads a program, [`Module::optimise`] chooses and lowers it, and `Display` prints it.
+//!
+//! ```
+//! use nestegg::{Module, Options, Stage};
+//!
+//! let text = "
+//!     func.func @scale_and_add(%x: tensor<1024xf32>, %y: tensor<1024xf32>) -> tensor<1024xf32> {
+//!       %product = arith.mulf %x, %y : tensor<1024xf32>
+//!       %sum = arith.addf %product, %y : tensor<1024xf32>
+//!       return %sum : tensor<1024xf32>
+//!     }";
+//! let mut options = Options::default();
+//! options.threads = Some(1);
+//! let module = Module::parse("example.mlir", text)?;
+//! let lowered = module.optimise(&options, Stage::Cf)?.program.to_string();
+//!
+//! // The two ops became one vector loop, and the only buffer is the result.
+//! assert!(lowered.contains("vector.store"));
+//! assert_eq!(lowered.matches("memref.alloc(").count(), 1);
+//! # Ok::<(), nestegg::Error>(())
+//! ```
 
 mod check;
 mod error;
