@@ -7,6 +7,7 @@ use super::layout::for_each_point;
 use super::scalar::Scalar;
 use super::value::{Val, lists, segment};
 use super::worker::{Worker, unsupported};
+use crate::ir::AffineBinary::CeilDiv;
 use crate::ir::{AffineExpr, AffineMap, Arith, Linalg, Math, Op};
 use crate::{Error, Result};
 use std::sync::Arc;
@@ -133,6 +134,17 @@ impl Worker<'_> {
             return Err(Error::new(format!("sizes {packed:?} do not end in the tiles {tiles:?}")));
         }
         let (tiled, order) = (op.ints("inner_dims_pos"), op.ints("outer_dims_perm"));
+        for (position, &count) in packed[..plain.len()].iter().enumerate() {
+            let dim = order.get(position).map_or(position as i64, |&dim| dim);
+            let tile = tiled.iter().position(|&at| at == dim).map_or(1, |nth| tiles[nth]);
+            let size = plain[dim as usize];
+            let may_pad = !packs || padding.is_some();
+            if CeilDiv.apply(size, tile) != Some(count) || !may_pad && size % tile != 0 {
+                return Err(Error::new(format!(
+                    "tiles {tiles:?} do not turn {plain:?} into {packed:?}"
+                )));
+            }
+        }
         for_each_point(packed, |point| {
             let mut index = point[..plain.len()].to_vec();
             order.iter().zip(point).for_each(|(dim, i)| index[*dim as usize] = *i);

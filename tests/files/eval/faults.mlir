@@ -223,3 +223,13 @@ func.func @divergent_barrier() {
   }
   return
 }
+
+// -----
+
+// SHAPES: 9 2x4
+// FAULT: tiles [4] do not turn [9] into [2, 4]
+func.func @too_few_tiles(%t: tensor<?xf32>, %packed: tensor<?x4xf32>, %pad: f32) -> tensor<?x4xf32> {
+  %r = linalg.pack %t padding_value(%pad : f32) inner_dims_pos = [0] inner_tiles = [4] into %packed
+      : tensor<?xf32> -> tensor<?x4xf32>
+  return %r : tensor<?x4xf32>
+}
