@@ -48,6 +48,9 @@ impl Module {
     /// The functions to search. A call would keep buffers from being shared, so the least memory
     /// is sought in a model as it stands.
     pub(crate) fn prepared(&self, options: &Options) -> Result<Self> {
+        if !options.allow_unknown_ops {
+            self.root.refuse_front_ends().map_err(|error| self.locate(error))?;
+        }
         let mut module = self.specialised(options)?;
         if options.objective == Objective::Time {
             lang::outline_repeats(&mut module.root);

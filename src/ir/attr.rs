@@ -47,6 +47,11 @@ pub enum Spelling {
     Sparse { text: String, ty: Type },
 }
 
+/// The bytes of one element in `Elements::data`.
+pub fn stride(ty: Type) -> usize {
+    ty.element().bytes().unwrap_or(1) as usize
+}
+
 /// Only the ends of the data, so that a look-up never reads a whole weight.
 impl Hash for Elements {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -61,31 +66,26 @@ impl Elements {
 
     /// The same constant, as a splat if its elements are all alike.
     pub fn compacted(mut self) -> Self {
-        let mut elements = self.data.chunks(self.stride());
+        let mut elements = self.data.chunks(stride(self.ty));
         if let Some(first) = elements.next().filter(|first| elements.all(|other| other == *first)) {
             self.data = Arc::new(first.to_vec());
         }
         self
     }
 
-    fn stride(&self) -> usize {
-        self.ty.element().bytes().unwrap_or(1) as usize
-    }
-
     pub fn is_splat(&self) -> bool {
-        self.data.len() == self.stride()
+        self.data.len() == stride(self.ty)
     }
 
     /// The low 64 bits of the element at a row-major position.
     pub fn bits(&self, position: usize) -> u64 {
-        let start = if self.is_splat() { 0 } else { position * self.stride() };
-        let bytes = self.data.iter().skip(start).take(self.stride().min(8));
+        let start = if self.is_splat() { 0 } else { position * stride(self.ty) };
+        let bytes = self.data.iter().skip(start).take(stride(self.ty).min(8));
         bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
     pub fn from_bits(ty: Type, values: impl IntoIterator<Item = u64>) -> Self {
-        let stride = ty.element().bytes().unwrap_or(1) as usize;
-        let bytes = |bits: u64| u128::from(bits).to_le_bytes().into_iter().take(stride);
+        let bytes = |bits: u64| u128::from(bits).to_le_bytes().into_iter().take(stride(ty));
         Self::new(ty, values.into_iter().flat_map(bytes).collect())
     }
 }

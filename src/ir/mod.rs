@@ -11,12 +11,14 @@ macro_rules! ensure {
 
 mod affine;
 mod attr;
+mod branches;
 mod builder;
 mod dialects;
 mod dominance;
 mod edit;
 mod effects;
 pub mod form;
+mod front_ends;
 pub mod loops;
 mod module;
 mod op;
@@ -32,10 +34,11 @@ mod verify;
 mod view;
 
 pub use affine::{AffineBinary, AffineExpr, AffineMap, AffineSet};
-pub use attr::{Attr, Attrs, Elements, Spelling};
+pub use attr::{Attr, Attrs, Elements, Spelling, stride};
+pub use branches::Edge;
 pub use builder::Builder;
 pub use dialects::*;
-pub use edit::{Edge, resolve};
+pub use edit::resolve;
 pub use module::Module;
 pub use op::{Block, Op, Region, SEGMENTS, Span, Value, ValueMap};
 pub use schedule::Schedule;

@@ -4,7 +4,7 @@ use super::attrs::{Name, Scalar};
 use super::cursor::{Cursor, Lists};
 use super::reader::Reader;
 use crate::Result;
-use crate::ir::{Attr, Elements, Spelling, Type};
+use crate::ir::{Attr, Elements, Spelling, Type, stride};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
@@ -202,10 +202,6 @@ impl<'a> Reader<'a> {
         }
         Ok(blobs)
     }
-}
-
-fn stride(ty: Type) -> usize {
-    ty.element().bytes().unwrap_or(1) as usize
 }
 
 fn from_le(bytes: &[u8]) -> u128 {

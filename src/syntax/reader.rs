@@ -9,6 +9,9 @@ use crate::ir::{Block, Builtin, Op, OpKind, Region, Type, Value};
 use crate::{Error, Result};
 use std::mem;
 
+const UNKNOWN_OP: &str = "is not a known op; others are read in generic form, \
+    as `mlir-opt --mlir-print-op-generic` prints them";
+
 pub struct Reader<'a> {
     cursor: Cursor<'a>,
     pub aliases: Aliases<'a>,
@@ -154,7 +157,7 @@ impl<'a> Reader<'a> {
         match kind.spec() {
             _ if generic => self.generic_op(&mut op)?,
             Some(spec) if !spec.forms.is_empty() => op = self.custom_op(&op, spec)?,
-            _ => return Err(op.error(advice_for_unknown(&name))),
+            _ => return Err(op.front_end_error().unwrap_or_else(|| op.error(UNKNOWN_OP))),
         }
         op.respell_newer_kind();
         if let Some(outer) = outer {
@@ -239,22 +242,4 @@ fn custom_kind(name: &str) -> OpKind {
     let prefixes = if name.contains('.') { &[][..] } else { &["func", "builtin"] };
     let mut kinds = prefixes.iter().map(|dialect| OpKind::named(&format!("{dialect}.{name}")));
     kinds.find(|kind| kind.spec().is_some()).unwrap_or_else(|| OpKind::named(name))
-}
-
-fn advice_for_unknown(name: &str) -> &'static str {
-    match name.split('.').next() {
-        Some("torch") => {
-            "must be lowered first: `iree-opt --torch-backend-to-linalg-on-tensors-backend-pipeline`, \
-             after `--torch-onnx-to-torch-backend-pipeline` for a model from ONNX"
-        }
-        Some("tosa") => {
-            "must be lowered first: `mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor`"
-        }
-        Some("stablehlo") => {
-            "must be lowered first: `stablehlo-opt --stablehlo-legalize-to-linalg`"
-        }
-        _ => {
-            "is not a known op; others are read in generic form, as `mlir-opt --mlir-print-op-generic` prints them"
-        }
-    }
 }

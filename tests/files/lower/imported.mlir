@@ -82,3 +82,24 @@ func.func @impossible(%t: tensor<4x8xi32>) -> tensor<8x4xi32> {
   %1 = tensor.cast %0 : tensor<?x?xi32> to tensor<8x4xi32>
   return %1 : tensor<8x4xi32>
 }
+
+// -----
+
+// ERROR: must be lowered first: `stablehlo-opt
+func.func @generic_front_end(%t: tensor<4xf32>) -> tensor<4xf32> {
+  %r = "stablehlo.add"(%t, %t) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}
+
+// -----
+
+// NO-RUN: it holds an unknown op.
+// HAS: "other.note"
+// HAS: vector.store
+// COUNT 1: memref.alloc(
+func.func @around_an_unknown_op(%t: tensor<64xf32>, %x: f32) -> tensor<64xf32> {
+  %a = arith.addf %t, %t : tensor<64xf32>
+  "other.note"(%x) : (f32) -> ()
+  %b = arith.mulf %a, %t : tensor<64xf32>
+  return %b : tensor<64xf32>
+}
