@@ -1,9 +1,10 @@
 //! Rewrites compound tensor ops as loop nests, fills, slices and reshapes with the same bits.
 
 use crate::ir::{
-    AffineBinary::{Add, Mul},
+    AffineBinary::{Add, FloorDiv, Mul},
     AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind, Linalg, Math,
-    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector, reassociation_attr,
+    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector, reassociation,
+    reassociation_attr,
 };
 
 pub fn decompose(function: &mut Op) {
@@ -59,6 +60,7 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
             filled(b, op.operands[0], &Mixed::sizes(ty, &op.operands[1..]))
         }
         OpKind::Tensor(Tensor::FromElements) => from_elements(b, op),
+        OpKind::Tensor(Tensor::ExpandShape) if op.operands.len() > 1 => with_inferred_sizes(b, op),
         OpKind::Tensor(Tensor::Gather) => gather(b, op),
         OpKind::Tensor(Tensor::Scatter) => scatter(b, op, op.operands[1], &[]),
         OpKind::Tensor(Tensor::Reshape) => reshape(b, op),
@@ -317,6 +319,25 @@ fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed])
     b.value(
         op.with("reassociation", reassociation_attr(groups)).with("static_output_shape", numbers),
     )
+}
+
+/// The only run-time size of a group follows from the size that the group splits, as in MLIR's
+/// lowering. The expansion then cannot leave its source, whatever size it states.
+fn with_inferred_sizes(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty) = (op.operands[0], op.results[0].ty());
+    let mut sizes = op.mixed("shape");
+    for (whole, group) in reassociation(op).iter().enumerate() {
+        let (known, unknown): (Vec<usize>, Vec<usize>) =
+            group.iter().partition(|&&dim| sizes[dim].as_static().is_some());
+        let others = known.iter().try_fold(1_i64, |n, &dim| n.checked_mul(sizes[dim].as_static()?));
+        if let (Some(others @ 1..), &[dim]) = (others, &unknown[..]) {
+            let whole = b.dim(source, whole);
+            let size = b.arithmetic(FloorDiv, whole, Mixed::Static(others));
+            sizes[dim] = Mixed::Dynamic(b.materialise(size));
+        }
+    }
+    let operands = [vec![source], Mixed::split(&sizes).1].concat();
+    b.value(Op { operands, results: vec![Value::new(ty)], ..op.clone() })
 }
 
 fn reshape(b: &mut Builder, op: &Op) -> Value {

@@ -22,19 +22,6 @@ pub(super) fn constant_bits(op: &Op) -> Option<u64> {
     Some(bits & (u64::MAX >> (64 - element.width()?)))
 }
 
-/// The only run-time size of a group follows from the size that the group splits, as in MLIR's
-/// lowering. The view then cannot leave its source, whatever size the op states.
-fn infer_size(sizes: &mut [Index], group: &[usize], whole: Index) {
-    let mut known = group.iter().filter_map(|&dim| sizes[dim].as_constant());
-    let others = known.try_fold(1_i64, i64::checked_mul).filter(|&others| others > 0);
-    let unknown = Vec::from_iter(group.iter().filter(|&&dim| sizes[dim].as_constant().is_none()));
-    if let (Some(others), &[&dim]) = (others, &unknown[..])
-        && Index::from(others).is_small()
-    {
-        sizes[dim] = whole.floor_div(others);
-    }
-}
-
 impl Encoder {
     pub(super) fn view_or_constant(&mut self, op: &Op) -> Option<()> {
         let &[result] = &op.results[..] else { return None };
@@ -69,10 +56,7 @@ impl Encoder {
             }
             OpKind::Tensor(Tensor::ExpandShape) => {
                 let (term, source) = self.sized(op.operands[0])?;
-                let (mut sizes, groups) = (self.mixed(&op.mixed("shape")), reassociation(op));
-                for (group, &whole) in groups.iter().zip(&source) {
-                    infer_size(&mut sizes, group, whole);
-                }
+                let (sizes, groups) = (self.mixed(&op.mixed("shape")), reassociation(op));
                 let split = Access::splitting(&sizes, &groups)?;
                 (may_be_inhabited(&sizes) && split.source.len() == Shape::of(&source).len())
                     .then_some(())?;

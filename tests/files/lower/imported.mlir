@@ -103,3 +103,15 @@ func.func @around_an_unknown_op(%t: tensor<64xf32>, %x: f32) -> tensor<64xf32> {
   %b = arith.mulf %a, %t : tensor<64xf32>
   return %b : tensor<64xf32>
 }
+
+// -----
+
+// The size that it states is not trusted where the source gives it.
+// SHAPES: 8x3
+// SCALARS: 4
+// NOT: (%arg1)
+// NATIVE
+func.func @inferred_size(%t: tensor<?x3xf32>, %n: index) -> tensor<2x?x3xf32> {
+  %r = tensor.expand_shape %t [[0, 1], [2]] output_shape [2, %n, 3] : tensor<?x3xf32> into tensor<2x?x3xf32>
+  return %r : tensor<2x?x3xf32>
+}
