@@ -40,11 +40,23 @@ enum Command {
     /// Run a function in the checking interpreter, or natively
     Run(run::Arguments),
     /// Say why each allocation and copy that is left is there
+    #[command(after_help = "Examples:
+  nestegg explain model.mlir --fast-math")]
     Explain(explain::Arguments),
     /// Look for an input on which two programs differ, or a program and its optimised forms
+    #[command(after_help = "Examples:
+  nestegg check model.mlir
+  nestegg check before.mlir after.mlir --native
+  nestegg check --generate 100 --with 'mlir-opt --canonicalize'")]
     Check(check::Arguments),
     /// List, print and test rules
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  nestegg rules list
+  nestegg rules print fusion
+  nestegg rules check mine.egg --on model.mlir"
+    )]
     Rules(rules::Command),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Arguments),
@@ -77,4 +89,22 @@ fn with_two_dashes(argument: OsString) -> OsString {
     // A name of one word could be a short flag with its value: `-output` is `-o utput`.
     let is_long = name.contains('-') && names.any(|known| known == name);
     if is_long { format!("--{flag}").into() } else { argument }
+}
+
+#[test]
+fn every_command_has_examples_that_parse() {
+    let top = Command::command();
+    for command in top.get_subcommands().chain([&top]) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let calls = help
+            .lines()
+            .filter(|line| line.starts_with("  "))
+            .flat_map(|line| line.split(['|', '>']));
+        let calls: Vec<_> =
+            calls.filter_map(shlex::split).filter(|call| call[0] == "nestegg").collect();
+        assert!(!calls.is_empty(), "{} has no example", command.get_name());
+        for call in calls {
+            Command::try_parse_from(&call).unwrap_or_else(|error| panic!("{call:?}: {error}"));
+        }
+    }
 }
