@@ -36,7 +36,9 @@ mod native;
 mod options;
 mod passes;
 mod pipeline;
+mod report;
 mod rules;
+mod search;
 mod stages;
 mod study;
 mod syntax;
@@ -50,12 +52,15 @@ pub use ir::Module;
 pub use native::Executable;
 pub use options::{Objective, Options, Stage};
 pub use pipeline::Optimised;
+pub use report::{Candidate, Control, Report};
 pub use rules::{Limits, Rule, RuleFile, Stop};
+pub use search::{MeasureOptions, Schedule, SearchOptions};
 
 /// What this crate's own command and tests need. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
+    pub use crate::native::Library;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::pipeline::bufferized;
     pub use crate::rules::plain::plain_rules;

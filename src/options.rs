@@ -1,6 +1,6 @@
 //! What a caller can ask of the optimiser.
 
-use crate::{BufferizableOp, Limits, RuleFile, Target};
+use crate::{BufferizableOp, Limits, RuleFile, Schedule, Target};
 use std::sync::Arc;
 
 /// What extraction minimises.
@@ -58,6 +58,8 @@ pub struct Options {
     pub pipeline: Option<u16>,
     /// Distorts every price by this seed, so that tests reach choices that are legal but not best.
     pub scramble: Option<u64>,
+    /// Set by `follow`.
+    pub(crate) schedule: Option<Schedule>,
 }
 
 impl Default for Options {
@@ -78,6 +80,7 @@ impl Default for Options {
             unroll: None,
             pipeline: None,
             scramble: None,
+            schedule: None,
         }
     }
 }

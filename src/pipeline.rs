@@ -8,7 +8,7 @@ use crate::ir::{Attr, Builtin, Func, Op};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
-use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower};
+use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower, search};
 use egglog::EGraph;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
@@ -70,6 +70,9 @@ impl Module {
         options: &Options,
         stage: Stage,
     ) -> Result<Self> {
+        if options.schedule.is_some() {
+            return search::replay(self, rules, options, stage);
+        }
         let mut module = self.prepared(options)?;
         run(&mut module.root, rules, options, stage).map_err(|error| self.locate(error))?;
         Ok(module)
@@ -77,7 +80,11 @@ impl Module {
 
     /// The terms that `optimise` chooses, as s-expressions.
     pub fn chosen_terms(&self, options: &Options) -> Result<Optimised<String>> {
-        let (rules, mut root) = (Rules::load(options)?, self.prepared(options)?.root);
+        let rules = Rules::load(options)?;
+        if options.schedule.is_some() {
+            return Ok(Optimised::new(search::replayed_terms(self, &rules, options)?, &rules));
+        }
+        let mut root = self.prepared(options)?.root;
         let texts = each_function(&mut root, |function| {
             let name =
                 function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();
@@ -170,15 +177,28 @@ pub struct Saturated {
 
 impl Saturated {
     pub fn of(function: &mut Op, rules: &Rules) -> Result<Option<Self>> {
+        Self::seeded(function, rules, |_, _| Ok(()))
+    }
+
+    /// `seed` may add facts before the rules run.
+    pub fn seeded(
+        function: &mut Op,
+        rules: &Rules,
+        seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
+    ) -> Result<Option<Self>> {
         lower::decompose_for_terms(function);
         let Some(source) = lang::encode(function) else { return Ok(None) };
         let users = source.users();
-        Ok(Some(Self { graph: graph::read(&saturate(&source, &users, rules)?)?, source, users }))
+        Ok(Some(Self {
+            graph: graph::read(&saturate(&source, &users, rules, seed)?)?,
+            source,
+            users,
+        }))
     }
 
     /// The same function under other rules, with all its facts.
     pub fn again(&self, rules: &Rules) -> Result<EGraph> {
-        saturate(&self.source, &self.users, rules)
+        saturate(&self.source, &self.users, rules, |_, _| Ok(()))
     }
 
     pub fn decode(&self, program: &Program) -> Op {
@@ -197,10 +217,16 @@ impl Saturated {
     }
 }
 
-fn saturate(source: &Source, users: &[Option<Vec<Position>>], rules: &Rules) -> Result<EGraph> {
+fn saturate(
+    source: &Source,
+    users: &[Option<Vec<Position>>],
+    rules: &Rules,
+    seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
+) -> Result<EGraph> {
     let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
     let mut egraph = rules.graph();
     graph::insert(&mut egraph, source, &needed)?;
+    seed(source, &mut egraph)?;
     rules.saturate(&mut egraph).map(|()| egraph)
 }
 

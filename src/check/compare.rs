@@ -108,7 +108,7 @@ pub fn bytes_of(array: &Array) -> u64 {
     array.cells.len() as u64 * array.element.bytes().unwrap_or(0)
 }
 
-fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Result<(), String> {
+pub fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Result<(), String> {
     if want.shape != got.shape {
         return Err(format!("has sizes {:?}, not {:?}", got.shape, want.shape));
     }

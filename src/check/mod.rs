@@ -18,7 +18,7 @@ mod witnesses;
 
 pub use bench::{Bench, Trial, Witnesses, trials};
 pub use checker::{Call, Checker, Counterexample, Verdict};
-pub use compare::{Case, Tolerance, bytes_of};
+pub use compare::{Case, Tolerance, bytes_of, compare as compare_arrays};
 pub use folders::programs_in;
 pub use generate::{Campaign, Findings, Tool};
 pub use inputs::{Pins, cases};

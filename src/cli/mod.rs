@@ -1,5 +1,6 @@
 //! Arguments and printing: one file a command.
 
+mod build;
 mod check;
 mod completions;
 mod expectations;
@@ -12,6 +13,9 @@ mod opt;
 mod report;
 mod rules;
 mod run;
+mod search;
+mod suggest;
+mod target;
 mod tuning;
 
 use clap::{CommandFactory, Parser};
@@ -35,6 +39,14 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Command {
     /// Optimise a program and print it lowered
     Opt(opt::Arguments),
+    /// List the cheapest programs that really differ, measure them, and save the best
+    Search(search::Arguments),
+    /// Say which comparisons a report makes worth running next
+    Suggest(suggest::Arguments),
+    /// Make a shared library and a C header, with MLIR 22 and clang
+    Build(build::Arguments),
+    /// Print a machine's description as a file to edit, or measure this one
+    Target(target::Arguments),
     /// Read and verify a program, and print it back
     Fmt(fmt::Arguments),
     /// Run a function in the checking interpreter, or natively
@@ -65,6 +77,10 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Search(arguments) => search::run(&arguments),
+        Command::Suggest(arguments) => suggest::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+        Command::Target(arguments) => target::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

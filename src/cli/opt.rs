@@ -2,8 +2,9 @@
 
 use super::Result;
 use super::filter::{Filter, Printed};
+use super::search::Reports;
 use super::tuning::{Tuning, warn_of};
-use nestegg::{Module, Options, Stage};
+use nestegg::{Module, Options, SearchOptions, Stage};
 use std::process::ExitCode;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -19,6 +20,7 @@ enum Emit {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("paths", |report| report.conflicts_with("split_input_file")))]
 #[command(after_help = "Examples:
   nestegg opt model.mlir --fast-math -o fast.mlir
   nestegg opt model.mlir --emit tensor --target avx512 --threads 8
@@ -31,8 +33,10 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value = "cf")]
     emit: Emit,
     /// Run these passes instead, written as for mlir-opt
-    #[arg(long, value_name = "PIPELINE", conflicts_with_all = ["emit", "out_params"])]
+    #[arg(long, value_name = "PIPELINE", conflicts_with_all = ["emit", "out_params", "schedule", "paths"])]
     pass_pipeline: Option<String>,
+    #[command(flatten)]
+    reports: Reports,
     #[command(flatten)]
     tuning: Tuning,
 }
@@ -49,6 +53,13 @@ fn optimise(mut module: Module, options: &Options, arguments: &Arguments) -> Res
     if let Some(pipeline) = &arguments.pass_pipeline {
         module.run_passes(pipeline, options)?;
         return Ok(arguments.filter.printed(module));
+    }
+    if !arguments.reports.paths.is_empty() {
+        let mut only = SearchOptions::default();
+        only.top = 1;
+        let mut report = module.search(options, &only)?.program;
+        report.flags = Tuning::as_given();
+        arguments.reports.write(&report)?;
     }
     let stage = match arguments.emit {
         Emit::Tensor => Stage::Tensor,

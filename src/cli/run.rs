@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     outcome.leak.map_or(Ok(ExitCode::SUCCESS), |leak| Err(leak.into()))
 }
 
-fn read(function: Function, position: usize, input: &Path) -> Result<Array> {
+pub fn read(function: Function, position: usize, input: &Path) -> Result<Array> {
     let name = input.display();
     if input.extension().is_none_or(|extension| extension != "npy") && !input.exists() {
         return Ok(function.literal(position, &name.to_string())?);

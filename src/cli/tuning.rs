@@ -3,7 +3,9 @@
 use super::Result;
 use super::files::Source;
 use super::messages::warning;
-use nestegg::{Limits, Objective, Optimised, Options, RuleFile, Stop, Target};
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory};
+use nestegg::{Limits, Objective, Optimised, Options, RuleFile, Schedule, Stop, Target};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,9 +18,12 @@ pub struct Tuning {
     /// Threads of the generated code [default: the target's cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
     threads: Option<u32>,
-    /// host, avx2, avx512, neon, or a target file
-    #[arg(long, value_name = "NAME|FILE", default_value = "host")]
-    target: String,
+    /// host, avx2, avx512, neon, or a target file [default: the schedule's, or host]
+    #[arg(long, value_name = "NAME|FILE")]
+    target: Option<String>,
+    /// Obey a schedule that `search` saved, or that of a report
+    #[arg(long, value_name = "FILE.json")]
+    schedule: Option<PathBuf>,
     /// What to minimise
     #[arg(long, value_enum, default_value_t)]
     objective: Objective,
@@ -64,8 +69,6 @@ impl Tuning {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.fast_math = self.fast_math;
-        options.threads = self.threads;
-        options.target = target(&self.target)?;
         options.objective = self.objective;
         options.max_stack = self.max_stack;
         options.out_params = self.out_params;
@@ -82,11 +85,42 @@ impl Tuning {
             let Source { name, text } = Source::read(path)?;
             options.rule_files.push(RuleFile::new(name, text));
         }
+        if let Some(path) = &self.schedule {
+            let Source { name, text } = Source::read(path)?;
+            options.follow(Schedule::from_json(&text).map_err(|error| format!("{name}: {error}"))?);
+        }
+        options.threads = self.threads.or(options.threads);
+        options.target = self.target.as_deref().map_or(Ok(options.target), target)?;
         Ok(options)
+    }
+
+    /// The flags on the command line, but for those that a schedule states.
+    pub fn as_given() -> Vec<String> {
+        let (all, own) = (
+            super::Command::command()
+                .get_matches_from(std::env::args_os().map(super::with_two_dashes)),
+            Self::augment_args(clap::Command::new("")),
+        );
+        let mut flags = vec![];
+        for (flag, given) in own.get_arguments().zip(std::iter::repeat(all.subcommand())) {
+            let (id, name) = (flag.get_id().as_str(), flag.get_long().unwrap_or_default());
+            let given =
+                given.filter(|(_, given)| given.value_source(id) == Some(ValueSource::CommandLine));
+            let values = given
+                .and_then(|(_, given)| given.get_raw(id))
+                .filter(|_| !["schedule", "target", "threads"].contains(&name));
+            flags.extend(values.into_iter().flatten().map(|value| {
+                match flag.get_action().takes_values() {
+                    true => format!("--{name}={}", value.display()),
+                    false => format!("--{name}"),
+                }
+            }));
+        }
+        flags
     }
 }
 
-fn target(name_or_file: &str) -> Result<Target> {
+pub fn target(name_or_file: &str) -> Result<Target> {
     if let Some(target) = Target::named(name_or_file) {
         return Ok(target);
     }

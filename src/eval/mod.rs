@@ -141,7 +141,7 @@ impl<'m> Function<'m> {
         }
     }
 
-    fn is_read_only(&self, position: usize) -> bool {
+    pub(crate) fn is_read_only(&self, position: usize) -> bool {
         let attrs =
             self.op.attr("arg_attrs").and_then(Attr::as_array).and_then(|all| all.get(position));
         matches!(attrs, Some(Attr::Dict(attrs)) if attrs.get("bufferization.writable") == Some(&Attr::bool(false)))

@@ -11,7 +11,7 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Target {
-    version: u32,
+    pub(crate) version: u32,
     pub(crate) cores: u32,
     pub(crate) vector_bytes: u32,
     pub(crate) vector_registers: u32,
@@ -23,6 +23,13 @@ pub struct Target {
     pub(crate) bytes_per_cycle: [f64; 3],
     /// Starting and joining the threads of one parallel loop.
     pub(crate) fork_cycles: f64,
+    /// It only turns predicted cycles into seconds.
+    #[serde(default = "usual_gigahertz")]
+    pub(crate) gigahertz: f64,
+}
+
+fn usual_gigahertz() -> f64 {
+    3.0
 }
 
 impl Target {
@@ -37,6 +44,7 @@ impl Target {
             cache_bytes: cache_kib.map(|kib| kib << 10),
             bytes_per_cycle: [32.0, 14.0, 5.0],
             fork_cycles: 4000.0,
+            gigahertz: usual_gigahertz(),
         }
     }
 
@@ -104,29 +112,43 @@ impl Target {
     pub fn from_json(text: &str) -> Result<Self> {
         let target: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Error::new(error.to_string()))?;
+        target.check().map(|()| target)
+    }
+
+    /// The text of a target file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+
+    pub(crate) fn seconds(&self, cycles: f64) -> f64 {
+        cycles / self.gigahertz / 1e9
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
         let positive = |number: &f64| number.is_finite() && *number > 0.0;
         let checks = [
-            (target.version == VERSION, "`version` must be 1"),
-            ((1..=4096).contains(&target.cores), "`cores` must be from 1 to 4096"),
+            (self.version == VERSION, "`version` must be 1"),
+            ((1..=4096).contains(&self.cores), "`cores` must be from 1 to 4096"),
             (
-                target.vector_bytes.is_power_of_two() && target.vector_bytes <= 256,
+                self.vector_bytes.is_power_of_two() && self.vector_bytes <= 256,
                 "`vector_bytes` must be a power of two, at most 256",
             ),
             (
-                (4..=128).contains(&target.vector_registers),
+                (4..=128).contains(&self.vector_registers),
                 "`vector_registers` must be from 4 to 128",
             ),
-            ((1..=4096).contains(&target.cache_line), "`cache_line` must be from 1 to 4096"),
+            ((1..=4096).contains(&self.cache_line), "`cache_line` must be from 1 to 4096"),
             (
-                target.cache_bytes.iter().all(|bytes| (1..1 << 40).contains(bytes)),
+                self.cache_bytes.iter().all(|bytes| (1..1 << 40).contains(bytes)),
                 "`cache_bytes` must be positive and under 2^40",
             ),
-            (target.bytes_per_cycle.iter().all(positive), "`bytes_per_cycle` must be positive"),
-            (target.fork_cycles >= 0.0, "`fork_cycles` must not be negative"),
+            (self.bytes_per_cycle.iter().all(positive), "`bytes_per_cycle` must be positive"),
+            (positive(&self.gigahertz), "`gigahertz` must be positive"),
+            (self.fork_cycles >= 0.0, "`fork_cycles` must not be negative"),
         ];
         match checks.iter().find(|(holds, _)| !holds) {
             Some((_, message)) => Err(Error::new(*message)),
-            None => Ok(target),
+            None => Ok(()),
         }
     }
 

@@ -17,7 +17,7 @@ mod weights;
 mod writes;
 
 pub use access::{Access, Row, Shape};
-pub use decode::decode;
+pub use decode::{decode, decode_region};
 pub use encode::encode;
 pub use index::{Atom, Index};
 pub use node::{Head, Node};

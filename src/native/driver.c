@@ -1,47 +1,30 @@
-// Calls `nestegg_entry` once on the arrays in one file, and writes what it did to another.
+// Follows runtime.c. Usage: program IN OUT FILL NANOSECONDS ALARM
+// Calls the entry point on the arrays in one file, and writes what it did to another; or, given some
+// nanoseconds, calls it for that long and writes the median time. New buffers hold the byte FILL, unless it is -1.
 // Every argument and result is a memref. ARGUMENTS lists `a[0], a[1], ...`, after `r` if there are results.
 // All numbers in the files are 64-bit. An array is its element's bytes, its rank, its sizes and its data.
 #include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
-typedef struct { char *allocated, *data; int64_t offset, sizes_then_strides[]; } Descriptor;
-typedef struct { int64_t rank; Descriptor *descriptor; } Unranked;
-
+enum { MOST_CALLS = 20000 };
 static _Atomic int64_t bytes_allocated, live_buffers;
+static int64_t fill, repeat_for;
 
-static void *checked(void *pointer) {
-  if (!pointer) perror("nestegg"), exit(1);
-  return pointer;
-}
+// Timings must not depend on where a buffer happens to lie. Other runs must not rely on it.
+static void *allocate(int64_t bytes) { return repeat_for ? aligned(bytes) : checked(malloc(bytes + 1)); }
 
 void *_mlir_memref_to_llvm_alloc(int64_t bytes) {
   bytes_allocated += bytes, live_buffers++;
-  return checked(malloc(bytes + 1));
+  return fill < 0 ? allocate(bytes) : memset(allocate(bytes), fill, bytes);
 }
 
 void _mlir_memref_to_llvm_free(void *pointer) {
   live_buffers--;
   free(pointer);
-}
-
-static void copy(int64_t width, int64_t rank, const int64_t *sizes, const char *from,
-                 const int64_t *from_strides, char *to, const int64_t *to_strides) {
-  if (rank == 0) memmove(to, from, width);
-  for (int64_t i = 0; rank > 0 && i < sizes[0]; i++)
-    copy(width, rank - 1, sizes + 1, from + i * from_strides[0] * width, from_strides + 1,
-         to + i * to_strides[0] * width, to_strides + 1);
-}
-
-// What MLIR calls for a copy that is not contiguous.
-void memrefCopy(int64_t width, Unranked *source, Unranked *target) {
-  Descriptor *from = source->descriptor, *to = target->descriptor;
-  int64_t rank = source->rank;
-  copy(width, rank, from->sizes_then_strides, from->data + from->offset * width, from->sizes_then_strides + rank,
-       to->data + to->offset * width, to->sizes_then_strides + rank);
 }
 
 static Descriptor *dense(int64_t width, int64_t rank, const int64_t *sizes, int64_t *bytes) {
@@ -50,7 +33,7 @@ static Descriptor *dense(int64_t width, int64_t rank, const int64_t *sizes, int6
   for (int64_t dim = rank; dim-- > 0; count *= sizes[dim])
     array->sizes_then_strides[dim] = sizes[dim], array->sizes_then_strides[rank + dim] = count;
   *bytes = count * width;
-  array->allocated = array->data = checked(malloc(*bytes + 1));
+  array->allocated = array->data = allocate(*bytes);
   return array;
 }
 
@@ -74,29 +57,62 @@ static int64_t nanoseconds(void) {
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-void _mlir_ciface_nestegg_entry(PARAMETERS);
+static int ascending(const void *a, const void *b) {
+  int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+  return (x > y) - (x < y);
+}
+
+void _mlir_ciface_nestegg_entry0(PARAMETERS);
 
 int main(int argc, char **argv) {
   FILE *in = checked(fopen(argv[1], "rb")), *out = checked(fopen(argv[2], "wb"));
-  int64_t arguments = next(in), widths[arguments + 1], ranks[arguments + 1];
+  fill = atoll(argv[3]), repeat_for = atoll(argv[4]);
+  alarm(atoi(argv[5]));
+#ifdef __GLIBC__
+  // Freed memory stays mapped, so that page faults are not timed.
+  if (repeat_for) mallopt(M_MMAP_MAX, 0), mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+#endif
+  int64_t arguments = next(in), widths[arguments + 1], ranks[arguments + 1], bytes[arguments + 1];
   Descriptor *a[arguments + 1];
+  char *saved[arguments + 1];
   for (int64_t i = 0; i < arguments; i++) {
     widths[i] = next(in), ranks[i] = next(in);
-    int64_t sizes[ranks[i] + 1], bytes;
+    int64_t sizes[ranks[i] + 1];
     for (int64_t dim = 0; dim < ranks[i]; dim++) sizes[dim] = next(in);
-    a[i] = dense(widths[i], ranks[i], sizes, &bytes);
-    if (fread(a[i]->data, 1, bytes, in) != (size_t)bytes) return 1;
+    a[i] = dense(widths[i], ranks[i], sizes, &bytes[i]);
+    if (fread(a[i]->data, 1, bytes[i], in) != (size_t)bytes[i]) return 1;
+    if (repeat_for) saved[i] = memcpy(allocate(bytes[i]), a[i]->data, bytes[i]);
   }
   int64_t results = next(in), *r = checked(calloc(next(in) + 1, sizeof(int64_t)));
-  int64_t start = nanoseconds();
-  _mlir_ciface_nestegg_entry(ARGUMENTS);
-  int64_t counts[] = {nanoseconds() - start, bytes_allocated, live_buffers};
-  fwrite(counts, sizeof counts, 1, out);
-  for (int64_t i = 0; i < results; i++) {
-    int64_t width = next(in), rank = next(in);
-    save(out, width, rank, (Descriptor *)r);
-    r += 3 + 2 * rank;
+  struct { int64_t width, rank, is_owned; Descriptor *array; } result[results + 1];
+  for (int64_t i = 0, at = 0; i < results; at += 3 + 2 * result[i++].rank) {
+    result[i].width = next(in), result[i].rank = next(in), result[i].is_owned = next(in);
+    result[i].array = (Descriptor *)(r + at);
   }
-  for (int64_t i = 0; i < arguments; i++) save(out, widths[i], ranks[i], a[i]);
+  int64_t start = nanoseconds();
+  _mlir_ciface_nestegg_entry0(ARGUMENTS);
+  int64_t counts[] = {nanoseconds() - start, bytes_allocated, live_buffers};
+  if (repeat_for) {
+    static int64_t times[MOST_CALLS];
+    int64_t calls = 0;
+    // Only an argument that the first call changed is restored, since that disturbs the caches.
+    for (int64_t i = 0; i < arguments; i++)
+      if (!memcmp(saved[i], a[i]->data, bytes[i])) saved[i] = NULL;
+    for (int64_t first = nanoseconds(); calls == 0 || (calls < MOST_CALLS && nanoseconds() - first < repeat_for);) {
+      for (int64_t i = 0; i < results; i++)
+        if (result[i].is_owned) free(result[i].array->allocated);
+      for (int64_t i = 0; i < arguments; i++)
+        if (saved[i]) memcpy(a[i]->data, saved[i], bytes[i]);
+      start = nanoseconds();
+      _mlir_ciface_nestegg_entry0(ARGUMENTS);
+      times[calls++] = nanoseconds() - start;
+    }
+    qsort(times, calls, sizeof *times, ascending);
+    fwrite(&times[(calls - 1) / 2], sizeof *times, 1, out);
+  } else {
+    fwrite(counts, sizeof counts, 1, out);
+    for (int64_t i = 0; i < results; i++) save(out, result[i].width, result[i].rank, result[i].array);
+    for (int64_t i = 0; i < arguments; i++) save(out, widths[i], ranks[i], a[i]);
+  }
   return ferror(out) || fclose(out);
 }

@@ -1,14 +1,22 @@
 //! Compiles a lowered function with MLIR's conversions and clang, and runs it in a child process.
 
+mod calibrate;
+mod entries;
+mod library;
+mod samples;
 pub mod tools;
 
+pub use calibrate::cpu_name;
+pub use library::Library;
+
 use crate::eval::Number;
-use crate::ir::{Attr, Builder, Func, MemRef, Op, OpKind, Type, TypeKind, Value};
+use crate::ir::{Op, Type, TypeKind};
 use crate::{Array, Error, Function, Outcome, Result};
+use entries::with_entries;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 /// Conversions only: every optimisation before clang's is nestegg's own.
 const TO_LLVM: &str = "--pass-pipeline=builtin.module(convert-vector-to-scf{full-unroll},\
@@ -17,6 +25,26 @@ const TO_LLVM: &str = "--pass-pipeline=builtin.module(convert-vector-to-scf{full
     finalize-memref-to-llvm{use-generic-functions},convert-arith-to-llvm,convert-index-to-llvm,\
     convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,convert-openmp-to-llvm,\
     reconcile-unrealized-casts)";
+
+const HOST_FLAGS: &[&str] = match cfg!(target_arch = "x86_64") {
+    true => &["-march=native", "-mprefer-vector-width=512"],
+    false => &["-mcpu=native"],
+};
+
+/// Inputs in a file, ready for any number of calls.
+pub struct Request(NamedTempFile);
+
+#[derive(Clone, Copy, Default)]
+pub struct Call {
+    /// The byte that new buffers hold.
+    pub fill: Option<u8>,
+    /// Calls again and again, and gives only the median time.
+    pub repeat_for: Option<Duration>,
+    /// When the program counts as hanging.
+    pub limit: Option<Duration>,
+    /// When to give up without a verdict.
+    pub deadline: Option<Instant>,
+}
 
 /// A function compiled for this machine.
 #[derive(Debug)]
@@ -29,9 +57,38 @@ fn failed(error: io::Error) -> Error {
     Error::new(format!("cannot use the temporary folder: {error}"))
 }
 
+impl Request {
+    pub fn new(function: Function, inputs: &[Array]) -> Result<Self> {
+        let file = NamedTempFile::new().map_err(failed)?;
+        fs::write(&file, encode(&function.accept(inputs)?, function.result_types()))
+            .map_err(failed)?;
+        Ok(Self(file))
+    }
+}
+
+/// A new folder with the module in `program.ll`.
+fn to_llvm(module: &Op, deadline: Option<Instant>) -> Result<TempDir> {
+    let folder = tempfile::tempdir().map_err(failed)?;
+    fs::write(folder.path().join("cf.mlir"), module.to_string()).map_err(failed)?;
+    let run = |tool: &str, args: &[&str]| {
+        tools::run_until(tools::find(tool)?.current_dir(&folder).args(args), deadline)
+    };
+    run("mlir-opt", &["cf.mlir", TO_LLVM, "-o", "llvm.mlir"])?;
+    run("mlir-translate", &["llvm.mlir", "--mlir-to-llvmir", "-o", "program.ll"])?;
+    Ok(folder)
+}
+
 impl<'m> Executable<'m> {
     /// `lowered` is `original` after the optimiser's last stage.
     pub fn compile(original: Function<'m>, lowered: Function) -> Result<Self> {
+        Self::compile_until(original, lowered, None)
+    }
+
+    pub(crate) fn compile_until(
+        original: Function<'m>,
+        lowered: Function,
+        deadline: Option<Instant>,
+    ) -> Result<Self> {
         let (arguments, results) = (original.argument_types(), original.result_types());
         let passable = |ty: &&Type| {
             let ranked = matches!(ty.kind(), TypeKind::Tensor { .. } | TypeKind::MemRef { .. });
@@ -41,15 +98,9 @@ impl<'m> Executable<'m> {
             return Err(original
                 .refuse(format!("a value of type {ty} cannot be passed to or from native code")));
         }
-        let folder = tempfile::tempdir().map_err(failed)?;
-        let path = |name: &str| folder.path().join(name);
-        fs::write(path("cf.mlir"), with_entry(lowered).to_string()).map_err(failed)?;
-        fs::write(path("driver.c"), include_str!("driver.c")).map_err(failed)?;
-        let run = |tool: &str, args: &[&str]| {
-            tools::run(tools::find(tool)?.current_dir(&folder).args(args))
-        };
-        run("mlir-opt", &["cf.mlir", TO_LLVM, "-o", "llvm.mlir"])?;
-        run("mlir-translate", &["llvm.mlir", "--mlir-to-llvmir", "-o", "program.ll"])?;
+        let folder = to_llvm(&with_entries(lowered.parent, &[lowered]), deadline)?;
+        let driver = [include_str!("runtime.c"), include_str!("driver.c")].concat();
+        fs::write(folder.path().join("driver.c"), driver).map_err(failed)?;
         let passed = (0..arguments.len()).map(|position| format!("a[{position}]"));
         let passed: Vec<String> =
             results.first().map(|_| "r".into()).into_iter().chain(passed).collect();
@@ -57,36 +108,46 @@ impl<'m> Executable<'m> {
             format!("-DARGUMENTS={}", passed.join(",")),
             format!("-DPARAMETERS={}", vec!["void*"; passed.len()].join(",")),
         ];
-        let tuning = match cfg!(target_arch = "x86_64") {
-            true => ["-march=native", "-mprefer-vector-width=512"].as_slice(),
-            false => &["-mcpu=native"],
-        };
-        let common = [
-            "-O3",
-            "-w",
-            "-fopenmp",
-            &macros[0],
-            &macros[1],
-            "driver.c",
-            "program.ll",
-            "-lm",
-            "-o",
-            "program",
-        ];
-        run("clang", &[tuning, &common].concat())?;
+        let flags = ["-O3", "-w", "-fopenmp", "driver.c", "program.ll", "-lm", "-o", "program"];
+        let mut clang = tools::find("clang")?;
+        tools::run_until(
+            clang.current_dir(&folder).args(HOST_FLAGS).args(macros).args(flags),
+            deadline,
+        )?;
         Ok(Self { original, folder })
     }
 
     /// Calls the function once, and times the call. Nothing is checked but leaks.
     pub fn run(&self, inputs: &[Array]) -> Result<(Outcome, Duration)> {
-        let (inputs, results) = (self.original.accept(inputs)?, self.original.result_types());
-        let scratch = tempfile::tempdir().map_err(failed)?;
-        let [request, reply] = ["in", "out"].map(|name| scratch.path().join(name));
-        fs::write(&request, encode(&inputs, results)).map_err(failed)?;
-        tools::run(Command::new(self.folder.path().join("program")).args([&request, &reply]))?;
-        let reply = fs::read(reply).map_err(failed)?;
-        self.decode(&mut &reply[..])
-            .ok_or_else(|| Error::new("the compiled program ended before its results"))
+        self.call(&Request::new(self.original, inputs)?, Call::default())
+    }
+
+    pub(crate) fn call(&self, request: &Request, call: Call) -> Result<(Outcome, Duration)> {
+        let reply = NamedTempFile::new().map_err(failed)?;
+        let mut program = Command::new(self.folder.path().join("program"));
+        program.args([request.0.path(), reply.path()]).args([
+            call.fill.map_or(-1, i32::from).to_string(),
+            call.repeat_for.map_or(0, |time| time.as_nanos()).to_string(),
+            // It ends itself in case this process is killed.
+            call.limit.map_or(0, |limit| limit.as_secs().min(1 << 30) + 2).to_string(),
+        ]);
+        if call.repeat_for.is_some() && std::env::var_os("OMP_PROC_BIND").is_none() {
+            program.env("OMP_PROC_BIND", "true");
+        }
+        let hung = call.limit.and_then(|limit| Instant::now().checked_add(limit));
+        let end = hung.into_iter().chain(call.deadline).min();
+        tools::run_until(&mut program, end).map_err(|error| match call.limit {
+            Some(limit) if error.undecided && end == hung => {
+                Error::new(format!("hung: no result after {limit:.1?}"))
+            }
+            _ => error,
+        })?;
+        let reply = &mut &fs::read(reply.path()).map_err(failed)?[..];
+        let decoded = match call.repeat_for {
+            Some(_) => take(reply, 8).map(|time| (Outcome::default(), Duration::from_nanos(time))),
+            None => self.decode(reply),
+        };
+        decoded.ok_or_else(|| Error::new("the compiled program ended before its results"))
     }
 
     fn decode(&self, reply: &mut &[u8]) -> Option<(Outcome, Duration)> {
@@ -125,7 +186,7 @@ fn take(bytes: &mut &[u8], width: usize) -> Option<u64> {
 }
 
 /// What `driver.c` reads.
-fn encode(inputs: &[Array], results: &[Type]) -> Vec<u8> {
+pub fn encode(inputs: &[Array], results: &[Type]) -> Vec<u8> {
     let mut bytes = vec![];
     let mut put = |number: u64, width: usize| bytes.extend(&number.to_le_bytes()[..width]);
     put(inputs.len() as u64, 8);
@@ -136,69 +197,8 @@ fn encode(inputs: &[Array], results: &[Type]) -> Vec<u8> {
         cells.iter().for_each(|cell| put(cell.unwrap_or(0), width(*element)));
     }
     let words = results.iter().map(|ty| 3 + 2 * ty.rank()).sum();
-    let described = results.iter().flat_map(|ty| [width(*ty), ty.rank()]);
+    let described =
+        results.iter().flat_map(|ty| [width(*ty), ty.rank(), usize::from(!ty.is_memref())]);
     [results.len(), words].into_iter().chain(described).for_each(|number| put(number as u64, 8));
     bytes
-}
-
-/// The function's module, with an entry point that passes everything in memrefs.
-fn with_entry(function: Function) -> Op {
-    let mut module = function.parent.clone();
-    let ops = &mut module.body_mut().ops;
-    // Importers leave an unused global that no conversion takes.
-    ops.retain(|op| op.kind != OpKind::named("ml_program.global"));
-    // The program's names must not meet those of the driver or the C library.
-    let defined = ops.iter().filter(|op| op.is(Func::Func) && op.blocks().next().is_some());
-    let defined: Vec<String> =
-        defined.filter_map(|op| Some(op.attr("sym_name")?.as_str()?.into())).collect();
-    let rename = |name: &mut String| {
-        if defined.contains(name) {
-            name.insert_str(0, "program.");
-        }
-    };
-    let types = function.argument_types();
-    let boxed: Vec<Type> = types.iter().map(|ty| Type::memref(ty.shape(), ty.element())).collect();
-    let body = Builder::default().block(&boxed, Func::Return, |builder, args| {
-        let unbox = |(arg, ty): (&Value, Type)| {
-            builder.value(Op::new(
-                if ty.is_memref() { MemRef::Cast } else { MemRef::Load },
-                &[*arg],
-                &[ty],
-            ))
-        };
-        let args: Vec<Value> = args.iter().zip(types).map(unbox).collect();
-        let call = Op::new(Func::Call, &args, function.result_types());
-        let results = builder.push(call.with("callee", Attr::Symbol(vec![function.name().into()])));
-        let rebox = |result: Value| {
-            if result.ty().is_memref() {
-                return result;
-            }
-            let cell = builder.value(Op::segmented(
-                MemRef::Alloc,
-                &[&[], &[]],
-                &[Type::memref(&[], result.ty())],
-            ));
-            builder.push(Op::new(MemRef::Store, &[result, cell], &[]));
-            cell
-        };
-        results.into_iter().map(rebox).collect()
-    });
-    let results = body.yielded().iter().map(|value| value.ty()).collect();
-    let signature = Attr::Type(TypeKind::Function { inputs: boxed, results }.into());
-    ops.push(Op::new(Func::Func, &[], &[]).with("function_type", signature).with_region(body));
-    module.walk_mut(&mut |op| {
-        let is_function = op.is(Func::Func);
-        for (key, attr) in &mut op.properties {
-            match attr {
-                Attr::Symbol(path) => path.iter_mut().for_each(rename),
-                Attr::String(name) if is_function && key == "sym_name" => rename(name),
-                _ => {}
-            }
-        }
-    });
-    if let Some(entry) = module.body_mut().ops.last_mut() {
-        entry.properties.insert("sym_name".into(), Attr::String("nestegg_entry".into()));
-        entry.attributes.insert("llvm.emit_c_interface".into(), Attr::Unit);
-    }
-    module
 }

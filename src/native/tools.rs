@@ -1,8 +1,13 @@
 //! Finds and runs MLIR 22 and clang.
 
 use crate::{Error, Result};
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+use wait_timeout::ChildExt;
 
 /// Where Debian and Ubuntu, Fedora, and Homebrew put LLVM 22.
 const FOLDERS: [&str; 5] = [
@@ -15,6 +20,11 @@ const FOLDERS: [&str; 5] = [
 
 /// The first of the tool's usual names that answers as version 22.
 pub fn find(tool: &str) -> Result<Command> {
+    static FOUND: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(path) = found.get(tool) {
+        return Ok(Command::new(path));
+    }
     let on_path = [tool.to_owned(), format!("{tool}-22")].map(PathBuf::from);
     let mut candidates =
         on_path.into_iter().chain(FOLDERS.map(|folder| Path::new(folder).join(tool)));
@@ -22,7 +32,7 @@ pub fn find(tool: &str) -> Result<Command> {
         let answer = Command::new(path).arg("--version").output();
         answer.is_ok_and(|answer| String::from_utf8_lossy(&answer.stdout).contains("version 22."))
     };
-    candidates.find(is_22).map(Command::new).ok_or_else(|| {
+    candidates.find(is_22).map(|path| Command::new(found.entry(tool.into()).or_insert(path))).ok_or_else(|| {
         Error::new(format!(
             "{tool} 22 is not on PATH or in {}. Install MLIR 22, clang 22 and its OpenMP library; on Debian: \
              apt-get install mlir-22-tools llvm-22 clang-22 libomp-22-dev",
@@ -33,18 +43,38 @@ pub fn find(tool: &str) -> Result<Command> {
 
 /// Runs a command to its end, and returns its standard output.
 pub fn run(command: &mut Command) -> Result<Vec<u8>> {
+    run_until(command, None)
+}
+
+/// At the deadline it kills the command, and the error is undecided.
+pub fn run_until(command: &mut Command, deadline: Option<Instant>) -> Result<Vec<u8>> {
     let program = Path::new(command.get_program());
     let name = program.file_name().unwrap_or_default().display().to_string();
-    let output = command.stdin(Stdio::null()).output();
-    let output = output.map_err(|error| Error::new(format!("cannot run {name}: {error}")))?;
-    if !output.status.success() {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        let first_lines: Vec<_> = messages.lines().take(8).collect();
-        return Err(Error::new(format!(
-            "{name} failed ({})\n{}",
-            output.status,
-            first_lines.join("\n")
-        )));
+    let mut attempt = || -> io::Result<_> {
+        // Files, because a full pipe would stop a child that is only waited for.
+        let files = [tempfile::tempfile()?, tempfile::tempfile()?];
+        command.stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+        let mut child = command.spawn()?;
+        let status = match deadline {
+            Some(deadline) => {
+                child.wait_timeout(deadline.saturating_duration_since(Instant::now()))?
+            }
+            None => Some(child.wait()?),
+        };
+        child.kill().and_then(|()| child.wait())?;
+        let mut contents = [vec![], vec![]];
+        for (mut file, bytes) in files.into_iter().zip(&mut contents) {
+            file.rewind().and_then(|()| file.read_to_end(bytes))?;
+        }
+        Ok((status, contents))
+    };
+    match attempt().map_err(|error| Error::new(format!("cannot run {name}: {error}")))? {
+        (None, _) => Err(Error::undecided(format!("{name} did not end in time"))),
+        (Some(status), [output, _]) if status.success() => Ok(output),
+        (Some(status), [_, messages]) => {
+            let messages = String::from_utf8_lossy(&messages);
+            let first_lines: Vec<_> = messages.lines().take(8).collect();
+            Err(Error::new(format!("{name} failed ({status})\n{}", first_lines.join("\n"))))
+        }
     }
-    Ok(output.stdout)
 }

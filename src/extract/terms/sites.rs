@@ -2,7 +2,7 @@
 
 use crate::extract::decisions::{Aspect, Site};
 use crate::lang::graph::{ClassId, Graph};
-use crate::lang::{Head, Position, Source};
+use crate::lang::{Head, Origin, Position, Source};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +53,17 @@ impl Sites {
             let viewed = views.filter_map(|view| self.owners[view.operands[0]]);
             let first = viewed.filter(|&(_, role)| role == Role::Result).map(|(n, _)| n).min();
             self.owners[id] = self.owners[id].or(first.map(|result| (result, Role::Part)));
+        }
+        // An inner tile may be computed without ever being called a view.
+        for (id, class) in graph.classes.iter().enumerate() {
+            let Some((result, _)) = self.owners[id] else { continue };
+            let loops = class.nodes.iter().filter(
+                |node| matches!(node.head, Head::Par(space) if space.origin() == Origin::Tiling),
+            );
+            let writes = loops.flat_map(|node| &graph.classes[node.operands[1]].nodes);
+            for write in writes.filter(|node| matches!(node.head, Head::Write(_))) {
+                self.owners[write.operands[0]].get_or_insert((result, Role::Part));
+            }
         }
     }
 

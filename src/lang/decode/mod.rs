@@ -6,10 +6,11 @@ mod parallel;
 mod tensors;
 
 use super::program::{Program, Step, Term};
-use super::source::{Opcode, OpenBlock, Position, Source};
+use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{Head, Index, Space};
-use crate::ir::{Builder, Mixed, Op, Value, ValueMap};
+use crate::ir::{Block, Builder, Func, Mixed, Op, Value, ValueMap};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A block that is being filled.
@@ -33,6 +34,40 @@ struct Decoder<'a> {
 }
 
 pub fn decode(source: &Source, program: &Program) -> Op {
+    let mut decoder = decoder(source, program);
+    decoder.input(source.terms.len() - 1);
+    decoder.close().pop().expect("the last term is the function")
+}
+
+/// The body of a function that computes one tensor from others. `None` unless all of them lie in
+/// the function's first block, and have static sizes.
+pub fn decode_region(
+    source: &Source,
+    program: &Program,
+    root: Position,
+    inputs: &BTreeSet<Position>,
+) -> Option<Block> {
+    let space = Some(source.terms[root].space).filter(|space| space.depth() == 1)?;
+    let type_of = |position: Position| {
+        let SourceTerm { element, shape, .. } = source.terms[position];
+        let ty = shape.map_or(element, |shape| Some(tensors::tensor_type(&shape, element?)))?;
+        (!ty.shape().contains(&None) && !ty.is_index()).then_some(ty)
+    };
+    let (mut decoder, mut args, result_type) = (decoder(source, program), vec![], type_of(root)?);
+    decoder.open(space, vec![]);
+    for &input in inputs {
+        let (term, arg) = (&program.terms[&input], Value::new(type_of(input)?));
+        decoder.frames[term.space.depth() as usize].terms.insert(Arc::as_ptr(term), vec![arg]);
+        args.push(arg);
+    }
+    let result = decoder.input(root)[0];
+    let result = decoder.coerce(result, result_type);
+    decoder.builder().push(Op::new(Func::Return, &[result], &[]));
+    let inner = decoder.close();
+    Some(Block { args, ops: [decoder.close(), inner].concat() })
+}
+
+fn decoder<'a>(source: &'a Source, program: &'a Program) -> Decoder<'a> {
     let mut residents: FxHashMap<Space, Vec<Position>> = FxHashMap::default();
     for (&position, term) in &program.terms {
         // Anything else is pure and cheap, and is made where it is first needed.
@@ -44,8 +79,7 @@ pub fn decode(source: &Source, program: &Program) -> Op {
     }
     let mut decoder = Decoder { source, program, residents, frames: vec![] };
     decoder.open(Space::outermost(), vec![]);
-    decoder.input(source.terms.len() - 1);
-    decoder.close().pop().expect("the last term is the function")
+    decoder
 }
 
 impl Decoder<'_> {

@@ -1,0 +1,44 @@
+//! `nestegg build`.
+
+use super::Result;
+use super::files::{Source, write_file};
+use super::tuning::{Tuning, warn_of};
+use nestegg::Module;
+use nestegg::testing::Library;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nestegg build kernel.mlir --schedule best.json --out-params -o libkernel.so")]
+pub struct Arguments {
+    /// The program, or `-` for standard input
+    file: PathBuf,
+    /// The library. Each public function @f is exported as NAME_f
+    #[arg(short, long, value_name = "libNAME.so")]
+    output: PathBuf,
+    /// The C header [default: libNAME.h, beside the library]
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+pub fn run(Arguments { file, output, header, tuning }: &Arguments) -> Result<ExitCode> {
+    let (options, header) =
+        (tuning.options()?, header.clone().unwrap_or(output.with_extension("h")));
+    if header == *output {
+        Err("the library and its header need different names")?;
+    }
+    let Source { name, text } = Source::read(file)?;
+    let stem = output.file_prefix().unwrap_or_default().to_string_lossy();
+    let library = Library::build(
+        &Module::parse(&name, &text)?,
+        &options,
+        stem.strip_prefix("lib").unwrap_or(&stem),
+    )?;
+    warn_of(library.stop);
+    write_file(output, |out| out.write_all(&library.binary))?;
+    write_file(&header, |out| out.write_all(library.header.as_bytes()))?;
+    Ok(ExitCode::SUCCESS)
+}

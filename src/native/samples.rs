@@ -1,0 +1,50 @@
+//! Seeded inputs to time a function on.
+
+use crate::eval::Number;
+use crate::lang::ASSUMED_SIZE;
+use crate::{Array, Function, Result};
+
+const MOST_ELEMENTS: i64 = 1 << 28;
+
+impl Function<'_> {
+    /// Whether the argument at `position` has no dimensions.
+    pub fn takes_scalar(&self, position: usize) -> bool {
+        self.argument_types().get(position).is_some_and(|ty| ty.shape().is_empty())
+    }
+
+    /// An input for the argument at `position`, of these sizes. Floats lie between -1 and 1, bytes
+    /// are any, and wider integers, which may be indices, are 0 or 1.
+    pub fn sample(&self, position: usize, sizes: &[i64]) -> Result<Array> {
+        let element = self.literal(position, "0")?.element;
+        let count = sizes
+            .iter()
+            .try_fold(1_i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0));
+        let Some(count) = count.filter(|&count| count <= MOST_ELEMENTS) else {
+            return Err(self.refuse(format!(
+                "argument {position} cannot have sizes {sizes:?}: the limit is 2^28 elements"
+            )));
+        };
+        let (number, mut random) =
+            (Number::of(element)?, fastrand::Rng::with_seed(position as u64));
+        let cell = |_| match number.float {
+            Some(kind) => kind.to_bits(random.f64() * 2.0 - 1.0),
+            None if number.width == 8 => random.u64(..256),
+            None => random.u64(..2),
+        };
+        Ok(Array { element, shape: sizes.into(), cells: (0..count).map(cell).map(Some).collect() })
+    }
+
+    /// One for each argument. Run-time sizes, and scalars that may be sizes, are what the cost model assumes.
+    pub(crate) fn samples(&self) -> Result<Vec<Array>> {
+        let assumed = ASSUMED_SIZE as i64;
+        let sample = |(position, ty): (usize, crate::ir::Type)| match ty.width() {
+            _ if ty.is_index() => self.literal(position, &assumed.to_string()),
+            Some(16..) if ty.is_integer() => self.literal(position, &assumed.to_string()),
+            _ => self.sample(
+                position,
+                &Vec::from_iter(ty.shape().iter().map(|size| size.unwrap_or(assumed))),
+            ),
+        };
+        self.argument_types().into_iter().enumerate().map(sample).collect()
+    }
+}

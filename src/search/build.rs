@@ -1,0 +1,163 @@
+//! Turns chosen terms into a finished candidate: its schedule, its program and its resources.
+
+use super::buffers::peak;
+use super::names::digest;
+use super::replay::unmet;
+use super::tree::{Region, has_kernel};
+use super::workshop::{Terms, Workshop, without_loops};
+use crate::extract::decisions::{Decisions, Pins};
+use crate::report::{Candidate, bytes};
+use crate::{Module, Objective, Options, Result, Schedule, Stage};
+
+pub struct Built {
+    pub candidate: Candidate,
+    /// What its schedule says.
+    pub pins: Vec<Pins>,
+    /// For each function, those about terms and those about loops.
+    pub decisions: Vec<Decisions>,
+    pub terms: Terms,
+    /// In the objective's units.
+    pub price: f64,
+    /// The part of that which is not for terms.
+    pub loop_price: f64,
+    pub tensors: Module,
+    pub lowered: Module,
+    /// Whether every pin on a loop was obeyed.
+    pub is_obedient: bool,
+}
+
+pub fn pins_of(decisions: &Decisions) -> Pins {
+    let choices = decisions.iter().map(|(site, decision)| (*site, decision.choice.clone()));
+    Pins { choices: choices.collect(), most_registers: None }
+}
+
+impl Workshop<'_> {
+    pub fn price(&self, terms: &Terms) -> f64 {
+        let studied = terms.iter().zip(&self.functions).filter(|(_, function)| function.is_studied);
+        studied.flat_map(|(chosen, _)| chosen).flat_map(|chosen| chosen.prices.values()).sum()
+    }
+
+    /// A candidate is by definition what its schedule replays to. The schedule lists every decision,
+    /// unless those would lead elsewhere; then it lists only the pins that `terms` were chosen under.
+    fn reproducible(&self, nth: usize, terms: &Terms, given: &Pins) -> Pins {
+        let names = &self.functions[nth].names;
+        let (Some(chosen), Some(saturated)) = (&terms[nth], &self.functions[nth].saturated) else {
+            return Pins::default();
+        };
+        let mut all = pins_of(&chosen.decisions);
+        all.choices.retain(|site, _| names.number(site.offset).is_some());
+        let is_same = self.extract_one(nth, &all).ok().flatten().is_some_and(|again| {
+            unmet(&all, &again.decisions, false).is_none()
+                && again.program.to_sexp(&saturated.source)
+                    == chosen.program.to_sexp(&saturated.source)
+        });
+        if !is_same {
+            let given = without_loops(given).choices;
+            all.choices.retain(|site, _| given.contains_key(site));
+        }
+        all
+    }
+
+    pub fn build(&self, chosen: &Terms, given: &[Pins], in_place: bool) -> Result<Built> {
+        let mut pins: Vec<_> = given
+            .iter()
+            .enumerate()
+            .map(|(nth, given)| self.reproducible(nth, chosen, given))
+            .collect();
+        let terms = self.extract(&pins)?;
+        let tensors = self.decode(&terms)?;
+        let lowered = self.with_places(in_place, |rules, options| {
+            self.lower(tensors.clone(), given, (rules, options), Stage::Cf)
+        })?;
+        let (mut decisions, mut is_obedient, mut loop_price) = (vec![], true, 0.0);
+        let mut candidate = Candidate::new(Schedule::of(self.options, in_place, [].into_iter()));
+        candidate.peak_bytes = Some(0);
+        for (nth, function) in lowered.functions.into_iter().enumerate() {
+            let mut loops = function.loops.decisions;
+            is_obedient &= unmet(&given[nth], &loops, true).is_none();
+            loops.retain(|site, _| self.functions[nth].names.number(site.offset).is_some());
+            pins[nth].choices.extend(pins_of(&loops).choices);
+            loops.extend(chosen[nth].iter().flat_map(|chosen| chosen.decisions.clone()));
+            decisions.push(loops);
+            if self.functions[nth].is_studied {
+                loop_price += function.loops.cycles;
+                candidate.registers = candidate.registers.max(function.loops.registers);
+                candidate.peak_bytes =
+                    candidate.peak_bytes.zip(peak(&function.buffers)).map(|(a, b)| a.max(b));
+                candidate.regions.extend(self.regions(nth, &pins[nth])?);
+                candidate
+                    .buffers
+                    .insert(self.functions[nth].names.function.clone(), function.buffers);
+            }
+        }
+        let mut seconds = self.options.target.seconds(loop_price);
+        for region in &candidate.regions {
+            seconds += region.predicted_seconds;
+            candidate.registers = candidate.registers.max(region.registers);
+        }
+        candidate.predicted_seconds = (seconds > 0.0).then_some(seconds);
+        candidate.copies = lowered.copies;
+        lowered.module.root.walk(&mut |_| candidate.code_ops += 1);
+        candidate.cliffs = self.cliffs(&candidate);
+        candidate.sha256 = digest(lowered.module.to_string());
+        let functions = self.functions.iter().map(|function| &function.names).zip(&pins);
+        candidate.schedule = Schedule::of(self.options, in_place, functions);
+        let price = self.price(&terms) + loop_price;
+        Ok(Built {
+            candidate,
+            pins,
+            decisions,
+            terms,
+            price,
+            loop_price,
+            tensors,
+            lowered: lowered.module,
+            is_obedient,
+        })
+    }
+
+    fn regions(&self, nth: usize, pins: &Pins) -> Result<Vec<Region>> {
+        let (function, target) = (&self.functions[nth], &self.options.target);
+        let (Some(saturated), Some(chosen)) = (&function.saturated, self.extract_one(nth, pins)?)
+        else {
+            return Ok(vec![]);
+        };
+        // Another objective's prices are not times.
+        let timed = match self.options.objective {
+            Objective::Time => chosen,
+            _ => {
+                let options = Options { objective: Objective::Time, ..self.options.clone() };
+                saturated.extract_under(&options, &without_loops(pins))?.into()
+            }
+        };
+        let region = |(&position, &cycles)| {
+            let root = Some(&timed.program.terms[&position])
+                .filter(|root| cycles > 0.0 || has_kernel(root))?;
+            let region = Region::of(&saturated.source, position, root, target);
+            let place = function.names.place(saturated.source.terms[position].span.start);
+            let at = format!("@{}: {place}", function.names.function);
+            Some(Region { at, predicted_seconds: target.seconds(cycles), ..region })
+        };
+        Ok(timed.prices.iter().filter_map(region).collect())
+    }
+
+    fn cliffs(&self, candidate: &Candidate) -> Vec<String> {
+        let (target, mut cliffs) = (&self.options.target, vec![]);
+        if candidate.registers > target.vector_registers {
+            cliffs.push(format!(
+                "spills: {} of {} registers",
+                candidate.registers, target.vector_registers
+            ));
+        }
+        let most = candidate
+            .regions
+            .iter()
+            .map(|region| region.working_set_bytes as u64)
+            .max()
+            .unwrap_or(0);
+        if let Some(level) = target.cache_bytes.iter().rposition(|&size| most > size) {
+            cliffs.push(format!("exceeds L{}: {}", level + 1, bytes(most)));
+        }
+        cliffs
+    }
+}

@@ -1,0 +1,221 @@
+//! Makes the one program that a schedule describes, or says which entry stands in the way.
+
+use super::schedule::blame;
+use super::workshop::{Lowered, Terms, Workshop, without_loops};
+use crate::extract::decisions::{Aspect, Choice, Decisions, Pins, Site, Storage};
+use crate::ir::Schedule as KernelSchedule;
+use crate::lang::graph::Graph;
+use crate::lang::{Head, Source, Tile};
+use crate::pipeline::Saturated;
+use crate::rules::Rules;
+use crate::{Error, Module, Options, Result, Stage};
+use egglog::{Core, EGraph, Write};
+
+/// The first pin that was not obeyed, among those on loops or among the others.
+pub fn unmet<'p>(
+    pins: &'p Pins,
+    decisions: &Decisions,
+    on_loops: bool,
+) -> Option<(Site, &'p Choice)> {
+    let is_met = |site: &Site, pin: &Choice| match decisions.get(site) {
+        Some(decision) => pin.admits(&decision.choice),
+        None => *pin == Choice::Storage(Storage::Mixed),
+    };
+    let mut relevant =
+        pins.choices.iter().filter(|(site, _)| (site.aspect == Aspect::Loop) == on_loops);
+    relevant.find(|(site, pin)| !is_met(site, pin)).map(|(site, pin)| (*site, pin))
+}
+
+pub fn replay(module: &Module, rules: &Rules, options: &Options, stage: Stage) -> Result<Module> {
+    let mut workshop = Workshop::new(module, options, rules)?;
+    let pins = workshop.scheduled_pins()?;
+    let tensors = workshop.decode(&workshop.extract(&pins)?)?;
+    Ok(workshop.lower_as_scheduled(tensors, &pins, stage)?.module)
+}
+
+/// As s-expressions.
+pub fn replayed_terms(module: &Module, rules: &Rules, options: &Options) -> Result<String> {
+    let mut workshop = Workshop::new(module, options, rules)?;
+    let pins = workshop.scheduled_pins()?;
+    let functions = workshop.functions.iter().zip(workshop.extract(&pins)?);
+    let texts = functions.map(|(function, chosen)| {
+        let both = function.saturated.as_ref().zip(chosen);
+        let terms = both.map(|(saturated, chosen)| chosen.program.to_sexp(&saturated.source));
+        format!("(function {:?}\n{})\n", function.names.function, terms.unwrap_or_default())
+    });
+    Ok(texts.collect())
+}
+
+impl Workshop<'_> {
+    /// The pins of the options' schedule, if there is one, once they are known to be obeyed.
+    pub fn scheduled_pins(&mut self) -> Result<Vec<Pins>> {
+        let Some(schedule) = &self.options.schedule else {
+            return Ok(vec![Pins::default(); self.functions.len()]);
+        };
+        let names: Vec<_> = self.functions.iter().map(|function| &function.names).collect();
+        let all = schedule.pins(&names, self.options)?;
+        for (nth, pins) in all.iter().enumerate() {
+            // A person, or another release, may ask for what the rules do not propose.
+            if !self.obeys(nth, pins) {
+                let seed = |source: &Source, graph: &mut EGraph| propose_tiles(source, graph, pins);
+                let mut saturated =
+                    Saturated::seeded(&mut self.functions[nth].op.clone(), self.rules, seed)?;
+                saturated
+                    .iter_mut()
+                    .for_each(|saturated| propose_kernels(&mut saturated.graph, pins));
+                self.replace(nth, saturated);
+                if !self.obeys(nth, pins) {
+                    return Err(self.diagnose(nth, pins));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    fn obeys(&self, function: usize, pins: &Pins) -> bool {
+        self.decided(function, pins).is_ok_and(|decisions| unmet(pins, &decisions, false).is_none())
+    }
+
+    fn decided(&self, function: usize, pins: &Pins) -> Result<Decisions> {
+        Ok(self
+            .extract_one(function, pins)?
+            .map(|chosen| chosen.decisions.clone())
+            .unwrap_or_default())
+    }
+
+    pub fn obey_all(&self, pins: &[Pins]) -> Option<Terms> {
+        let terms = self.extract(pins).ok()?;
+        (0..pins.len()).all(|nth| self.obeys(nth, &pins[nth])).then_some(terms)
+    }
+
+    /// Blames the first pin, from the coarsest on, after which no program is left; or else one
+    /// that the program found a way around.
+    fn diagnose(&self, function: usize, pins: &Pins) -> Error {
+        let mut order: Vec<_> = without_loops(pins).choices.into_iter().collect();
+        order.sort_by_key(|(site, _)| site.aspect);
+        let first = |count: usize| Pins {
+            choices: order[..count].iter().cloned().collect(),
+            most_registers: None,
+        };
+        let counts: Vec<usize> = (1..=order.len()).collect();
+        let possible =
+            counts.partition_point(|&count| self.decided(function, &first(count)).is_ok());
+        let decisions = match self.decided(function, &first(possible)) {
+            Ok(decisions) => decisions,
+            Err(error) => return error,
+        };
+        let culprit =
+            order.get(possible).map(|(site, pin)| (*site, pin)).or(unmet(pins, &decisions, false));
+        let Some((site, pin)) = culprit else { return Error::new("the schedule cannot be obeyed") };
+        self.refuse(function, site, pin, &decisions)
+    }
+
+    fn refuse(&self, function: usize, site: Site, pin: &Choice, decisions: &Decisions) -> Error {
+        let why = match decisions.get(&site) {
+            None => "does not apply: under the other entries, this op has no such choice".into(),
+            Some(_) if site.aspect == Aspect::Loop => {
+                "is not legal: this loop's loads cannot be read ahead".into()
+            }
+            Some(decision) if site.aspect == Aspect::Storage => {
+                format!(
+                    "is not possible with the other entries, which give `{}`",
+                    decision.choice.describe()
+                )
+            }
+            Some(decision) => {
+                let others = decision
+                    .alternatives
+                    .iter()
+                    .map(|(choice, _)| choice)
+                    .filter(|choice| *choice != pin);
+                let offered: Vec<_> =
+                    [&decision.choice].into_iter().chain(others).map(Choice::describe).collect();
+                format!("is not legal here. These are: {}", offered.join("; "))
+            }
+        };
+        blame(&self.functions[function].names, site, pin, &why)
+    }
+
+    /// Lowers with the workshop's own options, and blames a loop's entry if that fails.
+    pub fn lower_as_scheduled(
+        &self,
+        tensors: Module,
+        pins: &[Pins],
+        stage: Stage,
+    ) -> Result<Lowered> {
+        let lower =
+            |pins: &[Pins]| self.lower(tensors.clone(), pins, (self.rules, self.options), stage);
+        let lowered = lower(pins).or_else(|error| {
+            let mut fewer: Vec<Pins> = pins.iter().map(without_loops).collect();
+            lower(&fewer)?;
+            for (nth, pins) in pins.iter().enumerate() {
+                for (site, pin) in
+                    pins.choices.iter().filter(|(site, _)| site.aspect == Aspect::Loop)
+                {
+                    fewer[nth].choices.insert(*site, pin.clone());
+                    let names = &self.functions[nth].names;
+                    lower(&fewer).map_err(|error| {
+                        blame(names, *site, pin, &format!("is not legal: {error}"))
+                    })?;
+                }
+            }
+            Err(error)
+        })?;
+        for (nth, function) in lowered.functions.iter().enumerate().filter(|_| stage == Stage::Cf) {
+            if let Some((site, pin)) = unmet(&pins[nth], &function.loops.decisions, true) {
+                return Err(self.refuse(nth, site, pin, &function.loops.decisions));
+            }
+        }
+        Ok(lowered)
+    }
+}
+
+/// Any tiles are legal, so pinned ones are proposed just as a rule would.
+fn propose_tiles(source: &Source, graph: &mut EGraph, pins: &Pins) -> Result<()> {
+    let mut proposals = vec![];
+    for (site, choice) in &pins.choices {
+        let (Aspect::Tiles, Choice::Tiles(lengths)) = (site.aspect, choice) else { continue };
+        let results = source
+            .terms
+            .iter()
+            .filter(|term| term.span.start == site.offset && term.node.head == Head::Stored);
+        for (element, shape) in results.filter_map(|term| term.element.zip(term.shape)) {
+            let mut cuts = lengths.iter().enumerate().filter(|(_, length)| **length > 0);
+            let tile = cuts
+                .try_fold(Tile::whole(shape), |tile, (dim, &length)| tile.cut(shape, dim, length));
+            proposals.extend(tile.map(|tile| (element.to_string(), shape, tile)));
+        }
+    }
+    Ok(graph.update(|mut state| {
+        for (element, shape, tile) in proposals {
+            let (shape, tile) = (state.base_to_value(shape), state.base_to_value(tile));
+            state.add("Tiling", (element, shape, tile))?;
+        }
+        Ok(())
+    })?)
+}
+
+/// Only a rule can say whether lanes may run along a reduction, so a pin must find an offer whose
+/// lanes run its way. Its other fields replace that offer's.
+fn propose_kernels(graph: &mut Graph, pins: &Pins) {
+    for (kind, offers) in &mut graph.schedules {
+        let mut proposals = vec![];
+        for choice in pins.choices.values() {
+            let Choice::Kernel(fields) = choice else { continue };
+            proposals.extend(offers.iter().filter_map(|offer| {
+                let numbers: Vec<_> = fields
+                    .iter()
+                    .zip(offer.numbers())
+                    .map(|(pin, own)| pin.unwrap_or(own))
+                    .collect();
+                let schedule =
+                    KernelSchedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len())?;
+                (schedule.lane_dim == offer.lane_dim || schedule.lane_dim < kind.shape.len())
+                    .then_some(schedule)
+            }));
+        }
+        offers.extend(proposals);
+        offers.sort_unstable();
+        offers.dedup();
+    }
+}

@@ -1,0 +1,177 @@
+//! A module's saturated e-graphs, and the programs that can be made of them under pins.
+
+use super::buffers::{Buffer, buffers};
+use super::names::{Lines, Names};
+use super::schedule::IN_PLACE_GROUP;
+use crate::extract::Extraction;
+use crate::extract::decisions::{Aspect, Pins};
+use crate::extract::loops::{Scheduled, choose_schedules};
+use crate::ir::{MemRef, Op};
+use crate::pipeline::{Saturated, each_function, to_buffers};
+use crate::rules::Rules;
+use crate::{Module, Options, Result, Stage, lang, lower};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub struct Prepared {
+    pub names: Names,
+    /// The function as it was encoded.
+    pub op: Op,
+    /// `None` if it has no terms to choose.
+    pub saturated: Option<Saturated>,
+    /// Whether a search changes it, and counts its time and resources.
+    pub is_studied: bool,
+}
+
+pub struct Workshop<'a> {
+    pub module: &'a Module,
+    pub options: &'a Options,
+    pub rules: &'a Rules,
+    pub lines: Lines,
+    pub functions: Vec<Prepared>,
+    root: Op,
+    extractions: Mutex<FxHashMap<(usize, Pins), Arc<Extraction>>>,
+}
+
+/// For each function, its chosen terms.
+pub type Terms = Vec<Option<Arc<Extraction>>>;
+
+/// What lowering to `cf` made of one function.
+#[derive(Default)]
+pub struct Final {
+    pub loops: Scheduled,
+    pub buffers: Vec<Buffer>,
+}
+
+pub struct Lowered {
+    pub module: Module,
+    pub functions: Vec<Final>,
+    pub copies: usize,
+}
+
+pub fn without_loops(pins: &Pins) -> Pins {
+    let mut pins = pins.clone();
+    pins.choices.retain(|site, _| site.aspect != Aspect::Loop);
+    pins
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(module: &'a Module, options: &'a Options, rules: &'a Rules) -> Result<Self> {
+        let (mut root, lines) = (module.specialised(options)?.root, Lines::of(&module.source.1));
+        let functions = each_function(&mut root, |function| {
+            let names = Names::of(function, &lines);
+            let saturated = Saturated::of(function, rules)?;
+            Ok(Prepared { names, saturated, op: function.clone(), is_studied: true })
+        });
+        let functions = functions.map_err(|error| module.locate(error))?;
+        Ok(Self { module, options, rules, lines, functions, root, extractions: Mutex::default() })
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        !self.options.without.iter().any(|group| group == IN_PLACE_GROUP)
+    }
+
+    /// Gives a function another e-graph.
+    pub fn replace(&mut self, function: usize, saturated: Option<Saturated>) {
+        self.functions[function].saturated = saturated;
+        self.extractions = Mutex::default();
+    }
+
+    pub fn extract_one(&self, function: usize, pins: &Pins) -> Result<Option<Arc<Extraction>>> {
+        let Some(saturated) = &self.functions[function].saturated else { return Ok(None) };
+        let known = || self.extractions.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (function, without_loops(pins));
+        if let Some(extraction) = known().get(&key) {
+            return Ok(Some(extraction.clone()));
+        }
+        let extraction = saturated.extract_under(self.options, &key.1);
+        let extraction = Arc::new(extraction.map_err(|error| self.module.locate(error))?);
+        known().insert(key, extraction.clone());
+        Ok(Some(extraction))
+    }
+
+    pub fn extract(&self, pins: &[Pins]) -> Result<Terms> {
+        let all =
+            pins.par_iter().enumerate().map(|(function, pins)| self.extract_one(function, pins));
+        all.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn position(&self, function: &Op) -> Option<usize> {
+        self.functions.iter().position(|prepared| prepared.names.is(function))
+    }
+
+    /// The program on tensors.
+    pub fn decode(&self, terms: &Terms) -> Result<Module> {
+        let mut module = Module { root: self.root.clone(), source: self.module.source.clone() };
+        each_function(&mut module.root, |function| {
+            if let Some(nth) = self.position(function)
+                && let (Some(saturated), Some(chosen)) =
+                    (&self.functions[nth].saturated, &terms[nth])
+            {
+                *function = lang::decode(&saturated.source, &chosen.program);
+            }
+            Ok(())
+        })?;
+        if !self.options.rule_files.is_empty() {
+            let explain = |error: crate::Error| {
+                self.module.locate(error.explained("a rule made an ill-formed program"))
+            };
+            module.root.verify().map_err(explain)?;
+        }
+        Ok(module)
+    }
+
+    /// Runs `job` with the rules and the options that a choice about places needs.
+    pub fn with_places<T>(
+        &self,
+        in_place: bool,
+        job: impl FnOnce(&Rules, &Options) -> Result<T>,
+    ) -> Result<T> {
+        if in_place == self.is_in_place() {
+            return job(self.rules, self.options);
+        }
+        let mut options = self.options.clone();
+        options.without.retain(|group| group != IN_PLACE_GROUP);
+        options.without.extend((!in_place).then(|| IN_PLACE_GROUP.into()));
+        job(&Rules::load(&options)?, &options)
+    }
+
+    /// Takes a program on tensors as far as `stage`.
+    pub fn lower(
+        &self,
+        mut module: Module,
+        pins: &[Pins],
+        (rules, options): (&Rules, &Options),
+        stage: Stage,
+    ) -> Result<Lowered> {
+        let functions: Vec<Mutex<Final>> = pins.iter().map(|_| Mutex::default()).collect();
+        let (unpinned, mut copies) = (Pins::default(), 0);
+        let schedule = |function: &mut Op| {
+            let nth = self.position(function);
+            let buffers = buffers(function, options.thread_count(), &self.lines);
+            let loops = choose_schedules(
+                function,
+                rules,
+                options,
+                nth.map_or(&unpinned, |nth| &pins[nth]),
+            )?;
+            if let Some(nth) = nth {
+                *functions[nth].lock().unwrap_or_else(PoisonError::into_inner) =
+                    Final { loops, buffers };
+            }
+            Ok(())
+        };
+        if stage != Stage::Tensor {
+            to_buffers(&mut module.root, rules, options)
+                .map_err(|error| self.module.locate(error))?;
+            module.root.walk(&mut |op| copies += usize::from(op.is(MemRef::Copy)));
+        }
+        if stage == Stage::Cf {
+            lower::to_cf(&mut module.root, options, schedule)
+                .map_err(|error| self.module.locate(error))?;
+        }
+        let unlock = |one: Mutex<Final>| one.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(Lowered { module, functions: functions.into_iter().map(unlock).collect(), copies })
+    }
+}
