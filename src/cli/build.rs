@@ -37,8 +37,8 @@ pub fn run(Arguments { file, output, header, tuning }: &Arguments) -> Result<Exi
         &options,
         stem.strip_prefix("lib").unwrap_or(&stem),
     )?;
-    warn_of(library.stop);
-    write_file(output, |out| out.write_all(&library.binary))?;
-    write_file(&header, |out| out.write_all(library.header.as_bytes()))?;
+    warn_of(&library);
+    write_file(output, |out| out.write_all(&library.program.binary))?;
+    write_file(&header, |out| out.write_all(library.program.header.as_bytes()))?;
     Ok(ExitCode::SUCCESS)
 }

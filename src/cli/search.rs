@@ -168,7 +168,7 @@ fn search(file: &Path, arguments: &Arguments) -> Result<Report> {
         );
     }
     let mut found = module.search(&options, &request)?;
-    warn_of(found.stop);
+    warn_of(&found);
     found.program.flags = Tuning::as_given();
     Ok(found.program)
 }

@@ -3,13 +3,12 @@
 use super::entries::{ENTRY, with_entries};
 use super::{HOST_FLAGS, failed, to_llvm, tools};
 use crate::ir::{FloatKind, Signedness, Type, TypeKind};
-use crate::{Error, Function, Module, Options, Result, Stage, Stop, Target};
+use crate::{Error, Function, Module, Optimised, Options, Result, Stage, Target};
 use std::fs;
 
 pub struct Library {
     pub binary: Vec<u8>,
     pub header: String,
-    pub stop: Stop,
 }
 
 /// One exported function.
@@ -159,7 +158,7 @@ fn processor_flags(target: &Target) -> &'static [&'static str] {
 
 impl Library {
     /// The function `@f` is exported as `NAME_f`, with `_` for whatever C does not allow in a name.
-    pub fn build(module: &Module, options: &Options, name: &str) -> Result<Self> {
+    pub fn build(module: &Module, options: &Options, name: &str) -> Result<Optimised<Self>> {
         let optimised = module.optimise(options, Stage::Cf)?;
         let is_exported = |function: &Function| {
             function.is_public() && std::ptr::eq(function.parent, &function.module.root)
@@ -229,10 +228,9 @@ impl Library {
                 .args(processor_flags(&options.target))
                 .args(flags),
         )?;
-        Ok(Self {
-            binary: fs::read(folder.path().join("library")).map_err(failed)?,
-            header,
-            stop: optimised.stop,
-        })
+        let program =
+            Self { binary: fs::read(folder.path().join("library")).map_err(failed)?, header };
+        let Optimised { stop, matches, runaway, .. } = optimised;
+        Ok(Optimised { program, stop, matches, runaway })
     }
 }

@@ -8,6 +8,7 @@ pub mod tools;
 
 pub use calibrate::cpu_name;
 pub use library::Library;
+pub use samples::random_bits;
 
 use crate::eval::Number;
 use crate::ir::{Op, Type, TypeKind};

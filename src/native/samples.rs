@@ -1,10 +1,20 @@
 //! Seeded inputs to time a function on.
 
 use crate::eval::Number;
+use crate::ir::Type;
 use crate::lang::ASSUMED_SIZE;
 use crate::{Array, Function, Result};
 
 const MOST_ELEMENTS: i64 = 1 << 28;
+
+pub fn random_bits(element: Type, count: i64, seed: usize) -> Result<impl Iterator<Item = u64>> {
+    let (number, mut random) = (Number::of(element)?, fastrand::Rng::with_seed(seed as u64));
+    Ok((0..count).map(move |_| match number.float {
+        Some(kind) => kind.to_bits(random.f64() * 2.0 - 1.0),
+        None if number.width == 8 => random.u64(..256),
+        None => random.u64(..2),
+    }))
+}
 
 impl Function<'_> {
     /// Whether the argument at `position` has no dimensions.
@@ -24,20 +34,14 @@ impl Function<'_> {
                 "argument {position} cannot have sizes {sizes:?}: the limit is 2^28 elements"
             )));
         };
-        let (number, mut random) =
-            (Number::of(element)?, fastrand::Rng::with_seed(position as u64));
-        let cell = |_| match number.float {
-            Some(kind) => kind.to_bits(random.f64() * 2.0 - 1.0),
-            None if number.width == 8 => random.u64(..256),
-            None => random.u64(..2),
-        };
-        Ok(Array { element, shape: sizes.into(), cells: (0..count).map(cell).map(Some).collect() })
+        let cells = random_bits(element, count, position)?.map(Some).collect();
+        Ok(Array { element, shape: sizes.into(), cells })
     }
 
     /// One for each argument. Run-time sizes, and scalars that may be sizes, are what the cost model assumes.
     pub(crate) fn samples(&self) -> Result<Vec<Array>> {
         let assumed = ASSUMED_SIZE as i64;
-        let sample = |(position, ty): (usize, crate::ir::Type)| match ty.width() {
+        let sample = |(position, ty): (usize, Type)| match ty.width() {
             _ if ty.is_index() => self.literal(position, &assumed.to_string()),
             Some(16..) if ty.is_integer() => self.literal(position, &assumed.to_string()),
             _ => self.sample(

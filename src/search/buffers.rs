@@ -1,7 +1,7 @@
 //! The buffers of a lowered function: how large they are and when they live.
 
 use super::names::Lines;
-use crate::ir::{MemRef, Omp, Op, ValueMap};
+use crate::ir::{Func, MemRef, Omp, Op, ValueMap};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,13 +35,14 @@ impl Survey {
             self.buffers[buffer].to = self.clock;
             self.freed[buffer] |= op.is(MemRef::Dealloc);
         }
-        if op.is(MemRef::Alloc) || op.is(MemRef::Alloca) {
-            let ty = op.results[0].ty();
+        let allocates = op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.is(Func::Call);
+        for result in op.results.iter().filter(|result| allocates && result.ty().is_memref()) {
+            let ty = result.ty();
             let bytes = ty.static_count().zip(ty.element().bytes());
             let bytes =
                 bytes.and_then(|(count, each)| each.checked_mul(count as u64)?.checked_mul(copies));
             let (line, on_stack) = (lines.at(op.span), op.is(MemRef::Alloca));
-            self.viewed.insert(op.results[0], self.buffers.len());
+            self.viewed.insert(*result, self.buffers.len());
             self.buffers.push(Buffer {
                 ty: ty.to_string(),
                 line,
@@ -51,7 +52,8 @@ impl Survey {
                 to: self.clock,
             });
             self.freed.push(on_stack);
-        } else if let [buffer] = used[..] {
+        }
+        if let (false, &[buffer]) = (allocates, &used[..]) {
             let views = op.results.iter().filter(|result| result.ty().is_memref());
             self.viewed.extend(views.map(|view| (*view, buffer)));
         }

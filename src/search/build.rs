@@ -33,8 +33,11 @@ pub fn pins_of(decisions: &Decisions) -> Pins {
 
 impl Workshop<'_> {
     pub fn price(&self, terms: &Terms) -> f64 {
-        let studied = terms.iter().zip(&self.functions).filter(|(_, function)| function.is_studied);
-        studied.flat_map(|(chosen, _)| chosen).flat_map(|chosen| chosen.prices.values()).sum()
+        let chosen = terms
+            .iter()
+            .zip(&self.functions)
+            .filter_map(|(chosen, function)| Some((chosen.as_ref()?, function.runs)));
+        chosen.map(|(chosen, runs)| runs * chosen.prices.values().sum::<f64>()).sum()
     }
 
     /// A candidate is by definition what its schedule replays to. The schedule lists every decision,
@@ -71,7 +74,7 @@ impl Workshop<'_> {
         })?;
         let (mut decisions, mut is_obedient, mut loop_price) = (vec![], true, 0.0);
         let mut candidate = Candidate::new(Schedule::of(self.options, in_place, [].into_iter()));
-        candidate.peak_bytes = Some(0);
+        let mut peaks = vec![];
         for (nth, function) in lowered.functions.into_iter().enumerate() {
             let mut loops = function.loops.decisions;
             is_obedient &= unmet(&given[nth], &loops, true).is_none();
@@ -79,11 +82,10 @@ impl Workshop<'_> {
             pins[nth].choices.extend(pins_of(&loops).choices);
             loops.extend(chosen[nth].iter().flat_map(|chosen| chosen.decisions.clone()));
             decisions.push(loops);
-            if self.functions[nth].is_studied {
-                loop_price += function.loops.cycles;
+            if self.functions[nth].runs > 0.0 {
+                loop_price += self.functions[nth].runs * function.loops.cycles;
                 candidate.registers = candidate.registers.max(function.loops.registers);
-                candidate.peak_bytes =
-                    candidate.peak_bytes.zip(peak(&function.buffers)).map(|(a, b)| a.max(b));
+                peaks.push((self.functions[nth].is_called, peak(&function.buffers)));
                 candidate.regions.extend(self.regions(nth, &pins[nth])?);
                 candidate
                     .buffers
@@ -96,6 +98,16 @@ impl Workshop<'_> {
             candidate.registers = candidate.registers.max(region.registers);
         }
         candidate.predicted_seconds = (seconds > 0.0).then_some(seconds);
+        // Whatever is called is taken to be running while its caller holds the most.
+        let add =
+            |(own, called): (u64, u64), (is_called, peak): (bool, Option<u64>)| match is_called {
+                true => Some((own, called.checked_add(peak?)?)),
+                false => Some((own.max(peak?), called)),
+            };
+        candidate.peak_bytes = peaks
+            .into_iter()
+            .try_fold((0, 0), add)
+            .and_then(|(own, called)| own.checked_add(called));
         candidate.copies = lowered.copies;
         lowered.module.root.walk(&mut |_| candidate.code_ops += 1);
         candidate.cliffs = self.cliffs(&candidate);
@@ -135,8 +147,17 @@ impl Workshop<'_> {
                 .filter(|root| cycles > 0.0 || has_kernel(root))?;
             let region = Region::of(&saturated.source, position, root, target);
             let place = function.names.place(saturated.source.terms[position].span.start);
-            let at = format!("@{}: {place}", function.names.function);
-            Some(Region { at, predicted_seconds: target.seconds(cycles), ..region })
+            let (name, runs) = (&function.names.function, function.runs);
+            let at = format!("@{name}: {place}")
+                + &if runs > 1.0 { format!(", {runs} times") } else { String::new() };
+            let (operations, bytes) = (runs * region.operations, runs * region.bytes);
+            Some(Region {
+                at,
+                predicted_seconds: target.seconds(runs * cycles),
+                operations,
+                bytes,
+                ..region
+            })
         };
         Ok(timed.prices.iter().filter_map(region).collect())
     }

@@ -26,7 +26,7 @@ impl Searcher<'_> {
             .decisions
             .iter()
             .enumerate()
-            .filter(|(nth, _)| self.workshop.functions[*nth].is_studied)
+            .filter(|(nth, _)| self.workshop.functions[*nth].runs > 0.0)
         {
             let open = |site: &Site| {
                 site.aspect == Aspect::Loop && !self.fixed[nth].choices.contains_key(site)
@@ -54,7 +54,7 @@ impl Searcher<'_> {
             .decisions
             .iter()
             .enumerate()
-            .filter(|(nth, _)| self.workshop.functions[*nth].is_studied)
+            .filter(|(nth, _)| self.workshop.functions[*nth].runs > 0.0)
         {
             for site in decisions.keys().filter(|site| site.aspect != Aspect::Loop) {
                 pins[nth]

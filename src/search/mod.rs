@@ -21,7 +21,6 @@ pub use replay::{replay, replayed_terms};
 pub use schedule::{Schedule, versioned};
 pub use tree::{Branch, Region};
 
-use crate::ir::Attr;
 use crate::report::{Shard, excerpt};
 use crate::rules::Rules;
 use crate::{Error, Module, Optimised, Options, Report, Result};
@@ -105,12 +104,7 @@ impl Module {
         fixed
             .iter_mut()
             .for_each(|pins| pins.most_registers = request.max_registers.map(|most| most.max(3)));
-        for prepared in &mut workshop.functions {
-            let is_private =
-                prepared.op.attr("sym_visibility").and_then(Attr::as_str) == Some("private");
-            prepared.is_studied =
-                is_private || function.is_none_or(|function| prepared.names.is(function.op));
-        }
+        workshop.study(function);
         let searcher = Searcher { workshop: &workshop, request, fixed };
         let mut found = match &request.vary {
             Some(policy) => searcher.vary(policy)?,

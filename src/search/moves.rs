@@ -12,6 +12,8 @@ pub struct Policy<'a> {
     pub function: usize,
     pub sites: Vec<Site>,
     pub decision: &'a Decision,
+    /// Of its function.
+    runs: f64,
 }
 
 /// A program that is yet to be extracted.
@@ -43,12 +45,12 @@ impl Proposal {
 
 impl Policy<'_> {
     pub fn stake(&self) -> f64 {
-        self.decision.stake * self.sites.len() as f64
+        self.decision.stake * self.sites.len() as f64 * self.runs
     }
 
     /// Each with the cycles that it would add.
     pub fn alternatives(&self) -> impl Iterator<Item = (&Choice, f64)> {
-        let count = self.sites.len() as f64;
+        let count = self.sites.len() as f64 * self.runs;
         self.decision.alternatives.iter().map(move |(choice, extra)| (choice, extra * count))
     }
 
@@ -104,7 +106,7 @@ impl Workshop<'_> {
     pub fn policies<'b>(&self, built: &'b Built) -> Vec<Policy<'b>> {
         let mut policies: IndexMap<_, Policy> = IndexMap::new();
         for (function, prepared) in
-            self.functions.iter().enumerate().filter(|(nth, _)| self.functions[*nth].is_studied)
+            self.functions.iter().enumerate().filter(|(nth, _)| self.functions[*nth].runs > 0.0)
         {
             // For each root, its signature and the decisions met so far.
             let mut roots = FxHashMap::default();
@@ -120,7 +122,7 @@ impl Workshop<'_> {
                     *met += 1;
                     Some((*kind, *met, site.aspect, &decision.choice))
                 });
-                let new = Policy { function, sites: vec![], decision };
+                let new = Policy { function, sites: vec![], decision, runs: prepared.runs };
                 policies.entry((function, place.ok_or(site))).or_insert(new).sites.push(site);
             }
         }

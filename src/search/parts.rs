@@ -9,8 +9,9 @@ use super::names::digest;
 use super::tree::{has_kernel, signature, terms_of};
 use super::workshop::Workshop;
 use crate::extract::decisions::{Aspect, Choice, Pins, Site, Storage};
-use crate::ir::{Attr, Func, Op, TypeKind};
-use crate::lang::{self, Head, Position, Program, Source};
+use crate::ir::{Arith, Attr, Block, Elements, Func, Op, TypeKind};
+use crate::lang::{self, Head, Position, Program, Source, Step};
+use crate::native::random_bits;
 use crate::pipeline::{Saturated, lower_chosen};
 use crate::rules::Rules;
 use crate::{Function, Module, Options, Result, Stage};
@@ -21,6 +22,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 const REGION: &str = "region";
+/// The share of the price that may lie in loops outside the regions.
+const MOST_IN_LOOPS: f64 = 0.02;
 
 #[derive(Clone)]
 pub struct Part {
@@ -40,23 +43,23 @@ pub fn divide(
     settings: &MeasureOptions,
 ) -> Result<Vec<Part>> {
     let may_cut = !settings.whole && settings.inputs.is_empty();
-    let regions = if may_cut { by_region(workshop, function, found)? } else { None };
+    let regions = if may_cut { by_region(workshop, found)? } else { None };
     let all = match regions {
         Some(regions) => regions,
         None => whole(workshop, function, found, settings)?,
     };
     let mut distinct = IndexMap::new();
     for (built, parts) in found.iter_mut().zip(all) {
-        for part in parts {
-            *built.candidate.parts.entry(part.key.clone()).or_default() += 1;
+        for (part, runs) in parts {
+            *built.candidate.parts.entry(part.key.clone()).or_default() += runs;
             distinct.entry(part.key.clone()).or_insert(part);
         }
     }
     Ok(distinct.into_values().collect())
 }
 
-/// For each candidate, its parts.
-type Divided = Vec<Vec<Part>>;
+/// For each candidate, its parts and how often each runs.
+type Divided = Vec<Vec<(Part, usize)>>;
 
 fn part(function: &str, lowered: Module, original: Arc<Module>, inputs: &str) -> Part {
     let key = digest(format!("{function:?} {inputs} {lowered}"))[..32].into();
@@ -93,63 +96,97 @@ fn whole(
                     .module)
             })?,
         };
-        Ok(vec![part(function.name(), lowered, original.clone(), &inputs)])
+        Ok(vec![(part(function.name(), lowered, original.clone(), &inputs), 1)])
     };
     found.par_iter().map(one).collect()
 }
 
 /// `None` unless a region repeats, and the regions are all that the candidates differ in.
-fn by_region(workshop: &Workshop, function: Function, found: &[Built]) -> Result<Option<Divided>> {
-    let nth = workshop.functions.iter().position(|prepared| prepared.names.is(function.op));
-    let Some((nth, saturated)) =
-        nth.and_then(|nth| Some((nth, workshop.functions[nth].saturated.as_ref()?)))
-    else {
-        return Ok(None);
-    };
-    let programs: Vec<&Program> =
-        found.iter().filter_map(|built| Some(&built.terms[nth].as_ref()?.program)).collect();
-    let source = &saturated.source;
+fn by_region(workshop: &Workshop, found: &[Built]) -> Result<Option<Divided>> {
+    let studied = workshop.functions.iter().enumerate().filter(|(_, function)| function.runs > 0.0);
+    let studied: Vec<_> = studied
+        .filter_map(|(nth, function)| {
+            Some((nth, &function.saturated.as_ref()?.source, function.runs))
+        })
+        .collect();
     let mut signatures = FxHashSet::default();
-    let repeats = regions(programs[0])
-        .into_iter()
-        .any(|root| !signatures.insert(signature(source, &programs[0].terms[&root])));
-    let has_loops = found.iter().flat_map(|built| &built.decisions[nth]).any(|(site, decision)| {
-        site.aspect == Aspect::Loop && decision.stake > 0.01 * found[0].price
+    let repeats = studied.iter().any(|&(nth, source, runs)| {
+        found[0].terms[nth].iter().any(|chosen| {
+            let mut plans =
+                regions(&chosen.program).into_iter().map(|root| &chosen.program.terms[&root]);
+            plans.any(|plan| runs > 1.0 || !signatures.insert(signature(source, plan)))
+        })
     });
-    if !repeats || has_loops || function.op.any(&|op| op.is(Func::Call)) {
+    if !repeats || found.iter().any(|built| built.loop_price > MOST_IN_LOOPS * built.price) {
         return Ok(None);
     }
-    let plain = unoptimised(workshop, nth)?;
     let (mut originals, mut known) = (FxHashMap::default(), FxHashMap::<_, Part>::default());
-    let mut divided = vec![];
-    for (built, program) in found.iter().zip(programs) {
-        let (roots, mut parts) = (regions(program), vec![]);
-        for &root in &roots {
-            let inputs = inputs(source, program, root, &roots);
-            let outline =
-                |program| outline(workshop.module, source, program, root, inputs.as_ref()?);
-            let agrees = inputs == self::inputs(source, &plain, root, &roots);
-            let Some((chosen, original)) = outline(program).filter(|_| agrees).zip(outline(&plain))
-            else {
-                return Ok(None);
+    let mut divided = vec![vec![]; found.len()];
+    for (nth, source, runs) in studied {
+        let plain = unoptimised(workshop, nth)?;
+        for (built, parts) in found.iter().zip(&mut divided) {
+            let Some(program) = built.terms[nth].as_ref().map(|chosen| &chosen.program) else {
+                continue;
             };
-            let key = (chosen.to_string(), built.candidate.schedule.in_place);
-            if !known.contains_key(&key) {
-                let original = originals
-                    .entry(original.to_string())
-                    .or_insert_with(|| Arc::new(original))
-                    .clone();
-                let mut lowered = chosen;
-                lower(workshop, built, |rules, options| {
-                    lower_chosen(&mut lowered.root, rules, options, Stage::Cf)
-                })?;
-                known.insert(key.clone(), part(REGION, lowered, original, ""));
+            let roots = regions(program);
+            for &root in &roots {
+                let (inputs, weights) =
+                    (inputs(source, program, root, &roots), prepacked(program, root));
+                let outline = |program| {
+                    let (inputs, mut body) = (
+                        inputs.as_ref()?,
+                        lang::decode_region(source, program, root, inputs.as_ref()?)?,
+                    );
+                    fix_weights(&mut body, inputs.iter().map(|input| weights.contains(input)))?;
+                    Some(as_module(workshop.module, body))
+                };
+                let agrees = inputs == self::inputs(source, &plain, root, &roots);
+                let Some((chosen, original)) =
+                    agrees.then(|| outline(program).zip(outline(&plain))).flatten()
+                else {
+                    return Ok(None);
+                };
+                let key = (digest(chosen.to_string()), built.candidate.schedule.in_place);
+                if !known.contains_key(&key) {
+                    let original = originals
+                        .entry(digest(original.to_string()))
+                        .or_insert_with(|| Arc::new(original))
+                        .clone();
+                    let mut lowered = chosen;
+                    lower(workshop, built, |rules, options| {
+                        lower_chosen(&mut lowered.root, rules, options, Stage::Cf)
+                    })?;
+                    known.insert(key.clone(), part(REGION, lowered, original, ""));
+                }
+                parts.push((known[&key].clone(), runs as usize));
             }
-            parts.push(known[&key].clone());
         }
-        divided.push(parts);
     }
     Ok(Some(divided))
+}
+
+/// The constants that a region packs at compile time.
+fn prepacked(program: &Program, root: Position) -> Vec<Position> {
+    let terms = terms_of(&program.terms[&root]).into_iter();
+    let packed = terms.filter(|term| matches!(term.step, Step::Node(Head::Prepacked(_))));
+    packed.flat_map(|term| term.operands[0].inputs()).collect()
+}
+
+/// Makes constants of the marked arguments, so that packing them is not timed.
+fn fix_weights(body: &mut Block, marks: impl Iterator<Item = bool>) -> Option<()> {
+    for (seed, (arg, is_weight)) in
+        std::mem::take(&mut body.args).into_iter().zip(marks).enumerate()
+    {
+        if !is_weight {
+            body.args.push(arg);
+            continue;
+        }
+        let bits = random_bits(arg.ty().element(), arg.ty().static_count()?, seed).ok()?;
+        let constant = Op::new(Arith::Constant, &[], &[])
+            .with("value", Attr::Elements(Elements::from_bits(arg.ty(), bits)));
+        body.ops.insert(0, Op { results: vec![arg], ..constant });
+    }
+    Some(())
 }
 
 fn regions(program: &Program) -> BTreeSet<Position> {
@@ -200,14 +237,7 @@ fn inputs(
     Some(inputs)
 }
 
-fn outline(
-    module: &Module,
-    source: &Source,
-    program: &Program,
-    root: Position,
-    inputs: &BTreeSet<Position>,
-) -> Option<Module> {
-    let body = lang::decode_region(source, program, root, inputs)?;
+fn as_module(module: &Module, body: Block) -> Module {
     let types = |values: &[crate::ir::Value]| values.iter().map(|value| value.ty()).collect();
     let signature =
         TypeKind::Function { inputs: types(&body.args), results: types(body.yielded()) };
@@ -220,5 +250,5 @@ fn outline(
         .with_region(body);
     let mut root = module.root.without_nested_ops();
     root.body_mut().ops.push(function);
-    Some(Module { root, source: module.source.clone() })
+    Module { root, source: module.source.clone() }
 }

@@ -113,7 +113,7 @@ impl Body {
                 self.visit(source, &term.operands[1]);
                 self.ops.push("gather");
             }
-            Step::Node(Head::View(access)) => {
+            Step::Node(Head::View(access) | Head::Padded(access)) => {
                 let tensor = &term.operands[0];
                 let each = element(source, tensor).and_then(Type::bytes).unwrap_or(8) as f64;
                 let input =

@@ -6,13 +6,16 @@ use super::schedule::IN_PLACE_GROUP;
 use crate::extract::Extraction;
 use crate::extract::decisions::{Aspect, Pins};
 use crate::extract::loops::{Scheduled, choose_schedules};
-use crate::ir::{MemRef, Op};
+use crate::ir::{Attr, Func, MemRef, Op};
 use crate::pipeline::{Saturated, each_function, to_buffers};
 use crate::rules::Rules;
-use crate::{Module, Options, Result, Stage, lang, lower};
+use crate::{Function, Module, Options, Result, Stage, lang, lower};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+
+/// Calls are followed this far, which also ends a recursion.
+const DEEPEST_CALL: usize = 16;
 
 pub struct Prepared {
     pub names: Names,
@@ -20,8 +23,9 @@ pub struct Prepared {
     pub op: Op,
     /// `None` if it has no terms to choose.
     pub saturated: Option<Saturated>,
-    /// Whether a search changes it, and counts its time and resources.
-    pub is_studied: bool,
+    /// How often it counts towards a candidate's time. A search leaves it alone if never.
+    pub runs: f64,
+    pub is_called: bool,
 }
 
 pub struct Workshop<'a> {
@@ -58,14 +62,50 @@ pub fn without_loops(pins: &Pins) -> Pins {
 
 impl<'a> Workshop<'a> {
     pub fn new(module: &'a Module, options: &'a Options, rules: &'a Rules) -> Result<Self> {
-        let (mut root, lines) = (module.specialised(options)?.root, Lines::of(&module.source.1));
+        let (mut root, lines) = (module.prepared(options)?.root, Lines::of(&module.source.1));
         let functions = each_function(&mut root, |function| {
             let names = Names::of(function, &lines);
             let saturated = Saturated::of(function, rules)?;
-            Ok(Prepared { names, saturated, op: function.clone(), is_studied: true })
+            Ok(Prepared { names, saturated, op: function.clone(), runs: 1.0, is_called: false })
         });
         let functions = functions.map_err(|error| module.locate(error))?;
         Ok(Self { module, options, rules, lines, functions, root, extractions: Mutex::default() })
+    }
+
+    /// Counts one run of `entry`, or else of each function that none calls, and the calls in those.
+    pub fn study(&mut self, entry: Option<Function>) {
+        let mut callers = vec![vec![]; self.functions.len()];
+        for (caller, function) in self.functions.iter().enumerate() {
+            function.op.walk(&mut |op| {
+                let (true, Some(Attr::Symbol(path))) = (op.is(Func::Call), op.attr("callee"))
+                else {
+                    return;
+                };
+                let callee = self
+                    .functions
+                    .iter()
+                    .position(|other| Some(&other.names.function) == path.last());
+                callee
+                    .into_iter()
+                    .filter(|&callee| callee != caller)
+                    .for_each(|callee| callers[callee].push(caller));
+            });
+        }
+        let is_entry = |(function, callers): (&Prepared, &Vec<usize>)| {
+            entry.map_or(callers.is_empty(), |entry| function.names.is(entry.op))
+        };
+        let entries: Vec<f64> =
+            self.functions.iter().zip(&callers).map(is_entry).map(f64::from).collect();
+        let mut runs = entries.clone();
+        for _ in 0..DEEPEST_CALL {
+            let called = |nth: usize| {
+                entries[nth] + callers[nth].iter().map(|&caller| runs[caller]).sum::<f64>()
+            };
+            runs = (0..runs.len()).map(called).collect();
+        }
+        for ((function, runs), entries) in self.functions.iter_mut().zip(runs).zip(entries) {
+            (function.runs, function.is_called) = (runs, runs > entries);
+        }
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -162,6 +202,7 @@ impl<'a> Workshop<'a> {
             }
             Ok(())
         };
+        lang::prepack_weights(&mut module.root);
         if stage != Stage::Tensor {
             to_buffers(&mut module.root, rules, options)
                 .map_err(|error| self.module.locate(error))?;

@@ -4,19 +4,16 @@
 //! So a schedule pays only where an iteration is one chain too long for the core to see past.
 
 use crate::Target;
+use crate::extract::cost::core::{ACCUMULATOR_LATENCY, CODE_CYCLES, INSTRUCTIONS_A_CYCLE};
 use crate::ir::loops::{Known, Order, dependents, size, uses};
 use crate::ir::{Arith, Attr, Math, MemRef, Op, OpKind, Type, ValueMap};
+use crate::lang::ASSUMED_SIZE;
 
-/// Ops that start in one cycle.
-const ISSUE_WIDTH: f64 = 3.0;
 /// Ops that can wait for their operands at one time.
 const WINDOW: f64 = 48.0;
 const LOAD_LATENCY: f64 = 5.0;
 /// The count, the test and the branch.
 const LOOP_OPS: f64 = 2.0;
-pub const ASSUMED_TRIPS: f64 = 1000.0;
-/// Fetching and decoding one more op, for each run of the loop.
-const CYCLES_PER_OP_OF_CODE: f64 = 2.0;
 /// The model is coarse, so a schedule must promise this much to be worth its code.
 const MARGIN: f64 = 1.25;
 
@@ -46,7 +43,7 @@ fn latency(op: &Op) -> f64 {
         OpKind::Arith(DivF | DivSI | DivUI | RemSI | RemUI) | OpKind::Math(Math::Sqrt) => 14.0,
         OpKind::Arith(MulI) => 3.0,
         _ if op.own_effects().reads => LOAD_LATENCY,
-        _ if is_float => 4.0,
+        _ if is_float => ACCUMULATOR_LATENCY,
         _ => 1.0,
     }
 }
@@ -111,7 +108,7 @@ impl Profile {
         let loaded: Vec<_> =
             ops.iter().filter(|op| is_load(op)).flat_map(|op| op.results.clone()).collect();
         Self {
-            trips: known.trips(op).map_or(ASSUMED_TRIPS, |trips| trips as f64),
+            trips: known.trips(op).map_or(ASSUMED_SIZE, |trips| trips as f64),
             ops: (size(op) - 2) as f64,
             path: longest[0],
             recurrence: longest[1],
@@ -149,7 +146,8 @@ impl Profile {
         let spills = 2.0 * (held - self.registers).max(0.0);
         let cycles = |lanes: f64, side_by_side: f64, path: f64, extra: f64| {
             let in_flight = side_by_side.max(WINDOW / (self.ops + LOOP_OPS)).max(1.0);
-            ((self.ops + extra) / ISSUE_WIDTH).max(self.recurrence).max(path / in_flight) / lanes
+            ((self.ops + extra) / INSTRUCTIONS_A_CYCLE).max(self.recurrence).max(path / in_flight)
+                / lanes
         };
         let plain = cycles(
             if is_serial { self.lanes } else { 1.0 },
@@ -157,7 +155,7 @@ impl Profile {
             self.path,
             LOOP_OPS + if is_serial { spills } else { 0.0 },
         );
-        let code = self.ops * CYCLES_PER_OP_OF_CODE;
+        let code = self.ops * CODE_CYCLES;
         if is_serial {
             return self.trips * plain + code;
         }
@@ -179,7 +177,7 @@ impl Profile {
 
     /// Whole tiles lose their tests and remainders, taken to be a tenth of their time, and the code doubles.
     pub fn peeled(&self) -> f64 {
-        0.9 * self.serial() + self.ops * CYCLES_PER_OP_OF_CODE
+        0.9 * self.serial() + self.ops * CODE_CYCLES
     }
 
     /// Both bodies in one loop. It vectorises only if both do, and their recurrences overlap.

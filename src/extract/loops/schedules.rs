@@ -1,10 +1,10 @@
 //! Gives each loop of a function its policy: the pinned one, or else the cheapest on offer.
 
-use super::cost::ASSUMED_TRIPS;
 use super::{Loop, Offers};
 use crate::extract::decisions::{Aspect, Choice, Decision, Decisions, LoopChoice, Pins, Site};
 use crate::ir::loops::{Factor, Known, Policy, ReadAhead, index_of, is_innermost};
 use crate::ir::{Op, Scf, ValueMap};
+use crate::lang::ASSUMED_SIZE;
 use crate::rules::Rules;
 use crate::{Options, Result, lower};
 use rustc_hash::FxHashMap;
@@ -95,6 +95,7 @@ impl Offers<'_> {
             let seen = |choice: &&LoopChoice| self.distorted((position, choice), price(choice));
             let cheapest = offered.iter().min_by(|a, b| seen(a).total_cmp(&seen(b))).copied();
             let mut choice = cheapest.unwrap_or(LoopChoice::SERIAL);
+            Policy::of(op)?;
             if let Some(policy) = imposed(op, &self.known, self.options) {
                 choice = LoopChoice::of(policy, self.known.trips(op));
             } else {
@@ -145,7 +146,7 @@ fn count_runs(op: &Op, entries: f64, known: &Known, runs: &mut ValueMap<f64>) {
     let mut inside = entries;
     if op.is(Scf::For) {
         runs.insert(index_of(op), entries);
-        inside *= known.trips(op).map_or(ASSUMED_TRIPS, |trips| trips as f64);
+        inside *= known.trips(op).map_or(ASSUMED_SIZE, |trips| trips as f64);
     }
     op.blocks().flat_map(|block| &block.ops).for_each(|op| count_runs(op, inside, known, runs));
 }

@@ -104,7 +104,11 @@ impl Sites {
 /// The packed copies that a class is a view of.
 pub fn packed(graph: &Graph, class: ClassId) -> impl Iterator<Item = ClassId> {
     let views = graph.classes[class].nodes.iter().filter(|node| matches!(node.head, Head::View(_)));
-    let is_pack =
-        |class: &ClassId| graph.classes[*class].nodes.iter().any(|n| n.head == Head::Pack);
+    let is_pack = |class: &ClassId| {
+        graph.classes[*class]
+            .nodes
+            .iter()
+            .any(|n| matches!(n.head, Head::Pack | Head::Prepacked(_)))
+    };
     views.map(|view| view.operands[0]).filter(is_pack)
 }
