@@ -30,6 +30,10 @@ use steering::Steering;
 const PIECE: usize = 48;
 /// The most of the input's terms that one plan may take in. It keeps the search linear.
 const LARGEST_PLAN: usize = 160;
+/// A reduction has many more tiles and schedules to try, and counts as this many terms.
+const REDUCTION_TERMS: usize = 8;
+/// A piece with this many reductions gains too little from one more fusion to try it.
+const HEAVY_PIECE: usize = 4;
 
 /// How a tensor of the input reaches its users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,14 +175,32 @@ impl<'a> Problem<'a> {
         self.source.terms[position].node.head
     }
 
+    fn size_of(&self, results: &BTreeSet<Position>) -> usize {
+        let reduces = |&operand: &Position| matches!(self.head(operand), Head::Reduce(..));
+        let size = |&result: &Position| match self.source.terms[result]
+            .node
+            .operands
+            .iter()
+            .any(reduces)
+        {
+            true => REDUCTION_TERMS,
+            false => 1,
+        };
+        results.iter().map(size).sum()
+    }
+
     /// Marks what must be whole and what starts whole, and returns the latter.
     fn find_shared(&mut self, users: &[Option<Vec<Position>>]) -> Vec<Position> {
         let (mut shared, mut piece) = (vec![], vec![0; users.len()]);
+        let mut reductions = vec![0; users.len()];
         for (position, direct) in users.iter().enumerate() {
             let Some(direct) = direct else { continue };
             let head = self.head(position);
             let operands = self.source.terms[position].node.operands.iter();
             piece[position] = 1 + operands.map(|&operand| piece[operand]).sum::<usize>().min(PIECE);
+            let operands = self.source.terms[position].node.operands.iter();
+            reductions[position] = usize::from(matches!(head, Head::Reduce(..)))
+                + operands.map(|&operand| reductions[operand]).sum::<usize>().min(HEAVY_PIECE);
             let is_view =
                 |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
             let mut readers = direct;
@@ -192,17 +214,21 @@ impl<'a> Problem<'a> {
                 || head == Head::Commit
                 || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
-            let is_shared = is_result && (readers.len() > 1 || piece[position] > PIECE);
             let takes_terms = |user: &Node<Position>| match user.head {
                 Head::Reduce(..) => user.operands[0] != position,
                 head => matches!(head, Head::Map(..)),
             };
             let in_registers =
                 matches!(direct[..], [user] if takes_terms(&self.source.terms[user].node));
+            let is_heavy = reductions[position] >= HEAVY_PIECE && readers.len() == 1;
+            // A heavy piece keeps the ops that finish its last reduction.
+            let is_long = piece[position] > PIECE || (is_heavy && !in_registers);
+            let is_shared = is_result && (readers.len() > 1 || is_long);
             self.boundaries[position] = is_result && !in_registers && !is_shared;
             if pinned || is_shared {
-                (self.sharing[position], piece[position]) = (Sharing::Whole, 0);
-                shared.extend((!pinned).then_some(position));
+                (self.sharing[position], piece[position], reductions[position]) =
+                    (Sharing::Whole, 0, 0);
+                shared.extend((!pinned && !is_heavy).then_some(position));
             }
         }
         shared
@@ -261,7 +287,7 @@ impl Search {
             affected.into_iter().filter(|root| changes.iter().all(|(changed, _)| changed != root))
         {
             let solution = Planner::solve(problem, root, &changes)
-                .filter(|s| s.consulted.len() <= LARGEST_PLAN)?;
+                .filter(|s| problem.size_of(&s.consulted) <= LARGEST_PLAN)?;
             saving += self.solutions[&root].price - solution.price;
             solutions.push((root, solution));
         }
