@@ -112,3 +112,22 @@ func.func @no_producer_under_broadcast(%x: tensor<10xf32>, %y: tensor<12x10xf32>
   } -> tensor<12x10xf32>
   return %z : tensor<12x10xf32>
 }
+
+// -----
+
+// The loop's tensor equals one that was computed before it, and so is made out there.
+// SCALARS: 0 | 2
+func.func @equal_outside(%x: tensor<4xf32>, %n: index) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %sum = linalg.map ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) (%v: f32, %o: f32) {
+    %e = math.exp %v : f32
+    %s = arith.addf %e, %v : f32
+    linalg.yield %s : f32
+  }
+  %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%a = %sum, %b = %sum) -> (tensor<4xf32>, tensor<4xf32>) {
+    %again = math.exp %x : tensor<4xf32>
+    scf.yield %b, %again : tensor<4xf32>, tensor<4xf32>
+  }
+  return %r#0 : tensor<4xf32>
+}

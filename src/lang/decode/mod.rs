@@ -109,8 +109,9 @@ impl Decoder<'_> {
     }
 
     fn input(&mut self, position: Position) -> Vec<Value> {
-        let (term, depth) =
-            (&self.program.terms[&position], self.source.terms[position].space.depth() as usize);
+        // An equal term further out may have taken it out of the block in which the input had it.
+        let term = &self.program.terms[&position];
+        let depth = term.space.depth() as usize;
         let outer_span = std::mem::replace(
             &mut self.frames[depth].builder.span,
             self.source.terms[position].span,
