@@ -27,8 +27,7 @@ pub struct Campaign<'a> {
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// Each with the number of the program that first showed it.
-    pub faults: Vec<(u64, Box<Counterexample>)>,
+    pub faults: usize,
     /// Other programs that went wrong, in what seems to be one of the same ways.
     pub repeats: usize,
     /// Valid cases that showed no difference.
@@ -132,7 +131,12 @@ impl Subject<'_> {
 }
 
 impl Campaign<'_> {
-    pub fn run(&self, checker: &Checker) -> Result<Findings> {
+    /// `report` gets each fault as it is found, with the number of the program that showed it.
+    pub fn run(
+        &self,
+        checker: &Checker,
+        report: &mut dyn FnMut(u64, Box<Counterexample>),
+    ) -> Result<Findings> {
         let optimiser = |setting| Optimiser::new(&checker.options, setting, &[]);
         let subject = Subject {
             checker: Checker { enough: ENOUGH, ..checker.clone() },
@@ -154,17 +158,18 @@ impl Campaign<'_> {
                     match shrunk.transpose()?.filter(|(signature, _)| !is_known(signature)) {
                         Some((signature, found)) => {
                             known.push(signature);
-                            findings.faults.push((nth, found));
+                            findings.faults += 1;
+                            report(nth, found);
                         }
                         None => findings.repeats += 1,
                     }
                 }
             }
-            if findings.faults.len() >= self.faults {
+            if findings.faults >= self.faults {
                 break;
             }
         }
-        if findings.cases == 0 && findings.faults.is_empty() {
+        if findings.cases == 0 && findings.faults == 0 {
             let why = findings.skipped.map(|(_, why)| why).unwrap_or_default();
             return Err(Error::new(format!("no program could be checked: {why}")));
         }

@@ -106,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         entry(original.display().to_string(), verdict, save)
     };
     match &arguments.original {
-        None => generate(&checker, arguments)?.into_iter().try_for_each(report)?,
+        None => generate(&checker, arguments, &mut report)?,
         Some(folder) if folder.is_dir() => {
             let files = programs_in(folder)
                 .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
@@ -154,8 +154,12 @@ fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {
     }
 }
 
-/// One entry for each fault or, if there is none, one for all.
-fn generate(checker: &Checker, arguments: &Arguments) -> Result<Vec<Entry>> {
+/// Reports each fault or, if there is none, one entry for all.
+fn generate(
+    checker: &Checker,
+    arguments: &Arguments,
+    report: &mut dyn FnMut(Entry) -> Result<()>,
+) -> Result<()> {
     let words = arguments.with.as_deref().map(|command| {
         shlex::split(command)
             .filter(|words| !words.is_empty())
@@ -175,15 +179,9 @@ fn generate(checker: &Checker, arguments: &Arguments) -> Result<Vec<Entry>> {
         tool: tool.as_ref().map(|tool| tool as Tool),
         progress: &|done| bar.set_position(done),
     };
-    let findings = campaign.run(checker);
-    bar.finish_and_clear();
-    let Findings { faults, repeats, cases, skipped } = match findings {
-        Ok(findings) => findings,
-        Err(error) => return Ok(vec![entry(name, Err(error.into()), save)]),
-    };
-    let mut entries = vec![];
-    for (number, (nth, found)) in (1..).zip(faults) {
-        let program = format!("\nthe program:\n{}", found.programs[0].1.trim_end());
+    let mut reported = vec![];
+    let findings = campaign.run(checker, &mut |nth, found| {
+        let (number, program) = (reported.len() + 1, found.programs[0].1.trim_end().to_owned());
         let (name, save) = match arguments.faults {
             1 => (name.clone(), save.map(Path::to_owned)),
             _ => (
@@ -191,19 +189,27 @@ fn generate(checker: &Checker, arguments: &Arguments) -> Result<Vec<Entry>> {
                 save.map(|folder| folder.join(number.to_string())),
             ),
         };
-        let entry = entry(name, Ok(Verdict::Differs(found)), save.as_deref());
-        entries.push(Entry { message: entry.message + &program, ..entry });
+        let mut entry = entry(name, Ok(Verdict::Differs(found)), save.as_deref());
+        entry.message += &format!("\nthe program:\n{program}");
+        reported.push(bar.suspend(|| report(entry)));
+    });
+    bar.finish_and_clear();
+    reported.into_iter().collect::<Result<()>>()?;
+    match findings {
+        Ok(Findings { faults: 0, cases, skipped, .. }) => {
+            let mut entry = entry(name, Ok(Verdict::Agrees(cases)), save);
+            if let Some((skipped, why)) = skipped {
+                entry.message +=
+                    &format!("\n{skipped} of the programs could not be checked; for one: {why}");
+            }
+            report(entry)
+        }
+        Ok(Findings { repeats: repeats @ 1.., .. }) if !arguments.json => {
+            print(format_args!("{repeats} more of the programs went wrong in like ways\n"))
+        }
+        Ok(_) => Ok(()),
+        Err(error) => report(entry(name, Err(error.into()), save)),
     }
-    let mut last = entries.pop().unwrap_or_else(|| entry(name, Ok(Verdict::Agrees(cases)), save));
-    if repeats > 0 {
-        last.message += &format!("\n{repeats} more of the programs went wrong in like ways");
-    }
-    if let Some((skipped, why)) = skipped {
-        last.message +=
-            &format!("\n{skipped} of the programs could not be checked; for one: {why}");
-    }
-    entries.push(last);
-    Ok(entries)
 }
 
 /// Runs a command on a text. Files stand in for pipes, which could fill up.
