@@ -149,3 +149,69 @@ func.func @one_trip(%x: tensor<1xf32>, %y: f32) -> tensor<1xf32> {
   %m = math.absf %n : tensor<1xf32>
   return %m : tensor<1xf32>
 }
+
+// -----
+
+// Two results are each written twice, and the second write hides half of the first.
+func.func @two_results_in_order(%x: tensor<16xf32>, %y: tensor<16xf32>) -> tensor<16xf32> {
+  %c2 = arith.constant 2 : index
+  %p:2 = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %x, %other = %y)[%i: index]
+      : (!pcf.sref<16xf32, sync(#pcf.sequential)>, !pcf.sref<16xf32, sync(#pcf.sequential)>) -> (tensor<16xf32>, tensor<16xf32>) {
+    %at = affine.apply affine_map<(i) -> (i * 8)>(%i)
+    %next = affine.apply affine_map<(i) -> (i * 8 + 2)>(%i)
+    %t = tensor.extract_slice %y[%i] [4] [1] : tensor<16xf32> to tensor<4xf32>
+    %u = tensor.extract_slice %x[%i] [4] [1] : tensor<16xf32> to tensor<4xf32>
+    pcf.write_slice %t into %ref[%at] [4] [1] : tensor<4xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.write_slice %u into %other[%at] [4] [1] : tensor<4xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.write_slice %t into %ref[%next] [4] [1] : tensor<4xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.write_slice %u into %other[%next] [4] [1] : tensor<4xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  %q = arith.subf %p#0, %p#1 : tensor<16xf32>
+  return %q : tensor<16xf32>
+}
+
+// -----
+
+// The order of a broadcast and a constant matters.
+func.func @difference_before_broadcast(%x: tensor<3xf32>, %y: tensor<3x4xf32>) -> tensor<3x4xf32> {
+  %half = arith.constant 0.5 : f32
+  %z = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]}
+      ins(%x : tensor<3xf32>) outs(%y : tensor<3x4xf32>) {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.subf %a, %half : f32
+    linalg.yield %r : f32
+  } -> tensor<3x4xf32>
+  return %z : tensor<3x4xf32>
+}
+
+// -----
+
+// Differences may not be folded lane by lane.
+func.func @differences(%x: tensor<40xi32>, %start: tensor<i32>) -> tensor<i32> {
+  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>], iterator_types = ["reduction"]}
+      ins(%x : tensor<40xi32>) outs(%start : tensor<i32>) {
+  ^bb0(%a: i32, %o: i32):
+    %r = arith.subi %o, %a : i32
+    linalg.yield %r : i32
+  } -> tensor<i32>
+  return %y : tensor<i32>
+}
+
+// -----
+
+// A product on the right of a sum is rounded too.
+func.func @product_on_the_right(%x: tensor<16xf32>, %y: tensor<16xf32>) -> tensor<16xf32> {
+  %p = arith.mulf %x, %y : tensor<16xf32>
+  %s = arith.addf %y, %p : tensor<16xf32>
+  return %s : tensor<16xf32>
+}
+
+// -----
+
+// Only the second way is undefined.
+func.func @defined_one_way(%c: i1, %t: tensor<8xf32> {bufferization.writable = false}) -> (tensor<8xf32>, tensor<8xf32>) {
+  %e = tensor.empty() : tensor<8xf32>
+  %r = arith.select %c, %t, %e : tensor<8xf32>
+  return %r, %r : tensor<8xf32>, tensor<8xf32>
+}
