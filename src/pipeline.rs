@@ -4,14 +4,15 @@ use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
 use crate::extract::{Extraction, Preference};
-use crate::ir::{Attr, Builtin, Func, Op};
+use crate::ir::{Attr, Op};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
 use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower, search};
 use egglog::EGraph;
-use rayon::prelude::*;
 use std::collections::BTreeMap;
+
+pub use crate::lower::functions::{each_function, functions};
 
 /// What the optimiser made.
 #[derive(Clone, Debug)]
@@ -228,20 +229,4 @@ fn saturate(
     graph::insert(&mut egraph, source, &needed)?;
     seed(source, &mut egraph)?;
     rules.saturate(&mut egraph).map(|()| egraph)
-}
-
-/// Runs in parallel. The results, and the first error, are in the order of the functions.
-pub fn each_function<T: Send>(
-    root: &mut Op,
-    job: impl Fn(&mut Op) -> Result<T> + Sync + Send,
-) -> Result<Vec<T>> {
-    functions(root).into_par_iter().map(job).collect::<Vec<_>>().into_iter().collect()
-}
-
-/// In order, those of nested modules among them.
-pub fn functions(op: &mut Op) -> Vec<&mut Op> {
-    if op.is(Builtin::Module) {
-        return op.blocks_mut().flat_map(|block| &mut block.ops).flat_map(functions).collect();
-    }
-    Vec::from_iter(op.is(Func::Func).then_some(op))
 }

@@ -164,6 +164,12 @@ impl Op {
         test(self) || self.blocks().flat_map(|block| &block.ops).any(|op| op.any(test))
     }
 
+    /// Whether an operand, a result or an argument of one of its own blocks is a tensor.
+    pub fn involves_tensors(&self) -> bool {
+        let args = self.blocks().flat_map(|block| &block.args);
+        self.operands.iter().chain(&self.results).chain(args).any(|value| value.ty().is_tensor())
+    }
+
     /// Replaces uses, here and in nested ops.
     pub fn substitute(&mut self, replacements: &ValueMap) {
         self.walk_mut(&mut |op| {

@@ -87,6 +87,14 @@ impl Slice {
         LISTS.iter().zip(&lists).fold(op, |op, (name, (numbers, _))| op.with(name, numbers.clone()))
     }
 
+    /// Whether its constants leave it within a dimension of this length.
+    pub fn may_fit(&self, dim: usize, length: Dim) -> bool {
+        let [offset, size, stride] = [(&self.offsets, 0), (&self.sizes, 1), (&self.strides, 1)]
+            .map(|(list, least)| i128::from(list[dim].as_static().unwrap_or(least)));
+        let is_inside = |at: i128| at >= 0 && length.is_none_or(|length| at < length.into());
+        is_inside(offset) && is_inside(offset + (size - 1).max(0) * stride)
+    }
+
     /// The dimensions that survive in a possibly rank-reduced `shape`, if it fits the sizes.
     pub fn kept_dims(&self, shape: &[Dim]) -> Option<Vec<usize>> {
         let mut kept = vec![];

@@ -1,5 +1,6 @@
 //! Rewrites staged functions onto the buffers that extraction chose. It frees nothing.
 
+use super::memory::copy;
 use crate::extract::places::{
     Chosen, Home, Placement, Signature, Transfer, accesses, is_delivery, is_move,
 };
@@ -131,10 +132,6 @@ struct Rewriter<'a> {
     allocated: usize,
 }
 
-fn copy(b: &mut Builder, from: Value, to: Value) {
-    b.push(Op::new(MemRef::Copy, &[from, to], &[]));
-}
-
 fn impossible(span: Span) -> Error {
     Error::at(span, "cannot take this view of a memref whose layout is not strided")
 }
@@ -220,7 +217,7 @@ impl Rewriter<'_> {
             view.as_ref().map_or(Some(self.buffer(value)), |view| b.view(self.buffer(value), view))
         });
         let (from, to) = from.zip(to).ok_or_else(|| impossible(b.span))?;
-        copy(b, from, to);
+        copy(from, to, b);
         Ok(())
     }
 
@@ -294,7 +291,7 @@ impl Rewriter<'_> {
         let strides = strides.into_iter().map(Mixed::Static).collect();
         let layout = Slice { offsets: vec![offset], sizes, strides };
         let laid_out = b.value(layout.op(MemRef::ReinterpretCast, &[flat], &[ty]));
-        copy(b, memref, laid_out);
+        copy(memref, laid_out, b);
         Ok(laid_out)
     }
 
@@ -304,7 +301,7 @@ impl Rewriter<'_> {
         let ty = Type::memref(&Mixed::shape(&slice.sizes), to.ty().element());
         let ty = ty.buffer(Some(Strided::dynamic(ty.rank())), None);
         let from = b.value(slice.op(Pcf::GetMemref, &op.operands[..1], &[ty]));
-        copy(b, from, to);
+        copy(from, to, b);
     }
 
     /// Keeps the op, with memrefs for its tensors or with fences around it.

@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Origins};
 use super::signatures::result_types;
-use crate::ir::{Attr, Func, Op, Value};
+use crate::ir::{Attr, Func, MemRef, Op, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -13,6 +13,8 @@ pub struct Summary {
     pub results: Vec<Returned>,
     /// After its results it returns, for each memref among them, whether the caller owns it.
     pub returns_flags: bool,
+    /// A result may have passed through a `memref.view`.
+    pub shifts: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,14 +95,17 @@ impl Callees {
 
     /// MLIR's convention, except that these functions will say at run time what their caller owns.
     pub fn returning_flags<'a>(functions: impl Iterator<Item = &'a Op>) -> Self {
+        let functions: Vec<&Op> = functions.collect();
+        let shifts = functions.iter().any(|function| function.any(&|op| op.is(MemRef::View)));
         let summary = |function: &Op| {
             let origins = Origins { managed: true, argument: true, ..Origins::default() };
             let returned = |position| Returned { origins, like: (0..position).collect() };
             let results = (0..result_types(function).len()).map(returned).collect();
-            Summary { kept_arguments: vec![], results, returns_flags: true }
+            Summary { kept_arguments: vec![], results, returns_flags: true, shifts }
         };
-        let summaries =
-            functions.map(|function| (function_name(function).into(), summary(function)));
+        let summaries = functions
+            .into_iter()
+            .map(|function| (function_name(function).into(), summary(function)));
         Self { summaries: summaries.collect(), ..Self::default() }
     }
 
@@ -120,7 +125,7 @@ impl Callees {
         Summary {
             kept_arguments: (0..call.operands.len()).filter(|_| is_blind).collect(),
             results: vec![Returned { origins, like: vec![] }; call.results.len()],
-            returns_flags: false,
+            ..Summary::default()
         }
     }
 }
@@ -144,5 +149,7 @@ fn summarise(function: &Op, callees: &Callees, before: &Summary) -> Summary {
             returned.like.dedup();
         }
     }
-    Summary { kept_arguments, results, returns_flags: false }
+    let mut returned = returns(function).flat_map(|op| &op.operands);
+    let shifts = before.shifts || returned.any(|&value| flow.is_shifted(value));
+    Summary { kept_arguments, results, returns_flags: false, shifts }
 }

@@ -16,7 +16,7 @@ pub fn allocates(op: &Op) -> bool {
     op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.is(Tensor::Empty)
 }
 
-/// Plain ops and allocations, by their results.
+/// Plain ops and allocations, by their results. Nothing asks about floats or vectors.
 #[derive(Default)]
 pub struct Definitions(ValueMap<Op>);
 
@@ -28,8 +28,12 @@ impl Definitions {
     }
 
     pub fn record(&mut self, op: &Op) {
-        if op.results.len() == 1 && (is_plain(op) || allocates(op)) {
-            self.0.insert(op.results[0], op.clone());
+        if let [result] = op.results[..]
+            && !result.ty().is_vector()
+            && result.ty().float_kind().is_none()
+            && (is_plain(op) || allocates(op))
+        {
+            self.0.insert(result, op.clone());
         }
     }
 

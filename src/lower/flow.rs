@@ -61,6 +61,10 @@ struct Node {
     fresh: bool,
     /// The program itself frees it or stores it away.
     kept: bool,
+    /// Its address may be that of a `memref.view`, and not that of its allocation.
+    shifted: bool,
+    /// Its op does not say which of its sources it is, or at what distance.
+    untraceable: bool,
     /// The least depth to which control flow hands it on; 0 if that is not structured.
     reach: Depth,
     depth: Depth,
@@ -76,7 +80,7 @@ pub struct Flow {
     nodes: Vec<Node>,
     node_of: ValueMap<usize>,
     /// Views through a `memref.view`, whose address is no longer that of their allocation.
-    shifted: rustc_hash::FxHashSet<Value>,
+    shifting_views: rustc_hash::FxHashSet<Value>,
     clock: usize,
     /// The flow could not be followed, so nothing may be freed or moved.
     lost: bool,
@@ -152,6 +156,22 @@ impl Flow {
         self.node(value).is_none_or(|node| node.kept)
     }
 
+    /// Whether a `memref.view` lies between this memref and its base.
+    pub fn is_shifting_view(&self, value: Value) -> bool {
+        self.shifting_views.contains(&value)
+    }
+
+    /// Whether its address may differ from that of its allocation.
+    pub fn is_shifted(&self, value: Value) -> bool {
+        self.is_shifting_view(value) || self.node(value).is_some_and(|node| node.shifted)
+    }
+
+    /// Whether this is a choice among memrefs, of which one hides an allocation that must be freed.
+    pub fn hides_allocation(&self, value: Value) -> bool {
+        let hides = |node: &Node| node.shifted && !node.untraceable && node.origins.managed;
+        value.ty().is_memref() && self.node(value).is_some_and(|n| n.value == value && hides(n))
+    }
+
     /// The depth at which the base of this memref is defined.
     pub fn depth(&self, value: Value) -> Depth {
         self.node(value).map_or(0, |node| node.depth)
@@ -192,6 +212,8 @@ impl Flow {
                 allocates: false,
                 fresh: false,
                 kept: false,
+                shifted: false,
+                untraceable: false,
                 reach: Depth::MAX,
                 depth: 0,
                 time: 0,
@@ -218,13 +240,12 @@ impl Flow {
     }
 
     fn link(&mut self, from: Value, to: Value) {
-        // Comparing addresses could not recognise it there, and would free it too early.
-        if self.shifted.contains(&from) {
-            self.keep(from);
-        }
         if is_storage(&from) {
-            let source = self.index(from);
-            self.update(to, |node| node.sources.push(source));
+            let (source, shifted) = (self.index(from), self.is_shifting_view(from));
+            self.update(to, |node| {
+                node.sources.push(source);
+                node.shifted |= shifted;
+            });
         }
     }
 
@@ -255,8 +276,8 @@ impl Flow {
             for op in &block.ops {
                 op.regions.iter().for_each(|inner| self.region(inner, op, depth + 1, callees));
                 if is_view(op) {
-                    if op.is(MemRef::View) || self.shifted.contains(&op.operands[0]) {
-                        self.shifted.insert(op.results[0]);
+                    if op.is(MemRef::View) || self.is_shifting_view(op.operands[0]) {
+                        self.shifting_views.insert(op.results[0]);
                     }
                     let base = self.index(op.operands[0]);
                     self.node_of.insert(op.results[0], base);
@@ -362,7 +383,11 @@ impl Flow {
             earlier.chain(arguments).for_each(|source| self.link(source, result));
             self.update(result, |node| {
                 node.origins.elsewhere = elsewhere || manual;
-                node.allocates = managed && !node.origins.elsewhere;
+                // Comparing addresses cannot tell a shifted view from a new allocation.
+                node.untraceable = summary.shifts && !node.sources.is_empty();
+                node.shifted |= node.untraceable;
+                let is_clear = !node.untraceable || summary.returns_flags;
+                node.allocates = managed && !node.origins.elsewhere && is_clear;
                 node.fresh = node.allocates && node.sources.is_empty() && !summary.returns_flags;
             });
         }
@@ -375,7 +400,11 @@ impl Flow {
         let Some(first) = defined.next() else { return };
         op.operands.iter().for_each(|&value| self.link(value, first));
         self.update(first, |node| node.origins.elsewhere = true);
-        defined.for_each(|other| self.link(first, other));
+        self.update(first, |node| node.untraceable = true);
+        for other in defined {
+            self.link(first, other);
+            self.update(other, |node| node.untraceable = true);
+        }
     }
 
     fn solve(&mut self) {
@@ -387,6 +416,14 @@ impl Flow {
         }
         let both: Vec<_> = sources.iter().zip(&users).map(|(a, b)| [&a[..], b].concat()).collect();
 
+        let shifted = self.spread(&users, |node| node.shifted, Ord::max);
+        for ((node, shifted), users) in self.nodes.iter_mut().zip(shifted).zip(&users) {
+            node.shifted = shifted;
+            // Wherever it goes on to, its allocation would be freed under it.
+            if shifted && node.untraceable && (!users.is_empty() || node.reach == 0) {
+                (node.kept, node.reach) = (true, 0);
+            }
+        }
         let lost = self.lost;
         let reach = self.spread(&sources, |node| if lost { 0 } else { node.reach }, Ord::min);
         let kept = self.spread(&sources, |node| lost || node.kept, Ord::max);

@@ -12,7 +12,8 @@ use crate::ir::{
     Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Region, Scf, Value, ValueMap,
     resolve,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::iter::successors;
 
 /// A larger bound is more likely a limit on the input than a tile's size.
 const MOST_PADDED_SIZE: i64 = 1 << 12;
@@ -20,7 +21,7 @@ const MOST_PADDED_SIZE: i64 = 1 << 12;
 /// Which ops an allocation may be moved out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Across {
-    /// Branches that yield it.
+    /// Branches that yield it, or that pass it to another block.
     Branches,
     /// Loops, and branches within them that yield it.
     Loops,
@@ -32,7 +33,9 @@ pub fn hoist_allocations(function: &mut Op, callees: &Callees, across: Across) {
     if !function.any(&is_allocation) {
         return;
     }
-    let definitions = Definitions::within(function);
+    let has_sizes = function.any(&|op| is_allocation(op) && !op.operands.is_empty());
+    let definitions =
+        if has_sizes { Definitions::within(function) } else { Definitions::default() };
     let flow = Flow::of(function, callees);
     Hoister { flow, definitions, across, stands_for: ValueMap::default() }.blocks(function, 1);
 }
@@ -96,6 +99,61 @@ impl Hoister {
                 builder.ops.append(&mut after);
             }
             block.ops = builder.ops;
+        }
+        for region in parent.regions.iter_mut().filter(|region| region.blocks.len() > 1) {
+            if self.across == Across::Branches && !region.has_cycle() {
+                self.above_branches(region, depth);
+            }
+        }
+    }
+
+    /// Moves each allocation to a block that dominates all those that it is passed to.
+    fn above_branches(&mut self, region: &mut Region, depth: Depth) {
+        region.sort_blocks();
+        let dominators = region.immediate_dominators();
+        let above = |block: usize| dominators[block].unwrap_or(0);
+        let meet = |mut a: usize, mut b: usize| {
+            while a != b {
+                (a, b) = (a.min(b), above(a.max(b)));
+            }
+            a
+        };
+        let mut receivers = FxHashMap::default();
+        for (position, block) in region.blocks.iter().enumerate().skip(1) {
+            for class in block.args.iter().filter_map(|&arg| self.flow.class(arg)) {
+                let common = receivers.entry(class).or_insert(position);
+                *common = meet(*common, position);
+            }
+        }
+        for position in 1..region.blocks.len() {
+            let mut here = Builder::default();
+            for op in std::mem::take(&mut region.blocks[position].ops) {
+                here.span = op.span;
+                let buffer = op.results.first().filter(|_| op.is(MemRef::Alloc));
+                let buffer = buffer.map(|&buffer| resolve(&self.stands_for, buffer));
+                let receiver = buffer
+                    .filter(|&buffer| !self.flow.is_kept(buffer))
+                    .and_then(|buffer| receivers.get(&self.flow.class(buffer)?));
+                let target = receiver.map_or(position, |&receiver| meet(position, receiver));
+                if target == position {
+                    here.push(op);
+                    continue;
+                }
+                let passed = successors(Some(position), |&block| Some(above(block)));
+                let passed = passed.take_while(|&block| block != target && !op.operands.is_empty());
+                let passed = passed.map(|block| &region.blocks[block]).collect::<Vec<_>>();
+                let ops = passed.iter().flat_map(|block| &block.ops).chain(&here.ops);
+                let args = passed.iter().flat_map(|block| &block.args);
+                let inside = ops.flat_map(|op| &op.results).chain(args).copied().collect();
+                let mut before = Builder::at(op.span);
+                let mut moved = Moved { before: &mut before, after: vec![], inside, depth };
+                if self.hoist(&op, &mut moved, &mut here).is_none() {
+                    here.push(op);
+                }
+                let ops = &mut region.blocks[target].ops;
+                ops.splice(ops.len() - 1..ops.len() - 1, before.ops);
+            }
+            region.blocks[position].ops = here.ops;
         }
     }
 

@@ -4,6 +4,7 @@ use crate::ir::{
     AffineBinary, Builder, Extent, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind,
     Value, View, ViewKind,
 };
+use rustc_hash::FxHashSet;
 
 /// Whether `memref.cast` goes from one ranked type to the other whatever the run-time sizes.
 pub fn widens_to(from: Type, to: Type) -> bool {
@@ -18,6 +19,21 @@ pub fn widens_to(from: Type, to: Type) -> bool {
 /// The identity-layout type that widens to this one.
 pub fn plain_type(ty: Type) -> Option<Type> {
     Some(ty.laid_out(ty.shape(), None)).filter(|&plain| widens_to(plain, ty))
+}
+
+/// The buffer of a tensor of unknown rank.
+pub fn unranked_buffer(tensor: Type) -> Type {
+    TypeKind::UnrankedMemRef { element: tensor.element(), space: None }.into()
+}
+
+/// MLIR's verifier refuses a constant slice that is out of bounds, even where it never runs. It
+/// says nothing of one whose offset is a value.
+pub fn disguise_overflow(slice: &mut Slice, whole: Type, builder: &mut Builder) {
+    for dim in 0..slice.offsets.len() {
+        if !slice.may_fit(dim, whole.shape()[dim]) {
+            slice.offsets[dim] = Mixed::Dynamic(builder.materialise(slice.offsets[dim]));
+        }
+    }
 }
 
 /// The type of a slice that keeps the dimensions in `kept`; `None` if the layout is not strided.
@@ -69,6 +85,10 @@ pub fn copy(from: Value, to: Value, builder: &mut Builder) {
 
 pub fn free(buffer: Value) -> Op {
     Op::new(MemRef::Dealloc, &[buffer], &[])
+}
+
+pub fn drop_frees(function: &mut Op, buffers: &FxHashSet<Value>) {
+    function.retain(&mut |op| !(op.is(MemRef::Dealloc) && buffers.contains(&op.operands[0])));
 }
 
 /// Whether two memrefs are views of one allocation, found at run time.

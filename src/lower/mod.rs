@@ -12,6 +12,7 @@ pub mod definitions;
 mod expansions;
 pub mod flow;
 pub mod forall;
+pub mod functions;
 pub mod hoist;
 mod kernels;
 pub mod memory;
@@ -21,17 +22,20 @@ pub mod signatures;
 pub mod simplify;
 pub mod stack;
 mod threads;
+mod tidy;
+mod unranked;
 
 pub use buffers::buffers;
 pub use decompose::{decompose, decompose_for_terms};
+pub use tidy::tidy;
+pub use unranked::bufferize_unranked;
 
 use crate::error::Result;
-use crate::ir::{Builtin, Func, Op, Util};
+use crate::ir::{Func, Op};
 use crate::options::{Objective, Options};
-use callees::Callees;
 use dealloc::Results;
+use functions::with_callees;
 use hoist::{Across, hoist_allocations};
-use rayon::prelude::*;
 use simplify::simplify;
 
 /// The stack of a function that makes calls, whose frames add up and may recur.
@@ -51,14 +55,14 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
     stack::dissolve_scopes(module)?;
     pcf::resolve_tokens(module);
     pcf::convert_references(module)?;
-    each_function(module, &Callees::of, &|function, callees| {
+    with_callees(module, &|function, callees| {
         simplify(function);
         dealloc::expand_reallocs(function, callees)
     })?;
     if options.out_params {
         signatures::results_to_out_params(module, OUT_PARAMS)?;
     }
-    each_function(module, &Callees::of, &|function, callees| {
+    with_callees(module, &|function, callees| {
         hoist_allocations(function, callees, across(options));
         dealloc::deallocate(function, callees, Results::AsWritten)?;
         dealloc::expand_clones(function)
@@ -74,7 +78,7 @@ pub fn to_cf(
     choose_schedules: impl Fn(&mut Op) -> Result<()> + Sync,
 ) -> Result<()> {
     let threads = options.thread_count();
-    each_function(module, &Callees::of, &|function, callees| {
+    with_callees(module, &|function, callees| {
         copies::expand_strided_copies(function)?;
         kernels::lower(function, options.target.vector_bytes)?;
         pcf::lower_structure(function, threads)?;
@@ -104,27 +108,4 @@ fn stack_limits(function: &Op, options: &Options) -> stack::Limits {
     let calls = function.any(&|op| op.is(Func::Call) || op.is(Func::CallIndirect));
     let total = if calls { options.max_stack.min(MOST_STACK_OF_CALLER) } else { options.max_stack };
     stack::Limits { each: total, total }
-}
-
-/// Runs a stage on `op` if it is a function, else on all functions in it, in parallel.
-/// The stage also gets what `survey` finds out about the function's module beforehand.
-pub fn each_function<T: Sync>(
-    op: &mut Op,
-    survey: &(impl Fn(&Op) -> T + Sync),
-    stage: &(impl Fn(&mut Op, &T) -> Result<()> + Sync),
-) -> Result<()> {
-    let facts = survey(op);
-    if !op.is(Builtin::Module) {
-        return stage(op, &facts);
-    }
-    let ops: Vec<&mut Op> = op.blocks_mut().flat_map(|block| &mut block.ops).collect();
-    let is_definition =
-        |op: &Op| (op.is(Func::Func) || op.is(Util::Func)) && op.blocks().count() > 0;
-    let outcomes = ops.into_par_iter().map(|op| match op.is(Builtin::Module) {
-        true => each_function(op, survey, stage),
-        false if is_definition(op) => stage(op, &facts),
-        false => Ok(()),
-    });
-    // Collected first, so that the error does not depend on which thread was quickest.
-    outcomes.collect::<Vec<_>>().into_iter().collect()
 }

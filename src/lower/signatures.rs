@@ -69,14 +69,21 @@ pub fn directly_called(module: &mut Op) -> impl Iterator<Item = &mut Op> {
 }
 
 /// Takes the results at which `drops` holds out of a call.
-fn drop_call_results(call: &mut Op, drops: &[bool]) {
+pub(super) fn drop_call_results(call: &mut Op, drops: &[bool]) {
     drop_at(&mut call.results, drops);
     for list in ["arg_attrs", "res_attrs"] {
         call.properties.remove(list);
     }
 }
 
-fn drop_at<T>(items: &mut Vec<T>, drops: &[bool]) {
+/// Takes the results at which `drops` holds out of a function.
+pub(super) fn drop_results(function: &mut Op, drops: &[bool]) {
+    edit_signature(function, |_, results| drop_at(results, drops));
+    let terminators = function.blocks_mut().filter_map(|block| block.ops.last_mut());
+    terminators.filter(|op| op.is(Func::Return)).for_each(|op| drop_at(&mut op.operands, drops));
+}
+
+pub(super) fn drop_at<T>(items: &mut Vec<T>, drops: &[bool]) {
     let mut drops = drops.iter();
     items.retain(|_| drops.next() != Some(&true));
 }
@@ -98,11 +105,7 @@ pub fn drop_equivalent_results(module: &mut Op) -> Result<()> {
         };
         let arguments: Vec<_> = (0..result_types(function).len()).map(equivalent).collect();
         let drops: Vec<bool> = arguments.iter().map(Option::is_some).collect();
-        edit_signature(function, |_, results| drop_at(results, &drops));
-        let terminators = function.blocks_mut().filter_map(|block| block.ops.last_mut());
-        terminators
-            .filter(|op| op.is(Func::Return))
-            .for_each(|op| drop_at(&mut op.operands, &drops));
+        drop_results(function, &drops);
         dropped.insert(function_name(function).into(), arguments);
     }
     module.rewrite(&mut |mut op, builder| {

@@ -1,9 +1,10 @@
 //! Moves small buffers from the heap to the stack of the function or the thread that uses them.
 
 use super::callees::Callees;
+use super::definitions::Definitions;
 use super::flow::{Depth, Flow, is_structured};
 use super::hoist::is_branch;
-
+use super::memory::drop_frees;
 use crate::error::Result;
 use crate::ir::{Attr, MemRef, Omp, Op, Type, Value};
 use rustc_hash::FxHashSet;
@@ -38,8 +39,10 @@ pub fn dissolve_scopes(root: &mut Op) -> Result<()> {
 pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
     let flow = Flow::of(function, callees);
     let mut candidates = vec![];
-    find_candidates(function, &flow, 1, 1, &mut candidates);
-    candidates.retain(|(size, _)| *size <= limits.each);
+    find_candidates(function, &flow, 1, 1, &mut |alloc, _| {
+        let size = bytes(alloc.results[0].ty()).filter(|&size| size <= limits.each);
+        candidates.extend(size.map(|size| (size, alloc.results[0])));
+    });
     let mut used = 0_u64;
     function.walk(&mut |op| {
         let size = op.is(MemRef::Alloca).then(|| bytes(op.results[0].ty())).flatten();
@@ -51,22 +54,42 @@ pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
         used <= limits.total
     });
     let chosen: FxHashSet<Value> = fitting.map(|(_, buffer)| buffer).collect();
-    function.retain(&mut |op| !(op.is(MemRef::Dealloc) && chosen.contains(&op.operands[0])));
+    drop_frees(function, &chosen);
     frame(function, &chosen);
 }
 
+/// A buffer whose run-time sizes are all ranks is small. Outside loops it can go on the stack
+/// where it stands.
+pub fn promote_sized_by_ranks(function: &mut Op, callees: &Callees, most_rank: usize) {
+    let (flow, known) = (Flow::of(function, callees), Definitions::within(function));
+    let mut chosen = FxHashSet::default();
+    find_candidates(function, &flow, 1, 1, &mut |alloc, once| {
+        let (sizes, buffer) = (&alloc.operands, alloc.results[0]);
+        let are_ranks = sizes.iter().all(|&size| known.made_by(size, MemRef::Rank).is_some());
+        if once == 1 && !sizes.is_empty() && are_ranks && buffer.ty().rank() <= most_rank {
+            chosen.insert(buffer);
+        }
+    });
+    drop_frees(function, &chosen);
+    function.walk_mut(&mut |op| {
+        if op.is(MemRef::Alloc) && chosen.contains(&op.results[0]) {
+            op.kind = MemRef::Alloca.into();
+        }
+    });
+}
+
 /// The blocks at depth `once` and deeper run at most once together: a buffer that stays among them
-/// is dead before it is allocated again.
+/// is dead before it is allocated again. `found` gets each such allocation, with that depth.
 fn find_candidates(
     parent: &Op,
     flow: &Flow,
     depth: Depth,
     once: Depth,
-    found: &mut Vec<(u64, Value)>,
+    found: &mut impl FnMut(&Op, Depth),
 ) {
     for op in parent.blocks().flat_map(|block| &block.ops) {
         if op.is(MemRef::Alloc) && flow.stays_within(op.results[0], once) {
-            found.extend(bytes(op.results[0].ty()).map(|size| (size, op.results[0])));
+            found(op, once);
         }
         find_candidates(op, flow, depth + 1, if is_branch(op) { once } else { depth + 1 }, found);
     }

@@ -1,6 +1,8 @@
 //! `--pass-pipeline`: the stages of `opt`, one at a time, under MLIR's and IREE's names.
 
+mod annotate;
 mod bufferize;
+mod empties;
 mod registry;
 mod text;
 mod transform;
@@ -24,6 +26,8 @@ struct Pass {
 enum Takes {
     Flag,
     Number,
+    /// A number, or -1 for none.
+    Limit,
     Name,
     OneOf(&'static [&'static str]),
 }
@@ -45,6 +49,10 @@ impl Settings<'_> {
 
     fn number(&self, name: &str) -> Option<u64> {
         self.text(name)?.parse().ok()
+    }
+
+    fn limit(&self, name: &str) -> Option<u64> {
+        self.text(name).map(|_| self.number(name).unwrap_or(u64::MAX))
     }
 }
 

@@ -1,22 +1,29 @@
 //! Every pass: its name, its options, and the stages that it stands for.
 
-use super::{Pass, Settings, Takes, bufferize, require, transform};
+use super::{Pass, Settings, Takes, bufferize, empties, require, transform};
 use crate::error::{Error, Result};
 use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
 use crate::ir::{Builtin, Op};
 use crate::lower::callees::Callees;
 use crate::lower::dealloc::{self, Results};
+use crate::lower::functions::each_function;
 use crate::lower::hoist::{Across, hoist_allocations};
-use crate::lower::simplify::{share_common_ops, simplify};
-use crate::lower::{each_function, pcf, schedules, signatures, stack};
+use crate::lower::simplify::{Effort, share_common_ops, simplify, simplify_with};
+use crate::lower::{pcf, schedules, signatures, stack};
 use crate::pipeline::fuse;
 
 const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
 const MOST_SCOPES: u64 = 16;
 
 pub(super) const PASSES: &[Pass] = &[
-    pass("canonicalize", |op, _| infallible(op, |function, _| simplify(function))),
+    pass("canonicalize", canonicalize).with(&[
+        ("max-iterations", Takes::Limit),
+        ("max-num-rewrites", Takes::Limit),
+        ("region-simplify", Takes::OneOf(&["disabled", "normal", "aggressive"])),
+        ("test-convergence", Takes::Flag),
+        ("top-down", Takes::Flag),
+    ]),
     pass("cse", |op, _| infallible(op, |function, _| share_common_ops(function))),
     pass("iree-pcf-fuse-consumers", |op, settings| fuse(op, "fusion-consumers", settings.options)),
     pass("iree-pcf-fuse-producers", |op, settings| fuse(op, "fusion-producers", settings.options)),
@@ -41,9 +48,9 @@ pub(super) const PASSES: &[Pass] = &[
     pass("one-shot-bufferize", bufferize::one_shot)
         .on_whole_module()
         .with(bufferize::ONE_SHOT_OPTIONS),
-    pass("eliminate-empty-tensors", bufferize::eliminate_empty_tensors),
+    pass("eliminate-empty-tensors", empties::eliminate_empty_tensors),
     pass("empty-tensor-to-alloc-tensor", |op, _| {
-        op.walk_mut(&mut bufferize::empty_to_alloc);
+        op.walk_mut(&mut empties::empty_to_alloc);
         infallible(op, |function, _| simplify(function))
     }),
     pass("transform-interpreter", transform::interpret)
@@ -51,7 +58,10 @@ pub(super) const PASSES: &[Pass] = &[
         .with(&[("entry-point", Takes::Name)]),
     pass("buffer-hoisting", |op, _| hoist(op, Across::Branches)),
     pass("buffer-loop-hoisting", |op, _| hoist(op, Across::Loops)),
-    pass("promote-buffers-to-stack", promote).with(&[("max-alloc-size-in-bytes", Takes::Number)]),
+    pass("promote-buffers-to-stack", promote).with(&[
+        ("max-alloc-size-in-bytes", Takes::Number),
+        ("max-rank-of-allocated-memref", Takes::Number),
+    ]),
     pass("buffer-results-to-out-params", out_params).on_whole_module().with(&[
         ("add-result-attr", Takes::Flag),
         ("hoist-static-allocs", Takes::Flag),
@@ -105,13 +115,36 @@ impl Pass {
 }
 
 fn functions(op: &mut Op, stage: impl Fn(&mut Op, &Callees) -> Result<()> + Sync) -> Result<()> {
-    each_function(op, &|_| Callees::unseen(), &stage)
+    let job = |function: &mut Op| match function.blocks().count() {
+        0 => Ok(()),
+        _ => stage(function, &Callees::unseen()),
+    };
+    each_function(op, job).map(drop)
 }
 
 fn infallible(op: &mut Op, stage: impl Fn(&mut Op, &Callees) + Sync) -> Result<()> {
     functions(op, |function, callees| {
         stage(function, callees);
         Ok(())
+    })
+}
+
+fn canonicalize(op: &mut Op, settings: &Settings) -> Result<()> {
+    if settings.text("top-down").is_some() && !settings.flag("top-down") {
+        return Err(Error::new(
+            "`top-down` must be true: canonicalize visits ops in no other order",
+        ));
+    }
+    let effort = Effort {
+        rounds: settings.limit("max-iterations").unwrap_or(Effort::USUAL.rounds),
+        folds: settings.limit("max-num-rewrites").unwrap_or(Effort::USUAL.folds),
+        branches: settings.text("region-simplify") != Some("disabled"),
+    };
+    functions(op, |function, _| {
+        match simplify_with(function, effort) || !settings.flag("test-convergence") {
+            true => Ok(()),
+            false => Err(function.error("is not canonical after `max-iterations`")),
+        }
     })
 }
 
@@ -135,7 +168,11 @@ pub(super) fn hoist(op: &mut Op, across: Across) -> Result<()> {
 fn promote(op: &mut Op, settings: &Settings) -> Result<()> {
     let each = settings.number("max-alloc-size-in-bytes").unwrap_or(1 << 10);
     let limits = stack::Limits { each, total: settings.options.max_stack };
-    infallible(op, |function, callees| stack::promote_to_stack(function, callees, limits))
+    let most_rank = settings.number("max-rank-of-allocated-memref").unwrap_or(1);
+    infallible(op, |function, callees| {
+        stack::promote_to_stack(function, callees, limits);
+        stack::promote_sized_by_ranks(function, callees, most_rank as usize);
+    })
 }
 
 fn out_params(module: &mut Op, settings: &Settings) -> Result<()> {
@@ -180,7 +217,7 @@ fn with_ownership(
             private.filter(|f| !signatures::is_public(f) && f.blocks().count() > 0),
         );
     }
-    each_function(op, &|_| (), &|function, ()| {
+    functions(op, |function, _| {
         dealloc::expand_reallocs(function, &callees)?;
         stage(function, &callees)
     })

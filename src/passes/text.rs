@@ -110,6 +110,9 @@ impl<'a> Reader<'a> {
         let wanted = match takes {
             Takes::Flag if truth(value).is_none() => "true or false".into(),
             Takes::Number if value.parse::<u32>().is_err() => "a whole number".into(),
+            Takes::Limit if value != "-1" && value.parse::<u32>().is_err() => {
+                "a whole number, or -1 for no limit".into()
+            }
             Takes::Name if value.is_empty() => "a name".into(),
             Takes::OneOf(choices) if !choices.contains(&value) => choices.join(" or "),
             _ => return Ok((key, value)),

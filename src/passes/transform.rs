@@ -1,6 +1,6 @@
 //! `transform-interpreter`: runs the passes that a `transform.named_sequence` asks for.
 
-use super::{Settings, bufferize, registry};
+use super::{Settings, bufferize, empties, registry};
 use crate::error::{Error, Result};
 use crate::ir::{
     Affine, Attr, Builtin, Linalg, Op, OpKind, Scf, Structured, Tensor, Transform, Value, types,
@@ -67,14 +67,14 @@ impl Interpreter<'_> {
                     return Ok(());
                 }
                 Transform::EmptyTensorToAllocTensor if op.is(Tensor::Empty) => {
-                    bufferize::empty_to_alloc(op)
+                    empties::empty_to_alloc(op)
                 }
                 Transform::BufferLoopHoisting if is_whole => registry::hoist(op, Across::Loops)?,
                 Transform::OneShotBufferize if is_whole => bufferize::one_shot(op, &settings)?,
                 Transform::EliminateEmptyTensors | Transform::EliminateStructuredEmptyTensors
                     if is_whole =>
                 {
-                    bufferize::eliminate_empty_tensors(op, &settings)?;
+                    empties::eliminate_empty_tensors(op, &settings)?;
                 }
                 _ => {
                     let message =

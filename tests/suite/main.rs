@@ -1,5 +1,6 @@
 //! Every test in Rust, in one binary, since each binary costs a link.
 
+mod aliasing;
 mod approximations;
 mod buffers;
 mod check;

@@ -9,7 +9,8 @@ use proptest::prelude::*;
 
 const VIEW: &str = "memref<2xi32, strided<[?], offset: ?>>";
 const CONSTANTS: &str = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index
-    %c3 = arith.constant 3 : index\n%prime = arith.constant 1664525 : i32\n%odd = arith.constant 29 : i32";
+    %c3 = arith.constant 3 : index\n%c8 = arith.constant 8 : index
+    %prime = arith.constant 1664525 : i32\n%odd = arith.constant 29 : i32";
 
 /// Each buffer in scope is a `VIEW`. All that is read goes into `%sum`, which steers the branches.
 struct Writer<'a> {
@@ -17,6 +18,8 @@ struct Writer<'a> {
     text: String,
     names: usize,
     helpers: usize,
+    /// A callee that may return either an argument or a `memref.view` leaves it to the program.
+    may_shift: bool,
 }
 
 impl Writer<'_> {
@@ -72,13 +75,19 @@ impl Writer<'_> {
         self.stir(&number);
     }
 
-    /// An allocation, and a view of its middle.
+    /// An allocation with its type, and a view of its middle.
     fn allocate(&mut self) -> (String, String) {
-        let whole = self.value("memref.alloc() : memref<4xi32>");
+        let shifts = self.may_shift && self.choose(2) == 1;
+        let ty = if shifts { "memref<32xi8>" } else { "memref<4xi32>" };
+        let mut whole = self.value(format!("memref.alloc() : {ty}"));
+        let allocation = format!("{whole} : {ty}");
+        if shifts {
+            whole = self.value(format!("memref.view {whole}[%c8][] : {ty} to memref<4xi32>"));
+        }
         let view =
             self.value(format!("memref.subview {whole}[%c1] [2] [%c1] : memref<4xi32> to {VIEW}"));
         self.store(&view);
-        (whole, view)
+        (allocation, view)
     }
 
     /// Writes some ops that also see `more`, and returns two of the buffers then in scope.
@@ -101,7 +110,7 @@ impl Writer<'_> {
                 6 => {
                     let (whole, view) = self.allocate();
                     self.load(&view);
-                    self.line(format!("memref.dealloc {whole} : memref<4xi32>"));
+                    self.line(format!("memref.dealloc {whole}"));
                 }
                 kind => {
                     let results = self.control_flow(kind, &scope, [&a, &b], depth);
@@ -170,13 +179,20 @@ impl Writer<'_> {
 }
 
 fn program(choices: &[u8]) -> String {
-    let mut writer = Writer { choices: choices.iter(), text: String::new(), names: 0, helpers: 0 };
+    let mut writer = Writer {
+        choices: choices.iter(),
+        text: String::new(),
+        names: 0,
+        helpers: 0,
+        may_shift: false,
+    };
     for helper in 0..writer.choose(3) {
         writer.line(format!("func.func private @f{helper}(%sum: memref<i32>, %a: {VIEW}, %b: {VIEW}) -> ({VIEW}, {VIEW}) {{\n{CONSTANTS}"));
         let returned = writer.block(&[], &["%a".into(), "%b".into()], 1);
         writer.line(format!("return {returned} : {VIEW}, {VIEW}\n}}"));
         writer.helpers += 1;
     }
+    writer.may_shift = true;
     writer.line(format!("func.func @main(%sum: memref<i32>, %in: memref<2xi32>) {{\n{CONSTANTS}"));
     let first = writer.value(format!("memref.cast %in : memref<2xi32> to {VIEW}"));
     writer.ops(vec![first], 0).iter().rev().take(3).for_each(|buffer| writer.load(buffer));

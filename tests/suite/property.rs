@@ -21,7 +21,7 @@ pub fn holds<S: Strategy>(
         cases: cases * scale(),
         rng_seed: RngSeed::Fixed(setting("NESTEGG_SEED", 0).into()),
         failure_persistence: None,
-        max_shrink_iters: 400,
+        max_shrink_iters: 0,
         ..Config::default()
     });
     match runner.run(&strategy, |value| property(value).map_err(TestCaseError::fail)) {

@@ -8,7 +8,7 @@ use super::flow::{Point, Reach};
 use super::model::{Hold, Model, Need, NodeId, Origin, Place, Write};
 use super::paths::{Step, Trail, Views};
 use super::survey::Subject;
-use crate::ir::{Mixed, Span, Type, ViewKind};
+use crate::ir::{Mixed, Span, Type, Value, ViewKind};
 use std::collections::BTreeSet;
 
 /// The most views between a buffer and a place in it.
@@ -19,11 +19,13 @@ const LONGEST_PATH: usize = 32;
 pub enum Refusal {
     /// The write would destroy the defined value before it is read.
     Conflict {
+        tensor: Value,
         definition: Span,
         write: Span,
         read: Span,
     },
     ReadOnly {
+        tensor: Value,
         definition: Span,
         write: Span,
     },
@@ -57,6 +59,10 @@ pub struct Class {
 impl Class {
     pub fn is_used(&self) -> bool {
         !self.writes.is_empty() || !self.lives.is_empty() || !self.needs.is_empty()
+    }
+
+    pub fn must_be_whole(&self) -> bool {
+        self.needs.iter().any(|(_, need)| matches!(need, Need::Owned | Need::Result(_)))
     }
 
     fn absorb(&mut self, mut other: Self) {
@@ -285,7 +291,11 @@ impl<'a> Buffers<'a> {
         if let Origin::Given { writable: false, .. } = root.origin
             && let Some(write) = self.first_write(child)
         {
-            return Err(Refusal::ReadOnly { definition: root.span, write: write.span });
+            return Err(Refusal::ReadOnly {
+                tensor: root.value,
+                definition: root.span,
+                write: write.span,
+            });
         }
         for &(node, need) in self.classes[child].needs.iter().chain(&extra) {
             self.check_need(node, need, parent)?;
@@ -314,11 +324,16 @@ impl<'a> Buffers<'a> {
             let trail = self.trail(write.target);
             let overlaps = |other: &&Write| self.views.overlap(&trail, &self.trail(other.target));
             if let Some(other) = self.real_writes(large, time, time).find(overlaps) {
-                let definition = self.model.nodes[other.target.node].span;
-                return Err(Refusal::Conflict { definition, write: write.span, read: other.span });
+                return Err(self.conflict(other.target.node, write, other.span));
             }
         }
         Ok(())
+    }
+
+    fn conflict(&self, destroyed: NodeId, write: &Write, read: Span) -> Refusal {
+        let node = &self.model.nodes[destroyed];
+        let tensor = self.subject.staged.original(node.value);
+        Refusal::Conflict { tensor, definition: node.span, write: write.span, read }
     }
 
     fn live_at(&self, root: NodeId, time: usize) -> impl Iterator<Item = NodeId> {
@@ -358,10 +373,7 @@ impl<'a> Buffers<'a> {
         let start = flow.first_time_after(hold.at, renewal);
         let mut writes = roots.iter().flat_map(|&root| self.real_writes(root, start, usize::MAX));
         match writes.find(|write| flow.reach(hold.at, write.at, renewal) != Reach::Never) {
-            Some(write) => {
-                let definition = self.model.nodes[hold.node].span;
-                Err(Refusal::Conflict { definition, write: write.span, read: hold.span })
-            }
+            Some(write) => Err(self.conflict(hold.node, write, hold.span)),
             None => Ok(()),
         }
     }
@@ -424,8 +436,7 @@ impl<'a> Buffers<'a> {
         if write.target.node == id || !self.views.overlap(&written, &part(None)) {
             return Ok(());
         }
-        let conflict =
-            |read| Err(Refusal::Conflict { definition: node.span, write: write.span, read });
+        let conflict = |read| Err(self.conflict(id, write, read));
         if node.memory.is_some() {
             return if self.cover(write, id).is_some() { Ok(()) } else { conflict(node.span) };
         }

@@ -2,7 +2,7 @@
 
 use super::stage::check_types;
 use crate::ir::{AffineMap, Attr, Func, Op, Strided, Type, TypeKind};
-use crate::lower::signatures::is_public;
+use crate::lower::{memory::unranked_buffer, signatures::is_public};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum Layouts {
 }
 
 impl Layouts {
-    pub(super) fn layout(self, rank: usize) -> Option<Strided> {
+    pub fn layout(self, rank: usize) -> Option<Strided> {
         (self == Self::FullyDynamic).then(|| Strided::dynamic(rank))
     }
 }
@@ -29,6 +29,8 @@ pub struct Convention {
     pub infers_results: bool,
     /// A loop may end an iteration with another buffer than it began with.
     pub loops_pass_buffers: bool,
+    /// What is unused or repeated is dropped first, from the signatures of private functions too.
+    pub tidies: bool,
 }
 
 impl Convention {
@@ -39,6 +41,7 @@ impl Convention {
         fresh_results: true,
         infers_results: false,
         loops_pass_buffers: true,
+        tidies: true,
     };
 }
 
@@ -48,9 +51,10 @@ pub struct Signature {
     pub inputs: Vec<Type>,
     pub results: Vec<Type>,
     /// For each input.
-    pub(super) writable: Vec<bool>,
-    pub(super) fresh_results: bool,
-    pub(super) is_called: bool,
+    pub writable: Vec<bool>,
+    /// For each input, whether it may be used for scratch.
+    pub(super) spare: Vec<bool>,
+    pub fresh_results: bool,
     pub infers_results: bool,
     /// All its callers are known and come later, so a result may be left in an argument.
     pub(super) may_tie: bool,
@@ -59,10 +63,11 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// `spare` is there if the module calls the function.
     pub(super) fn of(
         function: &Op,
         convention: Convention,
-        is_called: bool,
+        spare: Option<&[bool]>,
     ) -> Result<Option<Self>> {
         let (Some(layouts), Some(Attr::Type(ty))) =
             (convention.boundary, function.attr("function_type"))
@@ -70,7 +75,10 @@ impl Signature {
             return Ok(None);
         };
         let TypeKind::Function { inputs, results } = ty.kind() else { return Ok(None) };
-        check_types(inputs.iter().chain(results).copied(), function.span)?;
+        let is_unranked = |ty: &Type| ty.is_tensor() && !ty.is_ranked();
+        let types = inputs.iter().chain(results).copied();
+        check_types(types.filter(|ty| !is_unranked(ty)), function.span)?;
+        let is_called = spare.is_some();
         let stated =
             |nth: usize, name: &str| match function.attr("arg_attrs")?.as_array()?.get(nth)? {
                 Attr::Dict(attrs) => attrs.get(name),
@@ -78,6 +86,7 @@ impl Signature {
             };
         let input = |(nth, &ty): (usize, &Type)| match stated(nth, "bufferization.buffer_layout") {
             _ if !ty.is_tensor() => Ok(ty),
+            _ if is_unranked(&ty) => Ok(unranked_buffer(ty)),
             None => Ok(ty.buffer(layouts.layout(ty.rank()), None)),
             Some(layout) => stated_layout(layout, ty).ok_or_else(|| {
                 Error::at(
@@ -98,6 +107,7 @@ impl Signature {
             .count();
         let fresh_results = convention.fresh_results || is_called;
         let result = |&ty: &Type| match ty.is_tensor() {
+            true if is_unranked(&ty) => unranked_buffer(ty),
             true => ty.buffer(layouts.layout(ty.rank()).filter(|_| !fresh_results), None),
             false => ty,
         };
@@ -105,8 +115,8 @@ impl Signature {
             inputs: inputs.iter().enumerate().map(input).collect::<Result<_>>()?,
             results: results.iter().map(result).collect(),
             writable: (0..inputs.len()).map(writable).collect(),
+            spare: spare.map_or_else(|| vec![true; inputs.len()], <[bool]>::to_vec),
             fresh_results,
-            is_called,
             infers_results: convention.infers_results && !fresh_results,
             may_tie: is_called
                 && convention.fresh_results

@@ -5,7 +5,6 @@
 //! no result can change. `solve` and `search` decide what to try.
 
 mod access;
-
 mod certify;
 mod convention;
 mod flow;
@@ -17,17 +16,20 @@ mod placement;
 mod reasons;
 mod search;
 mod solve;
+mod spare;
 mod stage;
 mod survey;
 mod tiles;
 
 pub use access::{Access, BufferizableOp, accesses};
+pub use certify::Refusal;
 pub use convention::{Convention, Layouts, Signature};
 pub use offers::{is_delivery, is_move};
 pub use placement::{Home, Placement, Transfer};
 pub use reasons::{Expense, Reason, Role, reasons};
 
-use crate::ir::{Attr, Builtin, Func, Op};
+use crate::ir::{Builtin, Func, Op};
+use crate::lower::callees::{callee, function_name as name};
 use crate::rules::Rules;
 use crate::{Error, Options, Result};
 use rayon::prelude::*;
@@ -50,24 +52,10 @@ pub struct Chosen {
     pub nested: Vec<Chosen>,
 }
 
-pub fn involves_tensors(op: &Op) -> bool {
-    let args = op.blocks().flat_map(|block| &block.args);
-    op.operands.iter().chain(&op.results).chain(args).any(|value| value.ty().is_tensor())
-}
-
-fn name(function: &Op) -> &str {
-    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
-}
-
-fn callee_name(call: &Op) -> Option<&str> {
-    match call.attr("callee") {
-        Some(Attr::Symbol(path)) if call.is(Func::Call) => path.last().map(String::as_str),
-        _ => None,
+impl Context<'_> {
+    fn callee(&self, call: &Op) -> Option<&Signature> {
+        self.signatures.get(callee(call)?)
     }
-}
-
-fn callee<'a>(call: &Op, context: &'a Context) -> Option<&'a Signature> {
-    context.signatures.get(callee_name(call)?)
 }
 
 /// Leaves each function staged, which only `lower::buffers` can read, and gives one choice for
@@ -78,26 +66,29 @@ pub fn choose(
     options: &Options,
     convention: Convention,
 ) -> Result<Vec<Chosen>> {
+    if convention.tidies {
+        crate::lower::tidy(module)?;
+    }
+    let spare = spare::spare_arguments(module);
     let Some(body) = module.blocks_mut().next() else { return Ok(vec![]) };
     let ops = &mut body.ops;
     let callees: Vec<Vec<String>> = ops.iter().map(callees).collect();
     let mut context = Context { rules, options, convention, signatures: FxHashMap::default() };
     let mut chosen: Vec<Chosen> = ops.iter().map(|_| Chosen::default()).collect();
-    let called: rustc_hash::FxHashSet<&str> =
-        callees.iter().flatten().map(String::as_str).collect();
     let mut waiting = FxHashMap::default();
     for (nth, op) in ops.iter_mut().enumerate() {
         if op.is(Builtin::Module) {
             chosen[nth].nested = choose(op, rules, options, convention)?;
         } else if op.is(Func::Func) {
-            chosen[nth].signature = Signature::of(op, convention, called.contains(name(op)))?;
+            chosen[nth].signature =
+                Signature::of(op, convention, spare.get(name(op)).map(Vec::as_slice))?;
             context
                 .signatures
                 .extend(chosen[nth].signature.clone().map(|s| (name(op).to_owned(), s)));
-            if op.any(&involves_tensors) {
+            if op.any(&Op::involves_tensors) {
                 waiting.insert(name(op).to_owned(), nth);
             }
-        } else if op.any(&involves_tensors) && !options.allow_unknown_ops {
+        } else if op.any(&Op::involves_tensors) && !options.allow_unknown_ops {
             let message = format!("cannot bufferize `{}` outside a function", op.kind.name());
             return Err(Error::at(op.span, message));
         }
@@ -144,6 +135,6 @@ pub fn choose(
 
 fn callees(function: &Op) -> Vec<String> {
     let mut names = vec![];
-    function.walk(&mut |op| names.extend(callee_name(op).map(str::to_owned)));
+    function.walk(&mut |op| names.extend(callee(op).map(str::to_owned)));
     names
 }

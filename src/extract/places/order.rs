@@ -7,18 +7,31 @@ use crate::ir::{MemRef, Op, OpKind, Tensor, Value, ValueMap};
 /// The most ops that are moved to let one reader run early, and the most readers that are moved.
 const MOST_MOVED: usize = 32;
 
-/// Index arithmetic always moves up, so that a slice's place is known early. With `offers`,
-/// readers run before what would overwrite their operand, and a part of a tensor is computed only
-/// once that tensor is there to receive it.
-pub fn reorder(function: &mut Op, staged: &Staged, offers: Option<&Offers>) -> bool {
+/// In every order index arithmetic moves up, so that a slice's place is known early.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Written,
+    /// Readers run before what would overwrite their operand, and a part of a tensor is computed
+    /// only once that tensor is there to receive it.
+    ReadersFirst,
+    /// That, and no tensor is computed until something needs it, so that until then its buffer is
+    /// free. What a block yields is needed first to last, or last to first.
+    OnDemand {
+        reversed: bool,
+    },
+}
+
+/// Returns whether any op moved.
+pub fn reorder(function: &mut Op, staged: &Staged, offers: &Offers, how: Order) -> bool {
+    let offers = Some(offers).filter(|_| how != Order::Written);
     let mut changed = false;
     function.walk_mut(&mut |parent| {
         if matches!(parent.kind, OpKind::Linalg(_) | OpKind::Unknown(_)) {
             return;
         }
         for block in parent.blocks_mut().filter(|block| block.ops.len() > 2) {
-            let order =
-                Scheduler::new(block.without_terminator(), block.yielded(), staged, offers).run();
+            let order = Scheduler::new(block.without_terminator(), block.yielded(), staged, offers)
+                .run(how);
             changed |= !order.is_sorted();
             let mut ops: Vec<Option<Op>> = block.ops.drain(..order.len()).map(Some).collect();
             block.ops.splice(..0, order.iter().filter_map(|&nth| ops[nth].take()));
@@ -40,6 +53,10 @@ struct Task {
     needs: Vec<usize>,
     users: Vec<usize>,
     is_index: bool,
+    /// It only computes tensors for other ops of the block.
+    is_movable: bool,
+    /// It is a copy for the terminator.
+    is_yielded: bool,
     /// The op that this one is put off for.
     serves: Option<usize>,
     /// The tensors that it would overwrite, by the value that they are views of.
@@ -60,7 +77,7 @@ impl<'a> Scheduler<'a> {
         let (mut definers, mut bases) =
             (ValueMap::<usize>::default(), ValueMap::<Value>::default());
         let mut readers = ValueMap::<Vec<usize>>::default();
-        let (mut last_effect, mut movable) = (None, vec![]);
+        let mut last_effect = None;
         for (nth, op) in ops.iter().enumerate() {
             let mut used = vec![];
             op.walk(&mut |op| used.extend(&op.operands));
@@ -90,20 +107,24 @@ impl<'a> Scheduler<'a> {
                 readers.entry(base(tensor)).or_default().push(nth);
             }
             let overwritten = op.results.iter().filter_map(|result| offers?.read_first.get(result));
-            let victims = overwritten.flatten().map(base).collect();
-            tasks[nth] = Task { needs, is_index, victims, ..Task::default() };
+            let victims =
+                overwritten.flatten().map(base).filter(|v| !staged.read_only.contains(v)).collect();
+            let computes = !ordered && op.results.iter().all(|result| result.ty().is_tensor());
+            let is_yielded = computes && op.results.iter().any(|result| yielded.contains(result));
+            let is_movable = computes && !is_yielded;
+            tasks[nth] =
+                Task { needs, is_index, is_movable, is_yielded, victims, ..Task::default() };
             if is_move(op) && !staged.changed.contains(&op.results[0]) {
                 bases.insert(op.results[0], base(&op.operands[0]));
             }
             definers.extend(op.results.iter().map(|&result| (result, nth)));
             last_effect = ordered.then_some(nth).or(last_effect);
-            let tensors = op.results.iter().all(|r| r.ty().is_tensor() && !yielded.contains(r));
-            movable.push(!ordered && tensors);
         }
         if let Some(offers) = offers {
             let mut in_part = vec![false; ops.len()];
-            for nth in (0..ops.len()).rev().filter(|&nth| movable[nth]) {
-                let (op, &[user]) = (&ops[nth], &tasks[nth].users[..]) else { continue };
+            for nth in (0..ops.len()).rev() {
+                let (op, task) = (&ops[nth], &tasks[nth]);
+                let (true, &[user]) = (task.is_movable, &task.users[..]) else { continue };
                 in_part[nth] = in_part[user] || offers.inside.contains(&op.results[0]);
                 let prepares = op.is(Tensor::Empty) || op.is(Tensor::Cast) || is_fill(op);
                 if in_part[nth] || prepares {
@@ -115,9 +136,18 @@ impl<'a> Scheduler<'a> {
         Self { ops, tasks, readers, states: vec![State::Waiting; ops.len()], order: vec![] }
     }
 
-    fn run(mut self) -> Vec<usize> {
+    fn run(mut self, how: Order) -> Vec<usize> {
         let all = 0..self.ops.len();
         self.place_ready_indices(all.clone().collect());
+        if let Order::OnDemand { reversed } = how {
+            let demands = all.clone().filter(|&nth| !self.tasks[nth].is_movable);
+            let (mut yielded, rest): (Vec<usize>, Vec<usize>) =
+                demands.partition(|&nth| self.tasks[nth].is_yielded);
+            if reversed {
+                yielded.reverse();
+            }
+            rest.into_iter().chain(yielded).for_each(|nth| self.place(nth));
+        }
         for nth in all {
             if self.tasks[nth].serves.is_none() {
                 self.place(nth);

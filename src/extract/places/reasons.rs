@@ -32,11 +32,11 @@ const STATED: &str = "the program asks for it";
 fn refused(refusal: Refusal) -> (&'static str, Vec<(Role, Span)>) {
     use Role::{Definition, Read, Write};
     match refusal {
-        Refusal::Conflict { definition, write, read } => (
+        Refusal::Conflict { definition, write, read, .. } => (
             "in place, a write would destroy a value that is still to be read",
             vec![(Definition, definition), (Write, write), (Read, read)],
         ),
-        Refusal::ReadOnly { definition, write } => (
+        Refusal::ReadOnly { definition, write, .. } => (
             "in place, a write would change a read-only buffer",
             vec![(Definition, definition), (Write, write)],
         ),

@@ -4,17 +4,23 @@
 use super::flow::Flow;
 use super::model::{Key, Mode};
 use super::offers::{self, Offers};
+use super::order::{Order, reorder};
 use super::placement::Placement;
 use super::solve::{Priorities, solve};
 use super::stage::{self, Join, Staged};
 use super::survey::{Subject, survey};
-use super::{Context, Signature, order};
+use super::{Context, Signature};
 use crate::Result;
 use crate::ir::Op;
+use crate::lower::bufferize_unranked;
+use indexmap::IndexSet;
 
 /// Each attempt takes time in proportion to the ops; these bound the attempts for one function.
 const MOST_ATTEMPTS: usize = 64;
 const MOST_OPS_VISITED: usize = 24_000;
+
+const OTHER_ORDERS: [Order; 3] =
+    [Order::ReadersFirst, Order::OnDemand { reversed: false }, Order::OnDemand { reversed: true }];
 
 /// A seeded source of choices (SplitMix64).
 pub struct Dice(u64);
@@ -56,27 +62,36 @@ pub fn place(
     context: &Context,
 ) -> Result<Placement> {
     let mut dice = context.options.scramble.map(Dice);
+    if let (Some(signature), Some(layouts)) = (signature, context.convention.boundary) {
+        bufferize_unranked(function, signature, layouts, &|call| context.callee(call))?;
+    }
     let mut staged = stage::stage(function, context)?;
     stage::remove_dead(function, &mut staged);
+    let args = function.body().args.iter().enumerate();
+    let read_only = args.filter(|&(nth, _)| signature.is_none_or(|known| !known.writable[nth]));
+    staged.read_only = read_only.map(|(_, &arg)| arg).collect();
     let offers = offers::gather(function, &staged, context.rules)?;
     let mut take = || dice.as_mut().is_none_or(|dice| dice.below(2) == 0);
     offers::refill(function, &mut staged, &offers, &mut take);
     stage::remove_dead(function, &mut staged);
-    order::reorder(function, &staged, None);
-    let mut functions = vec![function.clone(), function.clone()];
-    if !order::reorder(&mut functions[1], &staged, Some(&offers)) {
-        functions.pop();
-    }
+    reorder(function, &staged, &offers, Order::Written);
+    let mut ops = 0;
+    function.walk(&mut |_| ops += 1);
+    let attempts_left = (MOST_OPS_VISITED / ops).clamp(1, MOST_ATTEMPTS);
+    let reordered = |&how: &Order| {
+        let mut function = function.clone();
+        reorder(&mut function, &staged, &offers, how).then_some(function)
+    };
+    let mut functions: Vec<Op> =
+        OTHER_ORDERS.iter().take(attempts_left.div_ceil(4)).filter_map(reordered).collect();
+    functions.insert(0, function.clone());
     let flows: Vec<Flow> = functions.iter().map(|f| Flow::new(f, &staged.constants)).collect();
     let (staged, offers) = (&staged, &offers);
     let subject = |(function, flow)| Subject { function, flow, staged, offers, context, signature };
     let orders: Vec<Subject> = functions.iter().zip(&flows).map(subject).collect();
-    let mut ops = 0;
-    function.walk(&mut |_| ops += 1);
     let modes = staged.joins.iter().map(|join| modes(join, offers)[0]).collect();
     let first = Choice { order: 0, modes, priorities: Priorities::default() };
     let best = attempt(orders[0], &first, f64::INFINITY, None).map(Option::unwrap);
-    let attempts_left = (MOST_OPS_VISITED / ops).clamp(1, MOST_ATTEMPTS);
     let mut search = Search { orders, best, attempts_left };
     match &mut dice {
         Some(dice) => search.scramble(first, dice),
@@ -93,7 +108,7 @@ fn modes(join: &Join, offers: &Offers) -> Vec<Mode> {
         return vec![Mode::Stay];
     }
     let value = &join.outputs[0];
-    let alias = join.acyclic && offers.alias.contains(value);
+    let alias = offers.alias.contains(value);
     let all = [
         (Mode::Stay, join.steady && offers.stay.contains(value)),
         (Mode::Lend, offers.lend.contains(value)),
@@ -155,8 +170,9 @@ impl Search<'_> {
     fn improve(&mut self, start: Choice, staged: &Staged, offers: &Offers) {
         let mut improved = true;
         while std::mem::take(&mut improved) {
-            if self.orders.len() > 1 {
-                improved |= self.try_change(&start, |choice| choice.order ^= 1);
+            let current = self.best.as_ref().map_or(0, |best| best.choice.order);
+            for order in (0..self.orders.len()).filter(|&order| order != current) {
+                improved |= self.try_change(&start, |choice| choice.order = order);
             }
             improved |= self.try_change(&start, |choice| choice.priorities.backwards ^= true);
             let mut first = 0;
@@ -172,7 +188,7 @@ impl Search<'_> {
         }
     }
 
-    /// Changes together the modes of those joins of one op that still cost a copy.
+    /// Changes the modes of one op's joins: of those that still cost a copy, of all, and of each lane.
     fn change_modes(
         &mut self,
         start: &Choice,
@@ -180,13 +196,16 @@ impl Search<'_> {
         group: &[Join],
         offers: &Offers,
     ) -> bool {
-        let Ok(best) = &self.best else { return false };
+        let (Ok(best), 1..) = (&self.best, self.attempts_left) else { return false };
         let current = best.choice.modes.clone();
         let copied = |join: &Join| join.inputs.iter().any(|input| best.placement.is_copied(*input));
         let costly: Vec<usize> = (0..group.len()).filter(|&nth| copied(&group[nth])).collect();
         let all: Vec<usize> = (0..group.len()).collect();
-        let subsets =
-            if costly.is_empty() || costly == all { vec![all] } else { vec![costly, all] };
+        let lanes = (0..group.len()).map(|lane| {
+            all.iter().copied().filter(|&nth| group[nth].lane == lane).collect::<Vec<_>>()
+        });
+        let subsets = [costly, all.clone()].into_iter().chain(lanes);
+        let subsets: IndexSet<Vec<usize>> = subsets.filter(|subset| !subset.is_empty()).collect();
         let mut improved = false;
         for subset in subsets {
             for mode in modes(&group[subset[0]], offers) {

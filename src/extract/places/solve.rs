@@ -73,8 +73,8 @@ impl Buffers<'_> {
     /// Whether the function that this belongs to may use the root for scratch. A caller would have
     /// to copy each argument that it still needs.
     fn may_recycle(&self, root: NodeId) -> bool {
-        self.argument(root).is_none()
-            || !self.subject.signature.is_some_and(|signature| signature.is_called)
+        let argument = self.argument(root).zip(self.subject.signature);
+        argument.is_none_or(|(nth, signature)| signature.spare.get(nth) == Some(&true))
     }
 }
 
@@ -152,18 +152,16 @@ fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
         }
         _ => buffers.classes[root].is_used(),
     };
+    // Of equal buffers, those that cannot move come first, as they can still take the others in.
     let key = |root: NodeId| {
-        (
-            buffers.bytes(root),
-            model.nodes[root].origin == Origin::Fresh,
-            buffers.anchor(root).time,
-            root,
-        )
+        let is_fresh = model.nodes[root].origin == Origin::Fresh;
+        let turn = (is_fresh, !buffers.classes[root].must_be_whole(), buffers.anchor(root).time);
+        (buffers.bytes(root), turn, root)
     };
     let mut roots: Vec<_> = buffers.roots().filter(usable).map(key).collect();
-    roots.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+    roots.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     let mut pools: FxHashMap<_, Vec<NodeId>> = FxHashMap::default();
-    for (_, is_fresh, _, root) in roots {
+    for (_, (is_fresh, ..), root) in roots {
         let worker = flow.workers(buffers.anchor(root)).next().map(|entry| entry.block);
         let hosts = pools.entry((worker, model.nodes[root].value.ty().element())).or_default();
         let wanted =

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::ir::{
     AffineBinary::{Add, Mul},
-    Bufferization, Builder, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Value,
+    Arith, Bufferization, Builder, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type, Value,
 };
 use crate::lower::callees::Callees;
 use crate::lower::flow::Flow;
@@ -22,6 +22,9 @@ pub fn expand_clones(root: &mut Op) -> Result<()> {
 }
 
 fn allocate_like(model: Value, builder: &mut Builder) -> Option<Value> {
+    if !model.ty().is_ranked() {
+        return Some(allocate_unranked(model, builder));
+    }
     let (ty, sizes) = (model.ty(), builder.dims(model));
     if let Some(plain) = memory::plain_type(ty) {
         let alloc = memory::alloc(plain, &sizes, builder);
@@ -48,6 +51,24 @@ fn allocate_like(model: Value, builder: &mut Builder) -> Option<Value> {
     let storage = memory::alloc(flat, &[length], builder);
     let storage = builder.value(storage);
     Some(builder.value(slice.op(MemRef::ReinterpretCast, &[storage], &[ty])))
+}
+
+fn allocate_unranked(model: Value, builder: &mut Builder) -> Value {
+    let (index, zero, one) = (Type::index(), builder.index(0), builder.index(1));
+    let rank = builder.value(Op::new(MemRef::Rank, &[model], &[index]));
+    let shape = memory::alloc(Type::memref(&[None], index), &[Mixed::Dynamic(rank)], builder);
+    let shape = builder.value(shape);
+    let count = builder.for_loop([zero, rank, one], &[one], |body, dim, count| {
+        let size = body.apply(MemRef::Dim, &[model, dim]);
+        body.push(Op::new(MemRef::Store, &[size, shape, dim], &[]));
+        vec![body.apply(Arith::MulI, &[count[0], size])]
+    });
+    let flat = model.ty().laid_out(&[None], None);
+    let flat = memory::alloc(flat, &[Mixed::Dynamic(count[0])], builder);
+    let flat = builder.value(flat);
+    let shaped = builder.value(Op::new(MemRef::Reshape, &[flat, shape], &[model.ty()]));
+    builder.push(memory::free(shape));
+    shaped
 }
 
 /// The old buffer is freed on the spot only where deallocation would not see to it.

@@ -1,5 +1,6 @@
 //! Frees each buffer once, soon after its last use.
 
+mod anchors;
 mod clone;
 mod live_in;
 mod liveness;
@@ -14,12 +15,15 @@ pub use resolve::{lower_deallocations, simplify_deallocations};
 use super::callees::Callees;
 use super::simplify::simplify;
 use crate::error::Result;
-use crate::ir::{Arith, Builder, Op, Type, Value};
+use crate::ir::{Arith, Bufferization, Builder, Op, Type, Value};
 
 /// All the stages, on one function. What the program frees itself is left as it is.
 pub fn deallocate(function: &mut Op, callees: &Callees, results: Results) -> Result<()> {
     insert_deallocations(function, callees, results);
     simplify(function);
+    if !function.any(&|op| op.is(Bufferization::Dealloc)) {
+        return Ok(());
+    }
     simplify_deallocations(function, callees)?;
     lower_deallocations(function, callees)?;
     simplify(function);

@@ -3,9 +3,10 @@
 //! A block owns what it allocates, and only lends it to the regions nested in it. An allocation
 //! that leaves its block takes a flag along that says whether the receiver now owns it.
 
-use super::{either, flag, live_in, unless};
+use super::{anchors, either, flag, live_in, unless};
 use crate::ir::{
     Attrs, Block, Bufferization, Builder, Edge, Func, Op, OpKind, Region, Scf, Span, Type, Value,
+    ValueMap,
 };
 use crate::lower::callees::{Callees, callee, function_name};
 use crate::lower::flow::{Class, Depth, Flow, Relation, is_structured};
@@ -29,6 +30,7 @@ pub fn insert_deallocations(function: &mut Op, callees: &Callees, results: Resul
     if live_in::pass_buffers_explicitly(function, &flow) {
         flow = Flow::of(function, callees);
     }
+    let anchors = anchors::anchor_views(function, &mut flow, callees);
     let mut results = results;
     if callees.returns_flags(function_name(function)) {
         results = Results::Flagged;
@@ -37,7 +39,7 @@ pub fn insert_deallocations(function: &mut Op, callees: &Callees, results: Resul
             results.extend(vec![(Type::int(1), Attrs::new()); buffers]);
         });
     }
-    let inserter = Inserter { flow, callees, results };
+    let inserter = Inserter { flow, anchors, callees, results };
     for region in &mut function.regions {
         inserter.region(region, vec![], None, 1);
     }
@@ -67,6 +69,7 @@ pub(super) fn allocated_in<'a>(
 
 struct Inserter<'a> {
     flow: Flow,
+    anchors: ValueMap,
     callees: &'a Callees,
     results: Results,
 }
@@ -162,7 +165,10 @@ impl Inserter<'_> {
         if owners.is_empty() && flagged.is_empty() && !clones {
             return;
         }
-        let flags = self.hand_over(owners, &last.operands, depth, builder);
+        let flags = match last.is(Func::Return) {
+            true => self.hand_to_caller(owners, &last.operands, depth, builder),
+            false => self.hand_over(owners, &last.operands, depth, builder),
+        };
         for (value, &owned) in last.operands.iter_mut().zip(&flags).filter(|_| clones) {
             if value.ty().is_memref() && !self.flow.origins(*value).manual {
                 let clone = Op::new(Bufferization::Clone, &[*value], &[value.ty()]);
@@ -259,6 +265,26 @@ impl Inserter<'_> {
         owners
     }
 
+    /// No anchor is returned, so a shifted view takes over the allocation behind it.
+    fn hand_to_caller(
+        &self,
+        owners: &[Owner],
+        values: &[Value],
+        depth: Depth,
+        builder: &mut Builder,
+    ) -> Vec<Value> {
+        let mut heirs: Vec<Value> = values.iter().map(|&value| self.flow.base(value)).collect();
+        let anchor = |nth: usize| Some((nth, *self.anchors.get(&heirs[nth])?));
+        let (anchored, anchors): (Vec<usize>, Vec<Value>) =
+            (0..values.len()).filter_map(anchor).unzip();
+        heirs.extend(anchors);
+        let mut flags = self.hand_over(owners, &heirs, depth, builder);
+        for (nth, flag) in anchored.into_iter().zip(flags.split_off(values.len())) {
+            flags[nth] = either(flags[nth], flag, builder);
+        }
+        flags
+    }
+
     /// Frees what the owners hold, unless one of `values` takes it over. Returns a flag for each
     /// value; of several that share an allocation only the first owns it.
     fn hand_over(
@@ -274,15 +300,18 @@ impl Inserter<'_> {
                 (0..values.len()).filter(move |&position| {
                     let value = values[position];
                     value.ty().is_memref()
+                        && !self.flow.is_shifting_view(value)
                         && self.flow.depth(value) >= depth
                         && self.flow.class(value) == self.flow.class(owner.buffer)
                         && self.flow.relation(owner.buffer, value) == relation
                 })
             };
-            let heirs: Vec<usize> = match related(Relation::Same).next() {
+            let mut heirs: Vec<usize> = match related(Relation::Same).next() {
                 Some(position) => vec![position],
                 None => related(Relation::Unknown).collect(),
             };
+            // An owner is found again by its address, so an anchor inherits before its view.
+            heirs.sort_by_key(|&position| self.flow.is_shifted(values[position]));
             let retained: Vec<Value> = heirs.iter().map(|&position| values[position]).collect();
             let groups: [&[Value]; 3] = [&[owner.buffer], &[owner.flag], &retained];
             let types = vec![Type::int(1); heirs.len()];

@@ -68,7 +68,7 @@ pub fn lower_deallocations(function: &mut Op, callees: &Callees) -> Result<()> {
         Relation::Distinct => None,
         Relation::Same => Some(condition),
         Relation::Unknown => {
-            let same = same_allocation(a, b, builder);
+            let same = same_allocation(flow.base(a), flow.base(b), builder);
             Some(builder.apply(Arith::AndI, &[condition, same]))
         }
     };

@@ -166,7 +166,8 @@ fn allocate(op: &Op, builder: &mut Builder) -> Result<Value> {
 
 /// The slice that `op` names, with the rank of `data`.
 fn view(op: &Op, buffer: Value, data: Type, builder: &mut Builder) -> Result<Value> {
-    let slice = Slice::of(op);
+    let mut slice = Slice::of(op);
+    memory::disguise_overflow(&mut slice, buffer.ty(), builder);
     let kept = match data.rank() == slice.sizes.len() {
         true => Some((0..data.rank()).collect()),
         false => slice.kept_dims(data.shape()),

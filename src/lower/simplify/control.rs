@@ -2,6 +2,7 @@
 
 use super::Definitions;
 use crate::ir::{Block, Builder, Cf, Op, OpKind, Scf, Type, Value, ValueMap};
+use rustc_hash::FxHashMap;
 
 /// Replaces an op of which it is known what runs.
 pub fn fold(op: &mut Op, known: &Definitions, builder: &mut Builder) -> Option<Vec<Value>> {
@@ -43,34 +44,33 @@ fn splice(block: &mut Block, args: &[Value], builder: &mut Builder) -> Vec<Value
     yielded
 }
 
-/// Bypasses an op for the results that do not depend on it. Returns whether its body changed.
+/// Bypasses an op for the results that do not depend on it, or that repeat an earlier one. Returns
+/// whether its body changed.
 pub fn forward_results(op: &mut Op, replacements: &mut ValueMap, known: &Definitions) -> bool {
-    let mut invariant = ValueMap::default();
+    if !op.is(Scf::If) && !op.is(Scf::For) {
+        return false;
+    }
+    let (mut firsts, mut carried) = (FxHashMap::default(), ValueMap::default());
     for (position, &result) in op.results.iter().enumerate() {
         let yielded = |region: usize| op.regions[region].blocks[0].yielded()[position];
-        match op.kind {
-            OpKind::Scf(Scf::If) if yielded(0) == yielded(1) => {
-                replacements.insert(result, yielded(0));
-            }
-            OpKind::Scf(Scf::If)
-                if result.ty() == Type::int(1)
-                    && [0, 1].map(|region| known.constant(yielded(region)))
-                        == [Some(1), Some(0)] =>
-            {
-                replacements.insert(result, op.operands[0]);
-            }
-            OpKind::Scf(Scf::For) => {
-                let (init, arg) = (op.operands[3 + position], op.body().args[1 + position]);
-                if yielded(0) == arg || yielded(0) == init {
-                    replacements.insert(result, init);
-                    invariant.insert(arg, init);
-                }
-            }
-            _ => {}
+        let arg = |position: usize| op.body().args[1 + position];
+        let other = if op.is(Scf::If) { yielded(1) } else { op.operands[3 + position] };
+        let first = *firsts.entry((yielded(0), other)).or_insert(position);
+        let constants = [yielded(0), other].map(|value| known.constant(value));
+        if yielded(0) == other || op.is(Scf::For) && yielded(0) == arg(position) {
+            replacements.insert(result, other);
+            carried.extend(op.is(Scf::For).then(|| (arg(position), other)));
+        } else if op.is(Scf::If) && result.ty() == Type::int(1) && constants == [Some(1), Some(0)] {
+            replacements.insert(result, op.operands[0]);
+        } else if first != position {
+            replacements.insert(result, op.results[first]);
+            carried.extend(op.is(Scf::For).then(|| (arg(position), arg(first))));
         }
     }
-    if !invariant.is_empty() {
-        op.substitute(&invariant);
+    let uses = |inner: &Op| inner.operands.iter().any(|value| carried.contains_key(value));
+    let changes = !carried.is_empty() && op.any(&uses);
+    if changes {
+        op.substitute(&carried);
     }
-    !invariant.is_empty()
+    changes
 }

@@ -1,6 +1,7 @@
 //! Removes ops, results and carried values that nothing needs.
 
 use crate::ir::{Bufferization, MemRef, Op, OpKind, Scf, Value};
+use crate::lower::memory::drop_frees;
 use rustc_hash::FxHashSet;
 
 /// Returns whether another round might remove more.
@@ -22,8 +23,10 @@ fn remove_unused_allocations(parent: &mut Op) {
         let buffers = op.operands.iter().filter(|value| value.ty().is_memref());
         used.extend(buffers.copied().filter(|_| !op.is(MemRef::Dealloc)));
     });
-    let unused = |buffer: &Value| allocated.contains(buffer) && !used.contains(buffer);
-    parent.retain(&mut |op| !(op.is(MemRef::Dealloc) && unused(&op.operands[0])));
+    let unused = &allocated - &used;
+    if !unused.is_empty() {
+        drop_frees(parent, &unused);
+    }
 }
 
 #[derive(Default)]
@@ -37,15 +40,15 @@ impl Sweep {
     fn regions(&mut self, parent: &mut Op) {
         let is_module = matches!(parent.kind, OpKind::Builtin(_));
         for block in parent.regions.iter_mut().flat_map(|region| region.blocks.iter_mut().rev()) {
-            let ops = std::mem::take(&mut block.ops).into_iter().rev().enumerate();
-            for (from_end, mut op) in ops {
-                let is_terminator = from_end == 0 && !is_module;
-                if is_terminator || !self.is_dead(&op) {
-                    self.keep(&mut op);
-                    block.ops.push(op);
+            let mut kept = vec![];
+            for (from_end, op) in block.ops.iter_mut().rev().enumerate() {
+                let is_needed = from_end == 0 && !is_module || !self.is_dead(op);
+                if is_needed {
+                    self.keep(op);
                 }
+                kept.push(is_needed);
             }
-            block.ops.reverse();
+            block.ops.retain(|_| kept.pop() == Some(true));
         }
     }
 

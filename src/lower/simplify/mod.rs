@@ -10,22 +10,40 @@ mod shaped;
 
 use super::definitions::{Definitions, is_plain};
 use crate::ir::{
-    Affine, Arith, Attr, Attrs, Block, Builder, Op, OpKind, Region, Type, Value, ValueMap, resolve,
+    Affine, Arith, Attr, Attrs, Block, Bufferization, Builder, Op, OpKind, Region, Type, Value,
+    ValueMap, resolve,
 };
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
-/// A round finds nearly everything; only what a loop or a branch carries needs another.
-const MOST_ROUNDS: usize = 8;
+/// How far to go.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub rounds: u64,
+    /// In one round.
+    pub folds: u64,
+    /// Whether blocks and their branches may change.
+    pub branches: bool,
+}
+
+impl Effort {
+    /// A round finds nearly everything; only what a loop or a branch carries needs another.
+    pub const USUAL: Self = Self { rounds: 8, folds: u64::MAX, branches: true };
+}
 
 pub fn simplify(parent: &mut Op) {
-    for _ in 0..MOST_ROUNDS {
-        let mut folder = Folder { folds: true, ..Folder::default() };
+    simplify_with(parent, Effort::USUAL);
+}
+
+/// Returns whether it came to an end.
+pub fn simplify_with(parent: &mut Op, effort: Effort) -> bool {
+    (0..effort.rounds).any(|_| {
+        let (folds_left, branches) = (effort.folds, effort.branches);
+        let mut folder = Folder { folds_left, branches, ..Folder::default() };
         folder.isolated(parent);
-        if !(dead::remove_dead_ops(parent) | folder.unfinished) {
-            break;
-        }
-    }
+        !(dead::remove_dead_ops(parent) | folder.unfinished)
+    })
 }
 
 /// Shares equal ops and drops dead ones, but folds nothing.
@@ -34,8 +52,9 @@ pub fn share_common_ops(parent: &mut Op) {
     dead::remove_dead_ops(parent);
 }
 
+/// The numbers stand for its properties and its attributes.
 #[derive(PartialEq, Eq, Hash)]
-struct Computation(OpKind, Vec<Value>, Attrs, Attrs, Vec<Type>);
+struct Computation(OpKind, SmallVec<[Value; 3]>, [usize; 2], SmallVec<[Type; 1]>);
 
 /// What can be reused in a region that sees no values from outside.
 #[derive(Default)]
@@ -44,14 +63,16 @@ struct Available {
     constants: IndexMap<Attr, Op, FxBuildHasher>,
     /// A stack: leaving a block forgets what it added.
     computations: IndexSet<Computation, FxBuildHasher>,
-    results: Vec<Vec<Value>>,
+    results: Vec<SmallVec<[Value; 1]>>,
 }
 
 #[derive(Default)]
 struct Folder {
-    folds: bool,
+    folds_left: u64,
+    branches: bool,
     definitions: Definitions,
     available: Available,
+    attrs: IndexSet<Attrs, FxBuildHasher>,
     replacements: ValueMap,
     /// Another round would find more.
     unfinished: bool,
@@ -81,7 +102,7 @@ impl Folder {
             self.forget(*after_entry.get_or_insert(self.available.results.len()));
         }
         self.forget(before);
-        if self.folds && region.blocks.len() > 1 {
+        if self.branches && region.blocks.len() > 1 {
             self.unfinished |= branches::simplify_branches(region, &self.definitions);
         }
     }
@@ -92,14 +113,15 @@ impl Folder {
     }
 
     fn block(&mut self, block: &mut Block) {
-        for op in std::mem::take(&mut block.ops) {
+        let room = Vec::with_capacity(block.ops.len());
+        for op in std::mem::replace(&mut block.ops, room) {
             self.op(op, &mut block.ops);
         }
     }
 
     fn op(&mut self, mut op: Op, out: &mut Vec<Op>) {
         op.operands.iter_mut().for_each(|value| *value = resolve(&self.replacements, *value));
-        if self.folds && self.fold(&mut op, out) {
+        if self.folds_left > 0 && self.fold(&mut op, out) {
             return;
         }
         match op.kind {
@@ -113,27 +135,36 @@ impl Folder {
             _ if op.regions.is_empty() => {}
             _ => self.isolated(&mut op),
         }
-        if self.folds {
+        if self.folds_left > 0 {
             self.unfinished |=
                 control::forward_results(&mut op, &mut self.replacements, &self.definitions);
         }
-        self.definitions.record(&op);
-        if let Some(value) = op.attr("value").filter(|_| op.is(Arith::Constant)).cloned() {
-            let result = op.results[0];
-            let shared = self.available.constants.entry(value).or_insert(op).results[0];
-            return self.replace(&[result], &[shared]);
+        if let Some(value) = op.attr("value").filter(|_| op.is(Arith::Constant)) {
+            if let Some(shared) = self.available.constants.get(value).map(|op| op.results[0]) {
+                return self.replace(&op.results, &[shared]);
+            }
+            self.definitions.record(&op);
+            self.available.constants.insert(value.clone(), op);
+            return;
         }
-        if is_plain(&op) {
-            let types = op.results.iter().map(|result| result.ty()).collect();
-            let (properties, attributes) = (op.properties.clone(), op.attributes.clone());
-            let computation =
-                Computation(op.kind, op.operands.clone(), properties, attributes, types);
+        if is_plain(&op) && !op.is(Bufferization::AllocTensor) {
+            let computation = self.computation(&op);
             if let (earlier, false) = self.available.computations.insert_full(computation) {
                 return self.replace(&op.results, &self.available.results[earlier].clone());
             }
-            self.available.results.push(op.results.clone());
+            self.available.results.push(op.results[..].into());
         }
+        self.definitions.record(&op);
         out.push(op);
+    }
+
+    fn computation(&mut self, op: &Op) -> Computation {
+        let attrs = [&op.properties, &op.attributes].map(|attrs| {
+            let known = self.attrs.get_index_of(attrs);
+            known.unwrap_or_else(|| self.attrs.insert_full(attrs.clone()).0)
+        });
+        let types = op.results.iter().map(|result| result.ty()).collect();
+        Computation(op.kind, op.operands[..].into(), attrs, types)
     }
 
     /// Returns whether the op was replaced.
@@ -147,6 +178,8 @@ impl Folder {
             _ => shaped::fold(op, known, &mut builder),
         };
         let Some(values) = values else { return false };
+        self.folds_left -= 1;
+        self.unfinished |= self.folds_left == 0;
         builder.ops.into_iter().for_each(|new| self.op(new, out));
         self.replace(&op.results, &values);
         true

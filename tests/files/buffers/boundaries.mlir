@@ -171,9 +171,10 @@ func.func @read_only(%t: tensor<8xf32>, %d: tensor<8xf32> {bufferization.writabl
 
 // OPT: --emit memref
 // ERROR: its destination's old contents are still needed
-func.func @still_needed(%t: tensor<8xf32>, %d: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
+func.func @still_needed(%t: tensor<8xf32>, %d: tensor<8xf32>) -> tensor<8xf32> {
   %r = bufferization.materialize_in_destination %t in %d : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>
-  return %r, %d : tensor<8xf32>, tensor<8xf32>
+  %change = arith.subf %r, %d : tensor<8xf32>
+  return %change : tensor<8xf32>
 }
 
 // -----

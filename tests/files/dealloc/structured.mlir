@@ -197,10 +197,10 @@ func.func @own_dealloc_op(%in: memref<4xf32>, %pick: i1) -> (f32, i1) {
 
 // -----
 
-// A shifted view has another address than its buffer, so no run-time check may decide to free that.
-// NO-RUN: the buffer is left to the program, which does not free it
-// OPT: --emit memref
-// NOT: memref.dealloc
+// A shifted view has another address than its buffer, which is freed all the same, and not early.
+// SCALARS: 1 1.5 | 0 1.5
+// OPT: --max-stack 0
+// NATIVE
 func.func @shifted_view(%other: memref<4xf32>, %c: i1, %x: f32) -> f32 {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index

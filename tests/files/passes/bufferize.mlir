@@ -16,7 +16,7 @@ func.func @layouts(%t: tensor<8xf32>, %x: f32, %i: index) -> tensor<4xf32> {
 // -----
 
 // OPT: --pass-pipeline='builtin.module(one-shot-bufferize{bufferize-function-boundaries test-analysis-only print-conflicts})'
-// ORDER: C_0[DEF] ; tensor.insert ; C_0[CONFL-WRITE] ; ["none", "false", "none"] ; ["true", "none"] ; C_0[READ]
+// ORDER: C_0[DEF: bbArg 0] ; tensor.insert ; C_0[CONFL-WRITE: 1] ; ["none", "false", "none"] ; ["true", "none"] ; C_0[READ: 0]
 // OPT: --pass-pipeline='builtin.module(one-shot-bufferize{print-conflicts})'
 // ERROR: needs `test-analysis-only`
 func.func @conflict(%t: tensor<16xindex>, %i: index) -> index {

@@ -110,3 +110,43 @@ func.func @negated(%in: memref<16xf32>) -> memref<2x8xf32> {
   %r = memref.expand_shape %flat [[0, 1]] output_shape [2, 8] : memref<16xf32> into memref<2x8xf32>
   return %r : memref<2x8xf32>
 }
+
+// -----
+
+// The size of the second allocation is not known before the branch, and the third stays in its block.
+// SCALARS: 0 3 | 1 3
+// OPT: --pass-pipeline='builtin.module(func.func(buffer-hoisting))'
+// ORDER: memref.alloc() : memref<4xindex> ; cf.cond_br ; memref.alloc() : memref<index> ; memref.load ; memref.alloc(% ; cf.br
+func.func @across_blocks(%c: i1, %n: index) -> index {
+  %c0 = arith.constant 0 : index
+  cf.cond_br %c, ^fixed, ^sized
+^fixed:
+  %a = memref.alloc() : memref<4xindex>
+  %any = memref.cast %a : memref<4xindex> to memref<?xindex>
+  cf.br ^end(%any : memref<?xindex>)
+^sized:
+  %cell = memref.alloc() : memref<index>
+  memref.store %n, %cell[] : memref<index>
+  %size = memref.load %cell[] : memref<index>
+  %b = memref.alloc(%size) : memref<?xindex>
+  cf.br ^end(%b : memref<?xindex>)
+^end(%m: memref<?xindex>):
+  %r = memref.dim %m, %c0 : memref<?xindex>
+  return %r : index
+}
+
+// -----
+
+// OPT: --pass-pipeline='builtin.module(func.func(promote-buffers-to-stack))'
+// COUNT 1: memref.alloca
+// OPT: --pass-pipeline='builtin.module(func.func(promote-buffers-to-stack{max-rank-of-allocated-memref=2}))'
+// COUNT 2: memref.alloca
+// COUNT 1: memref.alloc(
+// SCALARS: 3
+func.func @sized_by_ranks(%m: memref<2x3xf32>, %n: index) {
+  %rank = memref.rank %m : memref<2x3xf32>
+  %shape = memref.alloc(%rank) : memref<?xindex>
+  %square = memref.alloc(%rank, %rank) : memref<?x?xindex>
+  %any = memref.alloc(%n) : memref<?xindex>
+  return
+}

@@ -42,3 +42,38 @@ func.func @tidy(%n: index, %x: f32) -> (index, index, f32) {
   %y = arith.addf %x, %zero : f32
   return %size, %c, %y : index, index, f32
 }
+
+// -----
+
+// OPT: --pass-pipeline='builtin.module(canonicalize{max-iterations=-1 max-num-rewrites=-1 region-simplify=normal test-convergence top-down=true})'
+// NOT: arith.addi
+// NOT: cf.br
+// OPT: --pass-pipeline='builtin.module(canonicalize{region-simplify=disabled})'
+// NOT: arith.addi
+// HAS: cf.br
+// OPT: --pass-pipeline='builtin.module(canonicalize{max-iterations=1 max-num-rewrites=1})'
+// COUNT 1: arith.addi
+// OPT: --pass-pipeline='builtin.module(canonicalize{max-iterations=1 max-num-rewrites=1 test-convergence})'
+// ERROR: is not canonical after
+// OPT: --pass-pipeline='builtin.module(canonicalize{top-down=false})'
+// ERROR: `top-down` must be true
+// OPT: --pass-pipeline='builtin.module(canonicalize{max-iterations=-2})'
+// ERROR: or -1 for no limit
+func.func @effort(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %once = arith.addi %n, %c0 : index
+  %twice = arith.addi %once, %c0 : index
+  cf.br ^end
+^end:
+  return %twice : index
+}
+
+// -----
+
+// OPT: --pass-pipeline='builtin.module(cse)'
+// COUNT 2: bufferization.alloc_tensor
+func.func @each_is_a_buffer(%t: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %a = bufferization.alloc_tensor() copy(%t) : tensor<4xf32>
+  %b = bufferization.alloc_tensor() copy(%t) : tensor<4xf32>
+  return %a, %b : tensor<4xf32>, tensor<4xf32>
+}

@@ -31,6 +31,7 @@ impl Stager<'_> {
                 acyclic,
                 confined: false,
                 group,
+                lane: nth,
             });
         }
     }
@@ -73,62 +74,67 @@ impl Stager<'_> {
         Ok(passed)
     }
 
-    /// Returns the position of its first join.
-    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
+    /// Stages the first values of what a loop carries, and returns them with its arguments.
+    fn enter_loop(&mut self, b: &mut Builder, op: &mut Op) -> [Vec<Value>; 2] {
         let (inits, args) = (self.stage_operands(b, op, true), tensors(&op.body().args));
-        args.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
-        let nexts = self.carried_region(&mut op.regions[0])?;
-        let first = self.staged.joins.len();
-        self.join(first, &[inits, nexts], &[args, tensors(&op.results)], false);
-        for nth in first..self.staged.joins.len() {
-            let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
-            let [init, next, arg] =
-                [inputs[0], inputs[1], outputs[0]].map(|v| self.staged.sizes(v));
-            if (0..init.len()).all(|dim| next[dim] == arg[dim] || next[dim] == init[dim]) {
-                self.settle(b, nth, inputs[0]);
+        for (&arg, &init) in args.iter().zip(&inits) {
+            match self.guessed.contains(&arg) {
+                true => self.staged.inherit(arg, init),
+                false => self.staged.inherit_space(arg, init),
             }
         }
-        Ok(first)
+        [inits, args]
     }
 
-    /// Records that a loop's join keeps the sizes of `init`.
-    fn settle(&mut self, b: &mut Builder, join: usize, init: Value) {
-        self.staged.joins[join].steady = true;
-        let outputs = self.staged.joins[join].outputs.clone();
-        for (inside, outside) in
-            self.staged.sizes(outputs[0]).into_iter().zip(self.staged.sizes(init))
-        {
-            if let Mixed::Dynamic(inside) = inside
-                && let Mixed::Dynamic(outside) = self.materialise(b, outside)
-            {
-                self.renamed.insert(inside, outside);
+    /// Gives up the guesses that the next values refute. The joins from `first` on are the loop's.
+    fn check_guesses(&mut self, first: usize, count: usize) {
+        for nth in first..first + count {
+            let Join { inputs, outputs, .. } = self.staged.joins[nth].clone();
+            if !self.guessed.contains(&outputs[0]) {
+                continue;
             }
+            if self.staged.sizes(inputs[0]) != self.staged.sizes(inputs[1]) {
+                self.guessed.remove(&outputs[0]);
+            }
+            self.staged.joins[nth].steady = true;
+            outputs[1..].iter().for_each(|&result| self.staged.inherit(result, outputs[0]));
         }
-        let sizes = self.staged.sizes(init);
-        outputs[1..].iter().for_each(|&result| self.staged.set_sizes(result, &sizes));
+    }
+
+    /// Returns the position of its first join.
+    fn for_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
+        let [inits, args] = self.enter_loop(b, op);
+        let nexts = self.carried_region(&mut op.regions[0])?;
+        let (first, count) = (self.staged.joins.len(), inits.len());
+        self.join(first, &[inits, nexts], &[args, tensors(&op.results)], false);
+        self.check_guesses(first, count);
+        Ok(first)
     }
 
     /// Returns the position of its first join.
     fn while_loop(&mut self, b: &mut Builder, op: &mut Op) -> Result<usize> {
-        let inits = self.stage_operands(b, op, true);
-        let [before, after] = [0, 1].map(|nth| tensors(&op.regions[nth].blocks[0].args));
-        before.iter().zip(&inits).for_each(|(&arg, &init)| self.staged.inherit_space(arg, init));
+        let [inits, before] = self.enter_loop(b, op);
         let tested = self.carried_region(&mut op.regions[0])?;
-        after.iter().zip(&tested).for_each(|(&arg, &input)| self.staged.inherit_space(arg, input));
-        let nexts = self.carried_region(&mut op.regions[1])?;
-        let group = self.staged.joins.len();
-        let sizes =
-            |values: &[Value]| values.iter().map(|&v| self.staged.sizes(v)).collect::<Vec<_>>();
-        let steady = sizes(&tested) == sizes(&before)
-            && sizes(&nexts) == sizes(&after)
-            && after.len() == before.len();
-        self.join(group, &[inits.clone(), nexts], &[before], false);
-        self.join(group, &[tested], &[after, tensors(&op.results)], false);
-        // Each tensor keeps its position and its sizes all the way round.
-        for nth in (0..2 * inits.len()).filter(|_| steady) {
-            self.settle(b, group + nth, inits[nth % inits.len()]);
+        let (after, results) = (tensors(&op.regions[1].blocks[0].args), tensors(&op.results));
+        let (inside, mut steady) = (op.defined_within(), vec![]);
+        for ((&input, &arg), &result) in tested.iter().zip(&after).zip(&results) {
+            let sizes = Mixed::split(&self.staged.sizes(input)).1;
+            let is_steady = !sizes.iter().any(|size| inside.contains(size));
+            steady.push(is_steady);
+            match is_steady {
+                true => [arg, result].into_iter().for_each(|v| self.staged.inherit(v, input)),
+                false => self.staged.inherit_space(arg, input),
+            }
         }
-        Ok(group)
+        let nexts = self.carried_region(&mut op.regions[1])?;
+        let (first, count) = (self.staged.joins.len(), inits.len());
+        self.join(first, &[inits, nexts], &[before], false);
+        self.check_guesses(first, count);
+        self.join(first, &[tested], &[after, results], false);
+        for (join, steady) in self.staged.joins[first + count..].iter_mut().zip(steady) {
+            join.steady = steady;
+        }
+        Ok(first)
     }
 
     fn share(&mut self, init: Value, arg: Value, result: Value) {

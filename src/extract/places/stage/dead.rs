@@ -1,22 +1,31 @@
 //! Removes what no result depends on, the tensors that loops only pass round included.
 
 use super::Staged;
-use crate::ir::{Mixed, Op, OpKind, Value, ValueMap};
+use crate::ir::{Bufferization, Mixed, Op, OpKind, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
 struct Dependencies {
     joined: FxHashSet<Value>,
+    private: FxHashSet<Value>,
     needs: ValueMap<Vec<Value>>,
     /// What effects and results use.
     roots: Vec<Value>,
 }
 
 impl Dependencies {
+    /// The allocation that the op stores a tensor in, if only a `to_tensor` can read it there.
+    fn fills_private(&self, op: &Op) -> Option<Value> {
+        let target = op.operands.get(1).filter(|_| op.is(Bufferization::MaterializeInDestination));
+        target.copied().filter(|memref| self.private.contains(memref))
+    }
+
     fn add(&mut self, op: &Op) {
         let is_control =
             matches!(op.kind, OpKind::Scf(_)) && op.results.iter().any(|r| self.joined.contains(r));
-        if op.is_removable() && !is_control {
+        if let Some(memref) = self.fills_private(op) {
+            self.needs.entry(memref).or_default().push(op.operands[0]);
+        } else if op.is_removable() && !is_control {
             let mut used = vec![];
             op.walk(&mut |op| used.extend(&op.operands));
             op.results
@@ -30,7 +39,7 @@ impl Dependencies {
 }
 
 pub fn remove_dead(function: &mut Op, staged: &mut Staged) {
-    let mut graph = Dependencies::default();
+    let mut graph = Dependencies { private: staged.private.clone(), ..Dependencies::default() };
     for join in &staged.joins {
         graph.joined.extend(join.inputs.iter().chain(&join.outputs));
         let all = [&join.inputs[..], &join.outputs].concat();
@@ -55,6 +64,7 @@ pub fn remove_dead(function: &mut Op, staged: &mut Staged) {
         }
         op.blocks_mut().for_each(|block| block.args.retain(|value| !is_dead(value)));
     });
+    function.retain(&mut |op| graph.fills_private(op).is_none_or(|memref| live.contains(&memref)));
     staged.joins.retain(|join| live.contains(&join.outputs[0]));
     function.remove_unused(&live);
 }

@@ -16,6 +16,8 @@ pub struct Join {
     pub confined: bool,
     /// The same for the joins of one op.
     pub group: usize,
+    /// Its position among the tensors that arrive together.
+    pub lane: usize,
 }
 
 /// What is known of a staged function's values.
@@ -30,6 +32,8 @@ pub struct Staged {
     pub bounds: ValueMap<i64>,
     /// The copies that something is going to write into.
     pub changed: FxHashSet<Value>,
+    /// The arguments that nothing may overwrite.
+    pub read_only: FxHashSet<Value>,
     /// The results of `alloc_tensor`, each of which is a buffer of its own.
     pub anchored: FxHashSet<Value>,
     /// The allocations that only `to_tensor` and `materialize_in_destination` use.
@@ -78,12 +82,15 @@ impl Staged {
         }
     }
 
+    pub fn fold_slice(&self, slice: &Slice) -> Slice {
+        let fold = |list: &Vec<Mixed>| list.iter().map(|&item| self.fold(item)).collect();
+        let [offsets, sizes, strides] = [&slice.offsets, &slice.sizes, &slice.strides].map(fold);
+        Slice { offsets, sizes, strides }
+    }
+
     /// Whether a slice of `whole` with the type of `part` is all of it.
     pub fn is_whole(&self, slice: &Slice, whole: Value, part: Value) -> bool {
-        let fold = |list: &[Mixed]| list.iter().map(|&item| self.fold(item)).collect();
-        let [offsets, sizes, strides] =
-            [&slice.offsets, &slice.sizes, &slice.strides].map(|l| fold(l));
         whole.ty().rank() == part.ty().rank()
-            && Slice { offsets, sizes, strides } == Slice::whole(&self.sizes(whole))
+            && self.fold_slice(slice) == Slice::whole(&self.sizes(whole))
     }
 }

@@ -11,38 +11,53 @@ mod indices;
 pub use dead::remove_dead;
 pub use facts::{Join, Staged};
 
+use super::Context;
 use super::access::{Access, accesses};
-use super::{Context, involves_tensors};
 use crate::ir::{
     AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, MemRef, Mixed, Op, OpKind, Pcf,
-    Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation, resolve,
+    Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation,
 };
+use crate::lower::memory;
 use crate::{Error, Result};
 use indices::Indices;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// After so many wrong guesses at which loops keep their tensors' sizes, none is taken to.
+const MOST_GUESSES: usize = 16;
+
+/// A tensor that a loop carries is first guessed to keep its sizes. Staging the body then proves
+/// the guess by induction, or starts again without it.
 pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
-    let mut stager = Stager {
-        context,
-        staged: Staged::default(),
-        renamed: ValueMap::default(),
-        indices: Indices::default(),
-    };
-    stager.region(&mut function.regions[0], &mut |stager, b, exit| {
-        if exit.is(Func::Return) {
-            stager.stage_operands(b, exit, false);
+    let mut guessed = FxHashSet::default();
+    function.walk(&mut |op| {
+        if op.is(Scf::For) || op.is(Scf::While) {
+            let is_dynamic = |arg: &&Value| arg.ty().static_count().is_none();
+            guessed.extend(tensors(&op.body().args).iter().filter(is_dynamic));
         }
-    })?;
-    // Sizes that turned out not to change in a loop were renamed after their uses were met.
-    let Stager { mut staged, renamed, .. } = stager;
-    function.resolve_operands(&renamed);
-    for size in staged.sizes.values_mut().flatten() {
-        if let Mixed::Dynamic(value) = size {
-            *value = resolve(&renamed, *value);
+    });
+    let mut guesses = 0;
+    loop {
+        let original = (!guessed.is_empty()).then(|| (function.clone(), guessed.len()));
+        let mut stager = Stager {
+            context,
+            staged: Staged::default(),
+            renamed: ValueMap::default(),
+            indices: Indices::default(),
+            guessed,
+        };
+        stager.region(&mut function.regions[0], &mut |stager, b, exit| {
+            if exit.is(Func::Return) {
+                stager.stage_operands(b, exit, false);
+            }
+        })?;
+        guessed = stager.guessed;
+        match original.filter(|(_, count)| guessed.len() < *count) {
+            Some((original, _)) => *function = original,
+            None => return Ok(Staged { private: private_allocations(function), ..stager.staged }),
         }
+        guesses += 1;
+        guessed.retain(|_| guesses < MOST_GUESSES);
     }
-    staged.private = private_allocations(function);
-    Ok(staged)
 }
 
 fn private_allocations(function: &Op) -> FxHashSet<Value> {
@@ -63,6 +78,8 @@ struct Stager<'a> {
     staged: Staged,
     renamed: ValueMap,
     indices: Indices,
+    /// The arguments of loops that are still taken to keep the sizes that they start with.
+    guessed: FxHashSet<Value>,
 }
 
 /// Called on each terminator that leaves a region, with the builder just before it.
@@ -91,7 +108,6 @@ impl<'a> Stager<'a> {
                 b.span = terminator.span;
                 if let [target] = terminator.successors[..] {
                     let passed = self.stage_carried(&mut b, &mut terminator);
-
                     arriving.entry(target).or_default().push(passed);
                 } else {
                     on_exit(self, &mut b, &mut terminator);
@@ -192,13 +208,16 @@ impl<'a> Stager<'a> {
     fn op(&mut self, b: &mut Builder, mut op: Op) -> Result<()> {
         b.span = op.span;
         check_types(op.results.iter().map(|result| result.ty()), op.span)?;
-        if !op.any(&involves_tensors) {
+        if !op.any(&Op::involves_tensors) {
             op.substitute(&self.renamed);
             self.push_scalar(b, op);
             return Ok(());
         }
         op.operands.iter_mut().for_each(|v| *v = *self.renamed.get(v).unwrap_or(v));
 
+        if op.is(Pcf::ReadSlice) || op.is(Pcf::WriteSlice) {
+            self.disguise_overflow(b, &mut op);
+        }
         let results = op.results.clone();
         match op.kind {
             OpKind::Tensor(Tensor::Dim | Tensor::Rank) => self.size_query(b, op),
@@ -217,6 +236,19 @@ impl<'a> Stager<'a> {
         }
         results.into_iter().for_each(|result| self.measure(b, result));
         Ok(())
+    }
+
+    /// Unlike tensors' slices, PCF's verify whatever their constants. One that cannot be in bounds
+    /// must not pass for a place that is always there.
+    fn disguise_overflow(&mut self, b: &mut Builder, op: &mut Op) {
+        let leading = &op.operands[..1 + usize::from(op.is(Pcf::WriteSlice))];
+        let (mut slice, before) = (Slice::of(op), b.ops.len());
+        memory::disguise_overflow(&mut slice, leading[leading.len() - 1].ty(), b);
+        if b.ops.len() > before {
+            let disguised = slice.op(op.kind, leading, &[]);
+            op.operands = disguised.operands;
+            op.properties.extend(disguised.properties);
+        }
     }
 
     fn size_query(&mut self, b: &mut Builder, op: Op) {
@@ -307,7 +339,13 @@ impl<'a> Stager<'a> {
             (K::Scf(Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion), _) => self.branch(op)?,
             (K::Scf(Scf::Forall), _) => self.forall(b, op)?,
             (K::Pcf(Pcf::Loop | Pcf::Generic), _) => self.pcf(b, op)?,
-            (K::Func(Func::Call), _) => drop(self.stage_operands(b, op, false)),
+            (K::Func(Func::Call), _) => {
+                self.stage_operands(b, op, false);
+                let tied = self.context.callee(op).map_or(&[][..], |callee| &callee.tied);
+                for (&result, &argument) in op.results.iter().zip(tied) {
+                    argument.inspect(|&nth| self.staged.inherit(result, op.operands[nth]));
+                }
+            }
             _ => self.other(b, op)?,
         }
         Ok(())
@@ -338,7 +376,7 @@ impl<'a> Stager<'a> {
             if !untied.is_empty() {
                 return Err(Error::at(op.span, format!("no operand of `{name}` holds its result")));
             }
-        } else if involves_tensors(op) {
+        } else if op.involves_tensors() {
             if !self.context.options.allow_unknown_ops {
                 let message = format!(
                     "cannot bufferize `{name}`: what it does to its tensors is unknown \
@@ -386,7 +424,9 @@ pub fn kept_dims(slice: &Slice, part: Value) -> Vec<usize> {
 
 pub fn check_types(mut types: impl Iterator<Item = Type>, span: Span) -> Result<()> {
     let refusal = |ty: Type| match ty.kind() {
-        TypeKind::UnrankedTensor { .. } => Some("cannot bufferize a tensor of unknown rank"),
+        TypeKind::UnrankedTensor { .. } => {
+            Some("cannot bufferize a tensor of unknown rank without bufferize-function-boundaries")
+        }
         TypeKind::Tensor { encoding: Some(_), .. } => {
             Some("cannot bufferize a tensor with an encoding: sparse tensors are not supported")
         }

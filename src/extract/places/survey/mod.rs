@@ -8,7 +8,7 @@ use super::flow::{Flow, Point};
 use super::model::*;
 use super::offers::{Offers, is_delivery, is_move, is_undefined, result_in};
 use super::stage::Staged;
-use super::{Context, Signature, callee};
+use super::{Context, Signature};
 use crate::ir::{
     Bufferization, Func, Op, OpKind, Pcf, Scf, Span, Strided, Tensor, Type, Value, ValueMap,
 };
@@ -309,7 +309,7 @@ impl Surveyor<'_> {
                     }
                 }
             }
-            K::Func(Func::Call) if let Some(callee) = callee(op, self.subject.context) => {
+            K::Func(Func::Call) if let Some(callee) = self.subject.context.callee(op) => {
                 for (nth, value) in tensors() {
                     self.pass(value, callee.inputs[nth], Need::Layout(callee.inputs[nth]));
                     if callee.writable[nth] {

@@ -24,16 +24,14 @@ impl Surveyor<'_> {
             return None;
         }
         let kept = kept_dims(&slice, part);
-        for (dim, bound) in whole.ty().shape().iter().enumerate() {
-            let folded =
-                [&slice.offsets, &slice.sizes, &slice.strides].map(|l| staged.fold(l[dim]));
+        let folded = staged.fold_slice(&slice);
+        for (dim, &length) in whole.ty().shape().iter().enumerate() {
+            let [offset, size, stride] =
+                [&folded.offsets, &folded.sizes, &folded.strides].map(|list| list[dim]);
             // The verifier rejects a constant that is out of bounds, even where it never runs.
-            let [offset, size, stride] = folded.map(|n| n.as_static().map(i128::from));
-            let (offset, size, stride) =
-                (offset.unwrap_or(0), size.unwrap_or(1), stride.unwrap_or(1));
-            let last = offset + (size - 1) * stride;
-            if offset >= 0 && size > 0 && stride > 0 && bound.is_none_or(|n| last < n.into()) {
-                [slice.offsets[dim], slice.sizes[dim], slice.strides[dim]] = folded;
+            let is_positive = |number: Mixed| number.as_static().is_none_or(|number| number > 0);
+            if folded.may_fit(dim, length) && is_positive(size) && is_positive(stride) {
+                [slice.offsets[dim], slice.sizes[dim], slice.strides[dim]] = [offset, size, stride];
             }
         }
         let sizes: Vec<Mixed> = kept.iter().map(|&dim| slice.sizes[dim]).collect();

@@ -1,10 +1,11 @@
 //! Rewrites compound tensor ops as loop nests, fills, slices and reshapes with the same bits.
 
+mod indexed;
+mod layouts;
+
 use crate::ir::{
-    AffineBinary::{Add, FloorDiv, Mul},
-    AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind, Linalg, Math,
-    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector, reassociation,
-    reassociation_attr,
+    AffineBinary::Add, AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind,
+    Linalg, Math, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector,
 };
 
 pub fn decompose(function: &mut Op) {
@@ -60,13 +61,15 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
             filled(b, op.operands[0], &Mixed::sizes(ty, &op.operands[1..]))
         }
         OpKind::Tensor(Tensor::FromElements) => from_elements(b, op),
-        OpKind::Tensor(Tensor::ExpandShape) if op.operands.len() > 1 => with_inferred_sizes(b, op),
-        OpKind::Tensor(Tensor::Gather) => gather(b, op),
-        OpKind::Tensor(Tensor::Scatter) => scatter(b, op, op.operands[1], &[]),
-        OpKind::Tensor(Tensor::Reshape) => reshape(b, op),
+        OpKind::Tensor(Tensor::ExpandShape) if op.operands.len() > 1 => {
+            layouts::with_inferred_sizes(b, op)
+        }
+        OpKind::Tensor(Tensor::Gather) => indexed::gather(b, op),
+        OpKind::Tensor(Tensor::Scatter) => indexed::scatter(b, op, op.operands[1], &[]),
+        OpKind::Tensor(Tensor::Reshape) => layouts::reshape(b, op),
         OpKind::Linalg(Linalg::Softmax) => softmax(b, op),
-        OpKind::Linalg(Linalg::Pack) => pack(b, op),
-        OpKind::Linalg(Linalg::Unpack) => unpack(b, op),
+        OpKind::Linalg(Linalg::Pack) => layouts::pack(b, op),
+        OpKind::Linalg(Linalg::Unpack) => layouts::unpack(b, op),
         OpKind::Ub(Ub::Poison) if ty.static_count().is_some() => {
             b.empty_tensor(&Mixed::sizes(ty, &[]), ty.element())
         }
@@ -235,47 +238,6 @@ fn listed_index(b: &mut Builder, list: Value, row: &[Value], nth: i64) -> Value 
     }
 }
 
-/// Where in `whole` a gather finds, or a scatter puts, the element `at` of its stacked parts.
-fn selected(b: &mut Builder, op: &Op, dims: &str, whole: Value, at: &[Value]) -> Vec<Value> {
-    let (indices, dims) = (op.group("indices")[0], op.ints(dims));
-    let (row, within) = at.split_at(indices.ty().rank() - 1);
-    let (mut position, keeps_units) = (within.to_vec(), within.len() == whole.ty().rank());
-    for (nth, &dim) in (0..).zip(dims) {
-        let replaced = dim as usize..dim as usize + usize::from(keeps_units);
-        position.splice(replaced, [listed_index(b, indices, row, nth)]);
-    }
-    position
-}
-
-fn gather(b: &mut Builder, op: &Op) -> Value {
-    let (source, ty) = (op.operands[0], op.results[0].ty());
-    let mut sizes = b.dims(op.operands[1]);
-    sizes.pop();
-    let unit = (sizes.len() + source.ty().rank() == ty.rank()).then_some(Mixed::Static(1));
-    for (dim, size) in (0..).zip(b.dims(source)) {
-        sizes.extend(if op.ints("gather_dims").contains(&dim) { unit } else { Some(size) });
-    }
-    generate(b, &sizes, ty.element(), |b, at| {
-        let operands = [vec![source], selected(b, op, "gather_dims", source, at)].concat();
-        b.value(Op::new(Tensor::Extract, &operands, &[ty.element()]))
-    })
-}
-
-/// One loop for each dimension of the source after the first `at.len()`.
-fn scatter(b: &mut Builder, op: &Op, whole: Value, at: &[Value]) -> Value {
-    let source = op.operands[0];
-    if at.len() < source.ty().rank() {
-        let bounds = [Mixed::Static(0), b.dim(source, at.len()), Mixed::Static(1)];
-        let bounds = bounds.map(|bound| b.materialise(bound));
-        return b.for_loop(bounds, &[whole], |b, index, carried| {
-            vec![scatter(b, op, carried[0], &[at, &[index]].concat())]
-        })[0];
-    }
-    let element = Op::new(Tensor::Extract, &[&[source], at].concat(), &[source.ty().element()]);
-    let operands = [vec![b.value(element), whole], selected(b, op, "scatter_dims", whole, at)];
-    b.value(Op::new(Tensor::Insert, &operands.concat(), &[whole.ty()]))
-}
-
 /// A transfer inside a `vector.mask`, with the mask as its own operand: MLIR lowers only that form.
 fn masked_transfer(op: &Op) -> Option<Op> {
     let ([mask], [transfer, end]) = (&op.operands[..], &op.body().ops[..]) else { return None };
@@ -287,74 +249,6 @@ fn masked_transfer(op: &Op) -> Option<Op> {
         masked.properties.extend(own);
         Op { results: op.results.clone(), ..masked }
     })
-}
-
-fn cast(b: &mut Builder, value: Value, shape: &[Option<i64>]) -> Value {
-    let ty = Type::tensor(shape, value.ty().element());
-    if ty == value.ty() { value } else { b.value(Op::new(Tensor::Cast, &[value], &[ty])) }
-}
-
-fn collapsed_shape(shape: &[Option<i64>], groups: &[Vec<usize>]) -> Vec<Option<i64>> {
-    groups.iter().map(|group| group.iter().map(|&dim| shape[dim]).product()).collect()
-}
-
-fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
-    if groups.len() == source.ty().rank() {
-        return source;
-    }
-    let ty = Type::tensor(&collapsed_shape(source.ty().shape(), groups), source.ty().element());
-    let op = Op::new(Tensor::CollapseShape, &[source], &[ty]);
-    b.value(op.with("reassociation", reassociation_attr(groups)))
-}
-
-fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
-    let shape = Mixed::shape(sizes);
-    let source = cast(b, source, &collapsed_shape(&shape, groups));
-    if groups.len() == sizes.len() {
-        return source;
-    }
-    let (numbers, values) = Mixed::split(sizes);
-    let ty = Type::tensor(&shape, source.ty().element());
-    let op = Op::new(Tensor::ExpandShape, &[&[source], &values[..]].concat(), &[ty]);
-    b.value(
-        op.with("reassociation", reassociation_attr(groups)).with("static_output_shape", numbers),
-    )
-}
-
-/// The only run-time size of a group follows from the size that the group splits, as in MLIR's
-/// lowering. The expansion then cannot leave its source, whatever size it states.
-fn with_inferred_sizes(b: &mut Builder, op: &Op) -> Value {
-    let (source, ty) = (op.operands[0], op.results[0].ty());
-    let mut sizes = op.mixed("shape");
-    for (whole, group) in reassociation(op).iter().enumerate() {
-        let (known, unknown): (Vec<usize>, Vec<usize>) =
-            group.iter().partition(|&&dim| sizes[dim].as_static().is_some());
-        let others = known.iter().try_fold(1_i64, |n, &dim| n.checked_mul(sizes[dim].as_static()?));
-        if let (Some(others @ 1..), &[dim]) = (others, &unknown[..]) {
-            let whole = b.dim(source, whole);
-            let size = b.arithmetic(FloorDiv, whole, Mixed::Static(others));
-            sizes[dim] = Mixed::Dynamic(b.materialise(size));
-        }
-    }
-    let operands = [vec![source], Mixed::split(&sizes).1].concat();
-    b.value(Op { operands, results: vec![Value::new(ty)], ..op.clone() })
-}
-
-fn reshape(b: &mut Builder, op: &Op) -> Value {
-    let (source, shape, ty) = (op.operands[0], op.operands[1], op.results[0].ty());
-    let size = |(dim, size): (i64, &Option<i64>)| {
-        size.map(Mixed::Static).unwrap_or_else(|| Mixed::Dynamic(listed_index(b, shape, &[], dim)))
-    };
-    let sizes: Vec<Mixed> = (0..).zip(ty.shape()).map(size).collect();
-    let flat = match source.ty().rank() {
-        0 => split(b, source, &[], &[Mixed::Static(1)]),
-        rank => collapse(b, source, &[(0..rank).collect()]),
-    };
-    if sizes.is_empty() {
-        let single = cast(b, flat, &[Some(1)]);
-        return collapse(b, single, &[]);
-    }
-    split(b, flat, &[(0..sizes.len()).collect()], &sizes)
 }
 
 fn softmax(b: &mut Builder, op: &Op) -> Value {
@@ -384,63 +278,4 @@ fn softmax(b: &mut Builder, op: &Op) -> Value {
     });
     let sum = fold(b, Arith::AddF, 0.0, powers);
     map(b, powers, sum, &|b, args| b.apply(Arith::DivF, args))
-}
-
-/// For each plain dimension, the packed ones that it is cut into: the outer, then any tile.
-fn packed_dims(op: &Op, rank: usize) -> Vec<Vec<usize>> {
-    let position = |list, dim| op.ints(list).iter().position(|&d| d == dim as i64);
-    let dims = |dim| {
-        let tile = position("inner_dims_pos", dim).map(|nth| rank + nth);
-        [position("outer_dims_perm", dim).unwrap_or(dim)].into_iter().chain(tile).collect()
-    };
-    (0..rank).map(dims).collect()
-}
-
-/// Groups of the same lengths over consecutive dimensions.
-fn consecutive(groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    let mut dims = 0..;
-    groups.iter().map(|group| dims.by_ref().take(group.len()).collect()).collect()
-}
-
-/// Copies `source` into a new tensor; `from` and `to` index the two.
-fn permute(
-    b: &mut Builder,
-    source: Value,
-    from: &AffineMap,
-    sizes: &[Mixed],
-    to: &AffineMap,
-) -> Value {
-    let empty = b.empty_tensor(sizes, source.ty().element());
-    let generic = nest(b, &[(source, from)], &[(empty, to)], None, |_, args| vec![args[0]]);
-    b.value(generic)
-}
-
-fn pack(b: &mut Builder, op: &Op) -> Value {
-    let mut source = op.operands[0];
-    let (groups, sizes) = (packed_dims(op, source.ty().rank()), b.dims(op.operands[1]));
-    if let [padding] = *op.segment(2) {
-        let product = |group: &Vec<usize>| {
-            group.iter().fold(Mixed::Static(1), |size, &dim| b.arithmetic(Mul, size, sizes[dim]))
-        };
-        let padded: Vec<Mixed> = groups.iter().map(product).collect();
-        let whole = filled(b, padding, &padded);
-        source = insert(b, source, whole, vec![Mixed::Static(0); padded.len()]);
-    }
-    let order = groups.concat();
-    let cut: Vec<Mixed> = order.iter().map(|&dim| sizes[dim]).collect();
-    let tiles = split(b, source, &consecutive(&groups), &cut);
-    let rank = order.len();
-    permute(b, tiles, &AffineMap::projection(rank, order), &sizes, &AffineMap::identity(rank))
-}
-
-fn unpack(b: &mut Builder, op: &Op) -> Value {
-    let (source, ty) = (op.operands[0], op.results[0].ty());
-    let (groups, sizes) = (packed_dims(op, ty.rank()), b.dims(source));
-    let order = groups.concat();
-    let (cut, rank): (Vec<Mixed>, _) = (order.iter().map(|&dim| sizes[dim]).collect(), order.len());
-    let tiles =
-        permute(b, source, &AffineMap::identity(rank), &cut, &AffineMap::projection(rank, order));
-    let padded = collapse(b, tiles, &consecutive(&groups));
-    let wanted = b.dims(op.operands[1]);
-    b.value(Slice::whole(&wanted).op(Tensor::ExtractSlice, &[padded], &[ty]))
 }

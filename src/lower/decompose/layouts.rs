@@ -1,0 +1,134 @@
+//! The ops that rearrange elements: `tensor.reshape`, `linalg.pack` and `linalg.unpack`.
+
+use super::{filled, insert, listed_index, nest};
+use crate::ir::{
+    AffineBinary::{FloorDiv, Mul},
+    AffineMap, Builder, Mixed, Op, Slice, Tensor, Type, Value, reassociation, reassociation_attr,
+};
+
+fn cast(b: &mut Builder, value: Value, shape: &[Option<i64>]) -> Value {
+    let ty = Type::tensor(shape, value.ty().element());
+    if ty == value.ty() { value } else { b.value(Op::new(Tensor::Cast, &[value], &[ty])) }
+}
+
+fn collapsed_shape(shape: &[Option<i64>], groups: &[Vec<usize>]) -> Vec<Option<i64>> {
+    groups.iter().map(|group| group.iter().map(|&dim| shape[dim]).product()).collect()
+}
+
+fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
+    if groups.len() == source.ty().rank() {
+        return source;
+    }
+    let ty = Type::tensor(&collapsed_shape(source.ty().shape(), groups), source.ty().element());
+    let op = Op::new(Tensor::CollapseShape, &[source], &[ty]);
+    b.value(op.with("reassociation", reassociation_attr(groups)))
+}
+
+fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
+    let shape = Mixed::shape(sizes);
+    let source = cast(b, source, &collapsed_shape(&shape, groups));
+    if groups.len() == sizes.len() {
+        return source;
+    }
+    let (numbers, values) = Mixed::split(sizes);
+    let ty = Type::tensor(&shape, source.ty().element());
+    let op = Op::new(Tensor::ExpandShape, &[&[source], &values[..]].concat(), &[ty]);
+    b.value(
+        op.with("reassociation", reassociation_attr(groups)).with("static_output_shape", numbers),
+    )
+}
+
+/// The only run-time size of a group follows from the size that the group splits, as in MLIR's
+/// lowering. The expansion then cannot leave its source, whatever size it states.
+pub fn with_inferred_sizes(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty) = (op.operands[0], op.results[0].ty());
+    let mut sizes = op.mixed("shape");
+    for (whole, group) in reassociation(op).iter().enumerate() {
+        let (known, unknown): (Vec<usize>, Vec<usize>) =
+            group.iter().partition(|&&dim| sizes[dim].as_static().is_some());
+        let others = known.iter().try_fold(1_i64, |n, &dim| n.checked_mul(sizes[dim].as_static()?));
+        if let (Some(others @ 1..), &[dim]) = (others, &unknown[..]) {
+            let whole = b.dim(source, whole);
+            let size = b.arithmetic(FloorDiv, whole, Mixed::Static(others));
+            sizes[dim] = Mixed::Dynamic(b.materialise(size));
+        }
+    }
+    let operands = [vec![source], Mixed::split(&sizes).1].concat();
+    b.value(Op { operands, results: vec![Value::new(ty)], ..op.clone() })
+}
+
+pub fn reshape(b: &mut Builder, op: &Op) -> Value {
+    let (source, shape, ty) = (op.operands[0], op.operands[1], op.results[0].ty());
+    let size = |(dim, size): (i64, &Option<i64>)| {
+        size.map(Mixed::Static).unwrap_or_else(|| Mixed::Dynamic(listed_index(b, shape, &[], dim)))
+    };
+    let sizes: Vec<Mixed> = (0..).zip(ty.shape()).map(size).collect();
+    let flat = match source.ty().rank() {
+        0 => split(b, source, &[], &[Mixed::Static(1)]),
+        rank => collapse(b, source, &[(0..rank).collect()]),
+    };
+    if sizes.is_empty() {
+        let single = cast(b, flat, &[Some(1)]);
+        return collapse(b, single, &[]);
+    }
+    split(b, flat, &[(0..sizes.len()).collect()], &sizes)
+}
+
+/// For each plain dimension, the packed ones that it is cut into: the outer, then any tile.
+fn packed_dims(op: &Op, rank: usize) -> Vec<Vec<usize>> {
+    let position = |list, dim| op.ints(list).iter().position(|&d| d == dim as i64);
+    let dims = |dim| {
+        let tile = position("inner_dims_pos", dim).map(|nth| rank + nth);
+        [position("outer_dims_perm", dim).unwrap_or(dim)].into_iter().chain(tile).collect()
+    };
+    (0..rank).map(dims).collect()
+}
+
+/// Groups of the same lengths over consecutive dimensions.
+fn consecutive(groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut dims = 0..;
+    groups.iter().map(|group| dims.by_ref().take(group.len()).collect()).collect()
+}
+
+/// Copies `source` into a new tensor; `from` and `to` index the two.
+fn permute(
+    b: &mut Builder,
+    source: Value,
+    from: &AffineMap,
+    sizes: &[Mixed],
+    to: &AffineMap,
+) -> Value {
+    let empty = b.empty_tensor(sizes, source.ty().element());
+    let generic = nest(b, &[(source, from)], &[(empty, to)], None, |_, args| vec![args[0]]);
+    b.value(generic)
+}
+
+pub fn pack(b: &mut Builder, op: &Op) -> Value {
+    let mut source = op.operands[0];
+    let (groups, sizes) = (packed_dims(op, source.ty().rank()), b.dims(op.operands[1]));
+    if let [padding] = *op.segment(2) {
+        let product = |group: &Vec<usize>| {
+            group.iter().fold(Mixed::Static(1), |size, &dim| b.arithmetic(Mul, size, sizes[dim]))
+        };
+        let padded: Vec<Mixed> = groups.iter().map(product).collect();
+        let whole = filled(b, padding, &padded);
+        source = insert(b, source, whole, vec![Mixed::Static(0); padded.len()]);
+    }
+    let order = groups.concat();
+    let cut: Vec<Mixed> = order.iter().map(|&dim| sizes[dim]).collect();
+    let tiles = split(b, source, &consecutive(&groups), &cut);
+    let rank = order.len();
+    permute(b, tiles, &AffineMap::projection(rank, order), &sizes, &AffineMap::identity(rank))
+}
+
+pub fn unpack(b: &mut Builder, op: &Op) -> Value {
+    let (source, ty) = (op.operands[0], op.results[0].ty());
+    let (groups, sizes) = (packed_dims(op, ty.rank()), b.dims(source));
+    let order = groups.concat();
+    let (cut, rank): (Vec<Mixed>, _) = (order.iter().map(|&dim| sizes[dim]).collect(), order.len());
+    let tiles =
+        permute(b, source, &AffineMap::identity(rank), &cut, &AffineMap::projection(rank, order));
+    let padded = collapse(b, tiles, &consecutive(&groups));
+    let wanted = b.dims(op.operands[1]);
+    b.value(Slice::whole(&wanted).op(Tensor::ExtractSlice, &[padded], &[ty]))
+}
