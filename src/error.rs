@@ -1,7 +1,7 @@
 //! The one error type: a cause, and where in the input it lies.
 
 use crate::ir::Span;
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::ops::Range;
 
 /// The bytes of a span, and on either side of it, that are rendered. One line may hold a model's weights.
@@ -74,16 +74,17 @@ impl Error {
             .annotations(
                 note.iter().map(|(at, label)| mark(AnnotationKind::Context, at).label(*label)),
             );
-        let (title, line) =
-            (Level::ERROR.no_name().primary_title(&self.message), line_of(span.start));
-        let report = if from <= line_start(span.start) {
-            title.element(snippet.path(name))
-        } else {
-            let column = 1 + text[line_start(span.start)..span.start].chars().count();
-            title.element(Origin::path(name).line(line).char_column(column)).element(snippet)
+        let report =
+            Level::ERROR.no_name().primary_title(&self.message).element(snippet.path(name));
+        // The renderer counts columns from where the excerpt starts.
+        let (line, start) = (line_of(span.start), line_start(span.start));
+        let heading = |from: usize| {
+            format!("--> {name}:{line}:{}\n", 1 + text[from..span.start].chars().count())
         };
+        let rendered = Renderer::plain().render(&[report]);
+        let message = rendered.replacen(&heading(start.max(from)), &heading(start), 1);
         let place = Some(Box::new((name.into(), line)));
-        Self { place, undecided: self.undecided, ..Self::new(Renderer::plain().render(&[report])) }
+        Self { place, undecided: self.undecided, ..Self::new(message) }
     }
 }
 

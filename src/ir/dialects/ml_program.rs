@@ -3,7 +3,6 @@
 use crate::ir::spec::{Spec, op};
 
 dialect! {
-    #[expect(clippy::enum_variant_names, reason = "these are MLIR's names")]
     MlProgram;
     Global = "ml_program.global" => op("#sym_name: name, #sym_visibility?: visibility, \
             #is_mutable?: unit, #value?, #type: type")
