@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from timing import KEEP_FREED_MEMORY, Array
 
 HERE = Path(__file__).resolve().parent

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 from huggingface_hub import hf_hub_download
-from importer import OPSET
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+
+from importer import OPSET
 
 Floats = NDArray[np.float32]
 Operand = str | NDArray[np.generic] | np.generic
