@@ -37,6 +37,7 @@ pub struct Equals<'a> {
     optimiser: &'a Optimiser,
     /// They record what they do for this program alone.
     pub rules: Rules,
+    original: Module,
     module: Module,
     functions: Vec<Option<Saturated>>,
 }
@@ -47,6 +48,8 @@ pub struct Chosen<'a> {
     options: Options,
     name: String,
     module: Module,
+    /// The input, if this is the program that the options' schedule makes of it.
+    scheduled: Option<&'a Module>,
 }
 
 fn caught<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -78,7 +81,7 @@ impl Optimiser {
             pipeline::each_function(&mut module.root, |function| Saturated::of(function, &rules))
         };
         let functions = caught(job).map_err(|error| original.locate(error))?;
-        Ok(Equals { optimiser: self, rules, module, functions })
+        Ok(Equals { optimiser: self, rules, original: original.clone(), module, functions })
     }
 }
 
@@ -116,7 +119,9 @@ impl Equals<'_> {
         let failed =
             |error: Error| self.module.locate(error.explained(&format!("its tensor form{name}")));
         caught(decode).map_err(failed)?;
-        Ok(Chosen { rules: &self.rules, options, name, module })
+        let is_own = matches!((choice, self.optimiser.setting), (Choice::Cheapest, Setting::Given));
+        let scheduled = (is_own && options.schedule.is_some()).then_some(&self.original);
+        Ok(Chosen { rules: &self.rules, options, name, module, scheduled })
     }
 }
 
@@ -125,7 +130,13 @@ impl Chosen<'_> {
     pub(super) fn form(&self, stage: Stage) -> Result<Form> {
         let (mut module, name) =
             (self.module.clone(), format!("{stage:?} form{}", self.name).to_lowercase());
-        caught(|| pipeline::lower_chosen(&mut module.root, self.rules, &self.options, stage))
+        let lower = || match self.scheduled {
+            Some(original) => original
+                .optimise_with(self.rules, &self.options, stage)
+                .map(|replayed| module = replayed),
+            None => pipeline::lower_chosen(&mut module.root, self.rules, &self.options, stage),
+        };
+        caught(lower)
             .map_err(|error| self.module.locate(error.explained(&format!("its {name}"))))?;
         let module = Module::parse(&format!("nestegg's {name}"), &module.to_string())?;
         Ok(Form { module, stage: Some(stage) })

@@ -57,6 +57,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         warn_of(&explained);
         return arguments.output.write(explained.program).map(|()| ExitCode::SUCCESS);
     }
+    if arguments.tuning.schedule.is_some() {
+        Err(
+            "fusions and rules are explained for the cost model's own choice; with --schedule, give --show copies",
+        )?;
+    }
     let studied = Study::of(&module, &options)?;
     warn_of(&studied);
     let mut study = studied.program;

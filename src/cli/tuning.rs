@@ -23,7 +23,7 @@ pub struct Tuning {
     target: Option<String>,
     /// Obey a schedule that `search` saved, or that of a report
     #[arg(long, value_name = "FILE.json")]
-    schedule: Option<PathBuf>,
+    pub schedule: Option<PathBuf>,
     /// What to minimise
     #[arg(long, value_enum, default_value_t)]
     objective: Objective,

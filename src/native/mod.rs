@@ -35,6 +35,9 @@ const HOST_FLAGS: &[&str] = match cfg!(target_arch = "x86_64") {
 /// Inputs in a file, ready for any number of calls.
 pub struct Request(NamedTempFile);
 
+/// What `driver.c` writes: a time and, after a single call, the bytes allocated and all the rest.
+pub struct Reply(Vec<u8>);
+
 #[derive(Clone, Copy, Default)]
 pub struct Call {
     /// The byte that new buffers hold.
@@ -56,6 +59,21 @@ pub struct Executable<'m> {
 
 fn failed(error: io::Error) -> Error {
     Error::new(format!("cannot use the temporary folder: {error}"))
+}
+
+fn cut_short() -> Error {
+    Error::new("the compiled program ended before its results")
+}
+
+impl Reply {
+    pub fn time(&self) -> Result<Duration> {
+        take(&mut &self.0[..], 8).map(Duration::from_nanos).ok_or_else(cut_short)
+    }
+
+    /// Whether two calls gave the same bits, and left as many buffers.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.0.get(16..) == other.0.get(16..)
+    }
 }
 
 impl Request {
@@ -120,10 +138,10 @@ impl<'m> Executable<'m> {
 
     /// Calls the function once, and times the call. Nothing is checked but leaks.
     pub fn run(&self, inputs: &[Array]) -> Result<(Outcome, Duration)> {
-        self.call(&Request::new(self.original, inputs)?, Call::default())
+        self.outcome(&self.call(&Request::new(self.original, inputs)?, Call::default())?)
     }
 
-    pub(crate) fn call(&self, request: &Request, call: Call) -> Result<(Outcome, Duration)> {
+    pub(crate) fn call(&self, request: &Request, call: Call) -> Result<Reply> {
         let reply = NamedTempFile::new().map_err(failed)?;
         let mut program = Command::new(self.folder.path().join("program"));
         program.args([request.0.path(), reply.path()]).args([
@@ -143,12 +161,12 @@ impl<'m> Executable<'m> {
             }
             _ => error,
         })?;
-        let reply = &mut &fs::read(reply.path()).map_err(failed)?[..];
-        let decoded = match call.repeat_for {
-            Some(_) => take(reply, 8).map(|time| (Outcome::default(), Duration::from_nanos(time))),
-            None => self.decode(reply),
-        };
-        decoded.ok_or_else(|| Error::new("the compiled program ended before its results"))
+        Ok(Reply(fs::read(reply.path()).map_err(failed)?))
+    }
+
+    /// The reply must be that of a single call.
+    pub(crate) fn outcome(&self, reply: &Reply) -> Result<(Outcome, Duration)> {
+        self.decode(&mut &reply.0[..]).ok_or_else(cut_short)
     }
 
     fn decode(&self, reply: &mut &[u8]) -> Option<(Outcome, Duration)> {

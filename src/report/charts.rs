@@ -156,6 +156,12 @@ pub fn predicted_against_measured(candidates: &[Candidate]) -> Option<Markup> {
     };
     let points: Vec<_> = candidates.iter().filter_map(|one| Some((one, both(one)?))).collect();
     points.first()?;
+    let label = |tick| match seconds(Some(tick)).split_once(' ') {
+        Some((number, unit)) => {
+            format!("{} {unit}", number.trim_end_matches('0').trim_end_matches('.'))
+        }
+        None => String::new(),
+    };
     let axis = Axis::around(points.iter().flat_map(|&(_, (x, y))| [x, y]), 1.25);
     let plot = Plot { across: axis, up: axis };
     let content = html! {
@@ -165,11 +171,7 @@ pub fn predicted_against_measured(candidates: &[Candidate]) -> Option<Markup> {
             (plot.dot(class, *point, &format!("#{}: {} predicted, {} measured", one.model_rank, seconds(Some(point.0)), seconds(Some(point.1)))))
         }
     };
-    Some(plot.draw(
-        ["predicted", "measured"],
-        |tick| seconds(Some(tick)).replace(".000", "").replace(".0 ", " ").replace("00 ms", " ms"),
-        content,
-    ))
+    Some(plot.draw(["predicted", "measured"], label, content))
 }
 
 /// One bar for each buffer. Time passes only where a buffer begins or ends.

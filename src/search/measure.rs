@@ -4,7 +4,7 @@ use super::journal::{Finding, Journal};
 use super::parts::Part;
 use crate::check::{Tolerance, compare_arrays};
 use crate::ir::OpKind;
-use crate::native::{Call, Request, cpu_name, tools};
+use crate::native::{Call, Reply, Request, cpu_name, tools};
 use crate::report::Timing;
 use crate::{Array, Error, Executable, Module, Options, Outcome, Result, Stage};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -20,6 +20,7 @@ const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_millis(40);
 /// The unoptimised program may take this many times a candidate's limit.
 const PATIENCE: u32 = 20;
+const MOST_ACCEPTED: usize = 4;
 
 /// How to measure. Start from `MeasureOptions::default()`.
 #[derive(Clone, Debug)]
@@ -61,6 +62,8 @@ struct Reference<'a> {
     request: Request,
     /// Absent if every part that needs it was checked in an earlier run.
     run: Option<(Executable<'a>, Outcome, Duration)>,
+    /// The latest that passed. Most candidates give the same bits as another, which is quick to see.
+    accepted: Vec<Reply>,
 }
 
 enum Task<'a> {
@@ -108,7 +111,7 @@ pub fn measure(
         Bench { settings, options, deadline, journal, references: FxHashMap::default(), bar };
     while !pending.is_empty() && !bench.is_late() {
         let ready = bench.prepare(&mut pending)?;
-        bench.time(&ready)?;
+        bench.later_rounds(ready)?;
     }
     bench.bar.finish_and_clear();
     Ok(parts.iter().map(|part| (part.key.clone(), bench.journal.timing(&part.key))).collect())
@@ -139,7 +142,7 @@ fn reference<'a>(
         if settings.inputs.is_empty() { function.samples()? } else { settings.inputs.clone() };
     let request = Request::new(function, &inputs)?;
     if !must_run {
-        return Ok(Reference { request, run: None });
+        return Ok(Reference { request, run: None, accepted: vec![] });
     }
     // With no stack, whatever is undefined comes from the heap, where a run can choose it.
     let (target, bufferizable_ops) = (options.target.clone(), options.bufferizable_ops.clone());
@@ -159,8 +162,8 @@ fn reference<'a>(
         deadline,
         ..Call::default()
     };
-    let (outcome, time) = executable.call(&request, call)?;
-    Ok(Reference { request, run: Some((executable, outcome, time)) })
+    let (outcome, time) = executable.outcome(&executable.call(&request, call)?)?;
+    Ok(Reference { request, run: Some((executable, outcome, time)), accepted: vec![] })
 }
 
 fn arrays(outcome: &mut Outcome) -> impl Iterator<Item = &mut Array> {
@@ -231,7 +234,11 @@ impl<'a> Bench<'a> {
                     match compiled
                         .and_then(|executable| self.check(part, &executable).map(|()| executable))
                     {
-                        Ok(executable) => ready.push((part, executable)),
+                        Ok(executable) => {
+                            // At once, since a round is what says that the check need not be repeated.
+                            self.round(part, &executable, 0)?;
+                            ready.push((part, executable));
+                        }
                         Err(error) => self.fail(part, &error)?,
                     }
                 }
@@ -254,7 +261,7 @@ impl<'a> Bench<'a> {
         part: &Part,
         executable: &Executable,
         repeat_for: Option<Duration>,
-    ) -> Result<(Outcome, Duration)> {
+    ) -> Result<Reply> {
         let reference =
             self.references[&Arc::as_ptr(&part.original)].as_ref().map_err(Error::clone)?;
         let ample =
@@ -268,20 +275,24 @@ impl<'a> Bench<'a> {
     }
 
     fn check(&mut self, part: &Part, executable: &Executable) -> Result<()> {
-        if self.is_checked(part) {
+        if self.is_checked(part) || self.is_late() {
             return Ok(());
         }
-        let (mut outcome, _) = self.call(part, executable, None)?;
+        let reply = self.call(part, executable, None)?;
         let tolerance = match part.original.root.any(&|op| matches!(op.kind, OpKind::Math(_))) {
             _ if self.options.fast_math => Tolerance::Cancelling,
             true => Tolerance::Library,
             false => Tolerance::Exact,
         };
-        let Some(Ok(Reference { request, run: Some((plain, expected, _)) })) =
+        let Some(Ok(Reference { request, run: Some((plain, expected, _)), accepted })) =
             self.references.get_mut(&Arc::as_ptr(&part.original))
         else {
             return Err(Error::undecided("the unoptimised program did not run"));
         };
+        if accepted.iter().any(|other| other.agrees_with(&reply)) {
+            return Ok(());
+        }
+        let (mut outcome, _) = executable.outcome(&reply)?;
         if let (Some(leak), None) = (&outcome.leak, &expected.leak) {
             return Err(leak.clone());
         }
@@ -294,10 +305,8 @@ impl<'a> Bench<'a> {
         };
         compare(expected).or_else(|_| {
             // An element that follows the contents of fresh memory is undefined, and may be anything.
-            let (mut other, _) = plain.call(
-                request,
-                Call { fill: Some(0x55), deadline: self.deadline, ..Call::default() },
-            )?;
+            let refilled = Call { fill: Some(0x55), deadline: self.deadline, ..Call::default() };
+            let (mut other, _) = plain.outcome(&plain.call(request, refilled)?)?;
             for (want, other) in arrays(expected).zip(arrays(&mut other)) {
                 want.cells
                     .iter_mut()
@@ -306,28 +315,30 @@ impl<'a> Bench<'a> {
                     .for_each(|(cell, _)| *cell = None);
             }
             compare(expected)
-        })
+        })?;
+        accepted.insert(0, reply);
+        accepted.truncate(MOST_ACCEPTED);
+        Ok(())
+    }
+
+    /// Does nothing if an earlier run has taken this round.
+    fn round(&mut self, part: &Part, executable: &Executable, round: usize) -> Result<()> {
+        if self.is_late() || rounds_left(&self.journal, part) < ROUNDS - round {
+            return Ok(());
+        }
+        self.bar.inc(1);
+        match self.call(part, executable, Some(ROUND)).and_then(|reply| reply.time()) {
+            Ok(time) => self.journal.record(&part.key, Finding::Seconds(time.as_secs_f64())),
+            Err(error) => self.fail(part, &error),
+        }
     }
 
     /// Every other round runs backwards, so that a drift of the machine favours nobody.
-    fn time(&mut self, ready: &[(&'a Part, Executable<'a>)]) -> Result<()> {
+    fn later_rounds(&mut self, mut ready: Vec<(&Part, Executable)>) -> Result<()> {
         self.bar.set_message("timing");
-        let mut order: Vec<_> = ready.iter().collect();
-        for round in 0..ROUNDS {
-            for (part, executable) in &order {
-                if self.is_late() || rounds_left(&self.journal, part) < ROUNDS - round {
-                    continue;
-                }
-                match self.call(part, executable, Some(ROUND)) {
-                    Ok((_, time)) => {
-                        self.journal.record(&part.key, Finding::Seconds(time.as_secs_f64()))?
-                    }
-                    Err(error) => self.fail(part, &error)?,
-                }
-                self.bar.inc(1);
-            }
-            order.reverse();
-        }
-        Ok(())
+        (1..ROUNDS).try_for_each(|round| {
+            ready.reverse();
+            ready.iter().try_for_each(|(part, executable)| self.round(part, executable, round))
+        })
     }
 }

@@ -7,7 +7,7 @@ use super::SearchOptions;
 use super::build::{Built, pins_of};
 use super::moves::Proposal;
 use super::workshop::{Terms, Workshop};
-use crate::extract::decisions::{Aspect, Choice, Pins};
+use crate::extract::decisions::{Aspect, Choice, Pins, Storage};
 use crate::report::bytes;
 use crate::{Error, Objective, Options, Result};
 use rayon::prelude::*;
@@ -82,14 +82,19 @@ impl Searcher<'_> {
     }
 
     /// Small steps from the fastest program may never reach a small one, so that is a start too.
-    fn smallest(&self) -> Option<Proposal> {
+    fn smallest(&self, fastest: &Built) -> Option<Proposal> {
         let options = Options { objective: Objective::Memory, ..self.workshop.options.clone() };
         let mut pins = self.fixed.clone();
-        for (function, pins) in self.workshop.functions.iter().zip(&mut pins) {
+        for ((function, pins), decided) in
+            self.workshop.functions.iter().zip(&mut pins).zip(&fastest.decisions)
+        {
             let Some(saturated) = &function.saturated else { continue };
             let mut choices =
                 pins_of(&saturated.extract_under(&options, pins).ok()?.decisions).choices;
-            choices.retain(|site, _| site.aspect <= Aspect::Tiles);
+            choices.retain(|site, _| site.aspect <= Aspect::Pack);
+            for site in decided.keys().filter(|site| site.aspect == Aspect::Storage) {
+                choices.entry(*site).or_insert(Choice::Storage(Storage::Registers));
+            }
             pins.choices.extend(choices);
         }
         let mut changes = pins.clone();
@@ -136,7 +141,7 @@ impl Searcher<'_> {
                 "no candidate was found within the budgets. As for the fastest, {why}"
             ))
         });
-        let smallest = self.request.max_memory.and_then(|_| self.smallest());
+        let smallest = self.request.max_memory.and_then(|_| self.smallest(&first));
         let (mut built, mut effort) = (vec![(self.unchanged(), first)], 0);
         loop {
             for (changes, one) in built.drain(..) {

@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod approximations;
+mod bench;
 mod buffers;
 mod check;
 mod checker;
@@ -9,6 +10,7 @@ mod explain;
 mod files_and_pipes;
 mod kernels;
 mod loop_schedules;
+mod measuring;
 mod models;
 mod optimiser;
 mod ownership;
@@ -16,3 +18,5 @@ mod property;
 mod random_programs;
 mod rules_check;
 mod run;
+mod search;
+mod shipping;

@@ -270,6 +270,12 @@ impl Search {
                 (Sharing::Whole, _) if is_shared => (Storage::Whole, Some(position)),
                 (Sharing::Whole, _) if pins.choices.contains_key(&site) => (Storage::Whole, None),
                 (Sharing::Whole, _) => continue,
+                // It only rearranges elements, and its users read them where they were.
+                (_, None)
+                    if pins.choices.get(&site) == Some(&Choice::Storage(Storage::Registers)) =>
+                {
+                    (Storage::Registers, None)
+                }
                 (_, Some(Choice::Storage(Storage::Whole)) | None) if is_shared => {
                     (Storage::Mixed, root)
                 }
