@@ -14,6 +14,8 @@ pub enum Tolerance {
     /// As `FastMath`, with the array's median size added to the value's: in a long sum that cancels,
     /// the error follows the terms and not the result.
     Cancelling,
+    /// As `Cancelling`, with the median of what is not zero: a rectifier hides half of the sums.
+    Rectified,
 }
 
 impl Tolerance {
@@ -21,7 +23,7 @@ impl Tolerance {
         match self {
             Self::Exact => 0.0,
             Self::Library => 64.0,
-            Self::FastMath | Self::Cancelling => 2048.0,
+            Self::FastMath | Self::Cancelling | Self::Rectified => 2048.0,
         }
     }
 }
@@ -114,7 +116,10 @@ pub fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::
     }
     let float = want.element.float_kind();
     let floor = match float {
-        Some(kind) if tolerance == Tolerance::Cancelling => 1.0 + median_size(kind, want),
+        Some(kind) if tolerance == Tolerance::Cancelling => 1.0 + median_size(kind, want, 0.0),
+        Some(kind) if tolerance == Tolerance::Rectified => {
+            1.0 + median_size(kind, want, f64::MIN_POSITIVE)
+        }
         _ => 1.0,
     };
     let agrees = |position: &usize| match (want.cells[*position], got.cells[*position]) {
@@ -134,9 +139,9 @@ pub fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::
     ))
 }
 
-fn median_size(kind: FloatKind, array: &Array) -> f64 {
+fn median_size(kind: FloatKind, array: &Array, least: f64) -> f64 {
     let sizes = array.cells.iter().flatten().map(|bits| kind.value_of(*bits).abs());
-    let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite()).collect();
+    let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite() && *size >= least).collect();
     let Some(last) = sizes.len().checked_sub(1) else { return 0.0 };
     *sizes.select_nth_unstable_by(last / 2, f64::total_cmp).1
 }

@@ -280,7 +280,7 @@ impl<'a> Bench<'a> {
         }
         let reply = self.call(part, executable, None)?;
         let tolerance = match part.original.root.any(&|op| matches!(op.kind, OpKind::Math(_))) {
-            _ if self.options.fast_math => Tolerance::Cancelling,
+            _ if self.options.fast_math => Tolerance::Rectified,
             true => Tolerance::Library,
             false => Tolerance::Exact,
         };

@@ -28,6 +28,8 @@ pub struct Proposal {
     pub estimate: f64,
     /// The part of that which is not for terms.
     pub loop_price: f64,
+    /// Whether it comes from a program within the budgets.
+    pub parent_fits: bool,
 }
 
 impl Proposal {
@@ -39,6 +41,7 @@ impl Proposal {
             in_place,
             estimate: 0.0,
             loop_price: 0.0,
+            parent_fits: true,
         }
     }
 }
@@ -98,6 +101,7 @@ impl Policy<'_> {
             in_place,
             estimate: parent.price + extra,
             loop_price,
+            parent_fits: true,
         }
     }
 }

@@ -149,11 +149,15 @@ impl Searcher<'_> {
                     continue;
                 }
                 queue.decided.insert(one.decisions.iter().map(pins_of).collect());
-                let proposals = self.neighbours(&one, &changes).into_iter();
+                let fits = self.excess(&one).is_none();
+                let proposals = self
+                    .neighbours(&one, &changes)
+                    .into_iter()
+                    .map(|proposal| Proposal { parent_fits: fits, ..proposal });
                 let new =
                     proposals.filter(|proposal| queue.proposed.insert(proposal.changes.clone()));
                 queue.waiting.extend(new.map(|proposal| (proposal, None)));
-                found.extend(self.excess(&one).is_none().then_some(one));
+                found.extend(fits.then_some(one));
             }
             // It goes first, because the faster ones that do not fit could use up the effort.
             if let Some(smallest) = smallest.as_ref().filter(|_| effort == 0 && refusal.is_some()) {
@@ -163,6 +167,10 @@ impl Searcher<'_> {
             }
             let missing = (wanted + usize::from(smallest.is_some() && refusal.is_some()))
                 .saturating_sub(found.len());
+            // What is left of the effort goes to the neighbours of programs within the budgets.
+            if effort > EFFORT * wanted / 2 && !found.is_empty() {
+                queue.waiting.retain(|(proposal, _)| proposal.parent_fits);
+            }
             if missing == 0 || queue.waiting.is_empty() || effort > EFFORT * (wanted + 2) {
                 break;
             }

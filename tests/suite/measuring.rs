@@ -111,6 +111,14 @@ fn a_wrong_candidate_is_not_timed_but_undefined_elements_may_differ() {
 }
 
 #[test]
+fn sums_that_cancel_before_a_rectifier_may_round_differently() {
+    let scaled = "%big = arith.constant 1.0e6 : f32\n%q = arith.mulf %p, %big : f32\n%sum = arith.subf %q, %big";
+    let bench = Bench::with(&LAYER.replace("%sum = arith.addf %p, %b", scaled));
+    let report = bench.json(&format!("{MEASURE} --top 1 --fast-math"));
+    assert!(column(&report, "measured_seconds")[0].is_number(), "{report}");
+}
+
+#[test]
 fn a_region_that_a_model_repeats_is_measured_once() {
     let t = "tensor<64x64xf32>";
     let layer = |n: usize| {
