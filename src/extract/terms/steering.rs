@@ -133,6 +133,17 @@ impl Planner<'_, '_> {
 
     /// A plan that puts an op's result, or a part of it, in memory for its users.
     pub(super) fn steer_storage(&mut self, class: ClassId, mut plan: Plan) -> Option<Plan> {
+        // A kernel may also reach a packed copy through a view that is planned apart from it.
+        let is_pack = |_| {
+            self.problem.graph.classes[class]
+                .nodes
+                .iter()
+                .any(|node| node.head == Head::Pack)
+                .then_some(Aspect::Pack)
+        };
+        if let (Some(site), Step::Kernel(..)) = (self.site(class, is_pack), plan.term.step) {
+            self.decide(site, Choice::Pack(true), &[(Choice::Pack(false), 0.0)], &mut plan.bill)?;
+        }
         let Some(site) = self.site(class, storage_aspect) else { return Some(plan) };
         let is_root = self.problem.graph.class_at[&self.root] == class;
         if !is_root && matches!(plan.term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
