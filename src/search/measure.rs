@@ -72,7 +72,7 @@ enum Task<'a> {
 }
 
 enum Done<'a> {
-    Reference(&'a Part, Result<Reference<'a>>),
+    Reference(&'a Part, Box<Result<Reference<'a>>>),
     Compiled(&'a Part, Result<Executable<'a>>),
 }
 
@@ -205,7 +205,7 @@ impl<'a> Bench<'a> {
         let work = |(nth, task)| match task {
             Task::Reference(part) => {
                 let must_run = unchecked.contains(&Arc::as_ptr(&part.original).addr());
-                (nth, Done::Reference(part, reference(part, must_run, setup, deadline)))
+                (nth, Done::Reference(part, reference(part, must_run, setup, deadline).into()))
             }
             Task::Compile(part) => {
                 let compiled = compile(part, &part.lowered, deadline);
@@ -221,7 +221,7 @@ impl<'a> Bench<'a> {
         for (_, done) in done {
             match done {
                 Done::Reference(part, reference) => {
-                    drop(self.references.insert(Arc::as_ptr(&part.original), reference))
+                    drop(self.references.insert(Arc::as_ptr(&part.original), *reference))
                 }
                 Done::Compiled(part, compiled) => {
                     pending.retain(|other| other.key != part.key);
