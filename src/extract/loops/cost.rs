@@ -4,11 +4,13 @@
 //! So a schedule pays only where an iteration is one chain too long for the core to see past.
 
 use crate::Target;
-use crate::extract::cost::core::{ACCUMULATOR_LATENCY, CODE_CYCLES, INSTRUCTIONS_A_CYCLE};
+use crate::extract::cost::core::{ACCUMULATOR_LATENCY, CODE_CYCLES};
 use crate::ir::loops::{Known, Order, dependents, size, uses};
 use crate::ir::{Arith, Attr, Math, MemRef, Op, OpKind, Type, ValueMap};
-use crate::lang::ASSUMED_SIZE;
 
+/// Ops that start in one cycle. An op may be several instructions.
+const ISSUE_WIDTH: f64 = 3.0;
+const ASSUMED_TRIPS: f64 = 1000.0;
 /// Ops that can wait for their operands at one time.
 const WINDOW: f64 = 48.0;
 const LOAD_LATENCY: f64 = 5.0;
@@ -108,7 +110,7 @@ impl Profile {
         let loaded: Vec<_> =
             ops.iter().filter(|op| is_load(op)).flat_map(|op| op.results.clone()).collect();
         Self {
-            trips: known.trips(op).map_or(ASSUMED_SIZE, |trips| trips as f64),
+            trips: known.trips(op).map_or(ASSUMED_TRIPS, |trips| trips as f64),
             ops: (size(op) - 2) as f64,
             path: longest[0],
             recurrence: longest[1],
@@ -146,8 +148,7 @@ impl Profile {
         let spills = 2.0 * (held - self.registers).max(0.0);
         let cycles = |lanes: f64, side_by_side: f64, path: f64, extra: f64| {
             let in_flight = side_by_side.max(WINDOW / (self.ops + LOOP_OPS)).max(1.0);
-            ((self.ops + extra) / INSTRUCTIONS_A_CYCLE).max(self.recurrence).max(path / in_flight)
-                / lanes
+            ((self.ops + extra) / ISSUE_WIDTH).max(self.recurrence).max(path / in_flight) / lanes
         };
         let plain = cycles(
             if is_serial { self.lanes } else { 1.0 },
