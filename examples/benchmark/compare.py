@@ -64,6 +64,8 @@ def compare_model(program: Program, nestegg: Path, threads: int) -> None:
     rounds = [[program.time(side, threads) for side in sides] for _ in range(MODEL_ROUNDS)]
     ours, theirs = (statistics.median(times[side][0] for times in rounds) for side in range(2))
     error = difference(rounds[0][0][1], rounds[0][1][1])
+    if not error <= TOLERANCE:
+        raise RuntimeError(f"{program.source.stem} differs from ONNX Runtime by {error}")
     figures = [f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{theirs / ours:.2f}", f"{error:.0e}"]
     row([f"`{program.source.stem}`", threads, *figures])
 

@@ -28,7 +28,6 @@ def aligned(array: Array) -> Array:
 
 
 def median_seconds(call: Callable[[], object]) -> float:
-    call()
     times: list[float] = []
     while len(times) < LEAST_CALLS or sum(times) < LEAST_SECONDS:
         start = time.perf_counter()
@@ -61,8 +60,11 @@ def main() -> None:
     parser.add_argument("inputs", type=Path, nargs="*")
     arguments = parser.parse_args()
     result, *inputs = (aligned(np.load(file)) for file in [arguments.result, *arguments.inputs])
-    print(median_seconds(caller(arguments.side, inputs, result)))
+    call = caller(arguments.side, inputs, result)
+    # Only the first call is sure to see the inputs: nestegg's code may overwrite a writable one.
+    call()
     np.save(arguments.result, result)
+    print(median_seconds(call))
 
 
 if __name__ == "__main__":
