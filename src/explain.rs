@@ -1,7 +1,7 @@
 //! Shows each allocation and copy that is left, with the source lines that force it.
 
 use crate::extract::places::{self, Chosen, Convention, Expense, Reason, Role};
-use crate::ir::{Attr, Op, Type};
+use crate::ir::{Op, Type};
 use crate::rules::Rules;
 use crate::{Module, Optimised, Options, Result, Stage};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -34,7 +34,7 @@ impl Module {
             };
             *text += &format!(
                 "@{}: {}, {}\n\n",
-                op.attr("sym_name").and_then(Attr::as_str).unwrap_or_default(),
+                op.symbol().unwrap_or_default(),
                 count(Expense::Allocation, "allocation", "allocations"),
                 count(Expense::Copy, "copy", "copies"),
             );

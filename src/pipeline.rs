@@ -4,7 +4,7 @@ use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
 use crate::extract::{Extraction, Preference};
-use crate::ir::{Attr, Op};
+use crate::ir::Op;
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::rules::Rules;
@@ -87,8 +87,7 @@ impl Module {
         }
         let mut root = self.prepared(options)?.root;
         let texts = each_function(&mut root, |function| {
-            let name =
-                function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default().to_owned();
+            let name = function.symbol().unwrap_or_default().to_owned();
             let chosen = choose(function, &rules, options, Preference::Cheapest)?;
             let terms =
                 chosen.map(|(source, program)| program.to_sexp(&source)).unwrap_or_default();

@@ -84,6 +84,7 @@ impl<'a> Directive<'a> {
         let word = words.next().filter(|word| {
             word.len() > 2 && word.chars().all(|c| c.is_ascii_uppercase() || c == '-')
         })?;
+        let known = OF_PROGRAM.contains(&word) || OF_OUTPUT.contains(&word);
         let mut directive = Self { line: comment, word, text: text.trim(), ..Self::default() };
         for word in words {
             match word.strip_prefix('@') {
@@ -92,15 +93,10 @@ impl<'a> Directive<'a> {
                 None if word.ends_with(|c: char| c.is_ascii_digit()) => {
                     directive.amount = Some(word)
                 }
-                None if OF_PROGRAM.contains(&directive.word)
-                    || OF_OUTPUT.contains(&directive.word) =>
-                {
-                    return Some(Err(format!("cannot read `{comment}`").into()));
-                }
+                None if known => return Some(Err(format!("cannot read `{comment}`").into())),
                 None => return None,
             }
         }
-        let known = OF_PROGRAM.contains(&word) || OF_OUTPUT.contains(&word);
         Some(if known {
             Ok(directive)
         } else {

@@ -7,17 +7,16 @@
 mod mutants;
 
 use mutants::{Mutant, as_file, mutants, parsed};
-use nestegg::testing::{Bench, Trial, Witnesses, catalogue, language, trials};
+use nestegg::testing::{Bench, Symptom, Trial, Witnesses, catalogue, language, trials};
 use nestegg::{Checker, Result, Target};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 const LABELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/mutate_rules/harmless.txt");
 const GENERATED: u64 = 40;
-/// Of the programs and settings in which a mutant acts, it is tried in at most this many.
-const MOST_TRIALS: usize = 12;
-/// One that is labelled harmless is tried in these few, in case the label is wrong.
-const MOST_TRIALS_IF_HARMLESS: usize = 1;
+/// A mutant is tried wherever it acts. One that is labelled harmless is tried in at most this many
+/// programs and settings, in case the label is wrong.
+const MOST_TRIALS_IF_HARMLESS: usize = 12;
 /// A mutant that never stops growing must not take a minute to say so.
 const MOST_NODES: usize = 30_000;
 
@@ -48,8 +47,10 @@ fn hunt(checker: &Checker, mutant: &Mutant, trials: &[&Trial]) -> Result<Option<
     checker.options.limits.nodes = MOST_NODES;
     let bench = Bench::new(&checker, &suspects, vec![mutant.original.name.clone()]);
     let found = trials.iter().find_map(|trial| bench.test(trial).ok()?.difference);
-    Ok(found.map(|found| {
-        if found.call.is_some() { "by a wrong result" } else { "by the optimiser's failure" }
+    Ok(found.map(|(symptom, _)| match symptom {
+        Symptom::Result => "by a wrong result",
+        Symptom::Failure => "by the optimiser's failure",
+        Symptom::Terms => "by unequal terms",
     }))
 }
 
@@ -83,9 +84,8 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         let mut acting: Vec<_> = trials.iter().zip(&census).filter(|(_, it)| acts(it)).collect();
         // The smallest e-graphs are the quickest, and hide a wrong term among the fewest others.
         acting.sort_by_key(|(_, matches)| matches.values().sum::<usize>());
-        acting.truncate((acting.len() / 2).max(MOST_TRIALS));
         let is_harmless = is_harmless(mutant, &labels);
-        let most = if is_harmless { MOST_TRIALS_IF_HARMLESS } else { MOST_TRIALS };
+        let most = if is_harmless { MOST_TRIALS_IF_HARMLESS } else { usize::MAX };
         let every = acting.len().div_ceil(most).max(1);
         let tried: Vec<&Trial> = acting.iter().step_by(every).map(|(trial, _)| *trial).collect();
         let fate = match (hunt(&checker, mutant, &tried)?, is_harmless) {
@@ -107,11 +107,12 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let count = |start: &str| fates.iter().filter(|fate| fate.starts_with(start)).count();
     let (caught, missed) = (count("caught"), count("missed"));
     println!(
-        "{} mutants of {} rules: {} harmless, {missed} missed, {caught} caught ({} by a wrong result): {:.1}%",
+        "{} mutants of {} rules: {} harmless, {missed} missed, {caught} caught ({} by a wrong result, {} by unequal terms): {:.1}%",
         all.len(),
         rules.len(),
         count("harmless"),
         count("caught by a wrong result"),
+        count("caught by unequal terms"),
         100.0 * caught as f64 / (caught + missed) as f64,
     );
     Ok(())

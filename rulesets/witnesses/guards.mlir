@@ -215,3 +215,103 @@ func.func @defined_one_way(%c: i1, %t: tensor<8xf32> {bufferization.writable = f
   %r = arith.select %c, %t, %e : tensor<8xf32>
   return %r, %r : tensor<8xf32>, tensor<8xf32>
 }
+
+// -----
+
+// Two tensors of one shape have tiles of their own types.
+func.func @two_types(%x: tensor<48xf32>, %n: tensor<48xi16>) -> (tensor<48xf32>, tensor<48xi16>) {
+  %y = arith.negf %x : tensor<48xf32>
+  %m = arith.muli %n, %n : tensor<48xi16>
+  return %y, %m : tensor<48xf32>, tensor<48xi16>
+}
+
+// -----
+
+// A tile of the first broadcast is the second, whose own tiles have an index of the same name.
+func.func @tile_of_a_tile(%x: tensor<4xf32>, %tall: tensor<8x4xf32>, %short: tensor<4x4xf32>) -> (tensor<8x4xf32>, tensor<4x4xf32>) {
+  %a = linalg.broadcast ins(%x : tensor<4xf32>) outs(%tall : tensor<8x4xf32>) dimensions = [0]
+  %b = linalg.broadcast ins(%x : tensor<4xf32>) outs(%short : tensor<4x4xf32>) dimensions = [0]
+  return %a, %b : tensor<8x4xf32>, tensor<4x4xf32>
+}
+
+// -----
+
+// The inner region covers one of its results, and not the other.
+func.func @covers_the_other_result(%x: tensor<8xf32>, %y: tensor<8xf32>, %init: tensor<16xf32>) -> (tensor<16xf32>, tensor<16xf32>) {
+  %c2 = arith.constant 2 : index
+  %p:2 = pcf.loop scope(#pcf.sequential) count(%c2) execute(%ref = %init, %other = %init)[%i: index]
+      : (!pcf.sref<16xf32, sync(#pcf.sequential)>, !pcf.sref<16xf32, sync(#pcf.sequential)>) -> (tensor<16xf32>, tensor<16xf32>) {
+    %inner:2 = scf.forall (%j) in (2) shared_outs(%all = %x, %half = %x) -> (tensor<8xf32>, tensor<8xf32>) {
+      %at = affine.apply affine_map<(j) -> (j * 4)>(%j)
+      %four = tensor.extract_slice %y[%j] [4] [1] : tensor<8xf32> to tensor<4xf32>
+      %two = tensor.extract_slice %y[%i] [2] [1] : tensor<8xf32> to tensor<2xf32>
+      scf.forall.in_parallel {
+        tensor.parallel_insert_slice %four into %all[%at] [4] [1] : tensor<4xf32> into tensor<8xf32>
+        tensor.parallel_insert_slice %two into %half[%at] [2] [1] : tensor<2xf32> into tensor<8xf32>
+      }
+    }
+    pcf.write_slice %inner#0 into %ref[%i] [8] [2] : tensor<8xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.write_slice %inner#1 into %other[%i] [8] [2] : tensor<8xf32> into !pcf.sref<16xf32, sync(#pcf.sequential)>
+    pcf.return
+  }
+  return %p#0, %p#1 : tensor<16xf32>, tensor<16xf32>
+}
+
+// -----
+
+// The tiles of one result slice the other, which has gaps. That slice mentions the loop's own index.
+func.func @slice_at_own_index(%x: tensor<8xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %p:2 = scf.forall (%i) in (2) shared_outs(%all = %x, %half = %x) -> (tensor<8xf32>, tensor<8xf32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %four = tensor.extract_slice %y[%i] [4] [1] : tensor<8xf32> to tensor<4xf32>
+    %two = tensor.extract_slice %y[%i] [2] [1] : tensor<8xf32> to tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %four into %all[%at] [4] [1] : tensor<4xf32> into tensor<8xf32>
+      tensor.parallel_insert_slice %two into %half[%at] [2] [1] : tensor<2xf32> into tensor<8xf32>
+    }
+  }
+  %r = math.fma %p#0, %p#1, %y : tensor<8xf32>
+  return %r : tensor<8xf32>
+}
+
+// -----
+
+// Reshaped and reshaped back, a result is its own consumer's consumer.
+func.func @there_and_back(%x: tensor<2x4xf32>, %y: tensor<8xf32>) -> (tensor<2x4xf32>, tensor<8xf32>) {
+  %p:2 = scf.forall (%i) in (2) shared_outs(%rows = %x, %flat = %y) -> (tensor<2x4xf32>, tensor<8xf32>) {
+    %at = affine.apply affine_map<(i) -> (i * 4)>(%i)
+    %two = tensor.extract_slice %y[%i] [2] [1] : tensor<8xf32> to tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %two into %rows[%i, 1] [1, 2] [1, 1] : tensor<2xf32> into tensor<2x4xf32>
+      tensor.parallel_insert_slice %two into %flat[%at] [2] [1] : tensor<2xf32> into tensor<8xf32>
+    }
+  }
+  %merged = tensor.collapse_shape %p#0 [[0, 1]] : tensor<2x4xf32> into tensor<8xf32>
+  %a = tensor.expand_shape %merged [[0, 1]] output_shape [2, 4] : tensor<8xf32> into tensor<2x4xf32>
+  %split = tensor.expand_shape %p#1 [[0, 1]] output_shape [2, 4] : tensor<8xf32> into tensor<2x4xf32>
+  %b = tensor.collapse_shape %split [[0, 1]] : tensor<2x4xf32> into tensor<8xf32>
+  return %a, %b : tensor<2x4xf32>, tensor<8xf32>
+}
+
+// -----
+
+// The reduction's initial value and its terms both wait for the region.
+func.func @both_operands_wait(%x: tensor<4x2xi32>, %y: tensor<4xi32>) -> tensor<4xi32> {
+  %p:2 = scf.forall (%i) in (2) shared_outs(%terms = %x, %start = %y) -> (tensor<4x2xi32>, tensor<4xi32>) {
+    %two = tensor.extract_slice %y[%i] [2] [2] : tensor<4xi32> to tensor<2xi32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %two into %terms[%i, 0] [1, 2] [1, 1] : tensor<2xi32> into tensor<4x2xi32>
+      tensor.parallel_insert_slice %two into %start[%i] [2] [2] : tensor<2xi32> into tensor<4xi32>
+    }
+  }
+  %r = linalg.reduce { arith.addi } ins(%p#0 : tensor<4x2xi32>) outs(%p#1 : tensor<4xi32>) dimensions = [1]
+  return %r : tensor<4xi32>
+}
+
+// -----
+
+// Three threads leave two terms after their runs.
+func.func @two_terms_left(%x: tensor<200xi32>, %start: tensor<i32>) -> tensor<i32> {
+  %r = linalg.reduce { arith.addi } ins(%x : tensor<200xi32>) outs(%start : tensor<i32>) dimensions = [0]
+  return %r : tensor<i32>
+}

@@ -1,4 +1,5 @@
-//! Tests some rules on one program at a time, by running programs from e-graphs in which they matched.
+//! Tests some rules on one program at a time. Where they match, it runs programs drawn from the
+//! e-graph, and evaluates its terms.
 
 use super::checker::{Effort, Enough, Form};
 use super::optimiser::{Choice, Equals, Optimiser, Setting};
@@ -11,12 +12,12 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-/// Each with whether it allows fast math.
-const SETTINGS: [(Setting, bool); 4] = [
-    (Setting::Given, false),
-    (Setting::Tiny, false),
-    (Setting::Untiled, false),
-    (Setting::Tiny, true),
+/// Each with whether it allows fast math, and the threads that it has in place of those given.
+const SETTINGS: [(Setting, bool, Option<u32>); 4] = [
+    (Setting::Given, false, None),
+    (Setting::Tiny, false, Some(3)),
+    (Setting::Untiled, false, None),
+    (Setting::Tiny, true, None),
 ];
 const ENOUGH: Enough = Enough { cases: 16, steps: 50_000 };
 /// Arbitrary programs from an e-graph in which a user's rule matched.
@@ -97,9 +98,20 @@ pub struct Bench<'a> {
     is_thorough: bool,
 }
 
+/// How a difference shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// A drawn program gives another result.
+    Result,
+    /// The optimiser fails, or prints an invalid program.
+    Failure,
+    /// Terms of one class have different values.
+    Terms,
+}
+
 /// What one trial showed.
 pub struct Tested {
-    pub difference: Option<Box<Counterexample>>,
+    pub difference: Option<(Symptom, Box<Counterexample>)>,
     /// How often each suspect matched, if it did.
     pub matches: BTreeMap<String, usize>,
 }
@@ -125,7 +137,9 @@ impl<'a> Bench<'a> {
 
     fn checker(&self, trial: &Trial) -> Checker {
         let mut checker = self.checker.clone();
-        checker.options.fast_math |= SETTINGS[trial.setting].1;
+        let (_, fast_math, threads) = SETTINGS[trial.setting];
+        checker.options.fast_math |= fast_math;
+        checker.options.threads = threads.or(checker.options.threads);
         checker
     }
 
@@ -142,27 +156,34 @@ impl<'a> Bench<'a> {
         matches
     }
 
+    /// Programs come first, because a difference between them can be replayed.
     fn test_with(&self, trial: &Trial, effort: Effort) -> Result<Tested> {
         let (sample, checker) = (trial.sample()?, self.checker(trial));
-        let (forms, matches) = match self.optimiser(trial)?.saturate(&sample.module) {
+        let equals = self.optimiser(trial)?.saturate(&sample.module);
+        let (forms, matches) = match &equals {
             Ok(equals) => {
-                within_limits(&equals)?;
-                let forms = self.forms(&equals);
-                within_limits(&equals)?;
-                (forms, self.matches_in(&equals))
+                within_limits(equals)?;
+                let forms = self.forms(equals);
+                within_limits(equals)?;
+                (forms, self.matches_in(equals))
             }
-            Err(error) => (Err(error), BTreeMap::new()),
+            Err(error) => (Err(error.clone()), BTreeMap::new()),
         };
         if matches.is_empty() && forms.is_ok() && !self.is_thorough {
             return Ok(Tested { difference: None, matches });
         }
-        let Verdict::Differs(mut found) = checker.judge(&sample, forms, effort)? else {
-            return Ok(Tested { difference: None, matches });
+        let mut difference = match checker.judge(&sample, forms, effort)? {
+            Verdict::Differs(found) if found.call.is_some() => Some((Symptom::Result, found)),
+            Verdict::Differs(found) => Some((Symptom::Failure, found)),
+            Verdict::Agrees(_) => equals?.unequal_terms(checker.seed)?.map(|cause| {
+                let programs = vec![(*sample.module.source).clone()];
+                (Symptom::Terms, Box::new(Counterexample { cause, programs, call: None }))
+            }),
         };
-        if checker.options.fast_math {
+        if let (Some((_, found)), true) = (&mut difference, checker.options.fast_math) {
             found.cause.insert_str(0, "under --fast-math, ");
         }
-        Ok(Tested { difference: Some(found), matches })
+        Ok(Tested { difference, matches })
     }
 
     /// Distinct programs of the e-graphs. Lowering is slow, so only the first two are lowered unless
@@ -205,9 +226,8 @@ impl<'a> Bench<'a> {
         Ok(forms)
     }
 
-    fn fails(&self, trial: &Trial, is_refusal: bool) -> bool {
-        let found = self.test(trial).ok().and_then(|tested| tested.difference);
-        found.is_some_and(|found| found.call.is_none() == is_refusal)
+    fn symptom(&self, trial: &Trial) -> Option<Symptom> {
+        self.test(trial).ok()?.difference.map(|(symptom, _)| symptom)
     }
 
     /// Makes a trial that shows a difference small. Then it leaves out one suspect after another, and
@@ -215,16 +235,16 @@ impl<'a> Bench<'a> {
     pub(super) fn blame(
         &self,
         mut trial: Trial,
-        is_refusal: bool,
+        symptom: Symptom,
     ) -> Result<(Vec<Rule>, Box<Counterexample>)> {
         if let Origin::Generated(steps) = &trial.origin {
             let with =
                 |steps: Steps| Trial { origin: Origin::Generated(steps), setting: trial.setting };
-            trial = with(
-                steps.clone().tree().shrink(|steps| self.fails(&with(steps.clone()), is_refusal)),
-            );
+            let fails = |steps: &Steps| self.symptom(&with(steps.clone())) == Some(symptom);
+            trial = with(steps.clone().tree().shrink(fails));
         }
-        let Tested { difference: Some(found), matches } = self.test_with(&trial, Effort::Shrink)?
+        let Tested { difference: Some((_, found)), matches } =
+            self.test_with(&trial, Effort::Shrink)?
         else {
             return Err(Error::new("a program differed once, and then did not"));
         };
@@ -235,7 +255,9 @@ impl<'a> Bench<'a> {
             let without = [&innocent[..], std::slice::from_ref(&rule.name)].concat();
             let bench =
                 Bench { is_thorough: true, ..Bench::new(&self.checker, self.suspects, without) };
-            match bench.fails(&trial, is_refusal) {
+            // Leaving out a rule may itself make the optimiser fail.
+            let remains = |other: Symptom| other == symptom || other != Symptom::Failure;
+            match bench.symptom(&trial).is_some_and(remains) {
                 true => innocent = bench.without,
                 false => needed.push(rule.clone()),
             }

@@ -89,7 +89,7 @@ pub struct Counterexample {
     pub cause: String,
     /// The name and the text of the original and, if there is one, of the program that differs.
     pub programs: Vec<(String, String)>,
-    /// Absent where the optimiser itself failed.
+    /// Absent where the optimiser itself failed, or where only terms of its e-graph differ.
     pub call: Option<Call>,
 }
 

@@ -14,9 +14,10 @@ mod shrink;
 mod slots;
 mod soundness;
 mod steps;
+mod terms;
 mod witnesses;
 
-pub use bench::{Bench, Trial, Witnesses, trials};
+pub use bench::{Bench, Symptom, Trial, Witnesses, trials};
 pub use checker::{Call, Checker, Counterexample, Verdict};
 pub use compare::{Case, Tolerance, bytes_of, compare as compare_arrays};
 pub use folders::programs_in;

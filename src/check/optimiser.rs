@@ -1,6 +1,7 @@
 //! The programs that nestegg holds equal to a given one: the cheapest, and arbitrary others.
 
 use super::checker::Form;
+use super::terms::unequal;
 use crate::extract::Preference;
 use crate::pipeline::{self, Saturated};
 use crate::rules::{Rule, Rules};
@@ -89,6 +90,20 @@ impl Equals<'_> {
     /// Whether the input has parallel regions that rules can fuse with.
     pub fn has_regions(&self) -> bool {
         self.functions.iter().flatten().any(|function| !function.source.loops.is_empty())
+    }
+
+    /// Describes two terms that are held equal and differ on arbitrary contents, if any do.
+    pub fn unequal_terms(&self, seed: u64) -> Result<Option<String>> {
+        // What an `Op` gives is arbitrary only to a rule that does not know the op.
+        let names_an_op = |rule: &Rule| {
+            !rule.is_built_in && rule.text.split(['(', ' ', '\t', '\n']).any(|word| word == "Op")
+        };
+        if self.rules.all().iter().any(names_an_op) {
+            return Ok(None);
+        }
+        let fast_math = self.optimiser.options.fast_math;
+        let mut functions = self.functions.iter().flatten();
+        caught(|| Ok(functions.find_map(|one| unequal(&one.source, &one.graph, seed, fast_math))))
     }
 
     pub fn choose(&self, choice: Choice) -> Result<Chosen<'_>> {

@@ -76,8 +76,8 @@ impl Checker {
         let trials = trials(&checker, given, witnesses, count)?;
         for (trial, tested) in in_batches(trials, |trial| bench.test(trial)) {
             let Tested { difference, matches } = tested?;
-            if let Some(found) = difference {
-                let (rules, counterexample) = bench.blame(trial, found.call.is_none())?;
+            if let Some((symptom, _)) = difference {
+                let (rules, counterexample) = bench.blame(trial, symptom)?;
                 unsound = Some(Unsound { rules, counterexample });
                 break;
             }

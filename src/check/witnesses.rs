@@ -1,14 +1,9 @@
 //! The programs in `rulesets/witnesses`, on which every built-in rule fires.
 
+use crate::rules::embedded;
 use crate::{Module, Result};
 
-macro_rules! embedded {
-    ($($name:literal),*) => {
-        [$((concat!("rulesets/witnesses/", $name), include_str!(concat!("../../rulesets/witnesses/", $name)))),*]
-    };
-}
-
-const FILES: &[(&str, &str)] = &embedded![
+const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "consumers.mlir",
     "guards.mlir",
     "hints.mlir",

@@ -1,9 +1,8 @@
 //! `nestegg build`.
 
 use super::Result;
-use super::files::{Source, write_file};
+use super::files::{read_module, write_bytes};
 use super::tuning::{Tuning, warn_of};
-use nestegg::Module;
 use nestegg::testing::Library;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,15 +29,11 @@ pub fn run(Arguments { file, output, header, tuning }: &Arguments) -> Result<Exi
     if header == *output {
         Err("the library and its header need different names")?;
     }
-    let Source { name, text } = Source::read(file)?;
+    let module = read_module(file)?;
     let stem = output.file_prefix().unwrap_or_default().to_string_lossy();
-    let library = Library::build(
-        &Module::parse(&name, &text)?,
-        &options,
-        stem.strip_prefix("lib").unwrap_or(&stem),
-    )?;
+    let library = Library::build(&module, &options, stem.strip_prefix("lib").unwrap_or(&stem))?;
     warn_of(&library);
-    write_file(output, |out| out.write_all(&library.program.binary))?;
-    write_file(&header, |out| out.write_all(library.program.header.as_bytes()))?;
+    write_bytes(output, &library.program.binary)?;
+    write_bytes(&header, &library.program.header)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,20 +1,14 @@
 //! `nestegg check`.
 
 use super::Result;
-use super::files::{Source, print, write_file};
+use super::files::{print, read_module, write_bytes};
 use super::report::{self, Entry, Status};
 use super::tuning::Tuning;
 use indicatif::ProgressBar;
 use nestegg::testing::{Campaign, Findings, Tool, programs_in};
-use nestegg::{Checker, Module, Verdict};
-use std::io::{self, Read, Seek, Write};
+use nestegg::{Checker, Verdict};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::time::Duration;
-use wait_timeout::ChildExt;
-
-/// Generated programs are small, so a tool that takes longer has hung.
-const TOOL_TIME: Duration = Duration::from_secs(60);
+use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -99,8 +93,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     };
     let (other, save) = (arguments.other.as_deref(), arguments.search.save.as_deref());
     let check = |original: &Path, other: Option<&Path>, save: Option<&Path>| {
-        let verdict = read(original).and_then(|original| match other {
-            Some(other) => Ok(checker.pair(&original, &read(other)?)?),
+        let verdict = read_module(original).and_then(|original| match other {
+            Some(other) => Ok(checker.pair(&original, &read_module(other)?)?),
             None => Ok(checker.optimised(&original, arguments.alternatives)?),
         });
         entry(original.display().to_string(), verdict, save)
@@ -125,14 +119,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         print(report::json(&entries, checker.seed))?;
     }
     if let Some(path) = &arguments.junit {
-        write_file(path, |out| out.write_all(report::junit(&entries).as_bytes()))?;
+        write_bytes(path, report::junit(&entries))?;
     }
     Ok(entries.iter().map(|entry| entry.status).max().unwrap_or(Status::Unchecked).into())
-}
-
-pub fn read(path: &Path) -> Result<Module> {
-    let Source { name, text } = Source::read(path)?;
-    Ok(Module::parse(&name, &text)?)
 }
 
 fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {
@@ -167,7 +156,7 @@ fn generate(
     });
     let tool = words.transpose()?.map(|words| {
         move |program: &str| {
-            filter(&words, program).map_err(|error| format!("{}: {error}", words[0]))
+            super::tool::run(&words, program).map_err(|error| format!("{}: {error}", words[0]))
         }
     });
     let (programs, save) =
@@ -209,30 +198,5 @@ fn generate(
         }
         Ok(_) => Ok(()),
         Err(error) => report(entry(name, Err(error.into()), save)),
-    }
-}
-
-/// Runs a command on a text. Files stand in for pipes, which could fill up.
-fn filter(words: &[String], text: &str) -> io::Result<String> {
-    let (mut input, output, errors) =
-        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-    input.write_all(text.as_bytes())?;
-    input.rewind()?;
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let mut child = command.spawn()?;
-    if child.wait_timeout(TOOL_TIME)?.is_none() {
-        child.kill()?;
-    }
-    let status = child.wait()?;
-    let (mut file, mut bytes) = (if status.success() { output } else { errors }, vec![]);
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
-    match status.success() {
-        true => Ok(text.into()),
-        false => {
-            Err(io::Error::other(format!("{status}: {}", text.lines().next().unwrap_or_default())))
-        }
     }
 }

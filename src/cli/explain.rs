@@ -1,9 +1,8 @@
 //! `nestegg explain`.
 
 use super::Result;
-use super::files::{Output, Source};
+use super::files::{Output, read_module};
 use super::tuning::{Tuning, warn_of};
-use nestegg::Module;
 use nestegg::testing::Study;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -50,8 +49,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let options = arguments.tuning.options()?;
-    let Source { name, text } = Source::read(&arguments.file)?;
-    let module = Module::parse(&name, &text)?;
+    let module = read_module(&arguments.file)?;
     if arguments.show == [Section::Copies] {
         let explained = module.explain(&options)?;
         warn_of(&explained);
@@ -68,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let text = match (&arguments.why, arguments.egraph) {
         (Some(term), _) => study.why(term)?,
         (_, Some(Format::Json)) => serde_json::to_string_pretty(&study.export())? + "\n",
-        (_, Some(Format::Dot)) => study.export().to_dot() + "\n",
+        (_, Some(Format::Dot)) => study.dot(),
         (None, None) => {
             let section = |section: &Section| match section {
                 Section::Copies => module.explain(&options).map(|explained| explained.program),

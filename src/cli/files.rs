@@ -2,6 +2,7 @@
 
 use super::Result;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use nestegg::{Module, RuleFile};
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Read, Write};
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// Places in a program are 32-bit offsets.
 const MOST_BYTES: u64 = u32::MAX as u64;
 
-/// A program's text, and the name that errors show.
+/// A file's text, and the name that errors show.
 pub struct Source {
     pub name: String,
     pub text: String,
@@ -32,6 +33,20 @@ impl Source {
         }
         Ok(Self { name, text })
     }
+
+    /// For a reader whose errors do not name the file.
+    pub fn parse_with<T>(&self, parse: fn(&str) -> nestegg::Result<T>) -> Result<T> {
+        Ok(parse(&self.text).map_err(|error| format!("{}: {error}", self.name))?)
+    }
+}
+
+pub fn read_module(path: &Path) -> Result<Module> {
+    let Source { name, text } = Source::read(path)?;
+    Ok(Module::parse(&name, &text)?)
+}
+
+pub fn read_rules(path: impl AsRef<Path>) -> Result<RuleFile> {
+    Source::read(path.as_ref()).map(|Source { name, text }| RuleFile::new(name, text))
 }
 
 /// UTF-8, or what a byte-order mark says. A stray byte becomes U+FFFD, which only a comment may hold.
@@ -85,6 +100,10 @@ pub fn print(content: impl Display) -> Result<()> {
 /// Replaces a file in one step, so that a failure leaves it as it was.
 pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     replace(path, fill).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+}
+
+pub fn write_bytes(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_file(path, |out| out.write_all(bytes.as_ref()))
 }
 
 fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Arguments and printing: one file a command.
+//! Arguments and printing: one file a command, and the parts that commands share.
 
 mod build;
 mod check;
@@ -16,6 +16,7 @@ mod run;
 mod search;
 mod suggest;
 mod target;
+mod tool;
 mod tuning;
 
 use clap::{CommandFactory, Parser};
@@ -51,7 +52,7 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Run a function in the checking interpreter, or natively
     Run(run::Arguments),
-    /// Say why each allocation and copy that is left is there
+    /// Say why each copy is left, what was not fused, and what the rules did
     #[command(after_help = "Examples:
   nestegg explain model.mlir --fast-math")]
     Explain(explain::Arguments),

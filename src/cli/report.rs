@@ -1,7 +1,7 @@
 //! What `check` and `rules check` found: as text, as JSON, as JUnit XML, and as files to replay.
 
 use super::Result;
-use super::files::write_file;
+use super::files::{write_bytes, write_file};
 use nestegg::Counterexample;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -46,6 +46,11 @@ impl fmt::Display for Entry {
     }
 }
 
+/// The elements and the empty lists that it takes to print an array, at most.
+pub fn places(array: &nestegg::Array) -> i64 {
+    array.shape().iter().fold(1, |count, &size| count.saturating_mul(size.max(1)))
+}
+
 /// Saves a counterexample in `folder`, or else in a new temporary one, and describes it.
 pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, PathBuf)> {
     let made = match folder {
@@ -61,7 +66,7 @@ pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, Pa
         let path = folder.join(format!("input{position}.npy"));
         write_file(&path, |out| input.write_npy(out))?;
         flags += &format!(" --input {}", quoted(&path.to_string_lossy())?);
-        if input.shape().iter().map(|size| size.max(&1)).product::<i64>() <= MOST_PRINTED {
+        if places(input) <= MOST_PRINTED {
             text += &format!("\n  input {position} = {input}");
         }
     }
@@ -69,7 +74,7 @@ pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, Pa
     for (side, (name, program)) in found.programs.iter().enumerate() {
         let extension = if name.ends_with(".loom") { "loom" } else { "mlir" };
         let path = folder.join(["original", "other"][side]).with_extension(extension);
-        write_file(&path, |out| out.write_all(program.as_bytes()))?;
+        write_bytes(&path, program)?;
         let path = quoted(&path.to_string_lossy())?;
         text += &match &found.call {
             Some(call) => {

@@ -1,11 +1,11 @@
 //! `nestegg rules`.
 
 use super::Result;
-use super::check::{Search, read};
-use super::files::{Source, print};
+use super::check::Search;
+use super::files::{print, read_module, read_rules};
 use super::report::{self, Status};
 use nestegg::testing::catalogue;
-use nestegg::{Options, Rule, RuleFile, Soundness, Unsound};
+use nestegg::{Options, Rule, Soundness, Unsound};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -54,15 +54,10 @@ pub fn run(command: &Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn rule_file(path: &Path) -> Result<RuleFile> {
-    Source::read(path).map(|Source { name, text }| RuleFile::new(name, text))
-}
-
 impl Files {
     fn rules(&self) -> Result<Vec<Rule>> {
         let mut options = Options::default();
-        options.rule_files =
-            self.rule_files.iter().map(|path| rule_file(path)).collect::<Result<_>>()?;
+        options.rule_files = self.rule_files.iter().map(read_rules).collect::<Result<_>>()?;
         Ok(catalogue(&options)?)
     }
 }
@@ -91,8 +86,8 @@ fn text_of(group: &str, rules: &[Rule]) -> Result<String> {
 
 fn check(arguments: &Check) -> Result<Status> {
     let checker = arguments.search.checker()?;
-    let file = arguments.file.as_deref().map(rule_file).transpose()?;
-    let given = arguments.on.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let file = arguments.file.as_deref().map(read_rules).transpose()?;
+    let given = arguments.on.iter().map(|path| read_module(path)).collect::<Result<Vec<_>>>()?;
     let Soundness { examples, failed_examples, rules, unsound, .. } =
         checker.rules(file.as_ref(), &given, arguments.generate)?;
     failed_examples.iter().try_for_each(|failure| print(format_args!("{failure}\n")))?;

@@ -1,10 +1,11 @@
 //! `nestegg run`.
 
 use super::Result;
-use super::files::{Source, print, write_file};
+use super::files::{print, read_module, write_file};
 use super::messages::{note, warning};
+use super::report::places;
 use super::tuning::{Tuning, warn_of};
-use nestegg::{Array, Executable, Function, Module, Outcome, RunOptions, Stage};
+use nestegg::{Array, Executable, Function, Outcome, RunOptions, Stage};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -49,15 +50,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Source { name, text } = Source::read(&arguments.file)?;
-    let module = Module::parse(&name, &text)?;
-    drop(text);
+    let module = read_module(&arguments.file)?;
     let function = module.function(arguments.function.as_deref())?;
     let inputs = arguments
         .inputs
         .iter()
         .enumerate()
-        .map(|(position, input)| read(function, position, input));
+        .map(|(position, input)| read_input(function, position, input));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
     let tuning = arguments.tuning.options()?;
     let (outcome, cost) = if arguments.native {
@@ -82,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     outcome.leak.map_or(Ok(ExitCode::SUCCESS), |leak| Err(leak.into()))
 }
 
-pub fn read(function: Function, position: usize, input: &Path) -> Result<Array> {
+pub fn read_input(function: Function, position: usize, input: &Path) -> Result<Array> {
     let name = input.display();
     if input.extension().is_none_or(|extension| extension != "npy") && !input.exists() {
         return Ok(function.literal(position, &name.to_string())?);
@@ -119,7 +118,7 @@ fn write(outcome: &Outcome, paths: &[PathBuf]) -> Result<()> {
                     ));
                 }
             }
-            None if array.shape().iter().product::<i64>() > MOST_PRINTED => {
+            None if places(array) > MOST_PRINTED => {
                 let (sizes, undefined) = (array.shape(), array.undefined());
                 print(format_args!(
                     "{name} has sizes {sizes:?}, with {undefined} elements undefined; --output saves it\n"

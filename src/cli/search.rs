@@ -1,7 +1,7 @@
 //! `nestegg search`.
 
 use super::Result;
-use super::files::{Source, print, write_file};
+use super::files::{Source, print, write_bytes};
 use super::messages::warning;
 use super::tuning::{Tuning, warn_of};
 use nestegg::{Array, Function, MeasureOptions, Module, Report, SearchOptions};
@@ -98,8 +98,7 @@ impl Reports {
     pub fn write(&self, report: &Report) -> Result<()> {
         self.paths.iter().try_for_each(|path| {
             let is_page = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html"));
-            let text = if is_page { report.to_html() } else { report.to_json() };
-            write_file(path, |out| out.write_all(text.as_bytes()))
+            write_bytes(path, if is_page { report.to_html() } else { report.to_json() })
         })
     }
 }
@@ -119,7 +118,7 @@ fn input(function: Function, position: usize, text: &Path) -> Result<Array> {
         text.to_str().and_then(|text| text.split('x').map(|size| size.parse().ok()).collect());
     match sizes.filter(|_| !function.takes_scalar(position)) {
         Some::<Vec<i64>>(sizes) => Ok(function.sample(position, &sizes)?),
-        None => super::run::read(function, position, text),
+        None => super::run::read_input(function, position, text),
     }
 }
 
@@ -149,8 +148,7 @@ impl Measuring {
 }
 
 pub fn read_report(path: &Path) -> Result<Report> {
-    let Source { name, text } = Source::read(path)?;
-    Ok(Report::from_json(&text).map_err(|error| format!("{name}: {error}"))?)
+    Source::read(path)?.parse_with(Report::from_json)
 }
 
 fn search(file: &Path, arguments: &Arguments) -> Result<Report> {
@@ -189,8 +187,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.json { print(report.to_json()) } else { print(&report) }?;
     arguments.reports.write(&report)?;
     if let Some(path) = &arguments.output {
-        let text = report.best()?.schedule.to_json();
-        write_file(path, |out| out.write_all(text.as_bytes()))?;
+        write_bytes(path, report.best()?.schedule.to_json())?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,11 @@
 //! The flags that steer the optimiser, which several commands share.
 
 use super::Result;
-use super::files::Source;
+use super::files::{Source, read_rules};
 use super::messages::warning;
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory};
-use nestegg::{Limits, Objective, Optimised, Options, RuleFile, Schedule, Stop, Target};
+use nestegg::{Limits, Objective, Optimised, Options, Schedule, Stop, Target};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -81,13 +81,9 @@ impl Tuning {
         options.limits.iterations = self.max_iterations;
         options.limits.time = Duration::from_secs(self.max_seconds);
         options.scramble = self.scramble;
-        for path in &self.rule_files {
-            let Source { name, text } = Source::read(path)?;
-            options.rule_files.push(RuleFile::new(name, text));
-        }
+        options.rule_files = self.rule_files.iter().map(read_rules).collect::<Result<_>>()?;
         if let Some(path) = &self.schedule {
-            let Source { name, text } = Source::read(path)?;
-            options.follow(Schedule::from_json(&text).map_err(|error| format!("{name}: {error}"))?);
+            options.follow(Source::read(path)?.parse_with(Schedule::from_json)?);
         }
         options.threads = self.threads.or(options.threads);
         options.target = self.target.as_deref().map_or(Ok(options.target), target)?;
@@ -96,19 +92,15 @@ impl Tuning {
 
     /// The flags on the command line, but for those that a schedule states.
     pub fn as_given() -> Vec<String> {
-        let (all, own) = (
-            super::Command::command()
-                .get_matches_from(std::env::args_os().map(super::with_two_dashes)),
-            Self::augment_args(clap::Command::new("")),
-        );
+        let words = std::env::args_os().map(super::with_two_dashes);
+        let all = super::Command::command().get_matches_from(words);
+        let Some((_, given)) = all.subcommand() else { return vec![] };
         let mut flags = vec![];
-        for (flag, given) in own.get_arguments().zip(std::iter::repeat(all.subcommand())) {
+        for flag in Self::augment_args(clap::Command::new("")).get_arguments() {
             let (id, name) = (flag.get_id().as_str(), flag.get_long().unwrap_or_default());
-            let given =
-                given.filter(|(_, given)| given.value_source(id) == Some(ValueSource::CommandLine));
-            let values = given
-                .and_then(|(_, given)| given.get_raw(id))
-                .filter(|_| !["schedule", "target", "threads"].contains(&name));
+            let is_wanted = given.value_source(id) == Some(ValueSource::CommandLine)
+                && !["schedule", "target", "threads"].contains(&name);
+            let values = given.get_raw(id).filter(|_| is_wanted);
             flags.extend(values.into_iter().flatten().map(|value| {
                 match flag.get_action().takes_values() {
                     true => format!("--{name}={}", value.display()),
@@ -124,9 +116,9 @@ pub fn target(name_or_file: &str) -> Result<Target> {
     if let Some(target) = Target::named(name_or_file) {
         return Ok(target);
     }
-    let Source { name, text } = Source::read(Path::new(name_or_file))
+    let source = Source::read(Path::new(name_or_file))
         .map_err(|error| format!("a target is host, avx2, avx512, neon or a file; {error}"))?;
-    Ok(Target::from_json(&text).map_err(|error| format!("{name}: {error}"))?)
+    source.parse_with(Target::from_json)
 }
 
 /// A limit leaves the program correct, but perhaps slower than it could be.

@@ -43,16 +43,12 @@ impl Worker<'_> {
         let (op, memory) = (code.op, &mut self.world.memory);
         Ok(match kind {
             Affine::Load => {
-                let view = args[0].view()?;
-                vec![Val::Scalar(
-                    memory.load(view, view.layout.position(&apply(op, "map", &args[1..])?)?)?,
-                )]
+                vec![Val::Scalar(memory.load_at(args[0].view()?, &apply(op, "map", &args[1..])?)?)]
             }
             Affine::Store => {
-                let view = args[1].view()?;
-                memory.store(
-                    view,
-                    view.layout.position(&apply(op, "map", &args[2..])?)?,
+                memory.store_at(
+                    args[1].view()?,
+                    &apply(op, "map", &args[2..])?,
                     args[0].cell()?,
                 )?;
                 vec![]

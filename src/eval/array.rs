@@ -1,6 +1,6 @@
 //! Dense arrays whose elements may be undefined: every tensor and vector, and a run's inputs and results.
 
-use super::layout::Layout;
+use super::layout::{Layout, Window, check_bounds};
 use super::scalar::Number;
 use crate::ir::{Signedness, Type, TypeKind};
 use crate::{Error, Result};
@@ -57,13 +57,28 @@ impl Array {
     }
 
     pub(crate) fn position(&self, point: &[i64]) -> Result<usize> {
-        super::layout::check_bounds(point, &self.shape)?;
+        check_bounds(point, &self.shape)?;
         Ok(point.iter().zip(&self.shape).fold(0, |position, (i, size)| position * size + i)
             as usize)
     }
 
     pub(crate) fn at(&self, point: &[i64]) -> Result<Cell> {
         Ok(self.cells[self.position(point)?])
+    }
+
+    pub(crate) fn set(&mut self, point: &[i64], cell: Cell) -> Result<()> {
+        let position = self.position(point)?;
+        self.cells[position] = cell;
+        Ok(())
+    }
+
+    /// Where a block of these sizes lies when it starts at `offsets`.
+    pub(super) fn block(&self, offsets: Vec<i64>, sizes: &[i64]) -> Result<Layout> {
+        self.layout().slice(&Window {
+            offsets,
+            sizes: sizes.to_vec(),
+            strides: vec![1; sizes.len()],
+        })
     }
 
     /// The elements that `layout` picks.

@@ -60,7 +60,7 @@ pub enum Form {
 impl<'m> Program<'m> {
     /// `module` is the op whose body holds the functions.
     pub fn new(module: &'m Op) -> Self {
-        let named = |op: &'m Op| Some((op.attr("sym_name")?.as_str()?, op));
+        let named = |op: &'m Op| Some((op.symbol()?, op));
         let symbols: FxHashMap<_, _> = module.body().ops.iter().filter_map(named).collect();
         let defined = symbols.iter().filter(|(_, op)| op.is(Func::Func) && op.blocks().count() > 0);
         let routine = |op| {

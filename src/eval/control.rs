@@ -66,7 +66,10 @@ fn branch<'a>(op: &Op, args: &'a [Val]) -> Result<Option<(usize, &'a [Val])>> {
         OpKind::Cf(Cf::Switch) => {
             let (flag, number) = (args[0].index()? as u64, Number::of(op.operands[0].ty())?);
             let sizes = op.ints("case_operand_segments");
-            let matches = |case: &usize| matches!(op.attr("case_values"), Some(Attr::Elements(values)) if number.wrap(values.bits(*case).into()) == flag);
+            let matches = |case: &usize| match op.attr("case_values") {
+                Some(Attr::Elements(values)) => number.wrap(values.bits(*case).into()) == flag,
+                _ => false,
+            };
             Some((0..sizes.len()).find(matches).map_or((0, segment(op, args, 1)), |case| {
                 let start: i64 = sizes[..case].iter().sum();
                 (case + 1, &segment(op, args, 2)[start as usize..][..sizes[case] as usize])
@@ -184,8 +187,9 @@ impl Worker<'_> {
         let body = &code.regions[0][0];
         self.team(code, space.count(), &|worker, nth| {
             worker.bind(&body.args, [&space.point(nth), shared].concat());
-            let writes = worker.straight(body)?.regions.iter().flatten().flat_map(|body| &body.ops);
-            writes.into_iter().try_for_each(|write| {
+            let mut writes =
+                worker.straight(body)?.regions.iter().flatten().flat_map(|body| &body.ops);
+            writes.try_for_each(|write| {
                 let target = body.args[lower.len()..]
                     .iter()
                     .position(|arg| write.operands.get(1) == Some(arg));

@@ -2,7 +2,7 @@
 
 use super::affine::evaluate;
 use super::array::{Array, Cell};
-use super::layout::{Layout, Window, count, for_each_point};
+use super::layout::{Layout, count, for_each_point};
 use super::linalg::extents;
 use super::scalar::{Number, Scalar};
 use super::value::{Val, indices, lists, truth};
@@ -191,9 +191,9 @@ fn part(op: &Op, whole: &Array, dynamic: &[Val]) -> Option<usize> {
     whole.position(&index).ok()
 }
 
+/// Offsets that are left out are 0.
 fn block(whole: &Array, offsets: impl Iterator<Item = i64>, sizes: &[i64]) -> Result<Layout> {
-    let offsets = offsets.chain(std::iter::repeat(0)).take(sizes.len()).collect();
-    whole.layout().slice(&Window { offsets, sizes: sizes.to_vec(), strides: vec![1; sizes.len()] })
+    whole.block(offsets.chain(std::iter::repeat(0)).take(sizes.len()).collect(), sizes)
 }
 
 /// Folds the product of the factors into `total`, in row-major order. The last map is the total's.

@@ -65,7 +65,6 @@ pub fn point_at(mut position: i64, sizes: &[i64]) -> Vec<i64> {
     point
 }
 
-/// The groups of dimensions that a collapse joins or an expansion splits.
 impl Layout {
     pub fn row_major(sizes: &[i64]) -> Self {
         let strides = (1..=sizes.len()).map(|dim| count(&sizes[dim..])).collect();
@@ -177,6 +176,7 @@ impl Layout {
         Self { offset: self.offset, sizes: pick(&self.sizes), strides: pick(&self.strides) }
     }
 
+    /// Joins each group of dimensions into one.
     pub fn collapse(&self, groups: &[Vec<usize>]) -> Result<Self> {
         let mut joined = Self { offset: self.offset, sizes: vec![], strides: vec![] };
         for group in groups {
@@ -195,6 +195,7 @@ impl Layout {
         Ok(joined)
     }
 
+    /// The inverse of `collapse`.
     pub fn expand(&self, groups: &[Vec<usize>], sizes: Vec<i64>) -> Result<Self> {
         let mut split = Self::row_major(&sizes);
         if sizes.iter().any(|size| *size < 0) || split.collapse(groups)?.sizes != self.sizes {

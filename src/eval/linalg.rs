@@ -91,9 +91,7 @@ impl Worker<'_> {
             for nth in (0..args.len()).filter(|nth| reads[*nth]) {
                 locate(&maps[nth], point, &mut index)?;
                 self.slots[body.args[nth]] = match &args[nth] {
-                    Val::Ref(view) => {
-                        Val::Scalar(self.world.memory.load(view, view.layout.position(&index)?)?)
-                    }
+                    Val::Ref(view) => Val::Scalar(self.world.memory.load_at(view, &index)?),
                     Val::Dense(array) => Val::Scalar(array.at(&index)?),
                     scalar => scalar.clone(),
                 };
@@ -104,14 +102,8 @@ impl Worker<'_> {
                 locate(&maps[nth], point, &mut index)?;
                 let cell = self.slots[yielded[nth - inputs]].cell()?;
                 match &mut args[nth] {
-                    Val::Dense(array) => {
-                        let position = array.position(&index)?;
-                        Arc::make_mut(array).cells[position] = cell;
-                    }
-                    memref => {
-                        let view = memref.view()?;
-                        self.world.memory.store(view, view.layout.position(&index)?, cell)?;
-                    }
+                    Val::Dense(array) => Arc::make_mut(array).set(&index, cell)?,
+                    memref => self.world.memory.store_at(memref.view()?, &index, cell)?,
                 }
             }
             Ok(())
@@ -152,11 +144,11 @@ impl Worker<'_> {
                 index[*dim as usize] = index[*dim as usize] * tile + within;
             }
             if packs {
-                let position = result.position(point)?;
-                result.cells[position] = match (source.at(&index), padding) {
+                let cell = match (source.at(&index), padding) {
                     (Err(_), Some(padding)) => padding.cell()?,
                     (cell, _) => cell?,
                 };
+                result.set(point, cell)?;
             } else if let Ok(position) = result.position(&index) {
                 result.cells[position] = source.at(point)?;
             }

@@ -44,6 +44,11 @@ impl View {
     pub fn with(&self, layout: Layout) -> Self {
         Self { layout, ..*self }
     }
+
+    /// Where in the buffer the element at `position` starts.
+    fn first_cell(&self, position: i64) -> i64 {
+        self.base.wrapping_add(position.wrapping_mul(self.width))
+    }
 }
 
 #[derive(Default)]
@@ -111,8 +116,9 @@ impl Memory {
 
     pub fn address(&self, view: &View, position: i64) -> u64 {
         let buffer = &self.buffers[view.buffer];
-        let cell = view.base.wrapping_add(position.wrapping_mul(view.width));
-        buffer.address.wrapping_add((cell as u64).wrapping_mul(buffer.cell_bytes))
+        buffer
+            .address
+            .wrapping_add((view.first_cell(position) as u64).wrapping_mul(buffer.cell_bytes))
     }
 
     pub fn check_alignment(
@@ -135,8 +141,7 @@ impl Memory {
         if let Some(freed) = buffer.freed_at {
             return Err(Error::new("use after free").with_note(freed, "freed here"));
         }
-        let (first, length) =
-            (view.base.wrapping_add(position.wrapping_mul(view.width)), buffer.cells.len());
+        let (first, length) = (view.first_cell(position), buffer.cells.len());
         if first < 0 || first > length as i64 - view.width {
             let message = format!("out of bounds: element {first} of a buffer of {length}");
             return Err(Error::new(message).with_note(buffer.allocated_at, "allocated here"));
@@ -178,6 +183,14 @@ impl Memory {
             *byte = cell.map(|bits| bits >> (8 * nth) & 0xff);
         }
         Ok(())
+    }
+
+    pub fn load_at(&mut self, view: &View, point: &[i64]) -> Result<Cell> {
+        self.load(view, view.layout.position(point)?)
+    }
+
+    pub fn store_at(&mut self, view: &View, point: &[i64], cell: Cell) -> Result<()> {
+        self.store(view, view.layout.position(point)?, cell)
     }
 
     pub fn read(&mut self, view: &View) -> Result<Array> {

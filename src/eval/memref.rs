@@ -14,17 +14,9 @@ impl Worker<'_> {
     pub fn memref(&mut self, kind: MemRef, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
         let (op, memory) = (code.op, &mut self.world.memory);
         let result = match kind {
-            MemRef::Load => {
-                let view = args[0].view()?;
-                Val::Scalar(memory.load(view, view.layout.position(&indices(&args[1..])?)?)?)
-            }
+            MemRef::Load => Val::Scalar(memory.load_at(args[0].view()?, &indices(&args[1..])?)?),
             MemRef::Store => {
-                let view = args[1].view()?;
-                memory.store(
-                    view,
-                    view.layout.position(&indices(&args[2..])?)?,
-                    args[0].cell()?,
-                )?;
+                memory.store_at(args[1].view()?, &indices(&args[2..])?, args[0].cell()?)?;
                 return Ok(vec![]);
             }
             MemRef::AllocaScope => {

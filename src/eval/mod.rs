@@ -2,6 +2,7 @@
 
 mod affine;
 mod array;
+mod call;
 mod code;
 mod control;
 mod lanes;
@@ -19,16 +20,13 @@ mod value;
 mod vector;
 mod worker;
 
-pub use array::Array;
-pub use scalar::Number;
+pub use array::{Array, Cell};
+pub use scalar::{Number, Scalar};
 
 use crate::ir::{Attr, Func, Module, Op, Type, TypeKind};
 use crate::{Error, Result};
-use layout::{Layout, count, fits};
-use memory::Origin;
+use layout::fits;
 use std::collections::BTreeSet;
-use value::Val;
-use worker::Worker;
 
 /// The interpreter's settings. Start from `RunOptions::default()`.
 #[derive(Clone, Debug)]
@@ -123,7 +121,7 @@ impl Module {
 
 impl<'m> Function<'m> {
     pub fn name(&self) -> &'m str {
-        self.op.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+        self.op.symbol().unwrap_or_default()
     }
 
     pub fn is_public(&self) -> bool {
@@ -188,117 +186,5 @@ impl<'m> Function<'m> {
     /// Runs the function, checking every access. Undefined behaviour is a located error.
     pub fn interpret(&self, inputs: &[Array], options: &RunOptions) -> Result<Outcome> {
         self.interpret_as(self, inputs, options)
-    }
-
-    /// Runs a lowered form of `original`, and holds it to the calling convention that this implies.
-    pub(crate) fn interpret_as(
-        &self,
-        original: &Function,
-        inputs: &[Array],
-        options: &RunOptions,
-    ) -> Result<Outcome> {
-        let (inputs, program) = (self.accept(inputs)?, code::Program::new(self.parent));
-        let mut worker = Worker {
-            program: &program,
-            options,
-            world: Box::default(),
-            slots: vec![],
-            stack: vec![],
-            nests: vec![],
-            calls: 0,
-            seat: team::Seat::Alone,
-        };
-        worker.world.random.seed(options.seed);
-        worker.world.memory.span = self.op.span;
-        worker.world.memory.reads = options.record_reads.then(BTreeSet::new);
-        let outcome = self.pass(&mut worker, original, inputs).and_then(|args| {
-            let results = worker.call(self.name(), args.clone())?;
-            self.collect(&mut worker, original, &args, &results)
-        });
-        outcome.map_err(|error| self.module.locate(error.or_at(worker.world.memory.span)))
-    }
-
-    fn pass(
-        &self,
-        worker: &mut Worker,
-        original: &Function,
-        inputs: Vec<Array>,
-    ) -> Result<Vec<Val>> {
-        let (mut args, stated) = (Vec::<Val>::new(), original.argument_types());
-        for (position, (input, ty)) in inputs.into_iter().zip(self.argument_types()).enumerate() {
-            let may_alias = worker.options.alias_memrefs
-                && stated.get(position).is_some_and(|ty| ty.is_memref());
-            let is_twin = |&other: &usize| {
-                may_alias && stated[other] == stated[position] && args[other].sizes() == input.shape
-            };
-            args.push(if let Some(twin) = (0..position).find(is_twin) {
-                args[twin].clone()
-            } else if ty.is_memref() {
-                let view = worker.spill(ty, &input, Origin::Argument(position), None)?;
-                let was_tensor = stated.get(position).is_some_and(|ty| ty.is_tensor());
-                worker.world.memory.buffers[view.buffer].read_only =
-                    was_tensor && original.is_read_only(position);
-                view.into()
-            } else if ty == ty.element() {
-                Val::Scalar(input.cells[0])
-            } else {
-                input.into()
-            });
-        }
-        Ok(args)
-    }
-
-    fn collect(
-        &self,
-        worker: &mut Worker,
-        original: &Function,
-        args: &[Val],
-        results: &[Val],
-    ) -> Result<Outcome> {
-        let reads = worker.world.memory.reads.take().unwrap_or_default();
-        let (mut outcome, mut returned) =
-            (Outcome { reads, steps: worker.world.steps, ..Outcome::default() }, vec![]);
-        for (position, (value, ty)) in results.iter().zip(self.result_types()).enumerate() {
-            outcome.results.push(match value {
-                Val::Scalar(cell) => Array::scalar(ty.element(), *cell),
-                _ => worker.duplicate(value)?,
-            });
-            let Val::Ref(view) = value else { continue };
-            let (buffer, sizes) = (&worker.world.memory.buffers[view.buffer], &view.layout.sizes);
-            let is_whole = buffer.cells.len() as i64 == count(sizes) * view.width
-                && view.layout.positions() == Layout::row_major(sizes).positions();
-            let is_own = buffer.origin == Origin::Heap
-                && buffer.freed_at.is_none()
-                && !returned.contains(&view.buffer);
-            if original.result_types().get(position).is_some_and(|ty| ty.is_tensor())
-                && !(is_whole && is_own || worker.options.any_results)
-            {
-                return Err(Error::new(format!(
-                    "result {position} is not a whole allocation of its own"
-                )));
-            }
-            returned.push(view.buffer);
-        }
-        for (position, (value, ty)) in args.iter().zip(original.argument_types()).enumerate() {
-            if ty.is_memref() {
-                outcome.memrefs.push((position, worker.duplicate(value)?));
-            }
-        }
-        let memory = &worker.world.memory;
-        let mut buffers = memory.buffers.iter().enumerate();
-        let leaked = buffers.find(|(id, buffer)| {
-            buffer.origin == Origin::Heap && buffer.freed_at.is_none() && !returned.contains(id)
-        });
-        outcome.leak = leaked.map(|(_, buffer)| {
-            self.module.locate(Error::at(
-                buffer.allocated_at,
-                "leak: this buffer is neither freed nor returned",
-            ))
-        });
-        Ok(Outcome {
-            bytes_allocated: memory.bytes_allocated,
-            bytes_copied: memory.bytes_copied,
-            ..outcome
-        })
     }
 }

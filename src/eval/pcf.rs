@@ -31,10 +31,7 @@ impl Worker<'_> {
             Pcf::ReadSlice if code.result_type().is_vector() => {
                 let (source, mut vector) = (slice(op, args)?, self.blank(code.result_type(), &[])?);
                 for_each_point(&overlap(&source.layout, &vector.shape), |point| {
-                    let position = vector.position(point)?;
-                    vector.cells[position] =
-                        self.world.memory.load(&source, source.layout.position(point)?)?;
-                    Ok(())
+                    vector.set(point, self.world.memory.load_at(&source, point)?)
                 })?;
                 vec![vector.into()]
             }
@@ -45,7 +42,7 @@ impl Worker<'_> {
                     Val::Ref(source) => memory.copy(source, &target)?,
                     Val::Dense(vector) if op.operands[0].ty().is_vector() => {
                         for_each_point(&overlap(&target.layout, &vector.shape), |point| {
-                            memory.store(&target, target.layout.position(point)?, vector.at(point)?)
+                            memory.store_at(&target, point, vector.at(point)?)
                         })?
                     }
                     tensor => memory.write(&target, tensor.dense()?)?,

@@ -2,7 +2,7 @@
 
 use super::array::Array;
 use super::code::Code;
-use super::layout::{Layout, Window, count, for_each_point};
+use super::layout::{Layout, count, for_each_point};
 use super::scalar::Number;
 use super::value::{Val, indices, lists, window};
 use super::worker::{Worker, unsupported};
@@ -21,11 +21,6 @@ pub fn shape_in(array: &Array, elements: i64) -> Result<Vec<i64>> {
 pub fn integers(array: &Array) -> Result<Vec<i64>> {
     let number = Number::of(array.element)?;
     array.cells.iter().map(|cell| Ok(number.signed(Val::Scalar(*cell).index()? as u64))).collect()
-}
-
-/// Where an array of these sizes lies when it is placed at `offsets`.
-fn placed(whole: &Array, offsets: Vec<i64>, sizes: &[i64]) -> Result<Layout> {
-    whole.layout().slice(&Window { offsets, sizes: sizes.to_vec(), strides: vec![1; sizes.len()] })
 }
 
 impl Worker<'_> {
@@ -62,8 +57,7 @@ impl Worker<'_> {
             }
             Tensor::Insert => {
                 let mut array = self.duplicate(&args[1])?;
-                let position = array.position(&indices(&args[2..])?)?;
-                array.cells[position] = args[0].cell()?;
+                array.set(&indices(&args[2..])?, args[0].cell()?)?;
                 array
             }
             Tensor::ExtractSlice => {
@@ -85,13 +79,12 @@ impl Worker<'_> {
             Tensor::Pad => self.pad(code, args)?,
             Tensor::Concat => self.concat(op.int("dim").unwrap_or(0) as usize, args)?,
             Tensor::Gather => {
-                let (source, mut array) = (args[0].dense()?, Array::scalar(ty.element(), None));
+                let source = args[0].dense()?;
                 let (parts, shape) =
                     scattered(source, args[1].dense()?, op.ints("gather_dims"), ty.rank())?;
                 self.reserve(&shape)?;
-                array.cells =
-                    parts.into_iter().flat_map(|part| source.gather(part).cells).collect();
-                Array { shape, ..array }
+                let cells = parts.into_iter().flat_map(|part| source.gather(part).cells).collect();
+                Array { element: ty.element(), shape, cells }
             }
             Tensor::Scatter => {
                 let (source, mut array) = (args[0].dense()?, self.duplicate(&args[1])?);
@@ -123,8 +116,7 @@ impl Worker<'_> {
             if chosen(point) {
                 let yielded =
                     self.region(&code.regions[0], point.iter().map(|&i| i.into()).collect())?;
-                let position = array.position(point)?;
-                array.cells[position] = yielded[0].cell()?;
+                array.set(point, yielded[0].cell()?)?;
             }
             Ok(())
         })?;
@@ -138,7 +130,7 @@ impl Worker<'_> {
         let shape =
             dims.clone().map(|d| low[d].saturating_add(source.shape[d]).saturating_add(high[d]));
         let mut array = self.filled(source.element, shape.collect(), None)?;
-        array.scatter(&placed(&array, low.clone(), &source.shape)?, source)?;
+        array.scatter(&array.block(low.clone(), &source.shape)?, source)?;
         let outside = |point: &[i64]| {
             dims.clone().any(|d| point[d] < low[d] || point[d] - low[d] >= source.shape[d])
         };
@@ -152,7 +144,7 @@ impl Worker<'_> {
         let mut array = self.filled(first.element, shape.clone(), None)?;
         for part in args {
             shape[dim] = part.sizes()[dim];
-            array.scatter(&placed(&array, offsets.clone(), &shape)?, part.dense()?)?;
+            array.scatter(&array.block(offsets.clone(), &shape)?, part.dense()?)?;
             offsets[dim] += shape[dim];
         }
         Ok(array)
@@ -171,7 +163,7 @@ fn scattered(
     let sizes: Vec<i64> =
         all.clone().map(|dim| named(dim).map_or(whole.shape[dim], |_| 1)).collect();
     let part = |row: &[i64]| {
-        placed(whole, all.clone().map(|dim| named(dim).map_or(0, |nth| row[nth])).collect(), &sizes)
+        whole.block(all.clone().map(|dim| named(dim).map_or(0, |nth| row[nth])).collect(), &sizes)
     };
     let parts =
         integers(coordinates)?.chunks(dims.len().max(1)).map(part).collect::<Result<_>>()?;

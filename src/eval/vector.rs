@@ -1,4 +1,4 @@
-//! The `vector` ops that read and write tensors and memrefs.
+//! The `vector` ops that read and write tensors and memrefs. It hands the others to `lanes`.
 
 use super::array::{Array, Cell};
 use super::code::Code;
@@ -121,7 +121,7 @@ impl Worker<'_> {
 
     fn element(&mut self, shaped: &Val, index: &[i64]) -> Result<Cell> {
         match shaped {
-            Val::Ref(view) => self.world.memory.load(view, view.layout.position(index)?),
+            Val::Ref(view) => self.world.memory.load_at(view, index),
             tensor => tensor.dense()?.at(index),
         }
     }
@@ -133,16 +133,11 @@ impl Worker<'_> {
             .zip(&vector.cells)
             .filter_map(|(lane, cell)| Some((lane.as_ref()?, *cell)));
         if let Val::Ref(view) = target {
-            lanes.try_for_each(|(index, cell)| {
-                self.world.memory.store(view, view.layout.position(index)?, cell)
-            })?;
+            lanes.try_for_each(|(index, cell)| self.world.memory.store_at(view, index, cell))?;
             return Ok(vec![]);
         }
         let mut tensor = self.duplicate(target)?;
-        for (index, cell) in lanes {
-            let position = tensor.position(index)?;
-            tensor.cells[position] = cell;
-        }
+        lanes.try_for_each(|(index, cell)| tensor.set(index, cell))?;
         Ok(vec![tensor.into()])
     }
 
@@ -287,10 +282,11 @@ fn compressed(start: &[Val], mask: &Array) -> Result<Lanes> {
     let mut next = indices(start)?;
     let lane = |active: &Cell| {
         let lane = truth(*active)?.then(|| next.clone());
-        next.last_mut()
-            .filter(|_| lane.is_some())
-            .into_iter()
-            .for_each(|at| *at = at.wrapping_add(1));
+        if lane.is_some()
+            && let Some(at) = next.last_mut()
+        {
+            *at = at.wrapping_add(1);
+        }
         Ok(lane)
     };
     mask.cells.iter().map(lane).collect()

@@ -41,7 +41,7 @@ pub fn unsupported(kind: OpKind) -> Error {
 }
 
 /// Checks what a shaped type promises, since lowered code relies on it.
-pub fn conform(value: &Val, ty: Type) -> Result<()> {
+fn conform(value: &Val, ty: Type) -> Result<()> {
     let found = match (value, ty.kind()) {
         (Val::Dense(array), TypeKind::Tensor { shape, .. }) if !fits(&array.shape, shape) => {
             format!("sizes {:?}", array.shape)
@@ -58,7 +58,7 @@ pub fn conform(value: &Val, ty: Type) -> Result<()> {
 }
 
 impl Worker<'_> {
-    pub fn spend(&mut self, steps: u64) -> Result<()> {
+    fn spend(&mut self, steps: u64) -> Result<()> {
         self.world.steps = self.world.steps.saturating_add(steps);
         match self.world.steps > self.options.max_steps {
             true => Err(Error::undecided(format!(
@@ -197,10 +197,7 @@ impl Worker<'_> {
             Form::Refused(error) => Err(error.clone()),
             Form::Nest { .. } | Form::General => self.general(code),
         };
-        match done {
-            Ok(()) => Ok(()),
-            Err(error) => Err(error.or_at(code.op.span)),
-        }
+        done.map_err(|error| error.or_at(code.op.span))
     }
 
     fn elementwise(&mut self, code: &Code, scalar: &Scalar) -> Result<()> {

@@ -85,7 +85,8 @@ impl Elements {
     }
 
     pub fn from_bits(ty: Type, values: impl IntoIterator<Item = u64>) -> Self {
-        let bytes = |bits: u64| u128::from(bits).to_le_bytes().into_iter().take(stride(ty));
+        let bytes =
+            |bits: u64| bits.to_le_bytes().into_iter().chain(std::iter::repeat(0)).take(stride(ty));
         Self::new(ty, values.into_iter().flat_map(bytes).collect())
     }
 }

@@ -1,5 +1,6 @@
 //! Following and redirecting branches.
 
+use super::spec::Count;
 use super::{Attr, Block, Cf, Op, Region, SEGMENTS, Type, Value};
 
 /// A branch to a block of the same region.
@@ -17,6 +18,21 @@ impl Op {
     pub fn cond_branch(condition: Value, then: Edge, otherwise: Edge) -> Self {
         let op = Self::segmented(Cf::CondBr, &[&[condition], &then.args, &otherwise.args], &[]);
         Self { successors: vec![then.target, otherwise.target], ..op }
+    }
+
+    /// The values that a branch passes to one of its successors.
+    pub fn successor_operands(&self, successor: usize) -> &[Value] {
+        let declared = self.kind.spec().map_or(&[][..], |spec| &spec.successors);
+        let Some((name, count)) = declared.get(successor).or(declared.last()) else { return &[] };
+        if *count == Count::One {
+            return self.group(name);
+        }
+        let sizes = self.ints("case_operand_segments").iter().map(|&size| size as usize);
+        let case = successor + 1 - declared.len();
+        let start: usize = sizes.clone().take(case).sum();
+        self.group(name)
+            .get(start..start + sizes.clone().nth(case).unwrap_or(0))
+            .unwrap_or_default()
     }
 
     /// A terminator's branches; `None` if it is an unknown op that has some.

@@ -2,7 +2,6 @@
 
 use super::{Builder, Op, Value, ValueMap};
 use crate::error::Result;
-use rustc_hash::FxHashSet;
 
 /// Follows replacements to the end.
 pub fn resolve(replacements: &ValueMap, mut value: Value) -> Value {
@@ -50,15 +49,6 @@ impl Op {
                 op.operands.iter_mut().for_each(|value| *value = resolve(replacements, *value));
             });
         }
-    }
-
-    /// The results and block arguments of this op and of every op in it.
-    pub fn defined_within(&self) -> FxHashSet<Value> {
-        let mut values = FxHashSet::default();
-        self.walk(&mut |op| {
-            values.extend(op.blocks().flat_map(|block| &block.args).chain(&op.results))
-        });
-        values
     }
 
     /// Removes, from every nested block, the ops that fail the test.

@@ -1,7 +1,9 @@
 //! The tree of ops, blocks and regions, and walks over it.
 
 use super::{Attr, Attrs, OpKind, Type};
-use rustc_hash::FxHashMap;
+use crate::Error;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::fmt::Display;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A range of bytes in the input.
@@ -73,6 +75,12 @@ impl From<Block> for Region {
     }
 }
 
+/// Runs one level of a recursion over the tree, which may be deeper than a thread's stack allows.
+pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}
+
+/// The property that holds the size of each group of operands.
 pub const SEGMENTS: &str = "operandSegmentSizes";
 
 impl Op {
@@ -109,9 +117,19 @@ impl Op {
         self.kind == kind.into()
     }
 
+    /// An error at this op, whose message goes on from the op's name.
+    pub fn error(&self, message: impl Display) -> Error {
+        Error::at(self.span, format!("`{}` {message}", self.kind.name()))
+    }
+
     /// A property or a discardable attribute.
     pub fn attr(&self, name: &str) -> Option<&Attr> {
         self.properties.get(name).or_else(|| self.attributes.get(name))
+    }
+
+    /// The name that the op defines, if it is a function, a global or a named module.
+    pub fn symbol(&self) -> Option<&str> {
+        self.attr("sym_name")?.as_str()
     }
 
     pub fn int(&self, name: &str) -> Option<i64> {
@@ -168,6 +186,15 @@ impl Op {
     pub fn involves_tensors(&self) -> bool {
         let args = self.blocks().flat_map(|block| &block.args);
         self.operands.iter().chain(&self.results).chain(args).any(|value| value.ty().is_tensor())
+    }
+
+    /// The results and block arguments of this op and of every op in it.
+    pub fn defined_within(&self) -> FxHashSet<Value> {
+        let mut values = FxHashSet::default();
+        self.walk(&mut |op| {
+            values.extend(op.blocks().flat_map(|block| &block.args).chain(&op.results))
+        });
+        values
     }
 
     /// Replaces uses, here and in nested ops.

@@ -1,6 +1,6 @@
 //! PCF's scopes and synchronisation. A new one is one implementation and one entry in its table.
 
-use super::{Attr, Builder, Mixed, Op, OpKind, Type};
+use super::{Attr, Builder, Gpu, Mixed, Op, Type};
 use crate::error::{Error, Result};
 
 /// What runs the workers of a scope.
@@ -153,11 +153,10 @@ impl Scope for Workgroup {
     }
 }
 
-const SHARED_MEMORY: &str = "#gpu.address_space<workgroup>";
+pub const WORKGROUP_MEMORY: &str = "#gpu.address_space<workgroup>";
 
-fn gpu_worker(builder: &mut Builder, id: &str, count: &str) -> Result<Worker> {
-    let mut query =
-        |name| Mixed::Dynamic(builder.value(Op::new(OpKind::named(name), &[], &[Type::index()])));
+fn gpu_worker(builder: &mut Builder, id: Gpu, count: Gpu) -> Result<Worker> {
+    let mut query = |kind| Mixed::Dynamic(builder.value(Op::new(kind, &[], &[Type::index()])));
     Ok(Worker { id: query(id), count: query(count) })
 }
 
@@ -173,16 +172,16 @@ impl Scope for Subgroup {
     }
 
     fn worker(&self, builder: &mut Builder) -> Result<Worker> {
-        gpu_worker(builder, "gpu.subgroup_id", "gpu.num_subgroups")
+        gpu_worker(builder, Gpu::SubgroupId, Gpu::NumSubgroups)
     }
 
     fn barrier(&self, builder: &mut Builder) -> Result<()> {
-        builder.push(Op::new(OpKind::named("gpu.barrier"), &[], &[]));
+        builder.push(Op::new(Gpu::Barrier, &[], &[]));
         Ok(())
     }
 
     fn memory_space(&self, _: &Builder) -> Result<Option<Attr>> {
-        Ok(Some(Attr::Opaque(SHARED_MEMORY.into())))
+        Ok(Some(Attr::Opaque(WORKGROUP_MEMORY.into())))
     }
 }
 
@@ -198,7 +197,7 @@ impl Scope for Lane {
     }
 
     fn worker(&self, builder: &mut Builder) -> Result<Worker> {
-        gpu_worker(builder, "gpu.lane_id", "gpu.subgroup_size")
+        gpu_worker(builder, Gpu::LaneId, Gpu::SubgroupSize)
     }
 
     fn barrier(&self, builder: &mut Builder) -> Result<()> {
@@ -210,12 +209,14 @@ impl Scope for Lane {
     }
 }
 
+pub const SYNC_ON_RETURN: &str = "#pcf.sync_on_return";
+
 /// Writes are visible once every worker has returned. A type spells it `sync(scope)`.
 pub struct SyncOnReturn;
 
 impl SyncScope for SyncOnReturn {
     fn name(&self) -> &'static str {
-        "#pcf.sync_on_return"
+        SYNC_ON_RETURN
     }
 
     fn needs_barrier_on_return(&self) -> bool {

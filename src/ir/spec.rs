@@ -351,21 +351,6 @@ impl Op {
         Mixed::join(list.map_or(&[], |list| self.ints(list)), &mut self.group(name).iter().copied())
     }
 
-    /// The values that a branch passes to one of its successors.
-    pub fn successor_operands(&self, successor: usize) -> &[Value] {
-        let declared = self.kind.spec().map_or(&[][..], |spec| &spec.successors);
-        let Some((name, count)) = declared.get(successor).or(declared.last()) else { return &[] };
-        if *count == Count::One {
-            return self.group(name);
-        }
-        let sizes = self.ints("case_operand_segments").iter().map(|&size| size as usize);
-        let case = successor + 1 - declared.len();
-        let start: usize = sizes.clone().take(case).sum();
-        self.group(name)
-            .get(start..start + sizes.clone().nth(case).unwrap_or(0))
-            .unwrap_or_default()
-    }
-
     /// Sorts what was read into properties and discardable attributes, and fills in defaults.
     pub fn normalise(&mut self, spec: &Spec) {
         let segments = spec.is_segmented().then_some(SEGMENTS);

@@ -112,23 +112,6 @@ impl FloatKind {
     }
 }
 
-/// Element `i` of a memref lies at `offset + strides · i`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Strided {
-    pub strides: Vec<Dim>,
-    pub offset: Dim,
-}
-
-impl Strided {
-    pub fn row_major(shape: &[Dim]) -> Self {
-        let mut strides = vec![Some(1_i64); shape.len()];
-        for dim in (1..shape.len()).rev() {
-            strides[dim - 1] = strides[dim].zip(shape[dim]).and_then(|(a, b)| a.checked_mul(b));
-        }
-        Self { strides, offset: Some(0) }
-    }
-}
-
 impl From<TypeKind> for Type {
     fn from(kind: TypeKind) -> Self {
         Self(Intern::new(kind))
@@ -180,6 +163,11 @@ impl Type {
         self.shape().len()
     }
 
+    /// How many of its sizes are known only at run time.
+    pub fn dynamic_dims(self) -> usize {
+        self.shape().iter().filter(|size| size.is_none()).count()
+    }
+
     /// The element of a shaped type; any other type is its own element.
     pub fn element(self) -> Type {
         match self.kind() {
@@ -221,6 +209,10 @@ impl Type {
 
     pub fn is_tensor(self) -> bool {
         matches!(self.kind(), TypeKind::Tensor { .. } | TypeKind::UnrankedTensor { .. })
+    }
+
+    pub fn is_ranked_tensor(self) -> bool {
+        matches!(self.kind(), TypeKind::Tensor { .. })
     }
 
     pub fn is_memref(self) -> bool {
@@ -272,14 +264,5 @@ impl Type {
     /// The bytes that an index, an integer or a float takes in memory.
     pub fn bytes(self) -> Option<u64> {
         Some(u64::from(self.width()?.div_ceil(8)).next_power_of_two())
-    }
-
-    /// The strides and offset of a ranked memref whose layout is the identity or strided.
-    pub fn strided(self) -> Option<Strided> {
-        match self.kind() {
-            TypeKind::MemRef { shape, layout: None, .. } => Some(Strided::row_major(shape)),
-            TypeKind::MemRef { layout: Some(Attr::Strided(layout)), .. } => Some(layout.clone()),
-            _ => None,
-        }
     }
 }

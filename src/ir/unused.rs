@@ -41,17 +41,12 @@ impl Op {
             OpKind::Pcf(Pcf::Loop | Pcf::Generic)
                 if op.results.iter().all(|result| result.ty().is_tensor()) =>
             {
-                own.extend(
-                    op.blocks()
-                        .flat_map(|block| &block.args)
-                        .skip(op.int("num_leading_args").unwrap_or(0) as usize),
-                );
+                own.extend(op.blocks().flat_map(|block| &block.args).skip(op.leading_args()));
             }
             OpKind::Pcf(Pcf::ReadSlice | Pcf::WriteSlice) => {
                 matters |= !op.operands.iter().any(|v| v.ty().is_sref() && own.contains(v))
             }
             OpKind::MemRef(MemRef::Alloc) | OpKind::Bufferization(ToTensor | ToBuffer) => {}
-
             _ => {
                 matters |=
                     op.is(Scf::While) || !op.successors.is_empty() || !op.own_effects().is_pure()

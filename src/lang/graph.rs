@@ -176,11 +176,11 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         let class = reader.class(value);
         reader.graph.classes[class].shape = Some(reader.base(shape));
     }
-    let mut types: FxHashMap<Value, Option<Type>> = FxHashMap::default();
+    let mut types: FxHashMap<Value, Result<Type>> = FxHashMap::default();
     for (value, name) in entries(egraph, "element")? {
         let class = reader.class(value);
         reader.graph.classes[class].element =
-            *types.entry(name).or_insert_with(|| reader.ty(name).ok());
+            Some(types.entry(name).or_insert_with(|| reader.ty(name)).clone()?);
     }
     reader.schedules()?;
     reader.op_costs()?;

@@ -21,7 +21,7 @@ pub use decode::{decode, decode_region};
 pub use encode::encode;
 pub use index::{Atom, Index};
 pub use node::{Head, Node};
-pub use program::{KernelKind, Program, Step, Term};
+pub use program::{KernelKind, Program, Step, Term, spell};
 pub use repeats::outline_repeats;
 pub use scalar::{ScalarOp, is_plain, type_named};
 pub use source::{Position, Source};

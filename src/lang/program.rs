@@ -109,7 +109,8 @@ impl Program {
     }
 }
 
-fn spell(step: Step, operands: &str, source: &Source) -> String {
+/// `operands` has a space before each.
+pub fn spell(step: Step, operands: &str, source: &Source) -> String {
     let head = match step {
         Step::Input(position) => return format!("${position}"),
         Step::Kernel(kind, schedule) => {

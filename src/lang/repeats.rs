@@ -5,7 +5,7 @@ use super::encode::captures;
 use super::weights::WEIGHTS;
 use crate::ir::{
     Arith, Attr, Attrs, Block, Func, IteratorKind, Linalg, Op, OpKind, Structured, Tensor, Type,
-    TypeKind, Value, ValueMap,
+    TypeKind, Value, ValueMap, types,
 };
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,7 +23,7 @@ type Form = Vec<(OpKind, Attrs, Attrs, Vec<usize>, Vec<Type>, Vec<usize>)>;
 
 pub fn outline_repeats(module: &mut Op) {
     let ops = &mut module.body_mut().ops;
-    let name = |op: &Op| op.attr("sym_name").and_then(Attr::as_str).map(str::to_owned);
+    let name = |op: &Op| op.symbol().map(str::to_owned);
     let mut names: FxHashSet<String> = ops.iter().filter_map(name).collect();
     let mut layers = vec![];
     for function in ops.iter_mut().filter(|op| op.is(Func::Func) && op.blocks().count() == 1) {
@@ -37,7 +37,6 @@ pub fn outline_repeats(module: &mut Op) {
 
 /// Sets a layer's type from its body. It only reads its arguments.
 pub(super) fn state_signature(layer: &mut Op) {
-    let types = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<_>>();
     let (inputs, results) = (types(&layer.body().args), types(layer.body().yielded()));
     let read_only = |ty: &Type| {
         let stated = ty.is_tensor().then(|| ("bufferization.writable".into(), Attr::bool(false)));

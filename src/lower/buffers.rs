@@ -1,9 +1,11 @@
 //! Rewrites staged functions onto the buffers that extraction chose. It frees nothing.
 
-use super::memory::copy;
+use super::globals::Globals;
+use super::memory::{self, ALIGNMENT, copy};
 use crate::extract::places::{
     Chosen, Home, Placement, Signature, Transfer, accesses, is_delivery, is_move,
 };
+use crate::ir::AffineBinary::{Add, Mul};
 use crate::ir::{
     Attr, Block, Bufferization, Builder, Func, MemRef, Mixed, Op, OpKind, Pcf, Scf, Slice, Span,
     Strided, Tensor, Type, TypeKind, Value, ValueMap,
@@ -12,14 +14,21 @@ use crate::{Error, Objective, Options, Result};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-/// A cache line, and the widest vector.
-const ALIGNMENT: i64 = 64;
-
 pub fn buffers(module: &mut Op, chosen: &[Chosen], options: &Options) -> Result<()> {
-    let Some(body) = module.blocks_mut().next() else { return Ok(()) };
-    let taken = body.ops.iter().filter_map(|op| op.attr("sym_name")?.as_str());
-    let mut globals = Globals { taken: taken.map(str::to_owned).collect(), ..Globals::default() };
-    for (op, chosen) in body.ops.iter_mut().zip(chosen) {
+    let mut globals = Globals::of(module);
+    buffers_with(module, chosen, options, &mut globals)?;
+    globals.add_to(module);
+    Ok(())
+}
+
+/// The same, but the caller adds the globals to the module that the functions belong in.
+pub fn buffers_with(
+    module: &mut Op,
+    chosen: &[Chosen],
+    options: &Options,
+    globals: &mut Globals,
+) -> Result<()> {
+    for (op, chosen) in module.blocks_mut().flat_map(|block| &mut block.ops).zip(chosen) {
         if !chosen.nested.is_empty() {
             buffers(op, &chosen.nested, options)?;
         }
@@ -28,7 +37,7 @@ pub fn buffers(module: &mut Op, chosen: &[Chosen], options: &Options) -> Result<
             let mut rewriter = Rewriter {
                 placement,
                 options,
-                globals: &mut globals,
+                globals,
                 bufferizes_calls: chosen.signature.is_some(),
                 buffers: ValueMap::default(),
                 roots: ValueMap::default(),
@@ -46,7 +55,6 @@ pub fn buffers(module: &mut Op, chosen: &[Chosen], options: &Options) -> Result<
             retype(op, signature, inferred);
         }
     }
-    body.ops.splice(..0, globals.ops);
     Ok(())
 }
 
@@ -83,36 +91,6 @@ fn retype(function: &mut Op, signature: &Signature, inferred: Option<Vec<Type>>)
         if all.iter().all(|attrs| matches!(attrs, Attr::Dict(attrs) if attrs.is_empty())) {
             function.properties.remove("arg_attrs");
         }
-    }
-}
-
-#[derive(Default)]
-struct Globals {
-    taken: FxHashSet<String>,
-    names: rustc_hash::FxHashMap<(Type, Attr), String>,
-    ops: Vec<Op>,
-}
-
-impl Globals {
-    fn get(&mut self, b: &mut Builder, constant: &Op, ty: Type) -> Value {
-        let value = &constant.properties["value"];
-        let name = self.names.entry((ty, value.clone())).or_insert_with(|| {
-            let mut names = (self.ops.len()..).map(|nth| format!("constant_{nth}"));
-            let name = names.find(|name| !self.taken.contains(name)).unwrap_or_default();
-            self.taken.insert(name.clone());
-            let global = Op::new(MemRef::Global, &[], &[])
-                .with("sym_name", Attr::String(name.clone()))
-                .with("sym_visibility", Attr::String("private".into()))
-                .with("type", Attr::Type(ty))
-                .with("initial_value", value.clone())
-                .with("constant", Attr::Unit)
-                .with("alignment", Attr::i64(ALIGNMENT));
-            self.ops.push(Op { span: constant.span, ..global });
-            name
-        });
-        b.value(
-            Op::new(MemRef::GetGlobal, &[], &[ty]).with("name", Attr::Symbol(vec![name.clone()])),
-        )
     }
 }
 
@@ -203,8 +181,7 @@ impl Rewriter<'_> {
     }
 
     fn allocate(&self, b: &mut Builder, ty: Type, sizes: &[Mixed]) -> Value {
-        let sizes = Mixed::split(&b.sizes_as_typed(ty, sizes)).1;
-        let alloc = Op::segmented(MemRef::Alloc, &[&sizes, &[]], &[ty]);
+        let alloc = memory::alloc(ty, sizes, b);
         // Aligning costs that many more bytes.
         b.value(match self.options.objective {
             Objective::Time => alloc.with("alignment", Attr::i64(ALIGNMENT)),
@@ -282,8 +259,8 @@ impl Rewriter<'_> {
         let (strides, offset) = (strides.ok_or_else(refusal)?, Mixed::Static(offset.unwrap_or(0)));
         let (sizes, mut length) = (b.dims(memref), offset);
         for (&size, &stride) in sizes.iter().zip(&strides) {
-            let span = b.arithmetic(crate::ir::AffineBinary::Mul, size, Mixed::Static(stride));
-            length = b.arithmetic(crate::ir::AffineBinary::Add, length, span);
+            let span = b.arithmetic(Mul, size, Mixed::Static(stride));
+            length = b.arithmetic(Add, length, span);
         }
         let flat =
             Type::memref(&[length.as_static()], ty.element()).buffer(None, ty.memory_space());

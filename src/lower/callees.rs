@@ -42,6 +42,10 @@ pub struct Callees {
     otherwise: Assumption,
 }
 
+pub fn is_call(op: &Op) -> bool {
+    op.is(Func::Call) || op.is(Func::CallIndirect)
+}
+
 pub fn callee(op: &Op) -> Option<&str> {
     match op.attr("callee") {
         Some(Attr::Symbol(path)) if op.is(Func::Call) => path.last().map(String::as_str),
@@ -50,7 +54,7 @@ pub fn callee(op: &Op) -> Option<&str> {
 }
 
 pub fn function_name(function: &Op) -> &str {
-    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+    function.symbol().unwrap_or_default()
 }
 
 /// The `func.return` ops of a function.
@@ -62,7 +66,7 @@ impl Callees {
     /// Finds out what the functions of a module really do.
     pub fn of(module: &Op) -> Self {
         let mut callees = Self::default();
-        if !module.any(&|op| op.is(Func::Call) || op.is(Func::CallIndirect)) {
+        if !module.any(&is_call) {
             return callees;
         }
         let ops = module.blocks().flat_map(|block| &block.ops);
@@ -73,7 +77,9 @@ impl Callees {
             // Starting from "returns nothing" finds the least answer for recursive functions.
             callees.summaries.insert(function_name(function).into(), Summary::default());
             function.walk(&mut |op| {
-                callers.entry(callee(op).unwrap_or_default()).or_default().push(position);
+                if let Some(name) = callee(op) {
+                    callers.entry(name).or_default().push(position);
+                }
             });
         }
         callees.otherwise = Assumption::ConventionIfNamed;

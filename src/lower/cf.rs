@@ -1,5 +1,6 @@
 //! Turns structured control flow into blocks and branches.
 
+use crate::ir::loops::is_unsigned;
 use crate::ir::{
     Arith, Attr, Block, Builder, Cf, Edge, Elements, IntPredicate, Op, OpKind, Region, Scf, Type,
     Value,
@@ -108,8 +109,7 @@ impl Graph {
         let exit = Exit::NextIteration { header, index, step: op.operands[2] };
         let body = self.region(region, Some(exit));
         let mut builder = Builder::at(op.span);
-        let below =
-            if op.attr("unsignedCmp").is_some() { IntPredicate::Ult } else { IntPredicate::Slt };
+        let below = if is_unsigned(op) { IntPredicate::Ult } else { IntPredicate::Slt };
         let runs = builder.compare(below, index, op.operands[1]);
         builder.push(Op::cond_branch(runs, to(body, &[]), to(after, &args[1..])));
         self.blocks[header].ops = builder.ops;

@@ -1,8 +1,9 @@
 //! Spells out each `memref.expand_shape` that makes several run-time sizes of one.
 //! MLIR 22 lowers the op by dividing the source's size, and crashes on those.
 
+use super::memory::strided_metadata;
 use crate::Result;
-use crate::ir::{AffineBinary, Builder, MemRef, Mixed, Op, Slice, Type, reassociation};
+use crate::ir::{AffineBinary, Builder, MemRef, Mixed, Op, Slice, reassociation};
 
 pub fn spell_out(root: &mut Op) -> Result<()> {
     root.rewrite(&mut |op, builder| {
@@ -15,9 +16,7 @@ fn as_cast(op: &Op, builder: &mut Builder) -> Option<Op> {
     let (source, ty, groups) = (op.operands[0], op.results[0].ty(), reassociation(op));
     let unknowns = |group: &Vec<usize>| group.iter().filter(|&&d| ty.shape()[d].is_none()).count();
     let layout = ty.strided().filter(|_| groups.iter().any(|group| unknowns(group) > 1))?;
-    let mut types = vec![Type::index(); 2 + 2 * groups.len()];
-    types[0] = ty.laid_out(&[], None);
-    let metadata = builder.push(Op::new(MemRef::ExtractStridedMetadata, &[source], &types));
+    let metadata = strided_metadata(source, builder);
     let sizes = builder.sizes_as_typed(ty, &op.mixed("shape"));
     let mut strides = sizes.clone();
     for (group, &innermost) in groups.iter().zip(&metadata[2 + groups.len()..]) {

@@ -399,8 +399,7 @@ impl Flow {
         let mut defined = op.results.iter().chain(args).copied().filter(is_storage);
         let Some(first) = defined.next() else { return };
         op.operands.iter().for_each(|&value| self.link(value, first));
-        self.update(first, |node| node.origins.elsewhere = true);
-        self.update(first, |node| node.untraceable = true);
+        self.update(first, |node| (node.origins.elsewhere, node.untraceable) = (true, true));
         for other in defined {
             self.link(first, other);
             self.update(other, |node| node.untraceable = true);

@@ -5,6 +5,7 @@
 use super::bounds::upper_bound;
 use super::callees::Callees;
 use super::definitions::Definitions;
+use super::edit::rebuild;
 use super::flow::{Depth, Flow};
 use super::memory;
 use crate::ir::scope::{Workers, scope_of};
@@ -79,9 +80,7 @@ struct Moved<'a> {
 impl Hoister {
     fn blocks(&mut self, parent: &mut Op, depth: Depth) {
         for block in parent.blocks_mut() {
-            let mut builder = Builder::default();
-            for mut op in std::mem::take(&mut block.ops) {
-                builder.span = op.span;
+            rebuild(block, |mut op, builder| {
                 self.blocks(&mut op, depth + 1);
                 let leaves = if self.across == Across::Branches {
                     is_branch(&op)
@@ -91,14 +90,13 @@ impl Hoister {
                 let mut after = vec![];
                 if leaves && op.any(&is_allocation) {
                     let inside = op.defined_within();
-                    let mut moved = Moved { before: &mut builder, after, inside, depth };
+                    let mut moved = Moved { before: &mut *builder, after, inside, depth };
                     self.take_from_op(&mut op, depth, false, &mut moved);
                     after = moved.after;
                 }
                 builder.push(op);
                 builder.ops.append(&mut after);
-            }
-            block.ops = builder.ops;
+            });
         }
         for region in parent.regions.iter_mut().filter(|region| region.blocks.len() > 1) {
             if self.across == Across::Branches && !region.has_cycle() {
@@ -173,9 +171,7 @@ impl Hoister {
         moved: &mut Moved,
     ) {
         let mut hoisted = ValueMap::default();
-        let mut builder = Builder::default();
-        for mut op in std::mem::take(&mut block.ops) {
-            builder.span = op.span;
+        rebuild(block, |mut op, builder| {
             if op.is(MemRef::Dealloc)
                 && let Some(&storage) = hoisted.get(&op.operands[0])
             {
@@ -183,7 +179,7 @@ impl Hoister {
                 moved.after.push(op);
             } else if is_allocation(&op)
                 && self.may_move(&op, depth, conditional, moved.depth)
-                && let Some(storage) = self.hoist(&op, moved, &mut builder)
+                && let Some(storage) = self.hoist(&op, moved, builder)
             {
                 hoisted.insert(op.results[0], storage);
             } else {
@@ -192,8 +188,7 @@ impl Hoister {
                 }
                 builder.push(op);
             }
-        }
-        block.ops = builder.ops;
+        });
     }
 
     fn may_move(&self, alloc: &Op, depth: Depth, conditional: bool, target: Depth) -> bool {

@@ -6,6 +6,9 @@ use crate::ir::{
 };
 use rustc_hash::FxHashSet;
 
+/// A cache line, and the widest vector.
+pub const ALIGNMENT: i64 = 64;
+
 /// Whether `memref.cast` goes from one ranked type to the other whatever the run-time sizes.
 pub fn widens_to(from: Type, to: Type) -> bool {
     let mut sizes = from.shape().iter().zip(to.shape());
@@ -91,10 +94,19 @@ pub fn drop_frees(function: &mut Op, buffers: &FxHashSet<Value>) {
     function.retain(&mut |op| !(op.is(MemRef::Dealloc) && buffers.contains(&op.operands[0])));
 }
 
+/// The whole buffer, the offset, the sizes and the strides of a strided memref.
+pub fn strided_metadata(buffer: Value, builder: &mut Builder) -> Vec<Value> {
+    let ty = buffer.ty();
+    let types = [vec![ty.laid_out(&[], None)], vec![Type::index(); 1 + 2 * ty.rank()]].concat();
+    builder.push(Op::new(MemRef::ExtractStridedMetadata, &[buffer], &types))
+}
+
+pub fn aligned_pointer(buffer: Value, builder: &mut Builder) -> Value {
+    builder.value(Op::new(MemRef::ExtractAlignedPointerAsIndex, &[buffer], &[Type::index()]))
+}
+
 /// Whether two memrefs are views of one allocation, found at run time.
 pub fn same_allocation(a: Value, b: Value, builder: &mut Builder) -> Value {
-    let [a, b] = [a, b].map(|buffer| {
-        builder.value(Op::new(MemRef::ExtractAlignedPointerAsIndex, &[buffer], &[Type::index()]))
-    });
+    let [a, b] = [a, b].map(|buffer| aligned_pointer(buffer, builder));
     builder.compare(IntPredicate::Eq, a, b)
 }

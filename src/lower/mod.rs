@@ -9,13 +9,16 @@ mod copies;
 pub mod dealloc;
 mod decompose;
 pub mod definitions;
+pub mod edit;
 mod expansions;
 pub mod flow;
 pub mod forall;
 pub mod functions;
+mod globals;
 pub mod hoist;
 mod kernels;
 pub mod memory;
+pub mod out_params;
 pub mod pcf;
 pub mod schedules;
 pub mod signatures;
@@ -23,25 +26,28 @@ pub mod simplify;
 pub mod stack;
 mod threads;
 mod tidy;
+mod trim;
 mod unranked;
 
-pub use buffers::buffers;
+pub use buffers::{buffers, buffers_with};
 pub use decompose::{decompose, decompose_for_terms};
+pub use globals::Globals;
 pub use tidy::tidy;
 pub use unranked::bufferize_unranked;
 
 use crate::error::Result;
-use crate::ir::{Func, Op};
+use crate::ir::Op;
 use crate::options::{Objective, Options};
 use dealloc::Results;
 use functions::with_callees;
 use hoist::{Across, hoist_allocations};
+use out_params::{OutParams, results_to_out_params};
 use simplify::simplify;
 
 /// The stack of a function that makes calls, whose frames add up and may recur.
 const MOST_STACK_OF_CALLER: u64 = 1 << 10;
 
-const OUT_PARAMS: signatures::OutParams = signatures::OutParams {
+const OUT_PARAMS: OutParams = OutParams {
     public_functions: true,
     private_functions: false,
     in_place_if_static: true,
@@ -60,7 +66,7 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
         dealloc::expand_reallocs(function, callees)
     })?;
     if options.out_params {
-        signatures::results_to_out_params(module, OUT_PARAMS)?;
+        results_to_out_params(module, OUT_PARAMS)?;
     }
     with_callees(module, &|function, callees| {
         hoist_allocations(function, callees, across(options));
@@ -69,8 +75,7 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
     })
 }
 
-/// From `--emit memref` to `--emit cf`. A stage that needs scratch memory emits a `memref.alloc`
-/// and, in the same block, its `memref.dealloc`; hoisting and the stack are seen to afterwards.
+/// From `--emit memref` to `--emit cf`.
 /// `choose_schedules` gives policies to the loops of a function once all of them exist.
 pub fn to_cf(
     module: &mut Op,
@@ -105,7 +110,7 @@ fn across(options: &Options) -> Across {
 }
 
 fn stack_limits(function: &Op, options: &Options) -> stack::Limits {
-    let calls = function.any(&|op| op.is(Func::Call) || op.is(Func::CallIndirect));
+    let calls = function.any(&callees::is_call);
     let total = if calls { options.max_stack.min(MOST_STACK_OF_CALLER) } else { options.max_stack };
     stack::Limits { each: total, total }
 }

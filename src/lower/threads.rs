@@ -1,5 +1,6 @@
 //! Shares the iterations of each outermost workgroup loop among OpenMP threads.
 
+use super::edit::rebuild;
 use super::forall::Range;
 use crate::ir::{Attr, Block, Builder, MemRef, Omp, Op, Scf, Type, Value};
 
@@ -12,16 +13,13 @@ pub fn distribute(parent: &mut Op, threads: u32) {
         return;
     }
     for block in parent.blocks_mut() {
-        let mut builder = Builder::default();
-        for mut op in std::mem::take(&mut block.ops) {
-            builder.span = op.span;
+        rebuild(block, |mut op, builder| {
             if op.is(Scf::Forall) && op.attr(THREADED).is_some() && !op.any(&grows_the_stack) {
-                op = parallel_region(op, threads, &mut builder);
+                op = parallel_region(op, threads, builder);
             }
             distribute(&mut op, threads);
             builder.push(op);
-        }
-        block.ops = builder.ops;
+        });
     }
 }
 

@@ -10,16 +10,20 @@
 #include <malloc.h>
 #endif
 
+#include "constants.h"
+
 enum { MOST_CALLS = 20000 };
 static _Atomic int64_t bytes_allocated, live_buffers;
 static int64_t fill, repeat_for;
 
-// Timings must not depend on where a buffer happens to lie. Other runs must not rely on it.
+// Timings must not depend on where an input happens to lie. Other runs must not rely on it.
 static void *allocate(int64_t bytes) { return repeat_for ? aligned(bytes) : checked(malloc(bytes + 1)); }
 
+// The program aligns its own buffers. glibc's aligned_alloc would not reuse the one just freed, and so time page faults.
 void *_mlir_memref_to_llvm_alloc(int64_t bytes) {
   bytes_allocated += bytes, live_buffers++;
-  return fill < 0 ? allocate(bytes) : memset(allocate(bytes), fill, bytes);
+  void *buffer = checked(malloc(bytes + 1));
+  return fill < 0 ? buffer : memset(buffer, fill, bytes);
 }
 
 void _mlir_memref_to_llvm_free(void *pointer) {

@@ -14,8 +14,7 @@ pub fn with_entries(module: &Op, functions: &[Function]) -> Op {
     ops.retain(|op| op.kind != OpKind::named("ml_program.global"));
     // The program's names must not meet those of the driver or the C library.
     let defined = ops.iter().filter(|op| op.is(Func::Func) && op.blocks().next().is_some());
-    let defined: Vec<String> =
-        defined.filter_map(|op| Some(op.attr("sym_name")?.as_str()?.into())).collect();
+    let defined: Vec<String> = defined.filter_map(|op| Some(op.symbol()?.into())).collect();
     let rename = |name: &mut String| {
         if defined.contains(name) {
             name.insert_str(0, "program.");

@@ -1,6 +1,8 @@
 // What a library's exported functions need, after runtime.c.
 #include <stdbool.h>
 
+#include "constants.h"
+
 void *_mlir_memref_to_llvm_alloc(int64_t bytes) { return aligned(bytes); }
 
 void _mlir_memref_to_llvm_free(void *pointer) { free(pointer); }

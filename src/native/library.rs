@@ -204,7 +204,7 @@ impl Library {
              #pragma once\n#include <stdbool.h>\n#include <stdint.h>\n\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n\n\
              {declarations}#ifdef __cplusplus\n}}\n#endif\n"
         );
-        let folder = to_llvm(&with_entries(&optimised.program.root, &lowered), None)?;
+        let folder = to_llvm(with_entries(&optimised.program.root, &lowered), None)?;
         let code = [include_str!("runtime.c"), include_str!("library.c"), &definitions].concat();
         let exports = format!("{{ global: {}; local: *; }};", names.join("; "));
         fs::write(folder.path().join("library.c"), code).map_err(failed)?;

@@ -1,6 +1,7 @@
 //! Compiles a lowered function with MLIR's conversions and clang, and runs it in a child process.
 
 mod calibrate;
+mod constants;
 mod entries;
 mod library;
 mod samples;
@@ -85,9 +86,10 @@ impl Request {
     }
 }
 
-/// A new folder with the module in `program.ll`.
-fn to_llvm(module: &Op, deadline: Option<Instant>) -> Result<TempDir> {
+/// A new folder with the module in `program.ll` and `constants.h`.
+fn to_llvm(mut module: Op, deadline: Option<Instant>) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(failed)?;
+    constants::move_out(&mut module, folder.path()).map_err(failed)?;
     fs::write(folder.path().join("cf.mlir"), module.to_string()).map_err(failed)?;
     let run = |tool: &str, args: &[&str]| {
         tools::run_until(tools::find(tool)?.current_dir(&folder).args(args), deadline)
@@ -117,7 +119,7 @@ impl<'m> Executable<'m> {
             return Err(original
                 .refuse(format!("a value of type {ty} cannot be passed to or from native code")));
         }
-        let folder = to_llvm(&with_entries(lowered.parent, &[lowered]), deadline)?;
+        let folder = to_llvm(with_entries(lowered.parent, &[lowered]), deadline)?;
         let driver = [include_str!("runtime.c"), include_str!("driver.c")].concat();
         fs::write(folder.path().join("driver.c"), driver).map_err(failed)?;
         let passed = (0..arguments.len()).map(|position| format!("a[{position}]"));

@@ -4,6 +4,7 @@ use super::annotate::{mark_conflicts, mark_operands};
 use super::{Settings, Takes};
 use crate::extract::places::{self, Chosen, Convention, Layouts, Placement};
 use crate::ir::{Block, Builtin, Op};
+use crate::lower::Globals;
 use crate::rules::Rules;
 use crate::{Error, Options, Result, lower};
 
@@ -20,7 +21,8 @@ pub(super) const ONE_SHOT_OPTIONS: &[(&str, Takes)] = &[
     ("print-conflicts", Takes::Flag),
 ];
 
-pub(super) fn one_shot(module: &mut Op, settings: &Settings) -> Result<()> {
+/// `op` is a module or a function. The constants of a function go among the `outer` globals.
+pub(super) fn one_shot(op: &mut Op, settings: &Settings, outer: &mut Globals) -> Result<()> {
     let layouts = |option| match settings.text(option) {
         Some(IDENTITY) => Layouts::Identity,
         _ => Layouts::FullyDynamic,
@@ -41,7 +43,7 @@ pub(super) fn one_shot(module: &mut Op, settings: &Settings) -> Result<()> {
     options.allow_unknown_ops |= settings.flag("allow-unknown-ops");
     let conflicts = settings.flag("print-conflicts");
     if settings.flag("test-analysis-only") {
-        return analyse(module, &options, convention, &mut |function, placement| {
+        return analyse(op, &options, convention, &mut |function, placement| {
             mark_operands(function, placement, &options);
             if conflicts {
                 mark_conflicts(function, placement, &options);
@@ -51,13 +53,17 @@ pub(super) fn one_shot(module: &mut Op, settings: &Settings) -> Result<()> {
     if conflicts {
         return Err(Error::new("`print-conflicts` needs `test-analysis-only`"));
     }
-    as_module(module, |module| {
+    let is_module = op.is(Builtin::Module);
+    as_module(op, |module| {
         let chosen = places::choose(module, &Rules::load(&options)?, &options, convention)?;
-        lower::buffers(module, &chosen, &options)
+        match is_module {
+            true => lower::buffers(module, &chosen, &options),
+            false => lower::buffers_with(module, &chosen, &options, outer),
+        }
     })
 }
 
-/// Runs `stage` on the op if it is a module, else on a module of just that op.
+/// Runs `stage` on the op if it is a module, else on a module of just that op, which it must not add to.
 fn as_module(op: &mut Op, stage: impl FnOnce(&mut Op) -> Result<()>) -> Result<()> {
     if op.is(Builtin::Module) {
         return stage(op);

@@ -29,7 +29,8 @@ pub(super) fn eliminate_empty_tensors(op: &mut Op, settings: &Settings) -> Resul
         function.walk_mut(&mut |op| {
             op.blocks_mut().for_each(|block| chains.redirect_all(&mut block.ops))
         });
-        function.remove_unused(&chains.unused_results(function));
+        // The pass removes nothing but empty tensors.
+        function.remove_unused(&(&function.defined_within() - &chains.empties));
     })
 }
 
@@ -42,11 +43,6 @@ struct Chains<'a> {
 }
 
 impl Chains<'_> {
-    /// Everything but the empty tensors, so that the pass removes nothing else.
-    fn unused_results(&self, function: &Op) -> FxHashSet<Value> {
-        &function.defined_within() - &self.empties
-    }
-
     fn redirect_all(&self, ops: &mut Vec<Op>) {
         let mut nth = 0;
         while let Some(op) = ops.get(nth) {

@@ -7,7 +7,7 @@ mod registry;
 mod text;
 mod transform;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{Module, Op};
 use crate::options::Options;
 
@@ -83,14 +83,5 @@ fn run(steps: &[Step], op: &mut Op, options: &Options) -> Result<()> {
             let mut nested = nested.filter(named).filter(|op| op.blocks().count() > 0);
             nested.try_for_each(|op| run(steps, op, options))
         }
-    })
-}
-
-/// Refuses a program that holds an op for which `is_early` holds.
-fn require(first: &str, op: &Op, is_early: impl Fn(&Op) -> bool) -> Result<()> {
-    let mut early = None;
-    op.walk(&mut |op| early = early.or(is_early(op).then_some(op)));
-    early.map_or(Ok(()), |op| {
-        Err(Error::at(op.span, format!("{} is still here: run {first} first", op.kind.name())))
     })
 }

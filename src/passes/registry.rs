@@ -1,6 +1,6 @@
 //! Every pass: its name, its options, and the stages that it stands for.
 
-use super::{Pass, Settings, Takes, bufferize, empties, require, transform};
+use super::{Pass, Settings, Takes, bufferize, empties, transform};
 use crate::error::{Error, Result};
 use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
@@ -9,8 +9,9 @@ use crate::lower::callees::Callees;
 use crate::lower::dealloc::{self, Results};
 use crate::lower::functions::each_function;
 use crate::lower::hoist::{Across, hoist_allocations};
+use crate::lower::out_params::{OutParams, results_to_out_params};
 use crate::lower::simplify::{Effort, share_common_ops, simplify, simplify_with};
-use crate::lower::{pcf, schedules, signatures, stack};
+use crate::lower::{Globals, pcf, schedules, signatures, stack};
 use crate::pipeline::fuse;
 
 const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
@@ -41,17 +42,19 @@ pub(super) const PASSES: &[Pass] = &[
         .with(&[("num-sequential-scopes", Takes::Number)]),
     pass("iree-pcf-test-fold-forall-into-pcf-loop", |op, _| {
         pcf::fold_foralls_into_loops(op)?;
-        infallible(op, |function, _| simplify(function))
+        simplify_functions(op)
     }),
     pass("pipeline-scf-for", |op, _| schedule(op, schedules::pipeline_loops)),
     pass("unroll-scf-for", |op, _| schedule(op, schedules::unroll_loops)),
-    pass("one-shot-bufferize", bufferize::one_shot)
-        .on_whole_module()
-        .with(bufferize::ONE_SHOT_OPTIONS),
+    pass("one-shot-bufferize", |op, settings| {
+        bufferize::one_shot(op, settings, &mut Globals::default())
+    })
+    .on_whole_module()
+    .with(bufferize::ONE_SHOT_OPTIONS),
     pass("eliminate-empty-tensors", empties::eliminate_empty_tensors),
     pass("empty-tensor-to-alloc-tensor", |op, _| {
         op.walk_mut(&mut empties::empty_to_alloc);
-        infallible(op, |function, _| simplify(function))
+        simplify_functions(op)
     }),
     pass("transform-interpreter", transform::interpret)
         .on_whole_module()
@@ -129,6 +132,10 @@ fn infallible(op: &mut Op, stage: impl Fn(&mut Op, &Callees) + Sync) -> Result<(
     })
 }
 
+fn simplify_functions(op: &mut Op) -> Result<()> {
+    infallible(op, |function, _| simplify(function))
+}
+
 fn canonicalize(op: &mut Op, settings: &Settings) -> Result<()> {
     if settings.text("top-down").is_some() && !settings.flag("top-down") {
         return Err(Error::new(
@@ -176,14 +183,14 @@ fn promote(op: &mut Op, settings: &Settings) -> Result<()> {
 }
 
 fn out_params(module: &mut Op, settings: &Settings) -> Result<()> {
-    let how = signatures::OutParams {
+    let how = OutParams {
         public_functions: settings.flag("modify-public-functions"),
         private_functions: true,
         in_place_if_static: settings.flag("hoist-static-allocs"),
         in_place_if_dynamic: settings.flag("hoist-dynamic-allocs"),
         marks: settings.flag("add-result-attr"),
     };
-    signatures::results_to_out_params(module, how)
+    results_to_out_params(module, how)
 }
 
 fn generic_nest(op: &mut Op, settings: &Settings) -> Result<()> {
@@ -192,7 +199,7 @@ fn generic_nest(op: &mut Op, settings: &Settings) -> Result<()> {
         return Err(Error::new(format!("`num-sequential-scopes` takes 1 to {MOST_SCOPES}")));
     }
     pcf::foralls_to_generic_nests(op, &vec![&Sequential as &dyn Scope; scopes as usize])?;
-    infallible(op, |function, _| simplify(function))
+    simplify_functions(op)
 }
 
 /// Runs a stage that brings every function to MLIR's convention on who frees what.
@@ -202,9 +209,14 @@ fn with_ownership(
     stage: impl Fn(&mut Op, &Callees) -> Result<()> + Sync,
 ) -> Result<()> {
     let has_buffers = |op: &Op| op.results.iter().any(|result| result.ty().is_memref());
-    require("iree-pcf-convert-sref-to-memref", op, |op| {
-        op.attr("is_tied").is_some() && has_buffers(op)
-    })?;
+    let has_references = |op: &Op| op.attr("is_tied").is_some() && has_buffers(op);
+    let mut early = None;
+    op.walk(&mut |op| early = early.or(has_references(op).then_some(op)));
+    if let Some(op) = early {
+        let name = op.kind.name();
+        let message = format!("{name} is still here: run iree-pcf-convert-sref-to-memref first");
+        return Err(Error::at(op.span, message));
+    }
     let mut callees = Callees::default();
     if settings.flag(DYNAMIC_OWNERSHIP) {
         if !op.is(Builtin::Module) {

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::ir::{
     Affine, Attr, Builtin, Linalg, Op, OpKind, Scf, Structured, Tensor, Transform, Value, types,
 };
+use crate::lower::Globals;
 use crate::lower::callees::function_name;
 use crate::lower::hoist::Across;
 use crate::options::Options;
@@ -55,7 +56,7 @@ impl Interpreter<'_> {
         let result = step.results.first().map(|&handle| self.mark(handle));
         let point_at =
             |op: &mut Op| op.attributes.extend(result.clone().map(|mark| (mark, Attr::Unit)));
-        each_marked(root, &self.mark(target), &mut |op| {
+        each_marked(root, &self.mark(target), &mut Globals::default(), &mut |op, globals| {
             let is_whole = op.is(Builtin::Module) || op.signature().is_some();
             match kind {
                 Transform::Match => {
@@ -70,7 +71,9 @@ impl Interpreter<'_> {
                     empties::empty_to_alloc(op)
                 }
                 Transform::BufferLoopHoisting if is_whole => registry::hoist(op, Across::Loops)?,
-                Transform::OneShotBufferize if is_whole => bufferize::one_shot(op, &settings)?,
+                Transform::OneShotBufferize if is_whole => {
+                    bufferize::one_shot(op, &settings, globals)?
+                }
                 Transform::EliminateEmptyTensors | Transform::EliminateStructuredEmptyTensors
                     if is_whole =>
                 {
@@ -88,11 +91,21 @@ impl Interpreter<'_> {
     }
 }
 
-fn each_marked(op: &mut Op, mark: &str, job: &mut impl FnMut(&mut Op) -> Result<()>) -> Result<()> {
+/// `job` also gets the new globals of the module around the op.
+fn each_marked(
+    op: &mut Op,
+    mark: &str,
+    outer: &mut Globals,
+    job: &mut impl FnMut(&mut Op, &mut Globals) -> Result<()>,
+) -> Result<()> {
+    let mut own = op.is(Builtin::Module).then(|| Globals::of(op));
     for inner in op.blocks_mut().flat_map(|block| &mut block.ops) {
-        each_marked(inner, mark, job)?;
+        each_marked(inner, mark, own.as_mut().unwrap_or(outer), job)?;
     }
-    if op.attributes.contains_key(mark) { job(op) } else { Ok(()) }
+    if let Some(own) = own {
+        own.add_to(op);
+    }
+    if op.attributes.contains_key(mark) { job(op, outer) } else { Ok(()) }
 }
 
 /// Visits an op and those in it, leaving out the script itself.

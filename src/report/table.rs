@@ -102,9 +102,7 @@ impl Report {
                 seconds(candidate.predicted_seconds),
                 seconds(candidate.measured_seconds) + &spread.unwrap_or_default(),
                 candidate.peak_bytes.map_or("?".into(), bytes),
-                Some(candidate.registers)
-                    .filter(|&count| count > 0)
-                    .map_or("?".into(), |count| count.to_string()),
+                if candidate.registers == 0 { "?".into() } else { candidate.registers.to_string() },
                 candidate.code_ops.to_string(),
                 candidate.places(),
                 notes.join("; "),

@@ -14,13 +14,15 @@ use egglog::ast::{
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
+/// The path and the text of each of these files in a folder of the repository.
 macro_rules! embedded {
-    ($($name:literal),*) => {
-        [$((concat!("rulesets/", $name), include_str!(concat!("../../rulesets/", $name)))),*]
+    ($folder:literal: $($name:literal),*) => {
+        [$((concat!($folder, $name), include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, $name)))),*]
     };
 }
+pub(crate) use embedded;
 
-const BUILT_IN: &[(&str, &str)] = &embedded![
+const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "language.egg",
     "facts.egg",
     "algebra.egg",

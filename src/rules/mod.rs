@@ -11,6 +11,7 @@ mod shadows;
 pub mod trace;
 
 pub use catalogue::{Rule, catalogue, language};
+pub(crate) use load::embedded;
 
 use crate::{Options, Result};
 use egglog::{EGraph, Write};
@@ -40,7 +41,7 @@ impl RuleFile {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Nodes and facts that rules may add.
+    /// Nodes and facts that each step of the rules' order may add.
     pub nodes: usize,
     /// Rounds that one `saturate` may take.
     pub iterations: usize,

@@ -9,6 +9,9 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+/// A user's rule is blamed for a limit unless a built-in one matched this many times as often.
+const USERS_WEIGHT: usize = 16;
+
 /// What users' rules may still do in one round, which could otherwise fill the memory by itself.
 #[derive(Clone, Copy)]
 struct Allowance {
@@ -146,6 +149,3 @@ impl Run<'_> {
         }
     }
 }
-
-/// A user's rule is blamed for a limit unless a built-in one matched this many times as often.
-const USERS_WEIGHT: usize = 16;

@@ -12,6 +12,8 @@ use rayon::prelude::*;
 pub const IN_PLACE: &str = "in_place";
 /// A sample keeps to programs that are priced within this factor of the cheapest.
 const SAMPLE_SPREAD: f64 = 4.0;
+/// Most changes hardly move the price, so each step of a sample takes the best aimed of this many.
+const SAMPLE_TRIES: usize = 8;
 const MOST_LEADS: usize = 12;
 
 fn is_new(built: &Built, among: &[Built]) -> bool {
@@ -109,20 +111,23 @@ impl Searcher<'_> {
         }
     }
 
-    /// Adds programs that are one to three random changes away from the best.
+    /// Adds programs that are one to three random changes away from the best, each aimed at a random price.
     pub fn add_sample(&self, found: &mut Vec<Built>) {
         let wanted = found.len() + self.request.sample;
         let walk = |best: &Built, seed: usize| {
             let (mut random, mut here) =
                 (fastrand::Rng::with_seed(seed as u64), None::<(Built, Vec<Pins>)>);
-            let unchanged = self.unchanged();
+            let (unchanged, aim) =
+                (self.unchanged(), best.price * SAMPLE_SPREAD.powf(random.f64()));
+            let miss = |proposal: &Proposal| (proposal.estimate / aim).ln().abs();
             for _ in 0..random.usize(1..=3) {
                 let (parent, changes) =
                     here.as_ref().map_or((best, &unchanged), |(built, changes)| (built, changes));
                 let mut near = self.neighbours(parent, changes);
                 near.retain(|proposal| proposal.estimate <= SAMPLE_SPREAD * best.price);
-                let step =
-                    random.choice(near).and_then(|step| Some((self.realise(&step)?, step.changes)));
+                let tries = random.choose_multiple(near, SAMPLE_TRIES).into_iter();
+                let step = tries.min_by(|a, b| miss(a).total_cmp(&miss(b)));
+                let step = step.and_then(|step| Some((self.realise(&step)?, step.changes)));
                 here = step.or(here);
             }
             here.map(|(built, _)| built).filter(|built| built.price <= SAMPLE_SPREAD * best.price)

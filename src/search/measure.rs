@@ -15,9 +15,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Each part is timed this often, in a new process and for this long.
-const ROUNDS: usize = 5;
-const ROUND: Duration = Duration::from_millis(40);
+/// Each part is timed this often, in a new process and for this long. A shared machine is slow for
+/// longer than a round, so many short rounds tell more than few long ones.
+const ROUNDS: usize = 11;
+const ROUND: Duration = Duration::from_millis(20);
 /// The unoptimised program may take this many times a candidate's limit.
 const PATIENCE: u32 = 20;
 const MOST_ACCEPTED: usize = 4;

@@ -1,7 +1,8 @@
 //! Names for a function and its ops that outlast comments, layout and releases of nestegg.
 
 use crate::extract::decisions::Site;
-use crate::ir::{Attr, Linalg, Op, OpKind, Span};
+use crate::ir::{Linalg, Op, OpKind, Span};
+use crate::lower::callees::function_name;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
@@ -31,10 +32,6 @@ pub struct Names {
     /// Each op's offset, and its name and line.
     ops: Vec<(u32, String)>,
     numbers: FxHashMap<u32, usize>,
-}
-
-pub fn function_name(function: &Op) -> &str {
-    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
 }
 
 fn number_ops<'a>(parent: &'a Op, ops: &mut Vec<&'a Op>) {

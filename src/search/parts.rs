@@ -9,7 +9,7 @@ use super::names::digest;
 use super::tree::{has_kernel, signature, terms_of};
 use super::workshop::Workshop;
 use crate::extract::decisions::{Aspect, Choice, Pins, Site, Storage};
-use crate::ir::{Arith, Attr, Block, Elements, Func, Op, TypeKind};
+use crate::ir::{Arith, Attr, Block, Elements, Func, Op, TypeKind, types};
 use crate::lang::{self, Head, Position, Program, Source, Step};
 use crate::native::random_bits;
 use crate::pipeline::{Saturated, lower_chosen};
@@ -238,7 +238,6 @@ fn inputs(
 }
 
 fn as_module(module: &Module, body: Block) -> Module {
-    let types = |values: &[crate::ir::Value]| values.iter().map(|value| value.ty()).collect();
     let signature =
         TypeKind::Function { inputs: types(&body.args), results: types(body.yielded()) };
     let read_only =

@@ -1,9 +1,11 @@
-//! The saturated e-graphs, in the format of the egraph-serialize crate.
+//! The saturated e-graphs, for the egraph-serialize crate and for Graphviz.
 
 use super::Study;
 use super::terms::Terms;
 use egglog::Value;
 use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node};
+use std::collections::BTreeSet;
+use std::mem::take;
 
 impl Study<'_> {
     /// The terms of all functions, each function with one root. Facts are left out.
@@ -45,5 +47,21 @@ impl Study<'_> {
             exported.root_eclasses.extend(root.map(|root| ClassId::from(id(root))));
         }
         exported
+    }
+
+    /// egraph-serialize writes the classes of each sort in hash order, so they are sorted here.
+    pub fn dot(&self) -> String {
+        let (mut text, mut classes, mut pending) = (String::new(), BTreeSet::new(), String::new());
+        for line in self.export().to_dot().lines() {
+            pending.extend([line, "\n"]);
+            // A class ends with its cluster, and a sort starts with its colour.
+            if line == "  }" {
+                classes.insert(take(&mut pending));
+            } else if line.starts_with("  fillcolor=") {
+                text.extend(take(&mut classes).into_iter().chain([take(&mut pending)]));
+            }
+        }
+        text.extend(classes);
+        text + &pending
     }
 }

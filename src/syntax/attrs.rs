@@ -1,10 +1,11 @@
 //! Attributes as text.
 
 use super::Commas;
-use super::cursor::{Lists, Number, is_word};
+use super::cursor::{Lists, Number};
 use super::reader::Reader;
 use super::types::Size;
 use crate::Result;
+use crate::ir::word::is_word;
 use crate::ir::{Attr, Attrs, Dim, FloatKind, Signedness, Strided, Type, TypeKind};
 use std::fmt::{self, Display, Formatter, Write};
 

@@ -1,6 +1,7 @@
 //! Tokens. There is no separate lexer, because MLIR's depend on their context (`4x?xf32`).
 
 use crate::ir::Span;
+use crate::ir::word::{is_word, is_word_byte};
 use crate::{Error, Result};
 
 /// Always rests on the first byte of a token, or at the end of the text.
@@ -9,15 +10,6 @@ pub struct Cursor<'a> {
     text: &'a str,
     position: usize,
     previous_end: usize,
-}
-
-pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
-}
-
-pub fn is_word(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && text.bytes().all(is_word_byte)
 }
 
 fn prefix(text: &str, test: impl Fn(u8) -> bool) -> &str {

@@ -1,11 +1,11 @@
-//! Constant tensors as text: `dense`, `sparse`, and `dense_resource` with its blobs.
+//! Constant tensors as text: `dense`, `sparse` and `dense_resource`.
 
 use super::attrs::{Name, Scalar};
+use super::blobs::Hex;
 use super::cursor::{Cursor, Lists};
 use super::reader::Reader;
 use crate::Result;
 use crate::ir::{Attr, Elements, Spelling, Type, stride};
-use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
@@ -13,9 +13,6 @@ use std::sync::Arc;
 const MAX_LISTED: usize = 100;
 /// A larger `sparse` constant is kept only as text.
 const MAX_SPARSE_BYTES: usize = 1 << 26;
-
-/// Each blob's alignment and data.
-pub type Blobs = FxHashMap<String, (u32, Arc<Vec<u8>>)>;
 
 impl<'a> Reader<'a> {
     /// Skips `<...>`, which can be read only once the type after it is known.
@@ -77,16 +74,6 @@ impl<'a> Reader<'a> {
             return Err(self.error_from(start, format!("a list of {found} does not fit {ty}")));
         }
         Ok(())
-    }
-
-    fn hex_string(&mut self) -> Result<Vec<u8>> {
-        let before = **self;
-        let digits = self.raw_string()?.strip_prefix("0x");
-        let digits = digits.ok_or_else(|| before.expected("a string that starts with `0x`"))?;
-        let mut data = vec![0; digits.len() / 2];
-        hex::decode_to_slice(digits, &mut data)
-            .map_err(|_| before.expected("pairs of hexadecimal digits"))?;
-        Ok(data)
     }
 
     fn dense_hex(&mut self, element: Type, count: usize) -> Result<Vec<u8>> {
@@ -153,74 +140,17 @@ impl<'a> Reader<'a> {
     fn resource(&mut self, ty: Type, count: usize) -> Result<Option<Elements>> {
         let before = **self;
         let name = self.angled(|r| r.name("a resource's name"))?;
-        if self.blobs.is_none() {
-            self.blobs = Some(Blobs::default());
-            let text = self.text();
-            let starts = text.rmatch_indices("{-#").map(|(start, _)| start);
-            let mut starts = starts.filter(|&start| {
-                !text[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"))
-            });
-            if let Some(start) = starts.next() {
-                **self = Cursor::at(text, start);
-                self.blobs = Some(self.resources(true)?);
-            }
-        }
-        let blob = self.blobs.as_ref().and_then(|blobs| blobs.get(&name));
-        let Some((alignment, data)) = blob.cloned() else { return Ok(None) };
+        let Some((alignment, data)) = self.blob(&name)? else { return Ok(None) };
         if ty.element().bytes().is_some() && Some(data.len()) != count.checked_mul(stride(ty)) {
             return Err(before.error(format!("the {} bytes of `{name}` are no {ty}", data.len())));
         }
         let spelling = Some(Arc::new(Spelling::Resource { name, alignment }));
         Ok(Some(Elements { ty, data, spelling }))
     }
-
-    /// Reads `{-# ... #-}`, and gives the builtin dialect's blobs if asked to `decode` them.
-    pub fn resources(&mut self, decode: bool) -> Result<Blobs> {
-        let mut blobs = Blobs::default();
-        let key = |r: &mut Self| r.name("a key").and_then(|key| r.expect(":").map(|()| key));
-        self.expect("{-#")?;
-        while !self.eat("#-}") {
-            key(self)?;
-            self.list("{}", |r| {
-                let wanted = key(r)? == "builtin" && decode;
-                r.list("{}", |r| {
-                    let (name, before) = (key(r)?, **r);
-                    if !wanted {
-                        return if r.sees("\"") { r.raw_string() } else { r.word("a value") }
-                            .map(drop);
-                    }
-                    let mut data = r.hex_string()?;
-                    let alignment = data.first_chunk().copied().map(u32::from_le_bytes);
-                    let alignment =
-                        alignment.ok_or_else(|| before.error("this blob is too short"))?;
-                    data.drain(..4);
-                    blobs.insert(name, (alignment, Arc::new(data)));
-                    Ok(())
-                })
-            })?;
-            self.eat(",");
-        }
-        Ok(blobs)
-    }
 }
 
 fn from_le(bytes: &[u8]) -> u128 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
-}
-
-/// Bytes as hexadecimal digits, without a second copy of them in memory.
-pub struct Hex<'a>(pub &'a [u8]);
-
-impl Display for Hex<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let mut buffer = [0; 4096];
-        self.0.chunks(buffer.len() / 2).try_for_each(|chunk| {
-            let digits = &mut buffer[..2 * chunk.len()];
-            hex::encode_to_slice(chunk, digits).map_err(|_| fmt::Error)?;
-            digits.make_ascii_uppercase();
-            f.write_str(str::from_utf8(digits).map_err(|_| fmt::Error)?)
-        })
-    }
 }
 
 fn write_list(f: &mut Formatter, data: &[u8], shape: &[Option<i64>], ty: Type) -> fmt::Result {

@@ -3,6 +3,7 @@
 mod affine;
 mod aliases;
 mod attrs;
+mod blobs;
 mod cursor;
 mod custom;
 mod elements;

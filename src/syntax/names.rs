@@ -4,6 +4,7 @@ use crate::ir::{Span, Type, Value};
 use crate::{Error, Result};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
+use std::fmt::Display;
 
 /// `%name` or `%name#number`, as it stands in the text.
 #[derive(Clone, Copy)]
@@ -64,7 +65,7 @@ impl<'a> ValueNames<'a> {
             }
         }
         match self.defined.insert(defined.name, values.to_vec()) {
-            Some(_) => Err(Error::at(defined.span, format!("`{}` is defined twice", defined.name))),
+            Some(_) => Err(defined_twice(defined.name, defined.span)),
             None => Ok(()),
         }
     }
@@ -79,7 +80,11 @@ fn undefined(name: &str, span: Span) -> Error {
     Error::at(span, format!("`{name}` is not defined here"))
 }
 
-fn mismatch(name: &str, span: Span, actual: Type, stated: Type) -> Error {
+fn defined_twice(name: &str, span: Span) -> Error {
+    Error::at(span, format!("`{name}` is defined twice"))
+}
+
+pub fn mismatch(name: &str, span: Span, actual: impl Display, stated: impl Display) -> Error {
     Error::at(span, format!("`{name}` has type {actual}, but is used as {stated}"))
 }
 
@@ -98,7 +103,7 @@ impl<'a> BlockNames<'a> {
     pub fn define(&mut self, name: &'a str, span: Span, position: usize) -> Result<()> {
         let number = self.mention(name, span);
         match self.0[number].1.replace(position) {
-            Some(_) => Err(Error::at(span, format!("`{name}` is defined twice"))),
+            Some(_) => Err(defined_twice(name, span)),
             None => Ok(()),
         }
     }

@@ -1,11 +1,11 @@
 //! Prints ops, blocks and regions.
 
 use super::Commas;
-use super::attrs::{Entry, Name, Quoted};
-use super::elements::Hex;
+use super::attrs::{Entry, Quoted};
+use super::blobs::print_blobs;
 use super::types::ResultTypes;
 use crate::ir::{
-    Attr, Attrs, Block, Builtin, Func, Op, OpKind, Region, Spelling, Value, ValueMap, types,
+    Attrs, Block, Builtin, Func, Op, OpKind, Region, Value, ValueMap, types, with_stack,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -45,10 +45,9 @@ pub struct Printer<'a, 'f> {
 
 /// Prints an op, then the blobs that its constants name.
 pub fn print(op: &Op, generic: bool, out: &mut Formatter) -> fmt::Result {
-    let labels = ValueMap::default();
     let mut printer = Printer {
         out,
-        labels,
+        labels: ValueMap::default(),
         arguments: 0,
         results: 0,
         indent: 0,
@@ -59,30 +58,7 @@ pub fn print(op: &Op, generic: bool, out: &mut Formatter) -> fmt::Result {
     printer.label_results(op);
     printer.op(op)?;
     writeln!(out)?;
-    let mut blobs = indexmap::IndexMap::new();
-    op.walk(&mut |op| {
-        let mut pending: Vec<&Attr> =
-            op.properties.values().chain(op.attributes.values()).collect();
-        while let Some(attr) = pending.pop() {
-            match attr {
-                Attr::Array(items) => pending.extend(items),
-                Attr::Dict(entries) => pending.extend(entries.values()),
-                Attr::Elements(elements)
-                    if let Some(Spelling::Resource { name, alignment }) =
-                        elements.spelling.as_deref() =>
-                {
-                    blobs.insert(name, (alignment.to_le_bytes(), &elements.data));
-                }
-                _ => {}
-            }
-        }
-    });
-    for (position, (name, (alignment, data))) in blobs.iter().enumerate() {
-        let opening = "\n{-#\n  dialect_resources: {\n    builtin: {";
-        let before = if position == 0 { opening } else { "," };
-        write!(out, "{before}\n      {}: \"0x{}{}\"", Name(name), Hex(alignment), Hex(data))?;
-    }
-    out.write_str(if blobs.is_empty() { "" } else { "\n    }\n  }\n#-}\n" })
+    print_blobs(op, out)
 }
 
 impl Printer<'_, '_> {
@@ -212,7 +188,7 @@ impl Printer<'_, '_> {
             self.indent += 1;
             for op in &ops[..ops.len().saturating_sub(usize::from(!terminator))] {
                 self.newline()?;
-                stacker::maybe_grow(256 << 10, 4 << 20, || self.op(op))?;
+                with_stack(|| self.op(op))?;
             }
             self.indent -= 1;
         }

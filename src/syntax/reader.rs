@@ -2,10 +2,10 @@
 
 use super::MAX_NESTING;
 use super::aliases::Aliases;
+use super::blobs::Blobs;
 use super::cursor::{Cursor, Lists};
-use super::elements::Blobs;
 use super::names::{BlockNames, ValueName, ValueNames};
-use crate::ir::{Block, Builtin, Op, OpKind, Region, Type, Value};
+use crate::ir::{Block, Builtin, Op, OpKind, Region, Type, Value, with_stack};
 use crate::{Error, Result};
 use std::mem;
 
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         }
         self.depth += 1;
         self.deepest = self.deepest.max(self.depth);
-        let result = stacker::maybe_grow(256 << 10, 4 << 20, || read(self));
+        let result = with_stack(|| read(self));
         self.depth -= 1;
         result
     }
@@ -170,9 +170,8 @@ impl<'a> Reader<'a> {
     fn name_results(&mut self, op: &mut Op, names: &[(ValueName<'a>, usize)]) -> Result<()> {
         let named: usize = names.iter().map(|(_, count)| count).sum();
         if !names.is_empty() && named != op.results.len() {
-            let (name, results) = (op.kind.name(), op.results.len());
-            let message = format!("`{name}` has {results} results, but {named} are named");
-            return Err(Error::at(op.span, message));
+            let results = op.results.len();
+            return Err(op.error(format_args!("has {results} results, but {named} are named")));
         }
         let mut first = 0;
         for &(name, count) in names {

@@ -4,11 +4,11 @@ use super::attrs::Bare;
 use super::cursor::Lists;
 use super::reader::Reader;
 use super::{Commas, MAX_RANK};
-use crate::Result;
-use crate::ir::{AffineMap, Attr, Dim, Signedness, Type, TypeKind};
+use crate::ir::scope::SYNC_ON_RETURN;
+use crate::ir::{AffineMap, Attr, Dim, Signedness, Span, Type, TypeKind};
+use crate::{Error, Result};
 use std::fmt::{self, Display, Formatter};
 
-const SYNC_ON_RETURN: &str = "#pcf.sync_on_return";
 const MAX_INT_WIDTH: u32 = (1 << 24) - 1;
 const OPAQUE_SCALARS: &str = "none tf32 f80 f128 f4E2M1FN f6E2M3FN f6E3M2FN f8E3M4 f8E4M3 f8E4M3FN \
     f8E4M3FNUZ f8E4M3B11FNUZ f8E5M2 f8E5M2FNUZ f8E8M0FNU";
@@ -28,6 +28,14 @@ pub fn scalar_type(word: &str) -> Option<Type> {
             OPAQUE_SCALARS.split(' ').find(|&w| w == word).map(|w| TypeKind::Opaque(w.into()))
         });
     kind.map(Type::from)
+}
+
+/// An empty dimension does not excuse the others, whose strides would still overflow.
+pub(super) fn check_bytes(shape: &[Dim], element: Type, span: Span) -> Result<()> {
+    let sizes = shape.iter().flatten().map(|&size| size.max(1) as u64);
+    let bytes = sizes.chain(element.bytes()).try_fold(1, u64::checked_mul);
+    let fits = bytes.is_some_and(|bytes| bytes <= i64::MAX as u64);
+    if fits { Ok(()) } else { Err(Error::at(span, "these sizes overflow")) }
 }
 
 impl Reader<'_> {
@@ -84,10 +92,7 @@ impl Reader<'_> {
             let message = format!("a {word} cannot hold elements of type {element}");
             return Err(self.error_from(element_start, message));
         }
-        let mut factors = shape.iter().flatten().map(|&size| size as u64).chain(element.bytes());
-        if factors.try_fold(1, u64::checked_mul).is_none_or(|bytes| bytes > i64::MAX as u64) {
-            return Err(crate::Error::at(sizes, "these sizes overflow"));
-        }
+        check_bytes(&shape, element, sizes)?;
         let kind = match word {
             "tensor" if unranked => TypeKind::UnrankedTensor { element },
             "tensor" => TypeKind::Tensor { shape, element, encoding: self.next_parameter()? },
@@ -96,7 +101,7 @@ impl Reader<'_> {
             }
             "memref" => self.memref_parameters(shape, element)?,
             "vector" if shape.iter().any(|size| size.unwrap_or(0) == 0) => {
-                return Err(crate::Error::at(sizes, "a vector's sizes must be positive constants"));
+                return Err(Error::at(sizes, "a vector's sizes must be positive constants"));
             }
             "vector" => TypeKind::Vector { shape, element, scalable },
             _ => self.sref_parameters(shape, element)?,

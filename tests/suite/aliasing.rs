@@ -2,6 +2,7 @@
 //! buffer, keep their meaning under any legal choice of places.
 
 use crate::property::{caught, holds};
+use crate::writer::Writer;
 use nestegg::testing::{Pins, Tolerance, bufferized, cases};
 use nestegg::{Function, Module, Options, RunOptions};
 use proptest::collection::vec;
@@ -28,43 +29,12 @@ struct Scope {
     depth: usize,
 }
 
-struct Writer<'a> {
-    choices: std::slice::Iter<'a, u8>,
+struct Tensors {
     /// Eight elements, whether the type says so or not.
     whole: &'static str,
-    text: String,
-    names: usize,
-    helpers: usize,
 }
 
-impl Writer<'_> {
-    fn choose(&mut self, among: usize) -> usize {
-        self.choices.next().map_or(0, |&choice| usize::from(choice) % among)
-    }
-
-    fn name(&mut self) -> String {
-        self.names += 1;
-        format!("%v{}", self.names)
-    }
-
-    fn line(&mut self, line: impl AsRef<str>) {
-        self.text.extend([line.as_ref(), "\n"]);
-    }
-
-    fn value(&mut self, op: impl AsRef<str>) -> String {
-        let name = self.name();
-        self.line(format!("{name} = {}", op.as_ref()));
-        name
-    }
-
-    fn pick<T: Clone>(&mut self, all: &[T]) -> T {
-        all[all.len() - 1 - self.choose(all.len().min(4))].clone()
-    }
-
-    fn pair(&mut self, scope: &Scope) -> String {
-        format!("{}, {}", self.pick(&scope.wholes), self.pick(&scope.wholes))
-    }
-
+impl Writer<'_, Tensors> {
     fn window(&mut self, scope: &Scope) -> String {
         let moving = scope.index.as_deref().filter(|_| self.choose(2) == 0);
         let (offset, stride) = [("0", 1), ("4", 1), ("2", 1), ("%at", 1), ("1", 2)][self.choose(5)];
@@ -72,7 +42,7 @@ impl Writer<'_> {
     }
 
     fn slice(&mut self, source: &str, window: &str) -> String {
-        self.value(format!("tensor.extract_slice {source}{window} : {} to {HALF}", self.whole))
+        self.value(format!("tensor.extract_slice {source}{window} : {} to {HALF}", self.kind.whole))
     }
 
     fn half(&mut self, scope: &mut Scope) -> String {
@@ -105,7 +75,7 @@ impl Writer<'_> {
 
     /// Moves a scalar or a tensor between tensors and memrefs.
     fn memory_op(&mut self, scope: &mut Scope, tensor: &str) {
-        let whole = self.whole;
+        let whole = self.kind.whole;
         if scope.memrefs.is_empty() || self.choose(3) == 0 {
             let access = ["read_only", ""][self.choose(2)];
             let op = format!("bufferization.to_buffer {tensor} {access} : {whole} to {MEMORY}");
@@ -130,7 +100,7 @@ impl Writer<'_> {
     }
 
     fn op(&mut self, scope: &mut Scope) {
-        let (whole, a, b) = (self.whole, self.pick(&scope.wholes), self.pick(&scope.wholes));
+        let (whole, a, b) = (self.kind.whole, self.pick(&scope.wholes), self.pick(&scope.wholes));
         let made = match self.choose(if scope.depth < 2 { 20 } else { 13 }) {
             0 | 1 => return self.map(&mut scope.wholes, whole, 7),
             2 | 3 => {
@@ -175,13 +145,13 @@ impl Writer<'_> {
 
     fn yield_pair(&mut self, outer: &Scope, more: &[String]) {
         let scope = self.block(outer, more);
-        let pair = self.pair(&scope);
-        self.line(format!("scf.yield {pair} : {0}, {0}\n}}", self.whole));
+        let pair = self.pair(&scope.wholes);
+        self.line(format!("scf.yield {pair} : {0}, {0}\n}}", self.kind.whole));
     }
 
     /// Two workers, each of which replaces one half.
     fn parallel(&mut self, scope: &mut Scope, init: &str) {
-        let (whole, [result, shared, id]) = (self.whole, [(); 3].map(|()| self.name()));
+        let (whole, [result, shared, id]) = (self.kind.whole, [(); 3].map(|()| self.name()));
         self.line(format!(
             "{result} = scf.forall ({id}) in (2) shared_outs({shared} = {init}) -> ({whole}) {{"
         ));
@@ -200,7 +170,7 @@ impl Writer<'_> {
     }
 
     fn control_flow(&mut self, kind: usize, scope: &mut Scope, [a, b]: [&str; 2]) {
-        let (whole, [results, index, x, y]) = (self.whole, [(); 4].map(|()| self.name()));
+        let (whole, [results, index, x, y]) = (self.kind.whole, [(); 4].map(|()| self.name()));
         let (types, args) = (format!("{whole}, {whole}"), [x.clone(), y.clone()]);
         match kind {
             0 | 1 if self.helpers > 0 => {
@@ -239,23 +209,29 @@ impl Writer<'_> {
             4 => {
                 self.line(format!("{results}:3 = scf.while ({x} = {a}, {y} = {b}, {index} = %c0) : ({types}, index) -> ({types}, index) {{"));
                 let inner = self.block(scope, &args);
-                let (pair, again) =
-                    (self.pair(&inner), self.value(format!("arith.cmpi ult, {index}, %n : index")));
+                let (pair, again) = (
+                    self.pair(&inner.wholes),
+                    self.value(format!("arith.cmpi ult, {index}, %n : index")),
+                );
                 self.line(format!(
                     "scf.condition({again}) {pair}, {index} : {types}, index\n}} do {{"
                 ));
                 self.line(format!("^bb0({x}: {whole}, {y}: {whole}, {index}: index):"));
                 let inner = self.block(scope, &args);
-                let (pair, next) =
-                    (self.pair(&inner), self.value(format!("arith.addi {index}, %c1 : index")));
+                let (pair, next) = (
+                    self.pair(&inner.wholes),
+                    self.value(format!("arith.addi {index}, %c1 : index")),
+                );
                 self.line(format!("scf.yield {pair}, {next} : {types}, index\n}}"));
             }
             _ => {
                 self.line(format!("{results}:2 = scf.execute_region -> ({types}) {{"));
                 self.line(format!("cf.br ^again({a}, {b}, %c0 : {types}, index)\n^again({x}: {whole}, {y}: {whole}, {index}: index):"));
                 let inner = self.block(scope, &args);
-                let (pair, next) =
-                    (self.pair(&inner), self.value(format!("arith.addi {index}, %c1 : index")));
+                let (pair, next) = (
+                    self.pair(&inner.wholes),
+                    self.value(format!("arith.addi {index}, %c1 : index")),
+                );
                 let again = self.value(format!("arith.cmpi ult, {index}, %n : index"));
                 self.line(format!(
                     "cf.cond_br {again}, ^again({pair}, {next} : {types}, index), ^end\n^end:"
@@ -267,7 +243,7 @@ impl Writer<'_> {
     }
 
     fn function(&mut self, head: &str, mut scope: Scope, ops: usize) {
-        let whole = self.whole;
+        let whole = self.kind.whole;
         let memory: String =
             scope.memrefs.iter().map(|(name, _)| format!(", {name}: {MEMORY}")).collect();
         let access = ["", "{bufferization.writable = false}"][self.choose(2)];
@@ -276,15 +252,14 @@ impl Writer<'_> {
         ));
         scope.wholes = vec!["%p".into(), "%q".into()];
         (0..ops).for_each(|_| self.op(&mut scope));
-        let pair = self.pair(&scope);
+        let pair = self.pair(&scope.wholes);
         self.line(format!("return {pair} : {whole}, {whole}\n}}"));
     }
 }
 
 fn program(choices: &[u8], is_static: bool) -> String {
     let whole = if is_static { "tensor<8xi32>" } else { "tensor<?xi32>" };
-    let mut writer =
-        Writer { choices: choices.iter(), whole, text: String::new(), names: 0, helpers: 0 };
+    let mut writer = Writer::new(Tensors { whole }, choices, 4);
     for helper in 0..writer.choose(3) {
         writer.function(
             &format!("private @helper{helper}"),
@@ -322,7 +297,7 @@ fn no_write_destroys_what_is_still_to_be_read() {
     holds(100, (choices, scramble), |((choices, is_static), scramble)| {
         let (text, mut options) = (program(&choices, is_static), Options::default());
         options.scramble = scramble.map(u64::from);
-        caught(|| check(&text, is_static, &options).map_err(|error| error.to_string()))
+        caught(|| check(&text, is_static, &options))
             .map_err(|error| format!("{error}\n// scrambled by {scramble:?}\n{text}"))
     });
 }

@@ -1,4 +1,4 @@
-//! A folder to run the command in, for the tests of searching and shipping.
+//! A folder with one program in it, to run the command and other tools in.
 
 use serde_json::Value;
 use std::fs;

@@ -117,3 +117,12 @@ fn the_e_graph_is_exported_whole() {
     assert!(ops(&fused.eclass).contains(&"Map2 arith.addf f32"));
     assert!(explain(SUM, "--egraph dot", 0, "Map1 arith.negf f32").starts_with("digraph"));
 }
+
+#[test]
+fn the_graphviz_text_is_the_same_in_every_run() {
+    let [first, second] = [(); 2].map(|()| explain(SHARED, "--egraph dot", 0, "Map1 math.exp f32"));
+    assert_eq!(first, second);
+    let json = explain(SHARED, "--egraph json", 0, "");
+    let graph: egraph_serialize::EGraph = serde_json::from_str(&json).unwrap();
+    assert_eq!(first.matches("subgraph \"cluster_").count(), graph.classes().len());
+}

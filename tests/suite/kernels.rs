@@ -111,8 +111,7 @@ fn keeps_its_meaning(program: fn([usize; 4]) -> String, count: u32, rules: &[&st
             let flags = format!("--target {target} --threads {threads} --scramble {seed}");
             let flags = flags + if fast_math { " --fast-math" } else { "" };
             let run = || check(&text, &options).map(|names| matched.borrow_mut().extend(names));
-            caught(|| run().map_err(|error| error.to_string()))
-                .map_err(|error| format!("// {error}\n// OPT: {flags}\n{text}"))
+            caught(run).map_err(|error| format!("// {error}\n// OPT: {flags}\n{text}"))
         });
         let idle: Vec<_> = rules.iter().filter(|&&rule| !matched.borrow().contains(rule)).collect();
         assert!(idle.is_empty(), "{idle:?} never matched on {target}");

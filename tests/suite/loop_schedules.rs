@@ -114,6 +114,16 @@ fn text(Range { ty, unsigned, bounds, exact }: &Range, body: &str, policy: &str)
     )
 }
 
+/// A policy that is legal for this loop. A factor of 9 stands for `full` where the bounds allow it.
+fn attributes((factor, depth, order): (u32, u32, &str), range: &Range, body: &str) -> String {
+    let is_full = factor == 9 && range.exact == [true; 3];
+    let factor = if is_full { "\"full\"".into() } else { factor.to_string() };
+    let depth = if body.contains("store") { 1 } else { depth };
+    format!(
+        "{{nestegg.unroll = {factor}, nestegg.pipeline = {depth}, nestegg.schedule = \"{order}\"}}"
+    )
+}
+
 fn check(text: &str, range: &Range, scramble: Option<u64>) -> nestegg::Result<()> {
     let (module, mut options) = (Module::parse("loop.mlir", text)?, Options::default());
     options.scramble = scramble;
@@ -140,16 +150,12 @@ fn schedules_keep_results_and_addresses() {
         300,
         (ranges(), 0..BODIES.len(), policy, any::<u64>().no_shrink()),
         |(range, body, policy, seed)| {
-            let stated = policy.map_or(String::new(), |(factor, depth, order)| {
-            let factor = if factor == 9 && range.exact == [true; 3] { "\"full\"".into() } else { factor.to_string() };
-            let depth = if BODIES[body].contains("store") { 1 } else { depth };
-            format!("{{nestegg.unroll = {factor}, nestegg.pipeline = {depth}, nestegg.schedule = \"{order}\"}}")
-        });
+            let stated =
+                policy.map_or(String::new(), |policy| attributes(policy, &range, BODIES[body]));
             let (text, scramble) =
                 (text(&range, BODIES[body], &stated), policy.is_none().then_some(seed));
-            let checked =
-                caught(|| check(&text, &range, scramble).map_err(|error| error.to_string()));
-            checked.map_err(|error| format!("{error}\nwith scramble {scramble:?} in\n{text}"))
+            caught(|| check(&text, &range, scramble))
+                .map_err(|error| format!("{error}\nwith scramble {scramble:?} in\n{text}"))
         },
     );
 }

@@ -20,3 +20,4 @@ mod rules_check;
 mod run;
 mod search;
 mod shipping;
+mod writer;

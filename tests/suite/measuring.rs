@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 const MEASURE: &str = "search f.mlir --measure --measurements m.jsonl";
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 /// The part of each whole line that holds a time, in order.
 fn timed(bench: &Bench) -> Vec<String> {

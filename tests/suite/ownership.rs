@@ -2,6 +2,7 @@
 //! compute the same and leak nothing once they are lowered.
 
 use crate::property::{caught, holds};
+use crate::writer::Writer;
 use nestegg::testing::{Pins, Tolerance, cases};
 use nestegg::{Module, Objective, Options, RunOptions, Stage};
 use proptest::collection::vec;
@@ -13,43 +14,12 @@ const CONSTANTS: &str = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 
     %prime = arith.constant 1664525 : i32\n%odd = arith.constant 29 : i32";
 
 /// Each buffer in scope is a `VIEW`. All that is read goes into `%sum`, which steers the branches.
-struct Writer<'a> {
-    choices: std::slice::Iter<'a, u8>,
-    text: String,
-    names: usize,
-    helpers: usize,
+struct Buffers {
     /// A callee that may return either an argument or a `memref.view` leaves it to the program.
     may_shift: bool,
 }
 
-impl Writer<'_> {
-    fn choose(&mut self, among: usize) -> usize {
-        self.choices.next().map_or(0, |&choice| usize::from(choice) % among)
-    }
-
-    fn name(&mut self) -> String {
-        self.names += 1;
-        format!("%v{}", self.names)
-    }
-
-    fn line(&mut self, line: impl AsRef<str>) {
-        self.text.extend([line.as_ref(), "\n"]);
-    }
-
-    fn value(&mut self, op: impl AsRef<str>) -> String {
-        let name = self.name();
-        self.line(format!("{name} = {}", op.as_ref()));
-        name
-    }
-
-    fn pick(&mut self, scope: &[String]) -> String {
-        scope[scope.len() - 1 - self.choose(scope.len().min(5))].clone()
-    }
-
-    fn pair(&mut self, scope: &[String]) -> String {
-        format!("{}, {}", self.pick(scope), self.pick(scope))
-    }
-
+impl Writer<'_, Buffers> {
     /// Stirs a number into the sum, and returns the new sum.
     fn stir(&mut self, number: &str) -> String {
         let old = self.value("memref.load %sum[] : memref<i32>");
@@ -77,7 +47,7 @@ impl Writer<'_> {
 
     /// An allocation with its type, and a view of its middle.
     fn allocate(&mut self) -> (String, String) {
-        let shifts = self.may_shift && self.choose(2) == 1;
+        let shifts = self.kind.may_shift && self.choose(2) == 1;
         let ty = if shifts { "memref<32xi8>" } else { "memref<4xi32>" };
         let mut whole = self.value(format!("memref.alloc() : {ty}"));
         let allocation = format!("{whole} : {ty}");
@@ -179,20 +149,14 @@ impl Writer<'_> {
 }
 
 fn program(choices: &[u8]) -> String {
-    let mut writer = Writer {
-        choices: choices.iter(),
-        text: String::new(),
-        names: 0,
-        helpers: 0,
-        may_shift: false,
-    };
+    let mut writer = Writer::new(Buffers { may_shift: false }, choices, 5);
     for helper in 0..writer.choose(3) {
         writer.line(format!("func.func private @f{helper}(%sum: memref<i32>, %a: {VIEW}, %b: {VIEW}) -> ({VIEW}, {VIEW}) {{\n{CONSTANTS}"));
         let returned = writer.block(&[], &["%a".into(), "%b".into()], 1);
         writer.line(format!("return {returned} : {VIEW}, {VIEW}\n}}"));
         writer.helpers += 1;
     }
-    writer.may_shift = true;
+    writer.kind.may_shift = true;
     writer.line(format!("func.func @main(%sum: memref<i32>, %in: memref<2xi32>) {{\n{CONSTANTS}"));
     let first = writer.value(format!("memref.cast %in : memref<2xi32> to {VIEW}"));
     writer.ops(vec![first], 0).iter().rev().take(3).for_each(|buffer| writer.load(buffer));
@@ -231,7 +195,6 @@ fn every_buffer_is_freed_once() {
         if frugal {
             (options.objective, options.max_stack) = (Objective::Memory, 0);
         }
-        caught(|| check(&text, &options).map_err(|error| error.to_string()))
-            .map_err(|error| format!("{error}\n{text}"))
+        caught(|| check(&text, &options)).map_err(|error| format!("{error}\n{text}"))
     });
 }

@@ -21,7 +21,7 @@ pub fn holds<S: Strategy>(
         cases: cases * scale(),
         rng_seed: RngSeed::Fixed(setting("NESTEGG_SEED", 0).into()),
         failure_persistence: None,
-        max_shrink_iters: 0,
+        max_shrink_iters: 400,
         ..Config::default()
     });
     match runner.run(&strategy, |value| property(value).map_err(TestCaseError::fail)) {
@@ -31,12 +31,13 @@ pub fn holds<S: Strategy>(
 }
 
 /// Turns a panic into an error, so that the report can show the program that caused it.
-pub fn caught(job: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)).unwrap_or_else(|payload| {
+pub fn caught(job: impl FnOnce() -> nestegg::Result<()>) -> Result<(), String> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)).map_err(|payload| {
         let message = payload
             .downcast_ref::<String>()
             .map(String::as_str)
             .or(payload.downcast_ref().copied());
-        Err(format!("panic: {}", message.unwrap_or_default()))
-    })
+        format!("panic: {}", message.unwrap_or_default())
+    });
+    outcome?.map_err(|error| error.to_string())
 }

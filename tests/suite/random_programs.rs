@@ -55,8 +55,7 @@ fn check(program: &Generated, options: &Options) -> Result<(), String> {
                 outcome.leak.filter(|_| stage == Stage::Cf).map_or(Ok(()), Err)
             })
         };
-        caught(|| check_stage().map_err(show))
-            .map_err(|error| format!("after {stage:?}: {error}"))?;
+        caught(check_stage).map_err(|error| format!("after {stage:?}: {error}"))?;
     }
     Ok(())
 }
@@ -121,8 +120,7 @@ fn any_legal_buffers_keep_the_meaning() {
                 })
             };
             let flags = scramble.map(|seed| format!("--scramble {seed}")).unwrap_or_default();
-            caught(|| run().map_err(|error| error.to_string()))
-                .map_err(|error| as_file_test(&program, &flags, &error))
+            caught(run).map_err(|error| as_file_test(&program, &flags, &error))
         },
     );
 }

@@ -35,6 +35,32 @@ fn the_unsound_rule_is_told_from_sound_and_idle_ones() {
     folder(&format!("{SOUND}{wrong}")).expect(CHECK, 1, "this rule is unsound:\n  r.egg:5 ");
 }
 
+/// No program can be drawn with a term that holds its own class.
+#[test]
+fn a_wrong_term_that_no_program_holds_is_found() {
+    let around = |op: &str| {
+        format!(
+            r#"(rule ((= v (Map2 "arith.subi" t x y))) ((union v (Map2 "{op}" t v v))) :name "twice")"#
+        )
+    };
+    folder(&around("arith.andi")).expect(CHECK, 0, "1 of 1 rules fired");
+    let printed = folder(&around("arith.addi")).expect(CHECK, 1, "unsound:\n  twice ");
+    assert!(printed.contains("\n  (Map \"arith.subi\" \"i8\" $"), "{printed}");
+    assert!(printed.contains("\n  (Map \"arith.addi\" \"i8\" (Map \"arith.subi\""), "{printed}");
+}
+
+#[test]
+fn a_rule_may_know_what_an_op_gives() {
+    let program = "func.func @f(%a: i8, %b: i8, %t: tensor<4xi8>) -> tensor<4xi8> {
+      %zero = arith.xori %a, %a : i8
+      %zeros = linalg.fill ins(%zero : i8) outs(%t : tensor<4xi8>) -> tensor<4xi8>
+      %r = arith.addi %t, %zeros : tensor<4xi8>
+      return %r : tensor<4xi8>
+    }";
+    let rule = r#"(rewrite (Map2 "arith.addi" t x (Splat (Get (Op "arith.xori" n (Cons a (Cons a (Nil)))) 0) s)) x)"#;
+    Folder::with(&[("p.mlir", program), ("r.egg", rule)]).expect(CHECK, 0, "1 of 1 rules fired");
+}
+
 #[test]
 fn examples_are_run_by_rules_check_alone() {
     let x = r#"(Empty "i8" (shape-of 4))"#;

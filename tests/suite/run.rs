@@ -1,9 +1,8 @@
 //! `nestegg run`, as a user calls it.
 
+use crate::bench::Bench;
 use npyz::{AutoSerialize, NpyFile, Order, WriteOptions, WriterBuilder};
 use std::fs;
-use std::process::Command;
-use tempfile::TempDir;
 
 const PROGRAM: &str = r#"
 func.func @scale(%t: tensor<2x?xf32>, %by: f32) -> tensor<2x?xf32> {
@@ -27,12 +26,11 @@ func.func @spin() {
 "#;
 const SET: &str = r#"--function 'set; "one"' --input bytes.npy"#;
 
-struct Folder(TempDir);
+struct Folder(Bench);
 
 impl Folder {
     fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        fs::write(folder.0.path().join("p.mlir"), PROGRAM).unwrap();
+        let folder = Self(Bench::with(PROGRAM));
         folder.save("rows.npy", Order::C, &[2, 3], &[1_f32, 2., 3., 4., 5., 6.]);
         folder.save("columns.npy", Order::Fortran, &[2, 3], &[1_f32, 4., 2., 5., 3., 6.]);
         folder.save("doubles.npy", Order::C, &[2, 1], &[1_f64, 2.]);
@@ -41,7 +39,7 @@ impl Folder {
     }
 
     fn save<T: AutoSerialize + Copy>(&self, name: &str, order: Order, shape: &[u64], values: &[T]) {
-        let file = fs::File::create(self.0.path().join(name)).unwrap();
+        let file = fs::File::create(self.0.path(name)).unwrap();
         let options = WriteOptions::new().default_dtype().order(order).shape(shape);
         let mut writer = options.writer(file).begin_nd().unwrap();
         writer.extend(values.iter().copied()).unwrap();
@@ -50,9 +48,7 @@ impl Folder {
 
     /// Standard output on success, else standard error after checking for exit status 2.
     fn run(&self, arguments: &str) -> Result<String, String> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_nestegg"));
-        command.current_dir(&self.0).args(["run", "p.mlir"]).args(shlex::split(arguments).unwrap());
-        let output = command.output().unwrap();
+        let output = self.0.command(&format!("run f.mlir {arguments}")).output().unwrap();
         let [printed, message] =
             [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
         assert!(matches!(output.status.code(), Some(0 | 2)), "{message}");
@@ -76,7 +72,7 @@ fn a_result_is_saved_with_its_shape() {
         folder.run("--function scale --input rows.npy --input 2 --output r.npy").as_deref(),
         Ok("")
     );
-    let saved = NpyFile::new(fs::File::open(folder.0.path().join("r.npy")).unwrap()).unwrap();
+    let saved = NpyFile::new(fs::File::open(folder.0.path("r.npy")).unwrap()).unwrap();
     assert_eq!(saved.shape(), [2, 3]);
     assert_eq!(saved.into_vec::<f32>().unwrap(), [2., 4., 6., 8., 10., 12.]);
 }
@@ -92,8 +88,8 @@ fn memref_arguments_and_undefined_elements_are_shown() {
 #[test]
 fn what_cannot_run_is_refused_with_its_cause_and_writes_nothing() {
     let folder = Folder::new();
-    let whole = fs::read(folder.0.path().join("rows.npy")).unwrap();
-    fs::write(folder.0.path().join("cut.npy"), &whole[..whole.len() - 1]).unwrap();
+    let whole = fs::read(folder.0.path("rows.npy")).unwrap();
+    fs::write(folder.0.path("cut.npy"), &whole[..whole.len() - 1]).unwrap();
     for (arguments, cause) in [
         ("", "name one function to run: scale, "),
         ("--function missing", "no function is named `missing`"),
@@ -104,14 +100,14 @@ fn what_cannot_run_is_refused_with_its_cause_and_writes_nothing() {
         ),
         ("--function scale --input absent.npy --input 1", "cannot read absent.npy"),
         ("--function scale --input cut.npy --input 1", "cannot read cut.npy as .npy"),
-        ("--function scale --input p.mlir --input 1", "cannot read p.mlir as .npy"),
+        ("--function scale --input f.mlir --input 1", "cannot read f.mlir as .npy"),
         ("--function scale --input rows.npy --input 1 -o other.npy", "2 outputs are named"),
         (&format!("{SET} --input 0 --input 256"), "`256` is not a value of type i8"),
-        (&format!("{SET} --input 3 --input 0"), "p.mlir:10:"),
+        (&format!("{SET} --input 3 --input 0"), "f.mlir:10:"),
         ("--function spin --max-steps 1000", "stopped at the limit of 1000 steps"),
     ] {
         let message = folder.run(&format!("{arguments} -o r.npy")).unwrap_err();
         assert!(message.contains(cause), "{arguments}: {message}");
-        assert!(!folder.0.path().join("r.npy").exists());
+        assert!(!folder.0.path("r.npy").exists());
     }
 }

@@ -52,6 +52,28 @@ fn a_library_returns_buffers_and_scalars_and_its_names_stay_text() {
 }
 
 #[test]
+fn a_large_constant_reaches_a_library_and_a_native_run() {
+    let squares: Vec<String> = (0..2000).map(|n| (n * n).to_string()).collect();
+    let bench = Bench::with(&format!(
+        "memref.global \"private\" constant @\"{HOSTILE}\" : memref<2000xi32> = dense<[{}]>
+        func.func @square(%n: index) -> i32 {{
+          %squares = memref.get_global @\"{HOSTILE}\" : memref<2000xi32>
+          %square = memref.load %squares[%n] : memref<2000xi32>
+          return %square : i32
+        }}",
+        squares.join(", ")
+    ));
+    assert!(bench.run("run f.mlir --native --input 1999").contains("3996001"));
+    bench.run("build f.mlir -o libf.so");
+    bench.write(
+        "caller.c",
+        "#include <stdio.h>\n#include \"libf.h\"\n\
+         int main(void) { int32_t y; f_square(1999, &y); printf(\"%d\", y); }",
+    );
+    assert_eq!(compile_and_run(&bench, "caller.c", "-lf"), "3996001");
+}
+
+#[test]
 fn what_c_cannot_take_is_refused_and_nothing_is_written() {
     for (program, cause) in [
         ("func.func @f(%m: memref<4xf32, strided<[2]>>) { return }", "no form in C"),

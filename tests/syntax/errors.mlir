@@ -489,3 +489,34 @@ func.func @f(%x: f32) {
 // -----
 
 func.func private @f(%x: f32) // error: expected a type, not the character U+00A0
+
+// -----
+
+func.func @f(%x: i32) {
+  %0 = "gpu.subgroup_reduce"(%x) <{op = #gpu<all_reduce_op :dd>}> : (i32) -> i32 // error: cannot have #gpu<all_reduce_op :dd> as its op
+  return
+}
+
+// -----
+
+func.func @f() {
+  %0 = "gpu.thread_id"() <{dimension = #gpu<dim x y>}> : () -> index // error: cannot have #gpu<dim x y> as its dimension
+  return
+}
+
+// -----
+
+func.func @f(%x: f16) {
+  %0 = "arith.extf"(%x) <{fastmath = #arith.fastmath<4>}> : (f16) -> f32 // error: cannot have #arith.fastmath<4> as its fastmath
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<4xf32>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["para llel"]} outs(%m : memref<4xf32>) { // error: as its iterator_types
+  ^bb0(%out: f32):
+    linalg.yield %out : f32
+  }
+  return
+}

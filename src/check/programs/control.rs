@@ -15,10 +15,6 @@ enum Sharing {
 }
 
 impl Generator<'_> {
-    fn like(&mut self, tensors: &[Tensor]) -> Vec<Tensor> {
-        tensors.iter().map(|tensor| self.unnamed(&tensor.shape, tensor.element)).collect()
-    }
-
     /// The source, and perhaps a second tensor of its type.
     fn carried(&mut self, source: &Tensor) -> Vec<Tensor> {
         let second = self.one_in(3).then(|| self.tensor(&source.shape, source.element));
@@ -43,8 +39,7 @@ impl Generator<'_> {
 
     fn finish(&mut self, results: Vec<Tensor>) -> Tensor {
         self.line("}");
-        self.scope.tensors.extend(results.iter().rev().cloned());
-        results[0].clone()
+        self.offer(&results)
     }
 
     pub(super) fn repeat(&mut self, source: &Tensor) -> Tensor {
@@ -114,8 +109,7 @@ impl Generator<'_> {
             types(&passed),
             types(&results)
         ));
-        self.scope.tensors.extend(results.iter().rev().cloned());
-        Some(results[0].clone())
+        Some(self.offer(&results))
     }
 
     /// A `pcf.loop` or an `scf.forall` over tiles of one dimension of the source.

@@ -149,6 +149,10 @@ impl Tensor {
     }
 }
 
+fn is_float(element: &str) -> bool {
+    element.starts_with('f')
+}
+
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
@@ -281,7 +285,7 @@ impl Generator<'_> {
     }
 
     fn constant(&mut self, element: &str) -> String {
-        let value = if element.starts_with('f') {
+        let value = if is_float(element) {
             self.pick(&["0.0", "1.0", "-0.5", "2.0", "-0.0"])
         } else {
             self.pick(&["0", "1", "-3", "7"])
@@ -291,6 +295,16 @@ impl Generator<'_> {
 
     fn unnamed(&mut self, shape: &[Size], element: &'static str) -> Tensor {
         Tensor { name: self.name(), shape: shape.to_vec(), element }
+    }
+
+    fn like(&mut self, tensors: &[Tensor]) -> Vec<Tensor> {
+        tensors.iter().map(|tensor| self.unnamed(&tensor.shape, tensor.element)).collect()
+    }
+
+    /// Lets later ops use an op's results, the first most readily, and gives that.
+    fn offer(&mut self, results: &[Tensor]) -> Tensor {
+        self.scope.tensors.extend(results.iter().rev().cloned());
+        results[0].clone()
     }
 
     /// Writes an op, given its result's type, and lets later ops use that.

@@ -1,6 +1,6 @@
 //! Random linalg ops.
 
-use super::{Generator, Size, Tensor, list, typed, types};
+use super::{Generator, Size, Tensor, is_float, list, typed, types};
 
 /// An operand, and the subscript of each of its dimensions.
 type Operand = (Tensor, Vec<String>);
@@ -11,10 +11,6 @@ fn dims(dims: impl IntoIterator<Item = usize>) -> Vec<String> {
 
 fn project(shape: &[Size], dims: &[usize]) -> Vec<Size> {
     dims.iter().map(|dim| shape[*dim]).collect()
-}
-
-fn is_float(element: &str) -> bool {
-    element.starts_with('f')
 }
 
 impl Generator<'_> {
@@ -36,8 +32,7 @@ impl Generator<'_> {
         let iterators = list(dims(0..loops).into_iter().map(kind));
         let [ins, outs] = [inputs, outputs]
             .map(|side| side.iter().map(|(tensor, _)| tensor.clone()).collect::<Vec<_>>());
-        let results: Vec<_> =
-            outs.iter().map(|out| self.unnamed(&out.shape, out.element)).collect();
+        let results = self.like(&outs);
         let args: Vec<_> = all().map(|_| self.name()).collect();
         self.line(format!(
             "{} = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{iterators}]}} ins({}) outs({}) {{",
@@ -59,8 +54,7 @@ impl Generator<'_> {
             ));
         });
         self.line(format!("}} -> ({})", types(&results)));
-        self.scope.tensors.extend(results.iter().rev().cloned());
-        results[0].clone()
+        self.offer(&results)
     }
 
     fn arithmetic(&mut self, element: &str, a: &str, b: &str) -> String {
@@ -148,13 +142,13 @@ impl Generator<'_> {
         self.scalar(format!("arith.{op} {value} : {from} to {to}"))
     }
 
+    fn loop_order(&mut self, loops: usize) -> Vec<usize> {
+        if self.one_in(4) { self.shuffled(loops) } else { (0..loops).collect() }
+    }
+
     /// An operand over some of the loops, in any order.
     fn operand(&mut self, extents: &[Size], element: &'static str) -> Operand {
-        let mut used = if self.one_in(4) {
-            self.shuffled(extents.len())
-        } else {
-            (0..extents.len()).collect()
-        };
+        let mut used = self.loop_order(extents.len());
         if self.one_in(3) {
             used.retain(|_| self.one_in(2));
         }
@@ -177,11 +171,7 @@ impl Generator<'_> {
         if self.one_in(6) && extents.len() < 4 {
             extents.push(self.size(&extents));
         }
-        let order = if self.one_in(4) {
-            self.shuffled(extents.len())
-        } else {
-            (0..extents.len()).collect()
-        };
+        let order = self.loop_order(extents.len());
         let element = match (self.one_in(6), source.element) {
             (false, same) => same,
             (_, "f32") => "f64",

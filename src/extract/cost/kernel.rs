@@ -4,16 +4,21 @@ use super::core::{
     ACCUMULATOR_LATENCY, ARITHMETIC_A_CYCLE, CODE_CYCLES, INSTRUCTIONS_A_CYCLE, Instructions,
     LOADS_A_CYCLE, PREFETCHED_STREAMS, instructions,
 };
-use super::memory::{Footprint, Layout};
+use super::memory::{Footprint, Layout, alignment};
 use super::{CostModel, element_bytes, estimate};
 use crate::Target;
 use crate::ir::{Arith, Schedule, Type};
 use crate::lang::{ASSUMED_SIZE, Atom, Index, KernelKind, ScalarOp};
 use rustc_hash::FxHashMap;
-use std::ops::Add;
+use std::ops::{Add, Mul};
 use std::sync::{Arc, Mutex, PoisonError};
 
 const MASK_INSTRUCTIONS: f64 = 2.0;
+/// Fitted on Zen 3, where a product that broadcasts for every multiply-add runs a third slower.
+const BROADCAST_LOADS: f64 = 1.4;
+/// Instructions in each trip of a tile that leaves under a sixteenth of the registers free. LLVM
+/// loads operands ahead, and now and then spills an accumulator of such a tile to do so.
+const CROWDING_PREMIUM: f64 = 0.25;
 const GUARD_INSTRUCTIONS: f64 = 8.0;
 const UNROLLED_TRIPS: f64 = 8.0;
 /// Entering the nest, and leaving a reduction's innermost loop.
@@ -42,6 +47,18 @@ impl Add for Work {
             loads: self.loads + other.loads,
             traffic: self.traffic + other.traffic,
             code: self.code + other.code,
+        }
+    }
+}
+
+impl Mul<f64> for Work {
+    type Output = Self;
+    fn mul(self, share: f64) -> Self {
+        Self {
+            arithmetic: self.arithmetic * share,
+            loads: self.loads * share,
+            traffic: self.traffic * share,
+            code: self.code * share,
         }
     }
 }
@@ -101,7 +118,7 @@ pub struct LoopNest<'a> {
     frame: Work,
 }
 
-/// An element type, and the bits of each stride.
+/// An element type, and the bits of each stride and of the alignment.
 type Strides = (Type, Vec<u64>);
 
 /// One kind of nest under each schedule that was offered for it. A model has many equal kernels,
@@ -122,7 +139,8 @@ impl<'a> Offers<'a> {
 
     /// Reading a tensor that has one stride for each loop, in each nest.
     pub fn load(&self, layout: &Layout) -> Arc<[Work]> {
-        let key = (layout.element, layout.strides.iter().map(|stride| stride.to_bits()).collect());
+        let numbers = layout.strides.iter().chain([&layout.alignment]);
+        let key = (layout.element, numbers.map(|number| number.to_bits()).collect());
         let mut loads = self.loads.lock().unwrap_or_else(PoisonError::into_inner);
         loads
             .entry(key)
@@ -186,10 +204,12 @@ impl<'a> LoopNest<'a> {
     fn accumulation(&self) -> Work {
         let Some((op, _)) = self.kind.fold else { return Work::default() };
         let needed = live_registers(&self.model.target, self.kind, self.schedule);
-        let spilled = f64::from(needed.saturating_sub(self.model.target.vector_registers));
+        let registers = self.model.target.vector_registers;
+        let spilled = f64::from(needed.saturating_sub(registers));
+        let crowding = if needed > registers - registers / 16 { CROWDING_PREMIUM } else { 0.0 };
         self.op(op, self.kind.element)
             + Work {
-                arithmetic: self.idle_slots(),
+                arithmetic: self.idle_slots() + self.tiles * crowding,
                 loads: 2.0 * self.tiles * spilled,
                 ..Work::default()
             }
@@ -214,6 +234,12 @@ impl<'a> LoopNest<'a> {
             .enumerate()
             .map(|(dim, l)| if varies(dim) { l.pieces } else { l.tiles })
             .product()
+    }
+
+    /// The dimension of a register tile's rows and their number, if there are several.
+    pub fn rows(&self) -> Option<(usize, i64)> {
+        let Schedule { row_dim, rows: 2.., .. } = self.schedule else { return None };
+        Some((row_dim, self.loops[row_dim].step.ceil() as i64))
     }
 
     fn lanes(&self) -> f64 {
@@ -272,11 +298,13 @@ impl<'a> LoopNest<'a> {
         let (registers, instances) =
             (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
-            self.work(instances, 0.0, 1.0) + self.window_spills(layout)
+            let loads = if lanes == 1 { 1.0 } else { BROADCAST_LOADS };
+            self.work(instances, 0.0, loads) + self.window_spills(layout)
         } else if layout.is_contiguous_along(lane_dim) {
             let along = self.loops[lane_dim];
             let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
-            self.work(instances, masked * MASK_INSTRUCTIONS, registers)
+            let loads = registers * (1.0 + self.split_share(layout));
+            self.work(instances, masked * MASK_INSTRUCTIONS, loads)
         } else if layout.strides[lane_dim] == 2.0 * element_bytes(layout.element) {
             let along = self.loops[lane_dim];
             let ragged =
@@ -291,6 +319,17 @@ impl<'a> LoopNest<'a> {
             self.work(instances, self.lanes(), self.lanes())
         };
         Work { traffic: self.rereading(layout), ..work }
+    }
+
+    /// The share of vector loads that lie across two cache lines, and so count twice.
+    fn split_share(&self, layout: &Layout) -> f64 {
+        let target = &self.model.target;
+        let bytes = (self.lanes() * element_bytes(layout.element)).min(target.vector_bytes.into());
+        let alignment = (layout.strides.iter().zip(&self.loops).enumerate())
+            .filter(|&(dim, (_, cut))| dim != self.schedule.lane_dim && cut.size > 1.0)
+            .map(|(_, (&stride, _))| alignment(stride))
+            .fold(bytes.min(layout.alignment), f64::min);
+        ((bytes - alignment) / f64::from(target.cache_line)).min(1.0)
     }
 
     /// LLVM unrolls a short innermost loop, and then keeps in registers what a window along the rows

@@ -20,6 +20,8 @@ pub struct Layout {
     pub element: Type,
     /// In bytes.
     pub strides: Vec<f64>,
+    /// A power of two that divides the offset of its first element in its buffer, in bytes.
+    pub alignment: f64,
     /// The bytes touched between its writing and its reading, which decide the level it is in.
     pub distance: f64,
 }
@@ -35,10 +37,16 @@ pub struct Footprint {
     pub occupancy: f64,
 }
 
+/// The greatest power of two that divides a number of bytes, up to the period of the cache sets.
+pub fn alignment(bytes: f64) -> f64 {
+    2_f64.powi((bytes.abs() as u64).trailing_zeros() as i32).min(SET_PERIOD)
+}
+
 impl Layout {
     pub fn row_major(element: Type, shape: Shape, distance: f64) -> Self {
         let stride = |dim: usize| tensor_bytes(element, Shape::of(&shape[dim + 1..]));
-        Self { element, strides: (0..shape.len()).map(stride).collect(), distance }
+        let strides = (0..shape.len()).map(stride).collect();
+        Self { element, strides, alignment: alignment(0.0), distance }
     }
 
     pub fn through(&self, access: Access) -> Self {
@@ -50,7 +58,15 @@ impl Layout {
                 .map(|(row, stride)| row.steps[dim] as f64 * stride)
                 .sum()
         };
-        Self { strides: (0..access.shape.len()).map(stride).collect(), ..*self }
+        let offsets = access.rows.iter().zip(&self.strides).flat_map(|(row, stride)| {
+            let factors = row.offset.terms().iter().map(|&(_, factor)| factor);
+            factors.chain([row.offset.constant_part()]).map(move |factor| factor as f64 * stride)
+        });
+        Self {
+            strides: (0..access.shape.len()).map(stride).collect(),
+            alignment: offsets.map(alignment).fold(self.alignment, f64::min),
+            ..*self
+        }
     }
 
     pub fn is_contiguous_along(&self, dim: usize) -> bool {
@@ -98,12 +114,11 @@ impl CostModel {
             }
         }
         let lines = (run / line).ceil() * line;
-        let alignment =
-            if gap > 0.0 { 2_f64.powi((gap as u64).trailing_zeros() as i32) } else { 0.0 };
+        let alignment = if gap > 0.0 { alignment(gap) } else { 0.0 };
         Footprint {
             bytes: runs * lines,
             jumps: runs - 1.0,
-            occupancy: runs * (2.0 * lines).max(alignment.min(SET_PERIOD)),
+            occupancy: runs * (2.0 * lines).max(alignment),
         }
     }
 

@@ -95,6 +95,7 @@ impl Offers<'_> {
             let seen = |choice: &&LoopChoice| self.distorted((position, choice), price(choice));
             let cheapest = offered.iter().min_by(|a, b| seen(a).total_cmp(&seen(b))).copied();
             let mut choice = cheapest.unwrap_or(LoopChoice::SERIAL);
+            // `imposed` passes over a malformed policy, so it is refused here.
             Policy::of(op)?;
             if let Some(policy) = imposed(op, &self.known, self.options) {
                 choice = LoopChoice::of(policy, self.known.trips(op));

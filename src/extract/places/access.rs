@@ -1,6 +1,8 @@
 //! What an op reads and writes of its tensor operands.
 
-use crate::ir::{AffineExpr, AffineMap, Op, OpKind, Structured, Tensor, Value, Vector};
+use crate::ir::{
+    AffineExpr, AffineMap, Bufferization, Op, OpKind, Pcf, Structured, Tensor, Value, Vector,
+};
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -112,4 +114,48 @@ pub fn aligned_operands(op: &Op) -> Vec<(usize, usize)> {
             && is_permutation(&nest.maps[output])
     };
     pairs.filter(aligned).collect()
+}
+
+/// The result that a structured op writes into one of its tensor operands.
+pub fn result_in(op: &Op, output: usize) -> Value {
+    let later = op.operands[output..].iter().filter(|value| value.ty().is_tensor()).count();
+    op.results[op.results.len() - later]
+}
+
+/// Whether the op's result is a copy or a view of its first operand.
+pub fn is_move(op: &Op) -> bool {
+    use Tensor::{Cast, CollapseShape, ExpandShape, ExtractSlice};
+    match op.kind {
+        OpKind::Tensor(Cast | ExtractSlice | CollapseShape | ExpandShape)
+        | OpKind::Bufferization(Bufferization::ToTensor) => true,
+        OpKind::Pcf(Pcf::ReadSlice) => op.results[0].ty().is_tensor(),
+        _ => false,
+    }
+}
+
+/// Whether the op's first operand is a tensor that it copies into its second.
+pub fn is_delivery(op: &Op) -> bool {
+    let delivers = matches!(
+        op.kind,
+        OpKind::Tensor(Tensor::InsertSlice | Tensor::ParallelInsertSlice)
+            | OpKind::Pcf(Pcf::WriteSlice)
+            | OpKind::Bufferization(Bufferization::MaterializeInDestination)
+    );
+    delivers && op.operands[0].ty().is_tensor()
+}
+
+pub fn is_undefined(op: &Op) -> bool {
+    op.is(Tensor::Empty) || op.is(Bufferization::AllocTensor) && op.segment(1).is_empty()
+}
+
+/// Whether the op makes a tensor of one scalar.
+pub fn is_fill(op: &Op) -> bool {
+    let fills = |nest: Structured| {
+        op.results.len() == 1
+            && nest.outputs.len() == 1
+            && nest.inputs.iter().all(|input| input.ty() == input.ty().element())
+            && nest.body.ops.len() == 1
+    };
+    Structured::of(op).is_some_and(fills)
+        && accesses(op, &[]).is_some_and(|all| all.contains(&Access::Overwrite(0)))
 }

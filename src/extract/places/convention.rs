@@ -1,8 +1,8 @@
 //! How tensors cross the boundary of a function.
 
 use super::stage::check_types;
-use crate::ir::{AffineMap, Attr, Func, Op, Strided, Type, TypeKind};
-use crate::lower::{memory::unranked_buffer, signatures::is_public};
+use crate::ir::{AffineMap, Attr, Op, Strided, Type};
+use crate::lower::{callees::returns, memory::unranked_buffer, signatures::is_public};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +69,10 @@ impl Signature {
         convention: Convention,
         spare: Option<&[bool]>,
     ) -> Result<Option<Self>> {
-        let (Some(layouts), Some(Attr::Type(ty))) =
-            (convention.boundary, function.attr("function_type"))
+        let Some((layouts, (inputs, results))) = convention.boundary.zip(function.signature())
         else {
             return Ok(None);
         };
-        let TypeKind::Function { inputs, results } = ty.kind() else { return Ok(None) };
         let is_unranked = |ty: &Type| ty.is_tensor() && !ty.is_ranked();
         let types = inputs.iter().chain(results).copied();
         check_types(types.filter(|ty| !is_unranked(ty)), function.span)?;
@@ -100,11 +98,6 @@ impl Signature {
             stated(nth, "bufferization.writable").and_then(Attr::as_int) != Some(0)
                 && !matches!(access, Some("read" | "none"))
         };
-        let exits = function
-            .blocks()
-            .flat_map(|block| block.ops.last())
-            .filter(|op| op.is(Func::Return))
-            .count();
         let fresh_results = convention.fresh_results || is_called;
         let result = |&ty: &Type| match ty.is_tensor() {
             true if is_unranked(&ty) => unranked_buffer(ty),
@@ -122,7 +115,7 @@ impl Signature {
                 && convention.fresh_results
                 && !is_public(function)
                 && function.attr("res_attrs").is_none()
-                && exits == 1,
+                && returns(function).count() == 1,
             tied: vec![None; results.len()],
         }))
     }

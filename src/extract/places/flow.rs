@@ -1,6 +1,9 @@
 //! Where each op stands in a function, and which can run after which.
 
-use crate::ir::{Block, Cf, Func, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
+use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
+use crate::lower::callees::is_call;
+use crate::lower::edit::predecessors;
+use crate::lower::flow::is_structured;
 use rustc_hash::FxHashSet;
 
 /// Ops are numbered as `Op::walk` meets them below the function. Op `n` runs at time `2n + 1`;
@@ -71,28 +74,22 @@ impl Flow {
 
     fn add_regions(&mut self, op: &Op, owner: Option<Point>, constants: &ValueMap<i64>) {
         let outer = owner.map(|at| self.blocks[at.block].clone()).unwrap_or_default();
-        let sequential = matches!(
-            op.kind,
-            OpKind::Func(_)
-                | OpKind::Scf(
-                    Scf::For | Scf::While | Scf::If | Scf::IndexSwitch | Scf::ExecuteRegion
-                )
-        );
+        let sequential = matches!(op.kind, OpKind::Func(_)) || is_structured(op);
         let repeats = !sequential || op.is(Scf::For) || op.is(Scf::While);
         let trips = owner.map_or(1.0, |_| outer.trips)
             * if repeats { trip_count(op, constants).unwrap_or(ASSUMED_TRIPS) } else { 1.0 };
         let mut regions: Vec<Vec<usize>> = vec![];
         for region in &op.regions {
-            let (mut ids, entry) = (vec![], self.blocks.len());
-            for (nth, block) in region.blocks.iter().enumerate() {
+            let (mut ids, entry) = (Vec::<usize>::new(), self.blocks.len());
+            let (predecessors, mut last_source) = (predecessors(region), None);
+            for (block, sources) in region.blocks.iter().zip(&predecessors) {
                 // Blocks are in reverse postorder, so the earlier predecessors settle dominance.
                 let exit = |&id: &usize| Point { block: id, time: self.blocks[id].end - 1 };
-                let earlier = ids.iter().zip(&region.blocks);
-                let sources = earlier.filter(|(_, from)| from.successors().contains(&nth));
-                let dominator = sources.map(|(id, _)| exit(id)).reduce(|a, b| self.meet(a, b));
-                let dominator = dominator.or(owner);
-                let in_cycle =
-                    region.blocks[nth..].iter().flat_map(Block::successors).any(|&to| to <= nth);
+                let earlier = sources.iter().filter_map(|&source| ids.get(source));
+                let dominator = earlier.map(exit).reduce(|a, b| self.meet(a, b)).or(owner);
+                // A branch from this block or a later one leads back to it or to an earlier one.
+                last_source = sources.last().copied().max(last_source);
+                let in_cycle = last_source >= Some(ids.len());
                 let id = self.blocks.len();
                 ids.push(id);
                 self.blocks.push(BlockInfo {
@@ -126,7 +123,7 @@ impl Flow {
         let at = Point { block, time: self.now() + 1 };
         self.op_blocks.push(block);
         if matches!(op.kind, OpKind::Unknown(_) | OpKind::Cf(Cf::Assert) | OpKind::Scf(Scf::While))
-            || matches!(op.kind, OpKind::Func(Func::Call | Func::CallIndirect))
+            || is_call(op)
         {
             self.stops.push(at.time);
         }
@@ -301,7 +298,6 @@ fn indices(op: &Op, constants: &ValueMap<i64>) -> Option<Vec<(Value, i64)>> {
                 .map(|(&arg, &step)| (arg, step.max(1)))
                 .collect(),
         ),
-
         OpKind::Pcf(Pcf::Loop) => {
             Some(args.iter().filter(|arg| arg.ty().is_index()).map(|&arg| (arg, 1)).collect())
         }

@@ -14,6 +14,8 @@ mod order;
 mod paths;
 mod placement;
 mod reasons;
+mod recycle;
+mod refill;
 mod search;
 mod solve;
 mod spare;
@@ -21,10 +23,9 @@ mod stage;
 mod survey;
 mod tiles;
 
-pub use access::{Access, BufferizableOp, accesses};
+pub use access::{Access, BufferizableOp, accesses, is_delivery, is_move};
 pub use certify::Refusal;
 pub use convention::{Convention, Layouts, Signature};
-pub use offers::{is_delivery, is_move};
 pub use placement::{Home, Placement, Transfer};
 pub use reasons::{Expense, Reason, Role, reasons};
 
@@ -34,6 +35,7 @@ use crate::rules::Rules;
 use crate::{Error, Options, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 struct Context<'a> {
     rules: &'a Rules,
@@ -98,7 +100,7 @@ pub fn choose(
     while !waiting.is_empty() {
         let is_ready =
             |nth: &usize| !callees[*nth].iter().any(|callee| waiting.contains_key(callee));
-        let mut ready: Vec<usize> = waiting.values().copied().filter(is_ready).collect();
+        let mut ready: BTreeSet<usize> = waiting.values().copied().filter(is_ready).collect();
         if ready.is_empty() {
             ready.extend(waiting.values().min());
             for &nth in waiting.values() {

@@ -1,9 +1,9 @@
 //! States a staged function's demands in an e-graph, and reads back what the rules offer.
 
-use super::access::{Access, accesses, aligned_operands};
+use super::access::{aligned_operands, is_delivery, is_fill, is_move, is_undefined, result_in};
 use super::stage::Staged;
 use crate::Result;
-use crate::ir::{Bufferization, Op, OpKind, Pcf, Structured, Tensor, Value, ValueMap};
+use crate::ir::{Op, Value, ValueMap};
 use crate::rules::Rules;
 use egglog::{Core, EGraph, RawValues, Write};
 use indexmap::IndexSet;
@@ -22,45 +22,7 @@ pub struct Offers {
     pub lend: FxHashSet<Value>,
     pub alias: FxHashSet<Value>,
     pub read_first: ValueMap<Vec<Value>>,
-    refill: FxHashSet<Value>,
-}
-
-/// Whether the op's result is a copy or a view of its first operand.
-pub fn is_move(op: &Op) -> bool {
-    use Tensor::{Cast, CollapseShape, ExpandShape, ExtractSlice};
-    match op.kind {
-        OpKind::Tensor(Cast | ExtractSlice | CollapseShape | ExpandShape)
-        | OpKind::Bufferization(Bufferization::ToTensor) => true,
-        OpKind::Pcf(Pcf::ReadSlice) => op.results[0].ty().is_tensor(),
-        _ => false,
-    }
-}
-
-/// Whether the op's first operand is a tensor that it copies into its second.
-pub fn is_delivery(op: &Op) -> bool {
-    let delivers = matches!(
-        op.kind,
-        OpKind::Tensor(Tensor::InsertSlice | Tensor::ParallelInsertSlice)
-            | OpKind::Pcf(Pcf::WriteSlice)
-            | OpKind::Bufferization(Bufferization::MaterializeInDestination)
-    );
-    delivers && op.operands[0].ty().is_tensor()
-}
-
-pub fn is_undefined(op: &Op) -> bool {
-    op.is(Tensor::Empty) || op.is(Bufferization::AllocTensor) && op.segment(1).is_empty()
-}
-
-/// Whether the op makes a tensor of one scalar.
-pub fn is_fill(op: &Op) -> bool {
-    let fills = |nest: Structured| {
-        op.results.len() == 1
-            && nest.outputs.len() == 1
-            && nest.inputs.iter().all(|input| input.ty() == input.ty().element())
-            && nest.body.ops.len() == 1
-    };
-    Structured::of(op).is_some_and(fills)
-        && accesses(op, &[]).is_some_and(|all| all.contains(&Access::Overwrite(0)))
+    pub refill: FxHashSet<Value>,
 }
 
 type Numbers = IndexSet<Value, FxBuildHasher>;
@@ -130,12 +92,6 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
     })
 }
 
-/// The result that a structured op writes into one of its tensor operands.
-pub fn result_in(op: &Op, output: usize) -> Value {
-    let later = op.operands[output..].iter().filter(|value| value.ty().is_tensor()).count();
-    op.results[op.results.len() - later]
-}
-
 /// Sorted by number. A row that names no tensor of the function is left out.
 fn rows(graph: &EGraph, table: &str, numbers: &Numbers) -> Result<Vec<Vec<Value>>> {
     let mut rows: Vec<Vec<i64>> = vec![];
@@ -145,43 +101,4 @@ fn rows(graph: &EGraph, table: &str, numbers: &Numbers) -> Result<Vec<Vec<Value>
     rows.sort_unstable();
     let value = |&number: &i64| numbers.get_index(number.try_into().ok()?).copied();
     Ok(rows.iter().filter_map(|row| row.iter().map(value).collect()).collect())
-}
-
-/// Replaces copies of a fill by fills, where that is offered and `take` agrees. A fill reads
-/// nothing, so it is never dearer than the copy, and the first one may be left with no use.
-pub fn refill(
-    function: &mut Op,
-    staged: &mut Staged,
-    offers: &Offers,
-    take: &mut impl FnMut() -> bool,
-) {
-    let (mut empties, mut fills) = (ValueMap::default(), ValueMap::default());
-    function.walk(&mut |op| {
-        if op.is(Tensor::Empty) {
-            empties.insert(op.results[0], op.clone());
-        } else if is_fill(op)
-            && let Some(empty) = empties.get(&op.operands[op.operands.len() - 1])
-        {
-            fills.insert(op.results[0], [empty.clone(), op.clone()]);
-        }
-    });
-    function.walk_mut(&mut |parent| {
-        for block in parent.blocks_mut() {
-            for op in std::mem::take(&mut block.ops) {
-                let offered = op.is(Tensor::Cast)
-                    && op.results[0].ty() == op.operands[0].ty()
-                    && offers.refill.contains(&op.results[0]);
-                match offered.then(|| fills.get(&op.operands[0])).flatten().filter(|_| take()) {
-                    Some(originals) => {
-                        let mut mapping = ValueMap::default();
-                        let [empty, fill] =
-                            originals.each_ref().map(|op| op.duplicate(&mut mapping));
-                        staged.inherit(empty.results[0], op.results[0]);
-                        block.ops.extend([empty, Op { results: op.results, ..fill }]);
-                    }
-                    None => block.ops.push(op),
-                }
-            }
-        }
-    });
 }

@@ -1,8 +1,11 @@
 //! Reorders the ops of each block, within what their operands and effects allow.
 
-use super::offers::{Offers, is_delivery, is_fill, is_move};
+use super::access::{is_delivery, is_fill, is_move};
+use super::offers::Offers;
 use super::stage::Staged;
-use crate::ir::{MemRef, Op, OpKind, Tensor, Value, ValueMap};
+use crate::ir::loops::uses;
+use crate::ir::{MemRef, Op, OpKind, Tensor, Value, ValueMap, with_stack};
+use rustc_hash::FxHashSet;
 
 /// The most ops that are moved to let one reader run early, and the most readers that are moved.
 const MOST_MOVED: usize = 32;
@@ -24,14 +27,19 @@ pub enum Order {
 /// Returns whether any op moved.
 pub fn reorder(function: &mut Op, staged: &Staged, offers: &Offers, how: Order) -> bool {
     let offers = Some(offers).filter(|_| how != Order::Written);
+    let cycles = staged.joins.iter().filter(|join| !join.acyclic);
+    let carried: FxHashSet<Value> = cycles.flat_map(|join| &join.inputs).copied().collect();
     let mut changed = false;
     function.walk_mut(&mut |parent| {
         if matches!(parent.kind, OpKind::Linalg(_) | OpKind::Unknown(_)) {
             return;
         }
         for block in parent.blocks_mut().filter(|block| block.ops.len() > 2) {
-            let order = Scheduler::new(block.without_terminator(), block.yielded(), staged, offers)
-                .run(how);
+            let yielded: FxHashSet<Value> = block.yielded().iter().copied().collect();
+            let mut scheduler =
+                Scheduler::new(block.without_terminator(), &yielded, staged, offers);
+            scheduler.put_carried_last(|value| yielded.contains(value) && carried.contains(value));
+            let order = scheduler.run(how);
             changed |= !order.is_sorted();
             let mut ops: Vec<Option<Op>> = block.ops.drain(..order.len()).map(Some).collect();
             block.ops.splice(..0, order.iter().filter_map(|&nth| ops[nth].take()));
@@ -72,15 +80,19 @@ struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    fn new(ops: &'a [Op], yielded: &[Value], staged: &Staged, offers: Option<&Offers>) -> Self {
+    fn new(
+        ops: &'a [Op],
+        yielded: &FxHashSet<Value>,
+        staged: &Staged,
+        offers: Option<&Offers>,
+    ) -> Self {
         let mut tasks = vec![Task::default(); ops.len()];
         let (mut definers, mut bases) =
             (ValueMap::<usize>::default(), ValueMap::<Value>::default());
         let mut readers = ValueMap::<Vec<usize>>::default();
         let mut last_effect = None;
         for (nth, op) in ops.iter().enumerate() {
-            let mut used = vec![];
-            op.walk(&mut |op| used.extend(&op.operands));
+            let mut used = uses(op);
             if is_delivery(op) {
                 used.swap(0, 1);
             }
@@ -132,8 +144,16 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
-        put_carried_last(ops, yielded, staged, &mut tasks);
         Self { ops, tasks, readers, states: vec![State::Waiting; ops.len()], order: vec![] }
+    }
+
+    /// A value that stays in its place is copied there unchecked, so the old one must have no
+    /// reader left.
+    fn put_carried_last(&mut self, is_carried: impl Fn(&Value) -> bool) {
+        let carries = |&nth: &usize| self.ops[nth].results.iter().any(&is_carried);
+        let (carried, mut last): (Vec<usize>, Vec<usize>) = (0..self.ops.len()).partition(carries);
+        last.retain(|&nth| self.tasks[nth].users.iter().all(carries));
+        carried.iter().for_each(|&nth| self.tasks[nth].needs.extend(&last));
     }
 
     fn run(mut self, how: Order) -> Vec<usize> {
@@ -177,7 +197,7 @@ impl<'a> Scheduler<'a> {
         }
         self.states[nth] = State::Started;
         let Task { needs, users, victims, serves, .. } = self.tasks[nth].clone();
-        stacker::maybe_grow(64 << 10, 1 << 20, || {
+        with_stack(|| {
             // A fill stays directly before the op that accumulates into it.
             let (fills, rest): (Vec<usize>, _) = needs.iter().partition(|&&need| {
                 matches!(self.ops[nth].kind, OpKind::Linalg(_)) && is_fill(&self.ops[need])
@@ -218,17 +238,4 @@ impl<'a> Scheduler<'a> {
         }
         true
     }
-}
-
-/// A value that stays in its place is copied there unchecked, so the old one must have no reader left.
-fn put_carried_last(ops: &[Op], yielded: &[Value], staged: &Staged, tasks: &mut [Task]) {
-    let is_carried = |value: &Value| {
-        yielded.contains(value)
-            && staged.joins.iter().any(|join| !join.acyclic && join.inputs.contains(value))
-    };
-    let (carried, others): (Vec<usize>, Vec<usize>) =
-        (0..ops.len()).partition(|&nth| ops[nth].results.iter().any(is_carried));
-    let is_last = |&nth: &usize| tasks[nth].users.iter().all(|user| carried.contains(user));
-    let last: Vec<usize> = others.into_iter().filter(is_last).collect();
-    carried.iter().for_each(|&nth| tasks[nth].needs.extend(&last));
 }

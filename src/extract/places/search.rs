@@ -6,6 +6,7 @@ use super::model::{Key, Mode};
 use super::offers::{self, Offers};
 use super::order::{Order, reorder};
 use super::placement::Placement;
+use super::refill::refill;
 use super::solve::{Priorities, solve};
 use super::stage::{self, Join, Staged};
 use super::survey::{Subject, survey};
@@ -72,7 +73,7 @@ pub fn place(
     staged.read_only = read_only.map(|(_, &arg)| arg).collect();
     let offers = offers::gather(function, &staged, context.rules)?;
     let mut take = || dice.as_mut().is_none_or(|dice| dice.below(2) == 0);
-    offers::refill(function, &mut staged, &offers, &mut take);
+    refill(function, &mut staged, &offers, &mut take);
     stage::remove_dead(function, &mut staged);
     reorder(function, &staged, &offers, Order::Written);
     let mut ops = 0;

@@ -1,12 +1,15 @@
 //! Chooses a kernel: its schedule, what it computes in registers, and what it loads.
 
 use super::Sharing;
-use super::plan::{Bill, Plan};
+use super::overlap::own_shares;
+use super::plan::{Bill, Item, Plan};
 use super::planner::{Planner, Shared};
 use crate::extract::cost::{Layout, LoopNest, Work};
+use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Add;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,8 +17,10 @@ use std::sync::Arc;
 const NEIGHBOURHOOD: i64 = 8;
 
 /// One way to have a class's elements in registers. None depends on the schedule.
-struct Way {
-    head: Head,
+pub(super) struct Way {
+    pub head: Head,
+    /// What it loads from.
+    pub buffer: Option<Item>,
     /// A scalar, a table or the tensor to load from.
     outside: Option<Arc<Term>>,
     /// The layout that a load sees, along the nest's loops.
@@ -24,7 +29,7 @@ struct Way {
     runs_on: f64,
     bill: Bill,
     /// Positions in `Body::ways`, all before this one's.
-    operands: Vec<usize>,
+    pub operands: Vec<usize>,
 }
 
 /// The ways for each class that a kernel's body might compute: operands first, the result last.
@@ -62,19 +67,33 @@ impl Body {
         self.ways.iter().zip(choice).filter_map(|(ways, way)| Some(&ways[(*way)?]))
     }
 
-    /// The ways that the result needs, and their work, each counted once.
-    fn needed(&self, best: &[Best]) -> (Choice, Work) {
-        let (mut choice, mut total): (Choice, _) = (vec![None; best.len()], Work::default());
+    fn loads_a_buffer_twice(&self) -> bool {
+        let mut buffers = FxHashSet::default();
+        !self.ways.iter().flatten().filter_map(|way| way.buffer).all(|one| buffers.insert(one))
+    }
+
+    /// The ways that the result needs.
+    fn needed(&self, best: &[Best]) -> Choice {
+        let mut choice: Choice = vec![None; best.len()];
         choice[best.len() - 1] = Some(best[best.len() - 1].way);
         for place in (0..best.len()).rev() {
             let Some(way) = choice[place] else { continue };
-            total = total + best[place].work;
             self.ways[place][way]
                 .operands
                 .iter()
                 .for_each(|&operand| choice[operand] = Some(best[operand].way));
         }
-        (choice, total)
+        choice
+    }
+
+    /// The work of the chosen ways, each counted once. `rows` is a register tile's dimension and
+    /// length, if its rows may overlap.
+    fn work(&self, choice: &Choice, best: &[Best], rows: Option<(usize, i64)>) -> Work {
+        let ways = self.ways.iter().zip(choice).map(|(ways, way)| Some(&ways[(*way)?]));
+        let shares = rows.map(|(dim, length)| own_shares(ways, dim, length));
+        let work = |place: usize| best[place].work * shares.as_ref().map_or(1.0, |all| all[place]);
+        let needed = (0..best.len()).rev().filter(|&place| choice[place].is_some());
+        needed.map(work).fold(Work::default(), Add::add)
     }
 }
 
@@ -129,6 +148,7 @@ impl Planner<'_, '_> {
         let loads: Vec<Vec<_>> =
             body.ways.iter().map(|ways| ways.iter().map(load).collect()).collect();
         let (mut cheapest, mut bills) = (None, Bills::default());
+        let may_overlap = body.loads_a_buffer_twice();
         let (site, mut priced) = (self.kernel_site(class, init.is_none() && !defines), vec![]);
         for (number, nest) in offers.nests.iter().enumerate() {
             let work =
@@ -147,7 +167,8 @@ impl Planner<'_, '_> {
                     _ => Work::default(),
                 };
             let best = self.best_ways(&body, nest, work, &mut bills);
-            let ((choice, work), bill) = (body.needed(&best), best.last()?.bill);
+            let (choice, bill) = (body.needed(&best), best.last()?.bill);
+            let work = body.work(&choice, &best, nest.rows().filter(|_| may_overlap));
             let own = nest.cycles(work) * model.repeats(space) + LoopNest::code_cycles(work);
             let fetching = || body.chosen(&choice).map(|way| way.runs_on).sum();
             let Some(hints) = self.hints(class, nest.schedule, own, fetching) else { continue };
@@ -199,6 +220,7 @@ impl Planner<'_, '_> {
             let node @ Node { head, operands } = self.node(class, node);
             let way = |outside, operands, bill| Way {
                 head: *head,
+                buffer: None,
                 outside,
                 load: None,
                 runs_on: 0.0,
@@ -260,7 +282,7 @@ impl Planner<'_, '_> {
     }
 
     fn find_ways_deep(&mut self, body: &mut Body, class: ClassId) -> Option<usize> {
-        stacker::maybe_grow(128 << 10, 1 << 20, || self.find_ways(body, class, false))
+        with_stack(|| self.find_ways(body, class, false))
     }
 
     fn load(&mut self, source: &Rc<Plan>, access: Access) -> Way {
@@ -289,6 +311,7 @@ impl Planner<'_, '_> {
         let load = Some(source.layout.through(access));
         Way {
             head: Head::View(access),
+            buffer: Some(source.buffer),
             outside: Some(source.term.clone()),
             load,
             runs_on: if self.runs_on(source, access) { price } else { 0.0 },

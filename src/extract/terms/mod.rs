@@ -6,6 +6,7 @@
 
 mod hints;
 mod kernel;
+mod overlap;
 mod plan;
 mod planner;
 mod regions;

@@ -9,6 +9,7 @@ use super::{Preference, Problem, Sharing};
 use crate::extract::cost::{Layout, tensor_bytes};
 use crate::extract::decisions::{Decision, Site};
 use crate::ir::Type;
+use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, Node, Origin, Position, Shape, Space, Step, Term};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -287,7 +288,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         }
         let inner = self.frames.split_off(depth + 1);
         self.frames[depth].plans.insert(class, None);
-        let plan = stacker::maybe_grow(128 << 10, 1 << 20, || self.computed(class));
+        let plan = with_stack(|| self.computed(class));
         let plan = plan.and_then(|plan| self.steer_storage(class, plan)).map(Rc::new);
         self.frames[depth].plans.insert(class, plan.clone());
         self.frames.extend(inner);

@@ -4,6 +4,7 @@ use super::hints::Destination;
 use super::plan::{Bill, Plan};
 use super::planner::Planner;
 use crate::extract::cost::tensor_bytes;
+use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Node, Space, Step, Term};
 use std::rc::Rc;
@@ -53,8 +54,7 @@ impl Planner<'_, '_> {
     fn writes(&mut self, class: ClassId) -> Option<Planned> {
         let mut priced = vec![];
         for &node in &self.sight(class).nodes {
-            let planned =
-                stacker::maybe_grow(128 << 10, 1 << 20, || self.statement(self.node(class, node)));
+            let planned = with_stack(|| self.statement(self.node(class, node)));
             let planned = planned.and_then(|(term, mut bill)| {
                 self.steer_writes(class, &term, &mut bill).map(|()| (term, bill))
             });

@@ -1,6 +1,6 @@
 //! The `arith` dialect.
 
-use super::shapes::{check_same_shape, check_same_width};
+use super::shapes::{cast_elements, check_same_shape, check_same_width};
 use crate::Result;
 use crate::ir::spec::{Spec, op};
 use crate::ir::{Attr, Op, Type};
@@ -158,31 +158,27 @@ fn check_select(op: &Op) -> Result<()> {
     Ok(())
 }
 
-fn elements(op: &Op) -> [Type; 2] {
-    [op.operands[0], op.results[0]].map(|value| value.ty().element())
-}
-
 fn check_no_index(op: &Op) -> Result<()> {
-    ensure!(op, !elements(op).contains(&Type::index()), "does not work on index");
+    ensure!(op, !cast_elements(op).contains(&Type::index()), "does not work on index");
     Ok(())
 }
 
 fn check_one_index(op: &Op) -> Result<()> {
-    let [from, to] = elements(op);
+    let [from, to] = cast_elements(op);
     let fits = from.is_index() != to.is_index() && from.float_kind().or(to.float_kind()).is_none();
     ensure!(op, fits, "casts between index and an integer, not from {from} to {to}");
     Ok(())
 }
 
 fn check_wider(op: &Op) -> Result<()> {
-    let [from, to] = elements(op);
+    let [from, to] = cast_elements(op);
     let fits = from.width().zip(to.width()).is_none_or(|(from, to)| from < to);
     ensure!(op, fits, "needs a result wider than {from}");
     check_no_index(op)
 }
 
 fn check_narrower(op: &Op) -> Result<()> {
-    let [from, to] = elements(op);
+    let [from, to] = cast_elements(op);
     let fits = from.width().zip(to.width()).is_none_or(|(from, to)| from > to);
     ensure!(op, fits, "needs a result narrower than {from}");
     check_no_index(op)

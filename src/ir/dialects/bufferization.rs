@@ -44,7 +44,7 @@ dialect! {
 }
 
 fn check_alloc(op: &Op) -> Result<()> {
-    let dynamic = op.results[0].ty().shape().iter().filter(|size| size.is_none()).count();
+    let dynamic = op.results[0].ty().dynamic_dims();
     let wanted = if op.group("copy").is_empty() { dynamic } else { 0 };
     ensure!(op, op.group("sizes").len() == wanted, "needs {wanted} sizes");
     Ok(())

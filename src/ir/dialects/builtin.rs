@@ -22,7 +22,7 @@ fn check_symbols(module: &Op) -> Result<()> {
     ensure!(module, module.body().args.is_empty(), "takes no block arguments");
     let mut symbols = Symbols::default();
     for op in &module.body().ops {
-        if let Some(name) = op.attr("sym_name").and_then(Attr::as_str) {
+        if let Some(name) = op.symbol() {
             ensure!(op, symbols.insert(name, op).is_none(), "defines @{name} a second time");
         }
     }

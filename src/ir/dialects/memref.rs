@@ -8,7 +8,7 @@ use super::shapes::{
 use super::tensor::check_has_dims;
 use crate::Result;
 use crate::ir::spec::{Memory, Spec, op};
-use crate::ir::{AffineExpr, Attr, Mixed, Op, Slice, Type, TypeKind};
+use crate::ir::{AffineExpr, Attr, Mixed, Op, Slice, Type, reassociation};
 
 dialect! {
     MemRef;
@@ -179,9 +179,8 @@ fn check_grouping(op: &Op, expanded: Type, collapsed: Type) -> Result<()> {
     let Some((fine, coarse)) = expanded.strided().zip(collapsed.strided()) else { return Ok(()) };
     ensure!(op, may_equal(fine.offset, coarse.offset), "cannot change the offset");
     let mut dims = expanded.shape().iter().zip(fine.strides);
-    let groups = op.properties["reassociation"].as_array().unwrap_or_default();
-    for (group, stride) in groups.iter().zip(coarse.strides) {
-        let group = dims.by_ref().take(group.as_array().unwrap_or_default().len());
+    for (group, stride) in reassociation(op).iter().zip(coarse.strides) {
+        let group = dims.by_ref().take(group.len());
         let group: Vec<_> = group.filter(|(size, _)| **size != Some(1)).collect();
         // A run-time size may be 1, and then its stride does not matter.
         if group.iter().all(|(size, _)| size.is_some()) {
@@ -223,8 +222,8 @@ fn check_transpose(op: &Op) -> Result<()> {
 fn check_view(op: &Op) -> Result<()> {
     let (source, result) = source_and_result(op);
     ensure!(op, source.rank() == 1 && source.element() == Type::int(8), "needs a row of i8");
-    let plain = |ty: Type| matches!(ty.kind(), TypeKind::MemRef { layout: None, .. });
-    ensure!(op, plain(source) && plain(result), "needs identity layouts");
+    let fits = source.has_identity_layout() && result.has_identity_layout();
+    ensure!(op, fits, "needs identity layouts");
     Ok(())
 }
 

@@ -136,3 +136,10 @@ op_kinds!(
     Util,
     Vector
 );
+
+impl OpKind {
+    /// `false` for an unknown op, though it may be one.
+    pub fn is_terminator(self) -> bool {
+        self.spec().is_some_and(|spec| spec.is_terminator)
+    }
+}

@@ -5,6 +5,7 @@ use super::shapes::{
     yields,
 };
 use crate::Result;
+use crate::ir::scope::SYNC_ON_RETURN;
 use crate::ir::spec::{Memory, Spec, op};
 use crate::ir::{Attr, Mixed, Op, Type, TypeKind, Value};
 
@@ -43,6 +44,14 @@ dialect! {
 const PARALLEL: &str =
     "%inits*: tensor|memref, %sizes*: index, #scope, #is_tied: array, #sync_on_return?: bool";
 const RESULTS: &str = "-> %results*: tensor|memref";
+
+impl Op {
+    /// How many arguments of a verified PCF op's body come before its references.
+    pub fn leading_args(&self) -> usize {
+        // On a `pcf.loop` the name is any attribute's, and nothing has checked its value.
+        self.int("num_leading_args").filter(|_| self.is(Pcf::Generic)).unwrap_or(0) as usize
+    }
+}
 
 fn unsynchronised() -> (String, Attr) {
     ("sync_on_return".into(), Attr::bool(false))
@@ -102,7 +111,7 @@ fn check_parallel(op: &Op, arguments: &[Value], indices: usize) -> Result<()> {
     let fits = is_tied.len() == results && tied.len() + untied.len() == results;
     ensure!(op, fits, "needs one flag in is_tied for each result");
     check_types(op, "tied values", op.group("inits"), &tied)?;
-    let dynamic = untied.iter().flat_map(|ty| ty.shape()).filter(|size| size.is_none()).count();
+    let dynamic: usize = untied.into_iter().map(Type::dynamic_dims).sum();
     ensure!(op, op.group("sizes").len() == dynamic, "needs {dynamic} sizes for its untied results");
     Ok(())
 }
@@ -113,7 +122,7 @@ fn check_reference(op: &Op, reference: Type, result: Type) -> Result<()> {
         return Err(op.error(format_args!("needs a !pcf.sref for {result}, not {reference}")));
     };
     ensure!(op, scope == own, "needs references of its scope {own}, not {reference}");
-    let on_return = sync.as_ref().is_none_or(|sync| sync.to_string() == "#pcf.sync_on_return");
+    let on_return = sync.as_ref().is_none_or(|sync| sync.to_string() == SYNC_ON_RETURN);
     ensure!(op, on_return, "needs references that sync on return or not at all, not {reference}");
     ensure!(op, shape == result.shape(), "needs one shape in {reference} and {result}");
     ensure!(op, *element == result.element(), "needs one element type in {reference} and {result}");

@@ -90,8 +90,13 @@ pub fn check_same_element(op: &Op) -> Result<()> {
     Ok(())
 }
 
+/// The element types that a cast goes from and to.
+pub fn cast_elements(op: &Op) -> [Type; 2] {
+    [op.operands[0], op.results[0]].map(|value| value.ty().element())
+}
+
 pub fn check_same_width(op: &Op) -> Result<()> {
-    let [from, to] = [op.operands[0], op.results[0]].map(|value| value.ty().element());
+    let [from, to] = cast_elements(op);
     let fits = from.width().zip(to.width()).is_none_or(|(from, to)| from == to);
     ensure!(op, fits, "cannot change the width, as from {from} to {to}");
     Ok(())

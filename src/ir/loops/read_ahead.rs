@@ -1,7 +1,8 @@
 //! Splits a loop's body into what can run iterations early and what consumes it, or says why not.
 
 use super::{Known, dependents, is_fence, needed};
-use crate::ir::{Attr, Op, Scf, Type, TypeKind, Value};
+use crate::ir::scope::WORKGROUP_MEMORY;
+use crate::ir::{Attr, Gpu, Op, Scf, Type, TypeKind, Value};
 use crate::{Error, Result};
 
 /// The flags are for the ops of the body. An op that only computes may be in both parts.
@@ -27,7 +28,7 @@ enum Role {
 }
 
 fn is_workgroup(space: &Attr) -> bool {
-    matches!(space, Attr::Opaque(name) if name == "#gpu.address_space<workgroup>")
+    matches!(space, Attr::Opaque(name) if name == WORKGROUP_MEMORY)
 }
 
 fn in_workgroup_memory(ty: Type) -> bool {
@@ -67,7 +68,7 @@ fn holds(op: &Op, wanted: Role) -> bool {
 
 /// MLIR 22's barrier names no address spaces, and so orders all memory.
 fn is_plain_barrier(op: &Op) -> bool {
-    op.kind.name() == "gpu.barrier" && op.attr("address_spaces").is_none()
+    op.is(Gpu::Barrier) && op.attr("address_spaces").is_none()
 }
 
 fn certain_barrier<'a>(ops: &'a [Op], known: &Known) -> Option<&'a Op> {

@@ -4,7 +4,8 @@ use super::{Known, index_of, is_fence, is_unsigned, needed};
 use crate::ir::{Affine, AffineBinary, AffineExpr, Arith, Attr, Math, Op, OpKind, Scf, Value};
 use rustc_hash::FxHashSet;
 
-/// A change to a loop's form, made before its schedule is chosen. Each is a relation in the rules' language.
+/// A change to a loop's form, made before its schedule is chosen. Each is a relation in the
+/// rules' language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::VariantArray)]
 pub enum Reshape {
     Hoist,
@@ -26,7 +27,7 @@ fn divides_by_variable(expr: &AffineExpr) -> bool {
 fn is_speculable(op: &Op) -> bool {
     match op.kind {
         OpKind::Math(Math::IPowI) => false,
-        OpKind::Affine(_) => op
+        OpKind::Affine(Affine::Apply | Affine::Min | Affine::Max) => op
             .attr("map")
             .and_then(Attr::as_map)
             .is_some_and(|map| !map.results.iter().any(divides_by_variable)),
@@ -37,8 +38,8 @@ fn is_speculable(op: &Op) -> bool {
     }
 }
 
-/// Whether each op of the body can run once, before the loop. With `guarded`, so can loads and ops that may trap,
-/// if the loop is sure to reach them and writes nothing.
+/// Whether each op of the body can run once, before the loop. With `guarded`, so can loads and
+/// ops that may trap, if the loop is sure to reach them and writes nothing.
 pub fn invariants(op: &Op, known: &Known, guarded: bool) -> Vec<bool> {
     let reaches_all = guarded
         && known.trips(op).is_some_and(|trips| trips > 0)
@@ -56,7 +57,8 @@ pub fn invariants(op: &Op, known: &Known, guarded: bool) -> Vec<bool> {
     op.body().without_terminator().iter().map(is_invariant).collect()
 }
 
-/// Whether each carried value is dead, though it may feed itself; and whether each op of the body is live.
+/// Whether each carried value is dead, though it may feed itself; and whether each op of the body
+/// is live.
 pub fn dead_carried(op: &Op, known: &Known) -> (Vec<bool>, Vec<bool>) {
     let (body, ops) = (op.body(), op.body().without_terminator());
     // A loop without a count might never end.
@@ -87,7 +89,8 @@ pub fn dead_carried(op: &Op, known: &Known) -> (Vec<bool>, Vec<bool>) {
     }
 }
 
-/// The body's values of the form `min(step, upper - index)`. They are the step in all but a ragged last iteration.
+/// The body's values of the form `min(step, upper - index)`. They are the step in all but a ragged
+/// last iteration.
 pub fn ragged_sizes(op: &Op, known: &Known) -> Vec<Value> {
     let (ops, upper, index) = (op.body().without_terminator(), op.operands[1], index_of(op));
     let Some(step) = known.constant(op.operands[2]).filter(|step| *step > 1) else { return vec![] };

@@ -1,7 +1,7 @@
 //! Which neighbouring loops can run as one.
 
 use super::{Known, Policy, SCHEDULED, index_of, is_unsigned, uses};
-use crate::ir::{MemRef, Op, OpKind, Scf, TypeKind, Value};
+use crate::ir::{MemRef, Op, OpKind, Scf, Value};
 
 struct Access<'a> {
     memref: Value,
@@ -47,7 +47,7 @@ fn are_independent(first: &Op, second: &Op, known: &Known) -> bool {
     let indices = (&index_of(first), &index_of(second));
     let meet_only_in_step = |a: &Access, b: &Access| {
         a.memref == b.memref
-            && matches!(a.memref.ty().kind(), TypeKind::MemRef { layout: None, .. })
+            && a.memref.ty().has_identity_layout()
             && a.element
                 .zip(b.element)
                 .is_some_and(|(a, b)| a.iter().zip(b).any(|pair| pair == indices))

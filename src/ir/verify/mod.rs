@@ -2,20 +2,14 @@
 
 mod signature;
 
-use super::{Block, Linalg, Op, OpKind, Pcf, Region, Scf, Tensor, Ub, Value};
-use crate::{Error, Result};
+use super::{Block, Linalg, Op, OpKind, Pcf, Region, Scf, Tensor, Ub, Value, with_stack};
+use crate::Result;
 use indexmap::IndexSet;
-use std::fmt::Display;
 
 /// The values in scope, in the order in which they came into it.
 type Visible = IndexSet<Value, rustc_hash::FxBuildHasher>;
 
 impl Op {
-    /// An error at this op, whose message goes on from the op's name.
-    pub fn error(&self, message: impl Display) -> Error {
-        Error::at(self.span, format!("`{}` {message}", self.kind.name()))
-    }
-
     /// Verifies an op that uses no values from outside, with all that is nested in it.
     pub fn verify(&self) -> Result<()> {
         verify_op(self, &mut vec![], &mut Visible::default())
@@ -31,7 +25,7 @@ fn verify_op<'a>(op: &'a Op, parents: &mut Vec<&'a Op>, visible: &mut Visible) -
     let visible = if op.kind.spec().is_some_and(|s| s.is_isolated) { &mut fresh } else { visible };
     parents.push(op);
     for region in &op.regions {
-        stacker::maybe_grow(256 << 10, 4 << 20, || verify_region(op, region, parents, visible))?;
+        with_stack(|| verify_region(op, region, parents, visible))?;
     }
     parents.pop();
     op.verify_alone()
@@ -50,7 +44,7 @@ fn check_place(op: &Op, parents: &[&Op]) -> Result<()> {
         (OpKind::Pcf(Pcf::CondReturn), _) => parent.is(Pcf::Generic),
         (kind, Some(spec)) => {
             !op.successors.is_empty()
-                || !kind.spec().is_some_and(|spec| spec.is_terminator)
+                || !kind.is_terminator()
                 || spec.regions.iter().any(|region| region.terminator == Some(kind))
         }
     };
@@ -111,7 +105,7 @@ fn verify_block<'a>(
 
 fn check_branches(block: &Block, region: &Region) -> Result<()> {
     for op in block.without_terminator() {
-        let ends = !op.successors.is_empty() || op.kind.spec().is_some_and(|s| s.is_terminator);
+        let ends = !op.successors.is_empty() || op.kind.is_terminator();
         ensure!(op, !ends, "must be the last op of its block");
     }
     let Some(end) = block.ops.last().filter(|end| !end.successors.is_empty()) else {

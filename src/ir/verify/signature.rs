@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::ir::spec::{Class, Count, Group, Kind, Relation, Rule, Spec};
+use crate::ir::word::is_word;
 use crate::ir::{Attr, DYNAMIC, Op, Signedness, Type, TypeKind, Ub, Value};
 
 impl Class {
@@ -23,7 +24,7 @@ impl Class {
                 TypeKind::Opaque(name) => name.starts_with('f') || name == "tf32",
                 _ => lane.float_kind().is_some(),
             },
-            Self::Tensor => ty.is_tensor() && ty.is_ranked(),
+            Self::Tensor => ty.is_ranked_tensor(),
             Self::AnyTensor => ty.is_tensor(),
             Self::Memref => ty.is_memref() && ty.is_ranked(),
             Self::AnyMemref => ty.is_memref(),
@@ -33,13 +34,14 @@ impl Class {
     }
 }
 
+/// What follows `#{prefix}{opening}` in an enum attribute, without the closing `>`.
+fn cases<'a>(attr: &'a Attr, prefix: &str, opening: char) -> Option<&'a str> {
+    let Attr::Opaque(text) = attr else { return None };
+    text.strip_prefix('#')?.strip_prefix(prefix)?.strip_prefix(opening)?.strip_suffix('>')
+}
+
 impl Kind {
     fn admits(&self, attr: &Attr) -> bool {
-        let starts = |attr: &Attr, prefix: &str, next: char| {
-            let Attr::Opaque(text) = attr else { return false };
-            let rest = text.strip_prefix('#').and_then(|text| text.strip_prefix(prefix));
-            rest.is_some_and(|rest| rest.starts_with(next) && rest.ends_with('>'))
-        };
         match (self, attr) {
             (Self::Any, _)
             | (Self::Unit, Attr::Unit)
@@ -58,14 +60,14 @@ impl Kind {
             }
             (Self::Maps, Attr::Array(items)) => items.iter().all(|item| item.as_map().is_some()),
             (Self::Enum(prefix, words) | Self::Flags(prefix, words), _) => {
-                let mut given = attr.parameters().unwrap_or_default().split(',');
-                let is_listed =
-                    |word: &str| words.is_empty() || words.iter().any(|it| it == word.trim());
-                starts(attr, prefix, '<') && given.all(is_listed)
+                let is_listed = |word: &str| words.is_empty() || words.iter().any(|it| it == word);
+                cases(attr, prefix, '<').is_some_and(|given| {
+                    given.split(',').map(str::trim).all(|word| is_word(word) && is_listed(word))
+                })
             }
-            (Self::Keyword(prefix), _) => starts(attr, prefix, ' '),
+            (Self::Keyword(prefix), _) => cases(attr, prefix, ' ').is_some_and(is_word),
             (Self::Iterators(prefix), Attr::Array(items)) => {
-                items.iter().all(|item| starts(item, prefix, '<'))
+                items.iter().all(|item| cases(item, prefix, '<').is_some_and(is_word))
             }
             (Self::Cases(width, words), Attr::Int(case, ty)) => {
                 *ty == Type::int(*width) && (0..words.len() as i128).contains(case)
@@ -142,9 +144,7 @@ fn check_group<'a>(
             }
             count = match relation {
                 Relation::Indices => Some(source.rank()),
-                Relation::Sizes => {
-                    Some(source.shape().iter().filter(|size| size.is_none()).count())
-                }
+                Relation::Sizes => Some(source.dynamic_dims()),
                 _ => None,
             };
         }

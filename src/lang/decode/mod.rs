@@ -8,7 +8,7 @@ mod tensors;
 use super::program::{Program, Step, Term};
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{Head, Index, Space};
-use crate::ir::{Block, Builder, Func, Mixed, Op, Value, ValueMap};
+use crate::ir::{Block, Builder, Func, Mixed, Op, Value, ValueMap, with_stack};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -132,7 +132,7 @@ impl Decoder<'_> {
             return values.clone();
         }
         let inner = self.frames.split_off(depth + 1);
-        let values = stacker::maybe_grow(64 << 10, 1 << 20, || self.compute(term));
+        let values = with_stack(|| self.compute(term));
         self.frame().terms.insert(Arc::as_ptr(term), values.clone());
         self.frames.extend(inner);
         values

@@ -2,7 +2,9 @@
 
 use super::{Decoder, Frame};
 use crate::ir::scope::{Scope, Sequential, SyncOnReturn, SyncScope, Workgroup};
-use crate::ir::{Arith, Attr, Block, Mixed, Op, Pcf, Region, Scf, Slice, Type, TypeKind, Value};
+use crate::ir::{
+    Arith, Attr, Block, Mixed, Op, Pcf, Region, Scf, Slice, Type, TypeKind, Value, with_stack,
+};
 use crate::lang::program::{Step, Term};
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Space, never_overlaps};
@@ -193,8 +195,7 @@ impl Decoder<'_> {
                 Op::new(Scf::If, &[condition], &[]).with_region(body).with_region(Region::default())
             }
             _ => {
-                let each =
-                    |part| stacker::maybe_grow(64 << 10, 1 << 20, || self.writes(reference, part));
+                let each = |part| with_stack(|| self.writes(reference, part));
                 return term.operands.iter().for_each(each);
             }
         };

@@ -4,6 +4,7 @@ mod indices;
 mod parallel;
 mod structured;
 mod views;
+mod windows;
 
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
@@ -39,6 +40,8 @@ struct Encoder {
     state: Position,
     span: Span,
     spaces: u32,
+    /// Whether the linalg op at hand runs only if none of its loops is empty.
+    has_points: bool,
 }
 
 /// `None` for a function that has no body, or a block that cannot be reached.
@@ -56,6 +59,7 @@ pub fn encode(function: &Op) -> Option<Source> {
         state: 0,
         span: function.span,
         spaces: 0,
+        has_points: false,
     };
     (is_open(function) && function.blocks().next().is_some()).then(|| {
         encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);

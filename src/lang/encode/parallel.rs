@@ -4,7 +4,7 @@
 
 use super::{Encoder, Known, is_rewritable};
 use crate::ir::scope::{Workers, scope_of};
-use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Value};
+use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Value, with_stack};
 use crate::lang::source::Position;
 use crate::lang::{Access, Atom, Head, Index, Origin, Shape, Space, never_overlaps};
 
@@ -98,7 +98,7 @@ impl Encoder {
             let (init, sizes) = if tied {
                 self.sized(*inits.split_off_first()?)?
             } else {
-                let count = result.ty().shape().iter().filter(|size| size.is_none()).count();
+                let count = result.ty().dynamic_dims();
                 let sizes = self.sizes_of(result.ty(), dynamic.split_off(..count)?)?;
                 (self.empty(result.ty().element(), &sizes), sizes)
             };
@@ -175,9 +175,7 @@ impl Encoder {
         let mut all: Writes = vec![None; destinations.len()];
         for op in &region.blocks[block].ops {
             self.span = op.span;
-            let next = stacker::maybe_grow(64 << 10, 1 << 20, || {
-                self.statement(region, op, destinations)
-            })?;
+            let next = with_stack(|| self.statement(region, op, destinations))?;
             self.append(&mut all, next);
         }
         Some(all)

@@ -4,7 +4,7 @@ use super::views::constant_bits;
 use super::{Encoder, is_rewritable};
 use crate::ir::{
     AffineExpr, Arith, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
-    reassociation_attr,
+    reassociation_attr, with_stack,
 };
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
@@ -44,6 +44,10 @@ impl Encoder {
             .collect();
         let trips = (0..structured.iterators.len()).map(|dim| self.trip_count(&structured, dim));
         let trips: Vec<Index> = trips.collect::<Option<_>>()?;
+        if self.may_overreach(&structured, &trips) {
+            self.unless_empty(op, &structured, &trips);
+            return Some(());
+        }
         // A result that nothing uses, such as the index beside a maximum, need not be understood.
         let used: Vec<usize> =
             (0..op.results.len()).filter(|&k| self.used.contains(&op.results[k])).collect();
@@ -117,7 +121,7 @@ impl Encoder {
         }
         let (ty, shape) = (Some(value.ty()).filter(|&ty| is_plain(ty))?, Shape::of(&nest.sizes));
         let term = if let Some(op) = nest.definitions.get(&value) {
-            stacker::maybe_grow(64 << 10, 1 << 20, || self.body_op(nest, op, ty, shape))?
+            with_stack(|| self.body_op(nest, op, ty, shape))?
         } else if let Some(arg) = nest.op.body.args.iter().position(|&arg| arg == value) {
             self.operand_elements(nest, arg)?
         } else {

@@ -4,8 +4,9 @@
 //! flow chooses among memrefs that may be shifted, it also chooses an *anchor*: an empty memref at
 //! the start of the bytes behind the view.
 
-use crate::ir::{Arith, Block, Builder, Func, MemRef, Mixed, Op, Scf, Type, Value, ValueMap};
-use crate::lower::callees::Callees;
+use crate::ir::{Arith, Block, Builder, MemRef, Mixed, Op, Scf, Type, Value, ValueMap};
+use crate::lower::callees::{Callees, is_call};
+use crate::lower::edit::rebuild;
 use crate::lower::flow::{Flow, is_structured};
 use crate::lower::memory::{self, same_allocation};
 
@@ -41,15 +42,12 @@ pub fn anchor_views(function: &mut Op, flow: &mut Flow, callees: &Callees) -> Va
 }
 
 fn answer(block: &mut Block, questions: &ValueMap<[Value; 2]>) {
-    let mut b = Builder::default();
-    for mut op in std::mem::take(&mut block.ops) {
-        b.span = op.span;
+    rebuild(block, |mut op, b| {
         if let Some(&[first, second]) = op.operands.first().and_then(|value| questions.get(value)) {
-            op.operands[0] = same_allocation(first, second, &mut b);
+            op.operands[0] = same_allocation(first, second, b);
         }
         b.push(op);
-    }
-    block.ops = b.ops;
+    });
 }
 
 /// An empty memref of bytes in the same memory space.
@@ -129,7 +127,7 @@ impl Anchorer<'_> {
     /// Appends an op, and after a select or a call the anchors of its results.
     fn push(&mut self, op: Op, b: &mut Builder) {
         let (selects, operands) = (op.is(Arith::Select), op.operands.clone());
-        let chooses = selects || op.is(Func::Call) || op.is(Func::CallIndirect);
+        let chooses = selects || is_call(&op);
         for result in b.push(op).into_iter().filter(|_| chooses) {
             let Some(&anchor) = self.anchors.get(&result) else { continue };
             let chosen = if selects {

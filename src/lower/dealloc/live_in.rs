@@ -3,21 +3,19 @@
 
 use super::ownership::allocated_in;
 use crate::ir::{Op, Region, Value, ValueMap};
+use crate::lower::edit::predecessors;
 use crate::lower::flow::Flow;
 use crate::lower::pcf::expand_early_returns;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
 /// Returns whether anything changed.
-pub fn pass_buffers_explicitly(function: &mut Op, flow: &Flow) -> bool {
-    let mut regions = 0;
-    visit(function, flow, &mut regions);
-    regions > 0
-}
-
-/// Inner regions go first: `flow` does not know the arguments that an outer one gains.
-fn visit(op: &mut Op, flow: &Flow, changed: &mut usize) {
-    op.blocks_mut().flat_map(|block| &mut block.ops).for_each(|op| visit(op, flow, changed));
+pub fn pass_buffers_explicitly(op: &mut Op, flow: &Flow) -> bool {
+    let mut changed = false;
+    // Inner regions go first: `flow` does not know the arguments that an outer one gains.
+    for inner in op.blocks_mut().flat_map(|block| &mut block.ops) {
+        changed |= pass_buffers_explicitly(inner, flow);
+    }
     for region in op.regions.iter_mut().filter(|region| region.blocks.len() > 1) {
         let classes = allocated_in(region.blocks.iter(), flow);
         if !classes.is_empty() {
@@ -25,21 +23,21 @@ fn visit(op: &mut Op, flow: &Flow, changed: &mut usize) {
             region.sort_blocks();
             let tracked = |value| flow.class(value).is_some_and(|class| classes.contains(&class));
             pass_live_values(region, tracked);
-            *changed += 1;
+            changed = true;
         }
     }
+    changed
 }
 
 fn pass_live_values(region: &mut Region, tracked: impl Fn(Value) -> bool) {
     let mut values = IndexSet::new();
     let mut homes = vec![];
-    let mut predecessors = vec![vec![]; region.blocks.len()];
+    let predecessors = predecessors(region);
     for (position, block) in region.blocks.iter().enumerate() {
         let args = block.args.iter().filter(|_| position > 0);
         let defined = args.chain(block.ops.iter().flat_map(|op| &op.results));
         values.extend(defined.copied().filter(|&value| tracked(value)));
         homes.resize(values.len(), position);
-        block.successors().iter().for_each(|&next| predecessors[next].push(position));
     }
 
     let mut pending = vec![];

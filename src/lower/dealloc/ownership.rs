@@ -25,13 +25,12 @@ pub enum Results {
     Flagged,
 }
 
-pub fn insert_deallocations(function: &mut Op, callees: &Callees, results: Results) {
+pub fn insert_deallocations(function: &mut Op, callees: &Callees, mut results: Results) {
     let mut flow = Flow::of(function, callees);
     if live_in::pass_buffers_explicitly(function, &flow) {
         flow = Flow::of(function, callees);
     }
     let anchors = anchors::anchor_views(function, &mut flow, callees);
-    let mut results = results;
     if callees.returns_flags(function_name(function)) {
         results = Results::Flagged;
         edit_signature(function, |_, results| {

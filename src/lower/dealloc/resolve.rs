@@ -2,9 +2,7 @@
 
 use super::{either, flag, unless};
 use crate::error::Result;
-use crate::ir::{
-    Arith, Bufferization, Builder, MemRef, Op, Region, Scf, Type, TypeKind, Value, ValueMap,
-};
+use crate::ir::{Arith, Bufferization, Builder, Op, Region, Scf, Type, TypeKind, Value, ValueMap};
 use crate::lower::callees::Callees;
 use crate::lower::flow::{Flow, Relation};
 use crate::lower::memory::{self, same_allocation};
@@ -118,9 +116,6 @@ fn whole_allocation(flow: &Flow, buffer: Value, builder: &mut Builder) -> Value 
             builder.value(view)
         }
         _ if ty == scalar || ty.strided().is_none() => buffer,
-        _ => {
-            let types = [vec![scalar], vec![Type::index(); 1 + 2 * ty.rank()]].concat();
-            builder.value(Op::new(MemRef::ExtractStridedMetadata, &[buffer], &types))
-        }
+        _ => memory::strided_metadata(buffer, builder)[0],
     }
 }

@@ -25,13 +25,18 @@ fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
 }
 
 fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
-    let shape = Mixed::shape(sizes);
-    let source = cast(b, source, &collapsed_shape(&shape, groups));
-    if groups.len() == sizes.len() {
-        return source;
-    }
+    let source = cast(b, source, &collapsed_shape(&Mixed::shape(sizes), groups));
+    if groups.len() == sizes.len() { source } else { expand_shape(b, source, groups, sizes) }
+}
+
+pub fn expand_shape(
+    b: &mut Builder,
+    source: Value,
+    groups: &[Vec<usize>],
+    sizes: &[Mixed],
+) -> Value {
     let (numbers, values) = Mixed::split(sizes);
-    let ty = Type::tensor(&shape, source.ty().element());
+    let ty = Type::tensor(&Mixed::shape(sizes), source.ty().element());
     let op = Op::new(Tensor::ExpandShape, &[&[source], &values[..]].concat(), &[ty]);
     b.value(
         op.with("reassociation", reassociation_attr(groups)).with("static_output_shape", numbers),

@@ -3,6 +3,9 @@
 mod indexed;
 mod layouts;
 
+pub use layouts::expand_shape;
+
+use super::edit::rebuild;
 use crate::ir::{
     AffineBinary::Add, AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind,
     Linalg, Math, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector,
@@ -24,14 +27,11 @@ pub fn decompose_for_terms(function: &mut Op) {
 fn decompose_where(function: &mut Op, wanted: impl Fn(&Op) -> bool) {
     function.walk_mut(&mut |parent| {
         for block in parent.blocks_mut() {
-            let mut b = Builder::default();
-            for op in std::mem::take(&mut block.ops) {
-                b.span = op.span;
-                if !(wanted(&op) && expand(&mut b, &op)) {
+            rebuild(block, |op, b| {
+                if !(wanted(&op) && expand(b, &op)) {
                     b.ops.push(op);
                 }
-            }
-            block.ops = b.ops;
+            });
         }
     });
 }

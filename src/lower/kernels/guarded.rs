@@ -53,8 +53,7 @@ impl Emitter<'_> {
     }
 
     fn guarded_lane(&mut self, load: &GuardedLoad, at: Position, lane: i64) -> Value {
-        let address: Vec<Value> =
-            load.address.iter().map(|&value| self.scalar(value, at, lane)).collect();
+        let address = self.scalars(load.address, at, lane);
         let [inside, outside] =
             [load.inside, load.outside].map(|value| self.scalar(value, at, lane));
         let read = Op::new(MemRef::Load, &address, &[outside.ty()]);

@@ -3,6 +3,7 @@
 use super::nest::Kernel;
 use super::tile::{Emitter, Position};
 use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Op, Type, Value};
+use crate::lower::memory::{aligned_pointer, strided_metadata};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 const LINE_BYTES: i64 = 64;
@@ -24,13 +25,10 @@ impl Kernel<'_> {
     /// A caller's buffer need not be.
     pub(super) fn may_stream(&self, builder: &mut Builder) -> Option<Value> {
         let (output, lanes) = (self.op.outputs[0], self.schedule.lanes);
-        let (ty, index) = (output.ty(), Type::index());
+        let ty = output.ty();
         let in_rows = self.spacing(self.op.inputs.len(), self.schedule.lane_dim) == Some(1);
         (self.schedule.streams && in_rows && bytes(ty).count_ones() == 1).then_some(())?;
-        let types = [vec![ty.laid_out(&[], None)], vec![index; 1 + 2 * ty.rank()]].concat();
-        let layout = builder.push(Op::new(MemRef::ExtractStridedMetadata, &[output], &types));
-        let base =
-            builder.value(Op::new(MemRef::ExtractAlignedPointerAsIndex, &[output], &[index]));
+        let (layout, base) = (strided_metadata(output, builder), aligned_pointer(output, builder));
         let [size, low_bits, zero] =
             [bytes(ty), bytes(ty) * lanes - 1, 0].map(|n| builder.index(n));
         let strides = &layout[2 + ty.rank()..layout.len() - 1];

@@ -28,10 +28,6 @@ impl Kernel<'_> {
 }
 
 impl Emitter<'_> {
-    fn memref(&self, operand: usize) -> Value {
-        self.kernel.memref(operand)
-    }
-
     fn moves_along(&self, operand: usize, dim: usize) -> bool {
         self.kernel.subscripts[operand].iter().any(|(steps, _)| steps[dim] != 0)
     }
@@ -47,7 +43,7 @@ impl Emitter<'_> {
             .tile
             .mask_at(at)
             .map_or(Mixed::Static(lane), |mask| mask.clamp(self.builder, lane));
-        let mut address = vec![self.memref(operand)];
+        let mut address = vec![kernel.memref(operand)];
         for (steps, constant) in &kernel.subscripts[operand] {
             let shift = constant
                 + steps
@@ -92,8 +88,8 @@ impl Emitter<'_> {
     pub(super) fn operand(&mut self, arg: Value, at: Position) -> Lanes {
         let operand = self.kernel.op.body.args.iter().take_while(|&&other| other != arg).count();
         let (schedule, width) = (self.kernel.schedule, self.width());
-        if !self.memref(operand).ty().is_memref() {
-            return Lanes::Same(self.memref(operand));
+        if !self.kernel.memref(operand).ty().is_memref() {
+            return Lanes::Same(self.kernel.memref(operand));
         }
         if width == 1 || !self.moves_along(operand, schedule.lane_dim) {
             let address = self.address(operand, at, 0);
@@ -155,11 +151,7 @@ impl Emitter<'_> {
                 Lanes::Vector(self.load_vector(&firsts, at))
             }
             Some(_) => self.lane_by_lane(load.results[0].ty(), |emitter, lane| {
-                let address: Vec<Value> = load
-                    .operands
-                    .iter()
-                    .map(|&operand| emitter.scalar(operand, at, lane))
-                    .collect();
+                let address = emitter.scalars(&load.operands, at, lane);
                 emitter.load_scalar(&address)
             }),
         }

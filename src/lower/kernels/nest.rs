@@ -5,7 +5,7 @@ use super::guarded::GuardedLoad;
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
-use crate::ir::loops::SCHEDULED;
+use crate::ir::loops::{SCHEDULED, uses};
 use crate::ir::{
     AffineBinary, AffineMap, Arith, Attr, Builder, IteratorKind, Linalg, MemRef, Mixed, Op, OpKind,
     Schedule, Structured, Value, ValueMap,
@@ -60,14 +60,11 @@ impl<'a> Kernel<'a> {
         let mut fold = None;
         if loops > rank {
             let step = *definitions.get(&op.body.yielded()[0])?;
-            let mut uses = 0;
-            for inner in &op.body.ops {
-                inner.walk(&mut |op| uses += op.operands.iter().filter(|&&v| v == so_far).count());
-            }
+            let reads = op.body.ops.iter().flat_map(uses).filter(|&value| value == so_far).count();
             let reorderable = schedule.lane_dim < rank || identity(step).is_some();
             (step.operands.len() == 2
                 && step.operands.contains(&so_far)
-                && uses == 1
+                && reads == 1
                 && reorderable)
                 .then_some(())?;
             fold = Some(step);
@@ -81,10 +78,8 @@ impl<'a> Kernel<'a> {
         }
         for inner in body {
             let own = along(&|dim| inner.is(Linalg::Index) && inner.int("dim") == Some(dim as i64));
-            let mut used = vec![];
-            inner.walk(&mut |inner| used.extend(&inner.operands));
-            let all = used
-                .into_iter()
+            let all = uses(inner)
+                .iter()
                 .filter_map(|operand| varies.get(operand))
                 .fold(own, |all, &(rows, lanes): &(bool, bool)| (all.0 || rows, all.1 || lanes));
             varies.insert(inner.results[0], all);
@@ -163,7 +158,7 @@ impl<'a> Kernel<'a> {
         self.op.body.args[self.op.inputs.len()]
     }
 
-    fn lanes_are_folded(&self) -> bool {
+    pub fn lanes_are_folded(&self) -> bool {
         self.schedule.lane_dim >= self.rank
     }
 
@@ -197,7 +192,7 @@ impl<'a> Kernel<'a> {
             let (mut emitter, mut sums) = (Emitter::new(self, builder, part), sums.to_vec());
             for (row, vector) in part.positions() {
                 let sum = &mut sums[row as usize * width + vector as usize];
-                *sum = emitter.accumulate(fold, *sum, (row, vector), self.lanes_are_folded());
+                *sum = emitter.accumulate(fold, *sum, (row, vector));
             }
             sums
         });

@@ -1,5 +1,6 @@
 //! A linalg op as plain nested loops, in the order that defines it.
 
+use crate::ir::loops::uses;
 use crate::ir::{AffineMap, Builder, Linalg, MemRef, Mixed, Op, Structured, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
@@ -35,8 +36,7 @@ fn point(builder: &mut Builder, op: &Structured, indices: &[Mixed]) {
         };
         [memref].into_iter().chain(map.results.iter().map(subscript)).collect()
     };
-    let mut used: FxHashSet<Value> = FxHashSet::default();
-    op.body.ops.iter().for_each(|inner| inner.walk(&mut |inner| used.extend(&inner.operands)));
+    let used: FxHashSet<Value> = op.body.ops.iter().flat_map(uses).collect();
     let mut args = vec![];
     for ((operand, map), arg) in op.operands().zip(&op.maps).zip(&op.body.args) {
         args.push(if operand.ty().is_memref() && used.contains(arg) {

@@ -6,7 +6,7 @@ use super::lanes::{Lanes, broadcast, has_flag, lane, retyped, steps};
 use super::nest::Kernel;
 use crate::ir::{
     AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value,
-    Vector,
+    Vector, with_stack,
 };
 use rustc_hash::FxHashMap;
 
@@ -98,20 +98,14 @@ impl<'a> Emitter<'a> {
 
     /// The same for a reduction's initial value, which is a scalar if the lanes are folded.
     pub fn initial(&mut self, value: Value) -> Vec<Value> {
-        if self.kernel.schedule.lane_dim < self.kernel.op.outputs[0].ty().rank() {
+        if !self.kernel.lanes_are_folded() {
             return self.all(value);
         }
         self.tile.positions().map(|at| self.lanes(value, at).value()).collect()
     }
 
     /// Folds one more term into an accumulator.
-    pub fn accumulate(
-        &mut self,
-        fold: &Op,
-        sum: Value,
-        at: Position,
-        lanes_are_folded: bool,
-    ) -> Value {
+    pub fn accumulate(&mut self, fold: &Op, sum: Value, at: Position) -> Value {
         let position = usize::from(fold.operands[0] == self.kernel.so_far());
         let product = self
             .kernel
@@ -133,7 +127,7 @@ impl<'a> Emitter<'a> {
                 self.builder.value(retyped(fold, &operands, sum.ty()))
             }
         };
-        match self.tile.mask_at(at).filter(|_| lanes_are_folded) {
+        match self.tile.mask_at(at).filter(|_| self.kernel.lanes_are_folded()) {
             Some(mask) => self.builder.apply(Arith::Select, &[mask.lanes, next, sum]),
             None => next,
         }
@@ -159,7 +153,11 @@ impl<'a> Emitter<'a> {
             .map_or(rising, |mask| self.builder.apply(Arith::Select, &[mask.lanes, rising, same]))
     }
 
-    /// One lane of a value of the body.
+    /// One lane of each of these values of the body.
+    pub fn scalars(&mut self, values: &[Value], at: Position, number: i64) -> Vec<Value> {
+        values.iter().map(|&value| self.scalar(value, at, number)).collect()
+    }
+
     pub fn scalar(&mut self, value: Value, at: Position, number: i64) -> Value {
         match self.lanes(value, at) {
             Lanes::Same(scalar) => scalar,
@@ -179,7 +177,7 @@ impl<'a> Emitter<'a> {
             return known;
         }
         let lanes = match self.kernel.definitions.get(&value) {
-            Some(op) => stacker::maybe_grow(64 << 10, 1 << 20, || self.compute(op, at)),
+            Some(op) => with_stack(|| self.compute(op, at)),
             None => self.operand(value, at),
         };
         self.values.insert((value, at), lanes);
@@ -225,11 +223,7 @@ impl<'a> Emitter<'a> {
             // LLVM has no form of these that takes a vector of exponents.
             _ if op.is(Math::FPowI) || op.is(Math::IPowI) => {
                 self.lane_by_lane(element, |emitter, lane| {
-                    let operands: Vec<Value> = op
-                        .operands
-                        .iter()
-                        .map(|&operand| emitter.scalar(operand, at, lane))
-                        .collect();
+                    let operands = emitter.scalars(&op.operands, at, lane);
                     emitter.apply(op, &operands, element)
                 })
             }

@@ -1,25 +1,24 @@
-//! Turns an `scf.forall` into PCF: a `pcf.loop`, a nest of `pcf.generic`, or one `pcf.generic`
-//! that also takes in the `pcf.loop` inside it.
+//! Turns an `scf.forall` into PCF: a `pcf.loop`, or a nest of `pcf.generic`.
 
 use crate::error::Result;
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
-use crate::ir::scope::{Scope, SyncOnReturn, SyncScope, Workers, scope_of};
+use crate::ir::scope::{Scope, SyncOnReturn, SyncScope};
 use crate::ir::{
-    Arith, Attr, Block, Builder, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Type,
-    TypeKind, Value, ValueMap, reassociation_attr,
+    Arith, Attr, Builder, Mixed, Op, Pcf, Region, Scf, Slice, Tensor, Type, TypeKind, Value,
+    ValueMap,
 };
-use crate::lower::definitions::Definitions;
+use crate::lower::decompose::expand_shape;
 use crate::lower::forall::{Range, forall};
 
 /// A forall that can be converted, taken apart.
-struct Forall<'a> {
+pub struct Forall<'a> {
     /// Each induction variable with its range, the fastest first.
-    axes: Vec<(Value, Range)>,
-    inits: &'a [Value],
-    shared: &'a [Value],
-    ops: &'a [Op],
+    pub axes: Vec<(Value, Range)>,
+    pub inits: &'a [Value],
+    pub shared: &'a [Value],
+    pub ops: &'a [Op],
     /// Each `tensor.parallel_insert_slice`, with the position of its result.
-    inserts: Vec<(usize, &'a Op)>,
+    pub inserts: Vec<(usize, &'a Op)>,
 }
 
 impl<'a> Forall<'a> {
@@ -43,7 +42,7 @@ impl<'a> Forall<'a> {
         Some(Self { axes, inits, shared, ops, inserts: inserts.collect::<Option<_>>()? })
     }
 
-    fn counts(&self, builder: &mut Builder) -> Vec<Mixed> {
+    pub fn counts(&self, builder: &mut Builder) -> Vec<Mixed> {
         let count = |(_, range): &(Value, Range)| {
             let before = builder.arithmetic(Mul, range.lower, Mixed::Static(-1));
             let span = builder.arithmetic(Add, range.upper, before);
@@ -53,7 +52,7 @@ impl<'a> Forall<'a> {
     }
 
     /// What the block's arguments stand for in the iteration with these ids.
-    fn bind(&self, ids: &[Value], builder: &mut Builder) -> ValueMap {
+    pub fn bind(&self, ids: &[Value], builder: &mut Builder) -> ValueMap {
         let mut mapping: ValueMap =
             self.shared.iter().copied().zip(self.inits.iter().copied()).collect();
         for (&(index, range), &id) in self.axes.iter().zip(ids) {
@@ -83,7 +82,7 @@ fn local_rank(mapping: &Attr) -> Option<u32> {
 
 /// A `pcf.loop` if there are counts, else a `pcf.generic` with one id, tied to the inits.
 /// `fill` gets the references, then the index arguments.
-fn parallel_op(
+pub fn parallel_op(
     scope: &dyn Scope,
     counts: Option<&[Value]>,
     inits: &[Value],
@@ -126,15 +125,10 @@ fn with_unit_dims(data: Value, slice: &Slice, builder: &mut Builder) -> Value {
         let start = if nth == 0 { 0 } else { kept[nth] };
         (start..kept.get(nth + 1).copied().unwrap_or(rank)).collect()
     };
-    let (numbers, values) = Mixed::split(&slice.sizes);
-    let full = Type::tensor(&Mixed::shape(&slice.sizes), ty.element());
-    let expand = Op::new(Tensor::ExpandShape, &[&[data], &values[..]].concat(), &[full])
-        .with("reassociation", reassociation_attr(&(0..kept.len()).map(group).collect::<Vec<_>>()))
-        .with("static_output_shape", numbers);
-    builder.value(expand)
+    expand_shape(builder, data, &(0..kept.len()).map(group).collect::<Vec<_>>(), &slice.sizes)
 }
 
-fn convert(
+pub fn convert(
     root: &mut Op,
     mut build: impl FnMut(&Forall, &mut Builder) -> Option<Vec<Value>>,
 ) -> Result<()> {
@@ -195,7 +189,7 @@ fn nest(
 }
 
 /// The counts, none below zero, and their product.
-fn flatten(counts: &[Mixed], builder: &mut Builder) -> (Vec<Value>, Value) {
+pub fn flatten(counts: &[Mixed], builder: &mut Builder) -> (Vec<Value>, Value) {
     let zero = builder.index(0);
     let mut total = builder.index(1);
     let mut clamped = vec![];
@@ -208,7 +202,7 @@ fn flatten(counts: &[Mixed], builder: &mut Builder) -> (Vec<Value>, Value) {
 }
 
 /// A forall over positions in a space of these counts; `fill` gets the ids, the fastest first.
-fn flat_forall(
+pub fn flat_forall(
     range: Range,
     counts: &[Value],
     builder: &mut Builder,
@@ -223,116 +217,4 @@ fn flat_forall(
     }
     fill(&mut inner, &ids);
     builder.push(forall(&[range], vec![position], inner.ops));
-}
-
-/// Where each iteration of a forall only runs a `pcf.loop` on its own slices, the workers share
-/// out the iterations of both, and write straight into the results.
-pub fn fold_foralls_into_loops(root: &mut Op) -> Result<()> {
-    let definitions = Definitions::within(root);
-    convert(root, |forall, builder| {
-        let (inner, prefix) = forall.ops.split_last().filter(|(last, _)| last.is(Pcf::Loop))?;
-        let scope = scope_of(inner).ok()?;
-        let targets = targets(forall, inner, &definitions)?;
-        let waits = inner.int("sync_on_return") == Some(1) && scope.workers() != Workers::One;
-        if waits || prefix.iter().any(|op| !op.effects().is_pure()) {
-            return None;
-        }
-        let inside = forall.axes.iter().map(|axis| &axis.0).chain(forall.shared);
-        let inside = inside.chain(prefix.iter().flat_map(|op| &op.results)).copied().collect();
-        let mut outside = Builder::at(builder.span);
-        let counts = inner
-            .segment(0)
-            .iter()
-            .map(|&n| definitions.recompute(n, &inside, &mut outside).map(Mixed::Dynamic));
-        let mut counts = counts.collect::<Option<Vec<Mixed>>>()?;
-        builder.ops.append(&mut outside.ops);
-        counts.extend(forall.counts(builder));
-        Some(parallel_op(scope, None, forall.inits, builder, |builder, references, worker| {
-            let (counts, total) = flatten(&counts, builder);
-            let [lower, upper, step] = [worker[0], total, worker[1]].map(Mixed::Dynamic);
-            flat_forall(Range { lower, upper, step }, &counts, builder, |builder, ids| {
-                let (inner_ids, outer_ids) = ids.split_at(inner.segment(0).len());
-                let mut mapping = forall.bind(outer_ids, builder);
-                builder.ops.extend(prefix.iter().map(|op| op.duplicate(&mut mapping)));
-                let mut body = inner.duplicate(&mut mapping);
-                let places = targets.iter().map(|&(result, insert)| {
-                    (references[result], Slice::of(&insert.duplicate(&mut mapping)))
-                });
-                redirect(&mut body, places.collect(), inner_ids, builder);
-            });
-        }))
-    })
-}
-
-/// For each result of the inner loop, the insert that takes it; `None` unless writing there
-/// directly gives the same elements.
-fn targets<'a>(
-    forall: &Forall<'a>,
-    inner: &Op,
-    known: &Definitions,
-) -> Option<Vec<(usize, &'a Op)>> {
-    let references = &inner.body().args[..inner.results.len()];
-    let misuses = |op: &Op| {
-        let is_access = matches!(op.kind, OpKind::Pcf(Pcf::WriteSlice | Pcf::ReadSlice));
-        !is_access && op.operands.iter().any(|value| references.contains(value))
-    };
-    if inner.any(&misuses) || forall.inserts.len() != references.len() || inner.blocks().count() > 1
-    {
-        return None;
-    }
-    let tied = inner.attr("is_tied")?.as_array()?.iter().map(|tied| *tied == Attr::bool(true));
-    let mut inits = inner.segment(1).iter();
-    let target = |(&result, tied): (&Value, bool)| {
-        let &(out, insert) =
-            forall.inserts.iter().find(|(_, insert)| insert.operands[0] == result)?;
-        let slice = Slice::of(insert);
-        // What the loop does not write keeps the value of its init.
-        let keeps = |init: Value| {
-            known.of(init).is_some_and(|init| {
-                init.is(Tensor::Empty)
-                    || init.is(Tensor::ExtractSlice)
-                        && init.operands[0] == forall.shared[out]
-                        && Slice::of(init) == slice
-            })
-        };
-        let fits = slice.sizes.len() == result.ty().rank() && (!tied || keeps(*inits.next()?));
-        fits.then_some((out, insert))
-    };
-    inner.results.iter().zip(tied).map(target).collect()
-}
-
-/// Appends the body of a `pcf.loop`, with each reference replaced by a slice of another.
-fn redirect(inner: &mut Op, places: Vec<(Value, Slice)>, ids: &[Value], builder: &mut Builder) {
-    let (references, old_ids) = inner.body().args.split_at(places.len());
-    let mapping: ValueMap = old_ids.iter().copied().zip(ids.iter().copied()).collect();
-    let places: ValueMap<(Value, Slice)> = references.iter().copied().zip(places).collect();
-    inner.substitute(&mapping);
-    inner.walk_mut(&mut |parent| {
-        for block in parent.blocks_mut() {
-            compose_accesses(block, &places);
-        }
-    });
-    inner.body_mut().ops.pop();
-    builder.ops.append(&mut inner.body_mut().ops);
-}
-
-fn compose_accesses(block: &mut Block, places: &ValueMap<(Value, Slice)>) {
-    let mut builder = Builder::default();
-    for mut op in std::mem::take(&mut block.ops) {
-        builder.span = op.span;
-        let position = usize::from(op.is(Pcf::WriteSlice));
-        if let Some((reference, outer)) = op.operands.get(position).and_then(|v| places.get(v)) {
-            let mut slice = Slice::of(&op);
-            for dim in 0..slice.sizes.len() {
-                let distance = builder.arithmetic(Mul, slice.offsets[dim], outer.strides[dim]);
-                slice.offsets[dim] = builder.arithmetic(Add, outer.offsets[dim], distance);
-                slice.strides[dim] =
-                    builder.arithmetic(Mul, slice.strides[dim], outer.strides[dim]);
-            }
-            let leading = [&op.operands[..position], &[*reference]].concat();
-            op = Op { results: op.results, ..slice.op(op.kind, &leading, &[]) };
-        }
-        builder.push(op);
-    }
-    block.ops = builder.ops;
 }

@@ -1,11 +1,14 @@
-//! Lowers PCF in three stages, which must run in this order: tokens, references, structure.
+//! Makes PCF of `scf.forall`, and lowers PCF in three stages, which must run in this order: tokens,
+//! references, structure.
 
+mod fold_forall;
 mod from_forall;
 mod references;
 mod structure;
 mod tokens;
 
-pub use from_forall::{fold_foralls_into_loops, foralls_to_generic_nests, foralls_to_loops};
+pub use fold_forall::fold_foralls_into_loops;
+pub use from_forall::{foralls_to_generic_nests, foralls_to_loops};
 pub use references::convert_references;
 pub use structure::{expand_early_returns, lower_structure};
 pub use tokens::resolve_tokens;

@@ -143,7 +143,7 @@ fn result_buffers(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
         let Some(ty) = memory::plain_type(result.ty()) else {
             return Err(Error::at(op.span, "a result with this layout must be tied to a buffer"));
         };
-        let dynamic = ty.shape().iter().filter(|size| size.is_none()).count();
+        let dynamic = ty.dynamic_dims();
         let own = sizes.split_off(..dynamic).unwrap_or_default();
         let alloc = memory::alloc(ty, &Mixed::sizes(ty, own), builder);
         let buffer = builder.value(alloc.with("alignment", Attr::i64(scope_of(op)?.alignment())));

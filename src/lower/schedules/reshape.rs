@@ -6,6 +6,7 @@ use crate::ir::loops::{
     Known, Policy, Reshape, dead_carried, index_of, invariants, next_sibling, ragged_sizes,
 };
 use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
+use crate::lower::edit::keep_only;
 use rustc_hash::FxHashSet;
 
 /// `chosen` names each loop by its index.
@@ -57,12 +58,8 @@ fn merge(mut first: Op, second: &mut Op) {
 
 fn drop_dead_values(op: &mut Op, known: &Known) {
     let (dead, live_ops) = dead_carried(op, known);
-    let prune = |values: &mut Vec<Value>| {
-        let mut dead = dead.iter();
-        values
-            .extract_if(values.len() - dead.len().., |_| dead.next() == Some(&true))
-            .for_each(drop);
-    };
+    let live: Vec<bool> = dead.iter().map(|dead| !dead).collect();
+    let prune = |values: &mut Vec<Value>| keep_only(values, &live);
     prune(&mut op.operands);
     prune(&mut op.results);
     let (body, mut live_ops) = (op.body_mut(), live_ops.into_iter());

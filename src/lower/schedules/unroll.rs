@@ -1,4 +1,4 @@
-//! Unrolling.
+//! Unrolling: a loop over groups of copies of the body, then one over the iterations left over.
 
 use super::counter::{Count, Counter};
 use super::order::{Place, arrange, ranks};

@@ -1,7 +1,8 @@
 //! Simplifies the graph of a region with several blocks.
 
-use super::{Definitions, dead::keep_only};
+use super::Definitions;
 use crate::ir::{Cf, Edge, Op, Region, Value, ValueMap, resolve};
+use crate::lower::edit::{keep_only, predecessors};
 use rustc_hash::FxHashSet;
 
 /// Returns whether anything changed.
@@ -99,12 +100,11 @@ fn keep_arguments(region: &mut Region, keep: impl Fn(&Value) -> bool) {
 
 /// Appends to each block the successor that only it reaches.
 fn merge_blocks(region: &mut Region) {
-    let mut predecessors = vec![0; region.blocks.len()];
-    region.blocks.iter().flat_map(|block| block.successors()).for_each(|&to| predecessors[to] += 1);
+    let predecessors = predecessors(region);
     for block in 0..region.blocks.len() {
         while let Some(last) = region.blocks[block].ops.last()
             && let (true, &[next]) = (last.is(Cf::Br), &last.successors[..])
-            && predecessors[next] == 1
+            && predecessors[next].len() == 1
             && last.operands.is_empty()
         {
             let mut ops = std::mem::take(&mut region.blocks[next].ops);

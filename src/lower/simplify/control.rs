@@ -1,6 +1,7 @@
 //! Folds structured control flow.
 
 use super::Definitions;
+use crate::ir::loops::is_unsigned;
 use crate::ir::{Block, Builder, Cf, Op, OpKind, Scf, Type, Value, ValueMap};
 use rustc_hash::FxHashMap;
 
@@ -16,7 +17,7 @@ pub fn fold(op: &mut Op, known: &Definitions, builder: &mut Builder) -> Option<V
         }
         OpKind::Scf(Scf::ExecuteRegion) if op.attr("no_inline").is_none() => 0,
         // A loop with attributes may have a schedule that is still to be carried out.
-        OpKind::Scf(Scf::For) if op.attributes.is_empty() && op.attr("unsignedCmp").is_none() => {
+        OpKind::Scf(Scf::For) if op.attributes.is_empty() && !is_unsigned(op) => {
             let span = known.constant(op.operands[1])?.checked_sub(first?)?;
             if span <= 0 {
                 return Some(op.operands[3..].to_vec());

@@ -1,6 +1,7 @@
 //! Removes ops, results and carried values that nothing needs.
 
 use crate::ir::{Bufferization, MemRef, Op, OpKind, Scf, Value};
+use crate::lower::edit::keep_only;
 use crate::lower::memory::drop_frees;
 use rustc_hash::FxHashSet;
 
@@ -87,10 +88,4 @@ fn keep_results(op: &mut Op, needed: &[bool]) {
     keep_only(&mut op.results, needed);
     let terminators = op.blocks_mut().filter_map(|block| block.ops.last_mut());
     terminators.for_each(|last| keep_only(&mut last.operands, needed));
-}
-
-/// Filters the last values of a list.
-pub fn keep_only(values: &mut Vec<Value>, needed: &[bool]) {
-    let tail = values.split_off(values.len() - needed.len());
-    values.extend(tail.into_iter().zip(needed).filter(|(_, needed)| **needed).map(|(v, _)| v));
 }

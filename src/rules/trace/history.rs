@@ -51,12 +51,9 @@ impl History {
         let mut see = |seen: Seen, firing, unions: &mut Forest| match &origins[seen.row] {
             None => origins[seen.row] = Some((seen.clone(), firing)),
             Some((first, _)) if tables.row(seen.row).is_constructor() => {
-                first
-                    .classes
-                    .last()
-                    .zip(seen.classes.last())
-                    .into_iter()
-                    .for_each(|(a, b)| unions.join(*a, *b, None));
+                if let (Some(&a), Some(&b)) = (first.classes.last(), seen.classes.last()) {
+                    unions.join(a, b, None);
+                }
             }
             Some(_) => {}
         };

@@ -45,13 +45,12 @@ fn read<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>) -> Result<()> {
 
 fn print(p: &mut Printer, op: &Op) -> fmt::Result {
     let (inputs, results) = op.signature().unwrap_or_default();
-    let annotated = |list: &str, position: usize, ty: &Type| match op
-        .attr(list)
-        .and_then(Attr::as_array)
-        .map(|dicts| &dicts[position])
-    {
-        Some(dict) if *dict != Attr::Dict(Attrs::new()) => format!("{ty} {dict}"),
-        _ => ty.to_string(),
+    let annotated = |list: &str, position: usize, ty: &Type| {
+        let dicts = op.attr(list).and_then(Attr::as_array).unwrap_or_default();
+        match dicts.get(position) {
+            Some(dict) if *dict != Attr::Dict(Attrs::new()) => format!("{ty} {dict}"),
+            _ => ty.to_string(),
+        }
     };
     let arguments = inputs.iter().enumerate().map(|(position, ty)| {
         let name = op.blocks().next().map(|entry| format!("{}: ", p.label(entry.args[position])));

@@ -53,10 +53,6 @@ fn read<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>) -> Result<()> {
     Ok(())
 }
 
-fn dynamic_sizes(ty: Type) -> usize {
-    ty.shape().iter().filter(|size| size.is_none()).count()
-}
-
 /// A result's type, then `{%size, ...}` if the op allocates it.
 fn result<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>, is_tied: bool) -> Result<Type> {
     let start = r.position();
@@ -65,7 +61,7 @@ fn result<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>, is_tied: bool) -> Resul
         return Err(r.error_from(start, "a result must be a ranked tensor or memref"));
     }
     let sizes = r.optional_list("{}", Reader::value_name)?;
-    let wanted = if is_tied { 0 } else { dynamic_sizes(ty) };
+    let wanted = if is_tied { 0 } else { ty.dynamic_dims() };
     if sizes.len() != wanted {
         return Err(
             r.error_from(start, format!("this result needs {wanted} sizes, not {}", sizes.len()))
@@ -77,7 +73,7 @@ fn result<'a>(r: &mut Reader<'a>, draft: &mut Draft<'a>, is_tied: bool) -> Resul
 
 fn print(p: &mut Printer, op: &Op) -> fmt::Result {
     let arguments = &op.regions[op.regions.len() - 1].blocks[0].args;
-    let (leading, rest) = arguments.split_at(op.int("num_leading_args").unwrap_or(0) as usize);
+    let (leading, rest) = arguments.split_at(op.leading_args());
     let (references, indices) = rest.split_at(op.results.len());
     if op.is(Pcf::Generic) && !op.regions[0].blocks.is_empty() {
         write!(p, "initialize ")?;
@@ -95,7 +91,7 @@ fn print(p: &mut Printer, op: &Op) -> fmt::Result {
         let init = (*flag == Attr::bool(true)).then(|| inits.next()).flatten();
         let tie = init.map(|&init| format!(" = {}", p.label(init)));
         bindings.push(format!("{}{}", p.label(reference), tie.unwrap_or_default()));
-        results.push(match sizes.split_off(..if init.is_some() { 0 } else { dynamic_sizes(ty) }) {
+        results.push(match sizes.split_off(..if init.is_some() { 0 } else { ty.dynamic_dims() }) {
             Some(own) if !own.is_empty() => format!("{ty}{{{}}}", p.labels(own)),
             _ => ty.to_string(),
         });

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// An op that its form can spell without loss.
-pub struct Fitted<'a> {
+struct Fitted<'a> {
     op: &'a Op,
     spec: &'static Spec,
     groups: Vec<&'a [Value]>,

@@ -200,7 +200,7 @@ impl<'a> Reader<'a> {
         }
         if let (Some(kind), [block]) = (terminator, &mut region.blocks[..])
             && implicit_terminator
-            && !block.ops.last().is_some_and(|end| end.kind.spec().is_some_and(|s| s.is_terminator))
+            && !block.ops.last().is_some_and(|end| end.kind.is_terminator())
         {
             let mut end = Op { span: draft.op.span, ..Op::new(kind, &[], &[]) };
             let regions = kind.spec().into_iter().flat_map(|spec| &spec.regions);

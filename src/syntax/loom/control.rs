@@ -3,6 +3,7 @@
 use super::translate::{Translator, general_types};
 use super::tree::*;
 use crate::Result;
+use crate::ir::loops::{Factor, Policy};
 use crate::ir::{Arith, Attr, Block, Builder, Op, Region, Request, Scf, Type, Value};
 use crate::syntax::names::ValueName;
 
@@ -11,12 +12,15 @@ fn new_values(types: &[Stated]) -> Vec<Value> {
 }
 
 impl<'a> Translator<'_, 'a> {
-    fn index(&self, name: ValueName<'a>) -> Result<Value> {
-        self.typed(name, &Stated { erased: Type::index(), is_offset: false, extents: vec![] })
-    }
-
-    fn initial_values(&self, carried: &[Carried<'a>]) -> Result<Vec<Value>> {
-        carried.iter().map(|Carried { initial, .. }| self.typed(initial.0, &initial.1)).collect()
+    /// What a loop starts from, which must have the types of its results.
+    fn initial_values(
+        &mut self,
+        statement: &Statement<'a>,
+        carried: &[Carried<'a>],
+    ) -> Result<Vec<Value>> {
+        let inits = carried.iter().map(|Carried { initial, .. }| self.typed(initial.0, &initial.1));
+        let inits = inits.collect::<Result<Vec<_>>>()?;
+        self.conform("initial values", &inits, &statement.types, (&statement.results, &inits))
     }
 
     /// A body that yields the statement's results.
@@ -52,8 +56,7 @@ impl<'a> Translator<'_, 'a> {
         if self.ranges.get(&step).is_some_and(|&(_, most)| most <= 0) {
             return Err(self.error("the step must be positive"));
         }
-        let inits = self.initial_values(&op.carried)?;
-        let inits = self.conform("initial values", &inits, types, (results, &inits))?;
+        let inits = self.initial_values(statement, &op.carried)?;
 
         let mut prologue = Builder::at(self.b.span);
         for (policy, amount) in
@@ -85,10 +88,8 @@ impl<'a> Translator<'_, 'a> {
         let block = Block { args: [&[counter], &carried[..]].concat(), ops: prologue.ops };
         let mut lowered = Op::new(Scf::For, &[&bounds, &inits[..]].concat(), &general_types(types));
         lowered.properties.extend(domain.is_offset.then(|| ("unsignedCmp".into(), Attr::Unit)));
-        let full = op.unroll.is_some_and(|factor| factor.is_none()).then_some("full");
-        for (name, word) in [("nestegg.unroll", full), ("nestegg.schedule", op.schedule)] {
-            lowered.attributes.extend(word.map(|word| (name.into(), Attr::String(word.into()))));
-        }
+        let factor = matches!(op.unroll, Some(None)).then_some(Factor::Full);
+        Policy { depth: None, factor, order: op.schedule }.attach(&mut lowered);
         Ok(lowered.with_region(block))
     }
 
@@ -145,8 +146,7 @@ impl<'a> Translator<'_, 'a> {
         taken: &[Parameter<'a>],
     ) -> Result<Op> {
         let Statement { results, types, .. } = statement;
-        let inits = self.initial_values(carried)?;
-        let inits = self.conform("initial values", &inits, types, (results, &inits))?;
+        let inits = self.initial_values(statement, carried)?;
         let (first, second) = (new_values(types), new_values(types));
         let after = self.scoped(|t| {
             let (names, stated): (Vec<_>, Vec<_>) = taken.iter().cloned().unzip();

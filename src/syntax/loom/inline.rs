@@ -20,7 +20,7 @@ fn callee(op: &Op) -> Option<&str> {
 }
 
 fn name(function: &Op) -> &str {
-    function.attr("sym_name").and_then(Attr::as_str).unwrap_or_default()
+    function.symbol().unwrap_or_default()
 }
 
 /// Private functions that were called only inline go too, as their policies may never resolve.

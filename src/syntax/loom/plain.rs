@@ -20,10 +20,6 @@ fn lanewise(dialect: &str, name: &str) -> Option<OpKind> {
     kinds.iter().map(|name| OpKind::named(name)).find(|kind| kind.spec().is_some())
 }
 
-fn plain_type<'a>(erased: Type) -> Stated<'a> {
-    Stated { erased, is_offset: false, extents: vec![] }
-}
-
 impl<'a> Translator<'_, 'a> {
     /// The operands of an op that states one type for each.
     pub fn pairwise(&self, plain: &Plain<'a>) -> Result<Vec<Value>> {
@@ -45,7 +41,7 @@ impl<'a> Translator<'_, 'a> {
             indices.ok_or_else(|| self.error("expected indices after the last operand"))?;
         let index = |index: &Index<'a>| match *index {
             Index::Number(number) => Ok(Mixed::Static(number)),
-            Index::Name(name) => self.typed(name, &plain_type(Type::index())).map(Mixed::Dynamic),
+            Index::Name(name) => self.index(name).map(Mixed::Dynamic),
         };
         indices.iter().map(index).collect()
     }
@@ -65,10 +61,7 @@ impl<'a> Translator<'_, 'a> {
         }
         let erased: Vec<Type> = types.iter().map(|ty| general(ty.erased)).collect();
         let op = match (dialect, name, &plain.types[..]) {
-            ("index" | "scalar", "assume", _) => {
-                types.clone_from(&plain.types);
-                return self.assume(statement, plain, &types);
-            }
+            ("index" | "scalar", "assume", _) => return self.assume(statement, plain),
             (_, "constant", [ty]) if is_value_dialect => {
                 self.constant(dialect, plain, ty.erased)?
             }
@@ -104,7 +97,7 @@ impl<'a> Translator<'_, 'a> {
                 let kind = if name == "splat" { Vector::Broadcast } else { Vector::FromElements };
                 Op::new(
                     kind,
-                    &self.all_typed(&plain.operands, &plain_type(ty.erased.element()))?,
+                    &self.all_typed(&plain.operands, &Stated::plain(ty.erased.element()))?,
                     &erased,
                 )
             }
@@ -122,7 +115,7 @@ impl<'a> Translator<'_, 'a> {
                 }
                 let op = self.lanewise(kind, plain, ty, &erased)?;
                 if op.results.len() == 1 && erased != [op.results[0].ty()] {
-                    types = vec![plain_type(op.results[0].ty())];
+                    types = vec![Stated::plain(op.results[0].ty())];
                 }
                 op
             }
@@ -209,12 +202,7 @@ impl<'a> Translator<'_, 'a> {
         Op::new(Arith::AddI, &[value, zero], &[value.ty()])
     }
 
-    fn assume(
-        &mut self,
-        statement: &Statement<'a>,
-        plain: &Plain<'a>,
-        types: &[Stated<'a>],
-    ) -> Result<()> {
+    fn assume(&mut self, statement: &Statement<'a>, plain: &Plain<'a>) -> Result<()> {
         let mut results = vec![];
         for (operand, value) in plain.operands.iter().zip(self.pairwise(plain)?) {
             let mut range = self.ranges.get(&value).copied();
@@ -231,7 +219,7 @@ impl<'a> Translator<'_, 'a> {
             self.ranges.extend(range.map(|range| (result, range)));
             results.push(result);
         }
-        self.define(&statement.results, &results, types, &[])
+        self.define(&statement.results, &results, &plain.types, &[])
     }
 
     fn address_cast(
@@ -261,13 +249,8 @@ impl<'a> Translator<'_, 'a> {
     /// The result's type gives the sizes.
     fn subview(&mut self, plain: &Plain<'a>, result: &Stated<'a>) -> Result<Op> {
         let (operands, offsets) = (self.pairwise(plain)?, self.subscripts(plain)?);
-        let mut extents = self.resolve(result, (&[], &[]))?.extents.into_iter().map(Mixed::Dynamic);
-        let sizes = result
-            .erased
-            .shape()
-            .iter()
-            .filter_map(|size| size.map(Mixed::Static).or_else(|| extents.next()));
-        let slice = Slice { offsets, ..Slice::whole(&sizes.collect::<Vec<_>>()) };
+        let sizes = Mixed::sizes(result.erased, &self.resolve(result, (&[], &[]))?.extents);
+        let slice = Slice { offsets, ..Slice::whole(&sizes) };
         let source: Vec<Value> = operands.into_iter().map(|view| self.generalise(view)).collect();
         Ok(slice.op(MemRef::Subview, &source, &[general(result.erased)]))
     }

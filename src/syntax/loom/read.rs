@@ -1,12 +1,13 @@
 //! Reads Loom text.
 
 use super::tree::*;
+use crate::ir::loops::Order;
 use crate::ir::{Span, Type};
 use crate::syntax::MAX_RANK;
 use crate::syntax::cursor::Lists;
 use crate::syntax::names::ValueName;
 use crate::syntax::reader::Reader;
-use crate::syntax::types::scalar_type;
+use crate::syntax::types::{check_bytes, scalar_type};
 use crate::{Error, Result};
 
 const MODIFIERS: [&str; 8] =
@@ -62,6 +63,7 @@ fn ty<'a>(r: &mut Reader<'a>) -> Result<Stated<'a>> {
         r.ty()?
     } else if r.eat("view") {
         r.expect("<")?;
+        let start = r.position();
         while r.sees("[") || r.sees_digit() {
             if shape.len() == MAX_RANK {
                 return Err(r.error(format!("the rank is above {MAX_RANK}")));
@@ -75,7 +77,8 @@ fn ty<'a>(r: &mut Reader<'a>) -> Result<Stated<'a>> {
             }
             r.times()?;
         }
-        let element = element(r)?;
+        let (sizes, element) = (r.span_from(start), element(r)?);
+        check_bytes(&shape, element, sizes)?;
         if r.eat(",") && !r.eat("#dense") {
             return Err(r.error("only the dense layout is supported"));
         }
@@ -192,8 +195,9 @@ fn counted_loop<'a>(r: &mut Reader<'a>, span: Span) -> Rest<'a> {
     ))
 }
 
-fn order(r: &mut Reader) -> Result<&'static str> {
-    let found = ["linear", "interleaved", "recurrence"].into_iter().find(|word| r.eat(word));
+fn order(r: &mut Reader) -> Result<Order> {
+    let orders = [Order::Linear, Order::Interleaved, Order::Recurrence];
+    let found = orders.into_iter().find(|order| r.eat(&order.to_string()));
     found.ok_or_else(|| r.expected("`linear`, `interleaved` or `recurrence`"))
 }
 

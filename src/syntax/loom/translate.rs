@@ -2,10 +2,10 @@
 
 use super::tree::*;
 use crate::ir::{
-    self, Attr, Block, Builder, Builtin, Func, MemRef, Op, OpKind, Region, Strided, Type, TypeKind,
-    Value, ValueMap,
+    Attr, Block, Builder, Builtin, Func, MemRef, Op, OpKind, Region, Scf, Strided, Type, TypeKind,
+    Value, ValueMap, with_stack,
 };
-use crate::syntax::names::{ValueName, ValueNames};
+use crate::syntax::names::{ValueName, ValueNames, mismatch};
 use crate::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,9 +29,7 @@ pub fn general(ty: Type) -> Type {
         return ty;
     }
     let strides = (1..=ty.rank()).map(|count| (count == ty.rank()).then_some(1)).collect();
-    let layout = Some(Attr::Strided(Strided { strides, offset: None }));
-    TypeKind::MemRef { shape: ty.shape().to_vec(), element: ty.element(), layout, space: None }
-        .into()
+    ty.buffer(Some(Strided { strides, offset: None }), None)
 }
 
 pub fn general_types(types: &[Stated]) -> Vec<Type> {
@@ -139,12 +137,13 @@ impl<'a> Translator<'_, 'a> {
         let (value, stated) = (self.value(name)?, self.resolve(stated, (&[], &[]))?);
         if *self.type_of(value) != stated {
             let [actual, stated] = [self.type_of(value), &stated].map(|ty| self.spelled(ty));
-            return Err(Error::at(
-                name.span,
-                format!("`{name}` has type {actual}, but is used as {stated}"),
-            ));
+            return Err(mismatch(name.name, name.span, actual, stated));
         }
         Ok(value)
+    }
+
+    pub fn index(&self, name: ValueName<'a>) -> Result<Value> {
+        self.typed(name, &Stated::plain(Type::index()))
     }
 
     /// Names new values. In their types, `siblings` stand for these same values.
@@ -206,7 +205,7 @@ impl<'a> Translator<'_, 'a> {
     /// Runs `fill` with names of its own.
     pub fn scoped<T>(&mut self, fill: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mark = self.names.mark();
-        let result = stacker::maybe_grow(256 << 10, 4 << 20, || fill(self));
+        let result = with_stack(|| fill(self));
         self.names.forget_since(mark);
         result
     }
@@ -220,10 +219,8 @@ impl<'a> Translator<'_, 'a> {
     ) -> Result<Vec<Op>> {
         let span = self.b.span;
         let outer = std::mem::replace(&mut self.b, Builder::at(span));
-        let is_end =
-            |last: &&Statement| OpKind::named(last.op).spec().is_some_and(|s| s.is_terminator);
-        let last = statements.last().filter(is_end);
-        if last.map_or(!matches!(end, OpKind::Scf(ir::Scf::Yield)), |last| last.op != end.name()) {
+        let last = statements.last().filter(|last| OpKind::named(last.op).is_terminator());
+        if last.map_or(end != OpKind::Scf(Scf::Yield), |last| last.op != end.name()) {
             return Err(self.error(format!("this op's body must end with `{}`", end.name())));
         }
         self.scoped(|t| {

@@ -1,5 +1,6 @@
 //! A Loom program as it is written.
 
+use crate::ir::loops::Order;
 use crate::ir::{Span, Type};
 use crate::syntax::cursor::Number;
 use crate::syntax::names::ValueName;
@@ -13,6 +14,13 @@ pub struct Dependent<Extent> {
     pub erased: Type,
     pub is_offset: bool,
     pub extents: Vec<Extent>,
+}
+
+impl<Extent> Dependent<Extent> {
+    /// A type that is no `offset`, and depends on no value.
+    pub fn plain(erased: Type) -> Self {
+        Self { erased, is_offset: false, extents: vec![] }
+    }
 }
 
 pub type Stated<'a> = Dependent<ValueName<'a>>;
@@ -108,6 +116,6 @@ pub struct For<'a> {
     pub pipeline: Option<ValueName<'a>>,
     /// `Some(None)` is a bare `unroll`.
     pub unroll: Option<Option<ValueName<'a>>>,
-    pub schedule: Option<&'a str>,
+    pub schedule: Option<Order>,
     pub body: Body<'a>,
 }

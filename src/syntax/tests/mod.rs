@@ -156,6 +156,35 @@ fn what_a_form_cannot_spell_is_printed_generically() {
 }
 
 #[test]
+fn blobs_are_found_in_every_section_and_nowhere_else() {
+    let printed = format(
+        r#"{-# dialect_resources: {builtin: {first: "0x0100000011"}} #-}
+        "other.op"() {a = dense_resource<first> : tensor<1xi8>, b = dense_resource<second> : tensor<1xi8>,
+          c = "http://"} : () -> () {-# dialect_resources: {builtin: {second: "0x0100000022"}} #-}
+        "other.op"() {d = "{-#", e = #other.tag<{-#}>} : () -> () // {-#"#,
+    );
+    for kept in [r#"first: "0x0100000011""#, r#"second: "0x0100000022""#] {
+        assert!(printed.contains(kept), "no {kept} in {printed}");
+    }
+    assert_eq!(format(&printed), printed);
+}
+
+#[test]
+fn a_pcf_loop_has_no_leading_arguments_whatever_its_attributes_say() {
+    let printed = format(
+        "func.func @f(%n: index) {
+          pcf.loop scope(#pcf.sequential) count(%n) execute[%i: index] {
+            pcf.return
+          } {num_leading_args = 2}
+          return
+        }",
+    );
+    for wanted in ["count(%arg0) execute[%arg1: index] {", "} {num_leading_args = 2 : i64}"] {
+        assert!(printed.contains(wanted), "no {wanted} in {printed}");
+    }
+}
+
+#[test]
 fn large_constants_keep_their_bits() {
     let numbers = (0..300_u32).map(|n| format!("0x{:X}", n.wrapping_mul(0x9E37_79B9)));
     let list = numbers.collect::<Vec<_>>().join(", ");

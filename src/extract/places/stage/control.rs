@@ -163,14 +163,14 @@ impl Stager<'_> {
         let (mut tied, mut sizes) = (op.segment(counted).iter(), op.segment(counted + 1));
         let flags = op.attr("is_tied").and_then(Attr::as_array).unwrap_or_default();
         let args = &op.regions[op.regions.len() - 1].blocks[0].args;
-        let refs = &args[op.int("num_leading_args").unwrap_or(0) as usize..];
+        let refs = &args[op.leading_args()..];
         let (mut inits, mut kept_sizes, mut new_flags) = (vec![], vec![], vec![]);
         for ((&result, flag), &arg) in op.results.iter().zip(flags).zip(refs) {
             let ty = result.ty();
             let mut init = (flag.as_int() == Some(1)).then(|| tied.next().copied()).flatten();
             if init.is_none() {
                 let own;
-                (own, sizes) = sizes.split_at(ty.shape().iter().filter(|d| d.is_none()).count());
+                (own, sizes) = sizes.split_at(ty.dynamic_dims());
                 match ty.is_tensor() {
                     true => init = Some(self.empty(b, ty, &Mixed::sizes(ty, own))),
                     false => kept_sizes.extend(own),

@@ -1,6 +1,7 @@
 //! Removes what no result depends on, the tensors that loops only pass round included.
 
 use super::Staged;
+use crate::ir::loops::uses;
 use crate::ir::{Bufferization, Mixed, Op, OpKind, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
@@ -26,8 +27,7 @@ impl Dependencies {
         if let Some(memref) = self.fills_private(op) {
             self.needs.entry(memref).or_default().push(op.operands[0]);
         } else if op.is_removable() && !is_control {
-            let mut used = vec![];
-            op.walk(&mut |op| used.extend(&op.operands));
+            let used = uses(op);
             op.results
                 .iter()
                 .for_each(|&result| self.needs.entry(result).or_default().extend(&used));

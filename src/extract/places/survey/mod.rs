@@ -3,10 +3,12 @@
 mod memory;
 mod moves;
 
-use super::access::{Access, accesses, aligned_operands};
+use super::access::{
+    Access, accesses, aligned_operands, is_delivery, is_move, is_undefined, result_in,
+};
 use super::flow::{Flow, Point};
 use super::model::*;
-use super::offers::{Offers, is_delivery, is_move, is_undefined, result_in};
+use super::offers::Offers;
 use super::stage::Staged;
 use super::{Context, Signature};
 use crate::ir::{
@@ -202,17 +204,18 @@ impl Surveyor<'_> {
         (self.at, self.span) = (self.subject.flow.op(self.ops_seen), op.span);
         self.ops_seen += 1;
         self.note_memory_effects(op);
-        let mut ties = vec![];
-        if is_move(op) {
+        let ties = if is_move(op) {
             self.copy_or_view(op);
+            vec![]
         } else if is_delivery(op) {
             self.deliver(op);
+            vec![]
         } else if let Some(accesses) = accesses(op, &self.subject.context.options.bufferizable_ops)
         {
-            ties = self.declared(op, &accesses);
+            self.declared(op, &accesses)
         } else {
-            ties = self.other(op);
-        }
+            self.other(op)
+        };
         self.regions(op);
         for (result, holder) in ties {
             let id = self.node(result, Origin::Fresh);

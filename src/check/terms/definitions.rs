@@ -1,0 +1,77 @@
+//! Picks for each class the one term that gives its value. Its other terms are compared with that.
+
+use crate::lang::graph::{ClassId, Graph};
+use crate::lang::{Head, Needs, Node, Origin, Position, Source, Space};
+use std::collections::VecDeque;
+
+pub enum Defined {
+    /// A term of the input that rules cannot look into, and the space around all its occurrences.
+    Arbitrary(Position, Space),
+    As(Node<ClassId>),
+}
+
+pub struct Definition {
+    pub defined: Defined,
+    /// The loops on whose indices its value may depend.
+    pub loops: Vec<Space>,
+}
+
+pub fn loops_around(space: Option<Space>) -> impl Iterator<Item = Space> {
+    let around = space.into_iter().flat_map(Space::outwards);
+    around.filter(|space| !matches!(space.origin(), Origin::Block(_)))
+}
+
+fn needs(head: Head) -> Needs {
+    match head {
+        Head::Write(access) | Head::Merge(access) => access.needs.and(access.source.needs()),
+        _ => head.needs(),
+    }
+}
+
+fn leaf(source: &Source, graph: &Graph, class: ClassId) -> Option<Definition> {
+    let class = &graph.classes[class];
+    if let Some(head) = class.literal {
+        let loops = loops_around(head.needs().space).collect();
+        return Some(Definition { defined: Defined::As(Node { head, operands: vec![] }), loops });
+    }
+    let term = |position: &Position| &source.terms[*position];
+    let first = class.positions.iter().find(|position| term(position).node.head.is_opaque())?;
+    let is_around_all =
+        |space: &Space| class.positions.iter().all(|position| space.encloses(term(position).space));
+    let space = term(first).space.outwards().find(is_around_all)?;
+    let loops = loops_around(Some(space)).collect();
+    Some(Definition { defined: Defined::Arbitrary(*first, space), loops })
+}
+
+/// The shallowest term of each class, so no definition has a cycle. A class has none if all its
+/// terms rest on constructors that have no meaning of their own.
+pub fn definitions(source: &Source, graph: &Graph) -> Vec<Option<Definition>> {
+    let classes = 0..graph.classes.len();
+    let mut all: Vec<_> = classes.clone().map(|class| leaf(source, graph, class)).collect();
+    let (mut users, mut ready) = (vec![vec![]; all.len()], VecDeque::new());
+    for class in classes {
+        for node in graph.classes[class].nodes.iter().filter(|node| !needs(node.head).conflicting) {
+            node.operands.iter().for_each(|&operand| users[operand].push((class, node)));
+            ready.push_back((class, node));
+        }
+    }
+    while let Some((class, node)) = ready.pop_front() {
+        if all[class].is_some() || node.operands.iter().any(|&operand| all[operand].is_none()) {
+            continue;
+        }
+        let mut loops: Vec<Space> = loops_around(needs(node.head).space).collect();
+        for (nth, operand) in node.operands.iter().flat_map(|&id| &all[id]).enumerate() {
+            let bound = match node.head {
+                Head::Par(space) if nth == 1 => Some(space),
+                Head::Nest(space) => Some(space),
+                _ => None,
+            };
+            loops.extend(operand.loops.iter().filter(|&&space| Some(space) != bound));
+        }
+        loops.sort_unstable();
+        loops.dedup();
+        all[class] = Some(Definition { defined: Defined::As(node.clone()), loops });
+        ready.extend(&users[class]);
+    }
+    all
+}

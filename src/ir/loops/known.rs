@@ -1,0 +1,87 @@
+//! The constants, trip counts and aliasing that a function's ops prove.
+
+use super::is_unsigned;
+use crate::ir::{Arith, MemRef, Op, OpKind, Value, ValueMap};
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub struct Known {
+    constants: ValueMap<i64>,
+    /// The allocation or the function's argument that a memref is a view of.
+    roots: ValueMap,
+    arguments: Vec<Value>,
+    pub(super) used: FxHashSet<Value>,
+}
+
+impl Known {
+    pub fn of(function: &Op) -> Self {
+        let entry = function.blocks().next().filter(|_| function.attr("function_type").is_some());
+        let arguments = entry.map_or(vec![], |entry| entry.args.clone());
+        let mut known = Self {
+            roots: arguments.iter().map(|arg| (*arg, *arg)).collect(),
+            arguments,
+            ..Self::default()
+        };
+        function.walk(&mut |op| {
+            use MemRef::*;
+            known.used.extend(&op.operands);
+            match op.kind {
+                OpKind::Arith(Arith::Constant) => {
+                    known.constants.extend(op.int("value").map(|value| (op.results[0], value)))
+                }
+                OpKind::MemRef(Alloc | Alloca) => {
+                    known.roots.extend([(op.results[0], op.results[0])])
+                }
+                OpKind::MemRef(Subview | Cast | ExpandShape | CollapseShape | ReinterpretCast) => {
+                    known.roots.extend(
+                        known.roots.get(&op.operands[0]).map(|root| (op.results[0], *root)),
+                    );
+                }
+                _ => {}
+            }
+        });
+        known
+    }
+
+    pub fn constant(&self, value: Value) -> Option<i64> {
+        self.constants.get(&value).copied()
+    }
+
+    /// A loop's lower bound, upper bound or step, as the loop reads it.
+    pub fn bound(&self, op: &Op, position: usize) -> Option<i128> {
+        let value = op.operands[position];
+        let number = i128::from(self.constant(value)?);
+        let width = value.ty().width().filter(|width| (1..=64).contains(width))?;
+        let unused = 128 - width;
+        Some(if is_unsigned(op) { number & ((1 << width) - 1) } else { number << unused >> unused })
+    }
+
+    pub fn trips(&self, op: &Op) -> Option<u64> {
+        let span = (self.bound(op, 1)? - self.bound(op, 0)?).max(0) as u64;
+        Some(span.div_ceil(self.bound(op, 2).filter(|step| *step > 0)? as u64))
+    }
+
+    /// Arguments may alias one another, but not what the function allocates.
+    pub fn are_disjoint(&self, a: Value, b: Value) -> bool {
+        let (Some(a), Some(b)) = (self.roots.get(&a), self.roots.get(&b)) else { return false };
+        a != b && !(self.arguments.contains(a) && self.arguments.contains(b))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Known;
+    use crate::Module;
+
+    #[test]
+    fn a_loop_over_integers_without_bits_has_no_trip_count() {
+        let text = "func.func @f() {
+          %zero = arith.constant 0 : i0
+          scf.for %i = %zero to %zero step %zero : i0 {}
+          return
+        }";
+        let module = Module::parse("test", text).unwrap();
+        let function = &module.root.body().ops[0];
+        assert_eq!(Known::of(function).trips(&function.body().ops[1]), None);
+    }
+}
