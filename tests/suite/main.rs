@@ -14,6 +14,7 @@ mod measuring;
 mod models;
 mod optimiser;
 mod ownership;
+mod prices;
 mod property;
 mod random_programs;
 mod rules_check;

@@ -299,12 +299,13 @@ impl<'a> LoopNest<'a> {
             (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
             let loads = if lanes == 1 { 1.0 } else { BROADCAST_LOADS };
-            self.work(instances, 0.0, loads) + self.window_spills(layout)
+            self.work(instances, 0.0, loads) + self.window_spills(layout, 1.0)
         } else if layout.is_contiguous_along(lane_dim) {
             let along = self.loops[lane_dim];
             let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
             let loads = registers * (1.0 + self.split_share(layout));
             self.work(instances, masked * MASK_INSTRUCTIONS, loads)
+                + self.window_spills(layout, (along.step / self.lanes()).ceil())
         } else if layout.strides[lane_dim] == 2.0 * element_bytes(layout.element) {
             let along = self.loops[lane_dim];
             let ragged =
@@ -333,8 +334,9 @@ impl<'a> LoopNest<'a> {
     }
 
     /// LLVM unrolls a short innermost loop, and then keeps in registers what a window along the rows
-    /// will read again. If that pushes an accumulator out, each step waits for it.
-    fn window_spills(&self, layout: &Layout) -> Work {
+    /// will read again: `held` registers for each place. If that pushes accumulators out, each step
+    /// waits for them.
+    fn window_spills(&self, layout: &Layout, held: f64) -> Work {
         let Schedule { vectors, row_dim, rows: rows @ 2.., .. } = self.schedule else {
             return Work::default();
         };
@@ -343,9 +345,10 @@ impl<'a> LoopNest<'a> {
             (self.loops[innermost].size, layout.strides[row_dim] / layout.strides[innermost]);
         let is_window =
             self.kind.fold.is_some() && trips <= UNROLLED_TRIPS && (1.0..trips).contains(&slide);
-        let needed = (vectors * rows + vectors + 1) as f64 + ((trips - 1.0) / slide).floor();
+        let needed = (vectors * rows + vectors + 1) as f64 + held * ((trips - 1.0) / slide).floor();
         let spills = is_window && needed > f64::from(self.model.target.vector_registers);
-        Work { arithmetic: if spills { 0.5 * self.vectors } else { 0.0 }, ..Work::default() }
+        let arithmetic = if spills { 0.5 * held * self.vectors } else { 0.0 };
+        Work { arithmetic, ..Work::default() }
     }
 
     fn whole(&self, layout: &Layout) -> Footprint {

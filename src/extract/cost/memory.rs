@@ -6,6 +6,9 @@ use crate::lang::{Access, Atom, Shape, Space};
 
 /// Addresses that are a multiple of this apart compete for the same cache sets.
 const SET_PERIOD: f64 = 4096.0;
+/// Past the first level, physical addresses choose the sets. Pages fall on them unevenly, so runs
+/// that crowd a few sets need this many times the room.
+const UNEVEN_PAGES: f64 = 2.0;
 
 /// Prefetchers lose track at a jump, which then costs as much as this many lines from each level.
 const LINES_A_JUMP: [f64; 3] = [1.0, 3.0, 4.0];
@@ -114,11 +117,14 @@ impl CostModel {
             }
         }
         let lines = (run / line).ceil() * line;
-        let alignment = if gap > 0.0 { alignment(gap) } else { 0.0 };
+        let mut crowded = if gap > 0.0 { runs * alignment(gap) } else { 0.0 };
+        if crowded > self.target.cache_bytes[0] as f64 {
+            crowded *= UNEVEN_PAGES;
+        }
         Footprint {
             bytes: runs * lines,
             jumps: runs - 1.0,
-            occupancy: runs * (2.0 * lines).max(alignment),
+            occupancy: (2.0 * runs * lines).max(crowded),
         }
     }
 
