@@ -2,6 +2,7 @@
 
 use crate::extract::places::{self, Chosen, Convention, Expense, Reason, Role};
 use crate::ir::{Op, Type};
+use crate::lower::callees::function_name;
 use crate::rules::Rules;
 use crate::{Module, Optimised, Options, Result, Stage};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -34,7 +35,7 @@ impl Module {
             };
             *text += &format!(
                 "@{}: {}, {}\n\n",
-                op.symbol().unwrap_or_default(),
+                function_name(op),
                 count(Expense::Allocation, "allocation", "allocations"),
                 count(Expense::Copy, "copy", "copies"),
             );

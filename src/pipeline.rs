@@ -7,6 +7,7 @@ use crate::extract::{Extraction, Preference};
 use crate::ir::Op;
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
+use crate::lower::callees::function_name;
 use crate::rules::Rules;
 use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower, search};
 use egglog::EGraph;
@@ -87,7 +88,7 @@ impl Module {
         }
         let mut root = self.prepared(options)?.root;
         let texts = each_function(&mut root, |function| {
-            let name = function.symbol().unwrap_or_default().to_owned();
+            let name = function_name(function).to_owned();
             let chosen = choose(function, &rules, options, Preference::Cheapest)?;
             let terms =
                 chosen.map(|(source, program)| program.to_sexp(&source)).unwrap_or_default();

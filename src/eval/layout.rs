@@ -39,7 +39,15 @@ pub fn fits(sizes: &[i64], shape: &[Dim]) -> bool {
 }
 
 /// Visits every index of a shape, in row-major order.
-pub fn for_each_point(sizes: &[i64], mut visit: impl FnMut(&[i64]) -> Result<()>) -> Result<()> {
+pub fn for_each_point(sizes: &[i64], visit: impl FnMut(&[i64]) -> Result<()>) -> Result<()> {
+    try_each_point(sizes, visit)
+}
+
+/// The same, for any type of error.
+pub fn try_each_point<E>(
+    sizes: &[i64],
+    mut visit: impl FnMut(&[i64]) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
     let mut point = vec![0; sizes.len()];
     for _ in 0..count(sizes) {
         visit(&point)?;

@@ -21,6 +21,7 @@ mod vector;
 mod worker;
 
 pub use array::{Array, Cell};
+pub use layout::try_each_point;
 pub use scalar::{Number, Scalar};
 
 use crate::ir::{Attr, Func, Module, Op, Type, TypeKind};

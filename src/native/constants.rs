@@ -1,6 +1,7 @@
 //! Hands large constants to clang as files. As LLVM's text they take minutes and gigabytes.
 
 use crate::ir::{Attr, MemRef, Op};
+use crate::lower::memory::ALIGNMENT;
 use rustc_hash::FxHashMap;
 use std::path::Path;
 use std::{fs, io};
@@ -23,7 +24,7 @@ pub fn move_out(module: &mut Op, folder: &Path) -> io::Result<()> {
             continue;
         }
         let name = format!("nestegg_constant{}", names.len());
-        let alignment = global.int("alignment").unwrap_or(0).max(64);
+        let alignment = global.int("alignment").unwrap_or(0).max(ALIGNMENT);
         fs::write(folder.join(&name), &*elements.data)?;
         definitions += &format!(
             "_Alignas({alignment}) const unsigned char {name}[] = {{\n#embed \"{name}\"\n}};\n"

@@ -11,6 +11,7 @@ mod why;
 use crate::extract::Extraction;
 use crate::extract::decisions::Pins;
 use crate::ir::Op;
+use crate::lower::callees::function_name;
 use crate::pipeline::{Saturated, each_function};
 use crate::rules::Rules;
 use crate::rules::trace::History;
@@ -45,7 +46,7 @@ impl<'a> Study<'a> {
         let (plain, traced) = (Rules::load(options)?, Rules::traced(options)?);
         let mut module = module.prepared(options)?;
         let study = |function: &mut Op| {
-            let name = function.symbol().unwrap_or_default().into();
+            let name = function_name(function).into();
             let Some(saturated) = Saturated::of(function, &plain)? else { return Ok(None) };
             let extraction = saturated.extract_under(options, &Pins::default())?;
             *function = saturated.decode(&extraction.program);

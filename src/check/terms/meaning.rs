@@ -5,7 +5,7 @@
 
 use super::definitions::{Defined, Definition, loops_around};
 use crate::Array;
-use crate::eval::{Cell, Number, Scalar};
+use crate::eval::{Cell, Number, Scalar, try_each_point};
 use crate::ir::{Type, Value, with_stack};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Access, Atom, Head, Index, Node, Position, ScalarOp, Source, Space};
@@ -74,32 +74,19 @@ fn count(sizes: &[i64]) -> usize {
     sizes.iter().product::<i64>() as usize
 }
 
+pub fn without_ones(sizes: &[i64]) -> Vec<i64> {
+    sizes.iter().copied().filter(|&size| size != 1).collect()
+}
+
 fn tensor(element: Type, sizes: &[i64], cells: Vec<Cell>) -> Meaning {
-    let shape = sizes.iter().copied().filter(|&size| size != 1).collect();
-    Meaning::Tensor(Rc::new(Array { element, shape, cells }))
+    Meaning::Tensor(Rc::new(Array { element, shape: without_ones(sizes), cells }))
 }
 
 fn has_sizes(shape: &[i64], sizes: &[i64]) -> Result<()> {
-    let significant = |sizes: &[i64]| Vec::from_iter(sizes.iter().copied().filter(|&n| n != 1));
-    match significant(shape) == significant(sizes) {
+    match without_ones(shape) == without_ones(sizes) {
         true => Ok(()),
         false => Err(Failure::IllFormed(format!("an operand has sizes {shape:?}, not {sizes:?}"))),
     }
-}
-
-/// Calls `visit` with each point, in row-major order.
-fn each_point(sizes: &[i64], mut visit: impl FnMut(&[i64]) -> Result<()>) -> Result<()> {
-    let mut point = vec![0; sizes.len()];
-    for _ in 0..count(sizes) {
-        visit(&point)?;
-        for (index, &size) in point.iter_mut().zip(sizes).rev() {
-            *index = (*index + 1) % size;
-            if *index > 0 {
-                break;
-            }
-        }
-    }
-    Ok(())
 }
 
 fn scalar_function(
@@ -191,8 +178,7 @@ impl<'a> Evaluator<'a> {
         };
         self.spend(count(sizes))?;
         let cells = (0..count(sizes)).map(|_| Some(draw())).collect();
-        let shape = sizes.iter().copied().filter(|&size| size != 1).collect();
-        Ok(Array { element, shape, cells })
+        Ok(Array { element, shape: without_ones(sizes), cells })
     }
 
     /// The indices of these loops, one after another.
@@ -265,7 +251,7 @@ impl<'a> Evaluator<'a> {
         let offsets = access.rows.iter().map(|row| self.index(row.offset));
         let offsets = offsets.collect::<Result<Vec<_>>>()?;
         self.spend(count(&sizes))?;
-        each_point(&sizes, |point| {
+        try_each_point(&sizes, |point| {
             all.extend(access.rows.iter().zip(&offsets).map(|(row, &offset)| {
                 let moves = row.steps.iter().zip(point).map(|(step, &at)| step.wrapping_mul(at));
                 moves.fold(offset, i64::wrapping_add)
@@ -336,7 +322,7 @@ impl<'a> Evaluator<'a> {
         let trips: Vec<Index> =
             space.counts().iter().map(|trips| trips.maximum(0.into())).collect();
         let mut all = vec![];
-        each_point(&self.sizes(&trips)?, |point| {
+        try_each_point(&self.sizes(&trips)?, |point| {
             self.running.push((space, point.into()));
             let writes = self.writes(body);
             self.running.pop();

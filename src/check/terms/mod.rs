@@ -8,7 +8,7 @@ use crate::Array;
 use crate::lang::graph::{Class, ClassId, Graph};
 use crate::lang::{Head, KernelKind, Node, Source, Step, spell};
 use definitions::{Defined, Definition, definitions};
-use meaning::{Evaluator, Failure, Meaning, Sample, overwritten};
+use meaning::{Evaluator, Failure, Meaning, Sample, overwritten, without_ones};
 use std::rc::Rc;
 
 /// Operands below this depth print as `_`.
@@ -84,8 +84,7 @@ impl Comparison<'_> {
     /// Whether the facts `shape` and `element` are untrue.
     fn misdescribed(&mut self, class: &Class, got: &Meaning) -> Option<String> {
         let (Meaning::Tensor(got), Some(element)) = (got, class.element) else { return None };
-        let mut sizes = self.evaluator.sizes(&class.shape?).ok()?;
-        sizes.retain(|&size| size != 1);
+        let sizes = without_ones(&self.evaluator.sizes(&class.shape?).ok()?);
         (sizes != got.shape || element != got.element).then(|| {
             let Array { element: actual, shape, .. } = &**got;
             format!(
