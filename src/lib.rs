@@ -25,6 +25,7 @@
 //! ```
 
 mod check;
+mod children;
 mod error;
 mod eval;
 mod explain;
@@ -67,4 +68,8 @@ pub mod testing {
     pub use crate::rules::{catalogue, language};
     pub use crate::stages::Stages;
     pub use crate::study::Study;
+
+    pub mod children {
+        pub use crate::children::{Ended, kill_all, run};
+    }
 }

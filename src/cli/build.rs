@@ -30,6 +30,7 @@ pub fn run(Arguments { file, output, header, tuning }: &Arguments) -> Result<Exi
         Err("the library and its header need different names")?;
     }
     let module = read_module(file)?;
+    super::cleanup::make_scratch_folder()?;
     let stem = output.file_prefix().unwrap_or_default().to_string_lossy();
     let library = Library::build(&module, &options, stem.strip_prefix("lib").unwrap_or(&stem))?;
     warn_of(&library);

@@ -85,6 +85,9 @@ impl Search {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut checker = arguments.search.checker()?;
     (checker.native, checker.allow_leaks) = (arguments.native, arguments.allow_leaks);
+    if arguments.native || arguments.with.is_some() {
+        super::cleanup::make_scratch_folder()?;
+    }
     let mut entries = vec![];
     let mut report = |entry: Entry| {
         let printed = if arguments.json { Ok(()) } else { print(&entry) };

@@ -2,12 +2,14 @@
 
 mod build;
 mod check;
+mod cleanup;
 mod completions;
 mod expectations;
 mod explain;
 mod files;
 mod filter;
 mod fmt;
+mod memory;
 mod messages;
 mod opt;
 mod report;
@@ -76,7 +78,17 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
+    let outcome = std::panic::catch_unwind(|| memory::within_the_cap(run));
+    cleanup::finish();
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).unwrap_or_else(|error| {
+        messages::error(error);
+        ExitCode::from(2)
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    cleanup::watch()?;
+    match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Search(arguments) => search::run(&arguments),
         Command::Suggest(arguments) => suggest::run(&arguments),
@@ -88,11 +100,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Rules(command) => rules::run(&command),
         Command::Completions(arguments) => completions::run(&arguments),
-    };
-    outcome.unwrap_or_else(|error| {
-        messages::error(error);
-        ExitCode::from(2)
-    })
+    }
 }
 
 /// LLVM's tools take `-split-input-file` as well as `--split-input-file`.

@@ -55,7 +55,10 @@ pub fn places(array: &nestegg::Array) -> i64 {
 pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, PathBuf)> {
     let made = match folder {
         Some(folder) => std::fs::create_dir_all(folder).map(|()| folder.to_owned()),
-        None => tempfile::Builder::new().prefix("nestegg-").tempdir().map(|folder| folder.keep()),
+        None => tempfile::Builder::new()
+            .prefix("nestegg-")
+            .tempdir_in(std::env::temp_dir())
+            .map(|folder| folder.keep()),
     };
     let folder = made.map_err(|error| {
         format!("{}\ncannot make a folder to save this in: {error}", found.cause)

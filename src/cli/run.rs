@@ -60,6 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
     let tuning = arguments.tuning.options()?;
     let (outcome, cost) = if arguments.native {
+        super::cleanup::make_scratch_folder()?;
         let optimised = module.optimise(&tuning, Stage::Cf)?;
         warn_of(&optimised);
         let lowered = optimised.program.function(Some(function.name()))?;

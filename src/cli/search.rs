@@ -161,6 +161,7 @@ fn search(file: &Path, arguments: &Arguments) -> Result<Report> {
     (request.max_memory, request.max_registers) = (arguments.max_memory, arguments.max_registers);
     (request.function, request.vary) = (arguments.function.clone(), arguments.vary.clone());
     if arguments.measuring.measure {
+        super::cleanup::make_scratch_folder()?;
         request.measure = Some(
             arguments.measuring.options(module.function(request.function.as_deref())?, &text)?,
         );

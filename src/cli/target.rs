@@ -22,6 +22,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target = if arguments.calibrate {
+        super::cleanup::make_scratch_folder()?;
         Target::calibrated()?
     } else {
         super::tuning::target(&arguments.target)?

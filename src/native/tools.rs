@@ -1,13 +1,12 @@
 //! Finds and runs MLIR 22 and clang.
 
+use crate::children::{self, Ended};
 use crate::{Error, Result};
 use std::collections::BTreeMap;
-use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
-use wait_timeout::ChildExt;
 
 /// Where Debian and Ubuntu, Fedora, and Homebrew put LLVM 22.
 const FOLDERS: [&str; 5] = [
@@ -50,28 +49,13 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>> {
 pub fn run_until(command: &mut Command, deadline: Option<Instant>) -> Result<Vec<u8>> {
     let program = Path::new(command.get_program());
     let name = program.file_name().unwrap_or_default().display().to_string();
-    let mut attempt = || -> io::Result<_> {
-        // Files, because a full pipe would stop a child that is only waited for.
-        let files = [tempfile::tempfile()?, tempfile::tempfile()?];
-        command.stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
-        let mut child = command.spawn()?;
-        let status = match deadline {
-            Some(deadline) => {
-                child.wait_timeout(deadline.saturating_duration_since(Instant::now()))?
-            }
-            None => Some(child.wait()?),
-        };
-        child.kill().and_then(|()| child.wait())?;
-        let mut contents = [vec![], vec![]];
-        for (mut file, bytes) in files.into_iter().zip(&mut contents) {
-            file.rewind().and_then(|()| file.read_to_end(bytes))?;
-        }
-        Ok((status, contents))
-    };
-    match attempt().map_err(|error| Error::new(format!("cannot run {name}: {error}")))? {
-        (None, _) => Err(Error::undecided(format!("{name} did not end in time"))),
-        (Some(status), [output, _]) if status.success() => Ok(output),
-        (Some(status), [_, messages]) => {
+    let ended = children::run(command.stdin(Stdio::null()), deadline);
+    let Ended { status, output, messages } =
+        ended.map_err(|error| Error::new(format!("cannot run {name}: {error}")))?;
+    match status {
+        None => Err(Error::undecided(format!("{name} did not end in time"))),
+        Some(status) if status.success() => Ok(output),
+        Some(status) => {
             let messages = String::from_utf8_lossy(&messages);
             let first_lines: Vec<_> = messages.lines().take(8).collect();
             Err(Error::new(format!("{name} failed ({status})\n{}", first_lines.join("\n"))))

@@ -253,6 +253,7 @@ impl<'a> Bench<'a> {
         if self.is_late() || error.undecided {
             return Ok(());
         }
+        crate::children::hold_if_ending();
         self.bar.inc(rounds_left(&self.journal, part) as u64);
         self.journal.record(&part.key, Finding::Failure(error.to_string()))
     }
