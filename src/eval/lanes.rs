@@ -115,7 +115,8 @@ pub fn lanes(
         }
         Vector::Reduction => {
             let vector = args[0].dense()?;
-            let combine = Scalar::new(combiner(op, vector.element)?, vector.element)?;
+            let combine =
+                Scalar::new(combiner(op, vector.element)?, vector.element)?.flagged_as(op);
             let mut cells = Vec::from_iter(args.get(1).map(Val::cell).transpose()?);
             for (lane, cell) in vector.cells.iter().enumerate() {
                 cells.extend(is_on(mask, lane)?.then_some(*cell));

@@ -5,6 +5,7 @@ mod array;
 mod call;
 mod code;
 mod control;
+mod flags;
 mod lanes;
 mod layout;
 mod linalg;

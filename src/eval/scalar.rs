@@ -1,7 +1,8 @@
 //! What each `arith` and `math` op does to one element.
 
 use super::array::Cell;
-use crate::ir::{Arith, Attr, FloatKind, FloatPredicate, IntPredicate, Math, Op, OpKind, Type};
+use super::flags::Flags;
+use crate::ir::{Arith, FloatKind, FloatPredicate, IntPredicate, Math, Op, OpKind, Type};
 use crate::{Error, Result};
 
 /// An element type that the interpreter can hold.
@@ -57,8 +58,7 @@ pub struct Scalar {
     last: Number,
     output: Number,
     predicate: usize,
-    no_signed_wrap: bool,
-    no_unsigned_wrap: bool,
+    flags: Flags,
 }
 
 impl Scalar {
@@ -71,20 +71,21 @@ impl Scalar {
             last: number,
             output: number,
             predicate: 0,
-            no_signed_wrap: false,
-            no_unsigned_wrap: false,
+            flags: Flags::default(),
         })
     }
 
+    /// The same, with the flags that `op` states.
+    pub fn flagged_as(self, op: &Op) -> Self {
+        Self { flags: Flags::of(op), ..self }
+    }
+
     pub fn of(op: &Op) -> Result<Self> {
-        let flag = |name| matches!(op.attr("overflowFlags"), Some(Attr::Opaque(flags)) if flags.contains(name));
         Ok(Self {
             last: Number::of(op.operands[op.operands.len() - 1].ty().element())?,
             output: Number::of(op.results[0].ty().element())?,
             predicate: op.int("predicate").unwrap_or(0) as usize,
-            no_signed_wrap: flag("nsw"),
-            no_unsigned_wrap: flag("nuw"),
-            ..Self::new(op.kind, op.operands[0].ty().element())?
+            ..Self::new(op.kind, op.operands[0].ty().element())?.flagged_as(op)
         })
     }
 
@@ -92,8 +93,24 @@ impl Scalar {
         self.apply([a, b, Some(0)], 0)
     }
 
-    /// The op's `result`-th result. Operands that the op does not have must be defined.
+    /// The op's `result`-th result. Operands that the op does not have must be `Some(0)`.
     pub fn apply(&self, operands: [Cell; 3], result: usize) -> Result<Cell> {
+        let cell = self.compute(operands, result)?;
+        if !(self.flags.no_nans || self.flags.no_infinities) {
+            return Ok(cell);
+        }
+        let numbers = [self.input, self.last, self.last, self.output];
+        let mut values = numbers.into_iter().zip(operands.into_iter().chain([cell]));
+        let breaks_promise = values.any(|(number, cell)| {
+            number
+                .float
+                .zip(cell)
+                .is_some_and(|(kind, bits)| self.flags.rules_out(kind.value_of(bits)))
+        });
+        Ok(cell.filter(|_| !breaks_promise))
+    }
+
+    fn compute(&self, operands: [Cell; 3], result: usize) -> Result<Cell> {
         use Arith::*;
         match (self.kind, operands) {
             (OpKind::Arith(Select), [Some(condition), a, b]) => {
@@ -120,12 +137,12 @@ impl Scalar {
 
     fn integer(&self, op: Arith, a: u64, b: u64, result: usize) -> Result<Cell> {
         use Arith::*;
-        let Self { input, output, .. } = *self;
+        let Self { input, output, flags, .. } = *self;
         let (sa, sb) = (input.signed(a) as i128, input.signed(b) as i128);
         let (ua, ub) = (a as i128, b as i128);
         let flagged = |signed: i128, unsigned: i128| {
-            let wraps = self.no_signed_wrap && !output.holds_signed(signed)
-                || self.no_unsigned_wrap && !output.holds_unsigned(unsigned);
+            let wraps = flags.no_signed_wrap && !output.holds_signed(signed)
+                || flags.no_unsigned_wrap && !output.holds_unsigned(unsigned);
             Ok(if wraps { None } else { Some(output.wrap(signed)) })
         };
         let value = match op {
@@ -138,6 +155,10 @@ impl Scalar {
             DivSI | CeilDivSI | FloorDivSI | RemSI if !input.holds_signed(sa / sb) => {
                 return Err(Error::new("signed division overflows"));
             }
+            DivSI if flags.exact && sa % sb != 0 => return Ok(None),
+            DivUI if flags.exact && ua % ub != 0 => return Ok(None),
+            ShRSI | ShRUI if flags.exact && a >> b << b != a => return Ok(None),
+            ExtUI | IndexCastUI | UIToFP if flags.non_negative && sa < 0 => return Ok(None),
             DivSI => sa / sb,
             DivUI => ua / ub,
             CeilDivSI => sa / sb + i128::from(sa % sb != 0 && (sa < 0) == (sb < 0)),
@@ -202,7 +223,8 @@ impl Scalar {
             MaxNumF | MinNumF if y.is_nan() => x,
             MaximumF | MaxNumF => std::cmp::max_by(x, y, f64::total_cmp),
             MinimumF | MinNumF => std::cmp::min_by(x, y, f64::total_cmp),
-            ExtF | TruncF => x,
+            ExtF => x,
+            TruncF => return Ok(output.float.map(|kind| self.flags.rounding.to_bits(kind, x))),
             Bitcast => return Ok(Some(a)),
             FPToSI | FPToUI => {
                 let whole = x as i128;
@@ -263,6 +285,8 @@ impl Scalar {
             PowF => libm::pow(x, y),
             Atan2 => libm::atan2(x, y),
             Acos => libm::acos(x),
+            // The crate's formula gives a number for some large negative arguments.
+            Acosh if x < 1.0 => f64::NAN,
             Acosh => libm::acosh(x),
             Asin => libm::asin(x),
             Asinh => libm::asinh(x),

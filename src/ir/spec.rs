@@ -87,6 +87,8 @@ pub struct Group {
 pub enum Kind {
     Any,
     Unit,
+    /// A unit that came after MLIR 22. It is always right to drop, so it is never printed.
+    Promise,
     Bool,
     I32,
     I64,
@@ -291,6 +293,10 @@ impl Spec {
 
     pub fn property(&self, name: &str) -> Option<&Property> {
         self.properties.iter().find(|property| property.name == name)
+    }
+
+    pub fn is_promise(&self, name: &str) -> bool {
+        self.property(name).is_some_and(|property| matches!(property.kind, Kind::Promise))
     }
 
     pub fn region(&self, position: usize) -> Option<&RegionSpec> {

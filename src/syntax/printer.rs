@@ -142,7 +142,9 @@ impl Printer<'_, '_> {
         if !op.successors.is_empty() {
             write!(self, "[{}]", Commas(op.successors.iter().map(|at| format!("^bb{at}"))))?;
         }
-        self.dict(" <{", &op.properties, "}>")?;
+        let mut properties = op.properties.clone();
+        properties.retain(|name, _| !op.kind.spec().is_some_and(|spec| spec.is_promise(name)));
+        self.dict(" <{", &properties, "}>")?;
         for (position, region) in op.regions.iter().enumerate() {
             self.out.write_str(if position == 0 { " (" } else { ", " })?;
             self.region(region, true, true)?;

@@ -127,17 +127,16 @@ fn wide_product() -> Spec {
 }
 
 fn cast(from: &str, to: &str) -> Spec {
-    flagged_cast(from, to, "")
+    flagged_cast(from, to, ("", ""))
 }
 
-/// Later releases may add `nneg`, a promise about the operand that it is always right to drop.
 fn unsigned_cast(from: &str, to: &str) -> Spec {
-    flagged_cast(from, to, "?{nneg}?")
+    flagged_cast(from, to, ("#nonNeg?: promise", "?{nneg#nonNeg}?"))
 }
 
-fn flagged_cast(from: &str, to: &str, flag: &str) -> Spec {
-    op(&format!("%in: {from} -> %out: {to}"))
-        .form(&format!("%in {flag} {{}} : !in to !out"))
+fn flagged_cast(from: &str, to: &str, flag: (&str, &str)) -> Spec {
+    op(&format!("%in: {from}, {} -> %out: {to}", flag.0))
+        .form(&format!("%in {} {{}} : !in to !out", flag.1))
         .check(check_same_shape)
 }
 

@@ -44,7 +44,7 @@ impl Kind {
     fn admits(&self, attr: &Attr) -> bool {
         match (self, attr) {
             (Self::Any, _)
-            | (Self::Unit, Attr::Unit)
+            | (Self::Unit | Self::Promise, Attr::Unit)
             | (Self::String | Self::Name, Attr::String(_))
             | (Self::Symbol, Attr::Symbol(_))
             | (Self::Type, Attr::Type(_))

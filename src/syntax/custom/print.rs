@@ -113,10 +113,8 @@ impl<'a> Fitted<'a> {
             }
             Piece::Property { position, .. } => {
                 let name = &self.spec.properties[position].name;
-                self.op
-                    .properties
-                    .get(name)
-                    .is_some_and(|value| self.implied.get(name) != Some(value))
+                let stated = self.op.properties.get(name).filter(|_| !self.spec.is_promise(name));
+                stated.is_some_and(|value| self.implied.get(name) != Some(value))
             }
             Piece::Region(position) => !self.op.regions[position].blocks.is_empty(),
             Piece::Dict => !self.properties.is_empty() || !self.attributes.is_empty(),

@@ -17,7 +17,7 @@ impl Reader<'_> {
             _ => 64,
         });
         Ok(match kind {
-            Kind::Unit => Attr::Unit,
+            Kind::Unit | Kind::Promise => Attr::Unit,
             Kind::Bool | Kind::I32 | Kind::I64 => Attr::Int(self.scalar(ty)?, ty),
             Kind::Index => Attr::Int(self.scalar(Type::index())?, Type::index()),
             Kind::I32s | Kind::I64s => {
