@@ -63,6 +63,7 @@ pub mod testing {
     pub use crate::check::*;
     pub use crate::native::Library;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
+    pub use crate::passes::names as pass_names;
     pub use crate::pipeline::bufferized;
     pub use crate::rules::plain::plain_rules;
     pub use crate::rules::{catalogue, language};

@@ -1,10 +1,12 @@
 //! `nestegg build`.
 
 use super::Result;
+use super::claims::Claims;
+use super::destination::Destination;
 use super::files::{read_module, write_bytes};
 use super::tuning::{Tuning, warn_of};
 use nestegg::testing::Library;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -23,18 +25,28 @@ pub struct Arguments {
     tuning: Tuning,
 }
 
-pub fn run(Arguments { file, output, header, tuning }: &Arguments) -> Result<ExitCode> {
-    let (options, header) =
-        (tuning.options()?, header.clone().unwrap_or(output.with_extension("h")));
-    if header == *output {
-        Err("the library and its header need different names")?;
-    }
+pub fn run(
+    Arguments { file, output, header, tuning }: &Arguments,
+    claims: &mut Claims,
+) -> Result<ExitCode> {
+    let header = header.clone().map_or_else(|| beside(output, claims), |named| Ok(Some(named)))?;
+    let options = tuning.options()?;
     let module = read_module(file)?;
     super::cleanup::make_scratch_folder()?;
     let stem = output.file_prefix().unwrap_or_default().to_string_lossy();
     let library = Library::build(&module, &options, stem.strip_prefix("lib").unwrap_or(&stem))?;
     warn_of(&library);
     write_bytes(output, &library.program.binary)?;
-    write_bytes(&header, &library.program.header)?;
+    header.iter().try_for_each(|header| write_bytes(header, &library.program.header))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The header that goes with a library, unless that is no file.
+fn beside(library: &Path, claims: &mut Claims) -> Result<Option<PathBuf>> {
+    let Destination::File(_) = Destination::of(library)? else { return Ok(None) };
+    let header = library.with_extension("h");
+    claims.write_unnamed("the default --header", &header, |text| {
+        text.starts_with(b"/* Made by nestegg")
+    })?;
+    Ok(Some(header))
 }

@@ -1,8 +1,10 @@
 //! `nestegg check`.
 
 use super::Result;
+use super::claims::Claims;
 use super::files::{print, read_module, write_bytes};
 use super::report::{self, Entry, Status};
+use super::saved;
 use super::tuning::Tuning;
 use indicatif::ProgressBar;
 use nestegg::testing::{Campaign, Findings, Tool, programs_in};
@@ -82,7 +84,50 @@ impl Search {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+/// One program to check, what it is compared with, and where its counterexample goes.
+struct Job {
+    original: PathBuf,
+    other: Option<PathBuf>,
+    save: Option<PathBuf>,
+}
+
+fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
+    let Some(original) = arguments.original.clone() else { return Ok(vec![]) };
+    let (other, save) = (arguments.other.clone(), arguments.search.save.clone());
+    if !original.is_dir() {
+        return Ok(vec![Job { original, other, save }]);
+    }
+    let folder = original.display();
+    let files = programs_in(&original).map_err(|error| format!("cannot read {folder}: {error}"))?;
+    if files.is_empty() {
+        Err(format!("{folder} holds no .mlir or .loom file"))?;
+    }
+    let job = |file: PathBuf| {
+        let within = file.strip_prefix(&original)?;
+        let [other, save] = [&other, &save].map(|root| root.as_ref().map(|root| root.join(within)));
+        Ok(Job { original: file, other, save })
+    };
+    files.into_iter().map(job).collect()
+}
+
+fn claim(claims: &mut Claims, jobs: &[Job], arguments: &Arguments) -> Result<()> {
+    let mut programs = jobs.iter().flat_map(|job| job.other.iter().chain([&job.original]));
+    programs.try_for_each(|program| claims.also_read(program))?;
+    let folders: Vec<PathBuf> = match &arguments.search.save {
+        Some(save) if arguments.faults > 1 => {
+            let is_fault =
+                |name: &String| name.parse().is_ok_and(|nth: u32| nth <= arguments.faults);
+            saved::names_in(save).filter(is_fault).map(|name| save.join(name)).collect()
+        }
+        Some(save) if jobs.is_empty() => vec![save.clone()],
+        _ => jobs.iter().filter_map(|job| job.save.clone()).collect(),
+    };
+    folders.iter().try_for_each(|folder| saved::claim(claims, folder))
+}
+
+pub fn run(arguments: &Arguments, claims: &mut Claims) -> Result<ExitCode> {
+    let jobs = jobs(arguments)?;
+    claim(claims, &jobs, arguments)?;
     let mut checker = arguments.search.checker()?;
     (checker.native, checker.allow_leaks) = (arguments.native, arguments.allow_leaks);
     if arguments.native || arguments.with.is_some() {
@@ -94,29 +139,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         entries.push(entry);
         printed
     };
-    let (other, save) = (arguments.other.as_deref(), arguments.search.save.as_deref());
-    let check = |original: &Path, other: Option<&Path>, save: Option<&Path>| {
+    if jobs.is_empty() {
+        generate(&checker, arguments, &mut report)?;
+    }
+    for Job { original, other, save } in &jobs {
         let verdict = read_module(original).and_then(|original| match other {
             Some(other) => Ok(checker.pair(&original, &read_module(other)?)?),
             None => Ok(checker.optimised(&original, arguments.alternatives)?),
         });
-        entry(original.display().to_string(), verdict, save)
-    };
-    match &arguments.original {
-        None => generate(&checker, arguments, &mut report)?,
-        Some(folder) if folder.is_dir() => {
-            let files = programs_in(folder)
-                .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
-            if files.is_empty() {
-                Err(format!("{} holds no .mlir or .loom file", folder.display()))?;
-            }
-            for file in files {
-                let within = file.strip_prefix(folder)?;
-                let [other, save] = [other, save].map(|root| root.map(|root| root.join(within)));
-                report(check(&file, other.as_deref(), save.as_deref()))?;
-            }
-        }
-        Some(file) => report(check(file, other, save))?,
+        report(entry(original.display().to_string(), verdict, save.as_deref()))?;
     }
     if arguments.json {
         print(report::json(&entries, checker.seed))?;

@@ -1,11 +1,12 @@
 //! Where commands read from and write to.
 
 use super::Result;
+use super::destination::Destination;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use nestegg::{Module, RuleFile};
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 /// Places in a program are 32-bit offsets.
@@ -71,63 +72,30 @@ pub struct Output {
 }
 
 impl Output {
-    fn path(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|&path| path != "-")
+    fn path(&self) -> &Path {
+        self.output.as_deref().unwrap_or("-".as_ref())
     }
 
     pub fn is_file(&self) -> bool {
-        self.path().is_some()
+        matches!(Destination::of(self.path()), Ok(Destination::File(_)))
     }
 
     pub fn write(&self, content: impl Display) -> Result<()> {
-        match self.path() {
-            Some(path) => write_file(path, |out| write!(out, "{content}")),
-            None => print(content),
-        }
+        write_file(self.path(), |out| write!(out, "{content}"))
     }
 }
 
-/// Writes to standard output. A reader that has gone away is no error.
+/// Writes to standard output.
 pub fn print(content: impl Display) -> Result<()> {
-    match buffered(io::stdout().lock(), |out| write!(out, "{content}")) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the output: {error}").into())
-        }
-        _ => Ok(()),
-    }
+    write_file("-".as_ref(), |out| write!(out, "{content}"))
 }
 
-/// Replaces a file in one step, so that a failure leaves it as it was.
 pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    replace(path, fill).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    let name = if path == "-" { Path::new("the output") } else { path }.display();
+    let written = Destination::of(path).and_then(|destination| destination.write(fill));
+    Ok(written.map_err(|error| format!("cannot write {name}: {error}"))?)
 }
 
 pub fn write_bytes(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_file(path, |out| out.write_all(bytes.as_ref()))
-}
-
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // A device or a pipe, such as /dev/null, must not be renamed over.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return buffered(fs::File::create(path)?, fill);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let file = super::cleanup::draft_in(folder)?;
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    buffered(file.as_file(), fill)?;
-    file.persist(path)?;
-    Ok(())
-}
-
-fn buffered(
-    out: impl Write,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    fill(&mut out)?;
-    out.flush()
 }

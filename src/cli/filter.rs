@@ -1,6 +1,7 @@
 //! A command that turns one program's text into another's, with the flags that `mlir-opt` has for that.
 
 use super::Result;
+use super::claims::Claims;
 use super::expectations::{Expectations, Strictness};
 use super::files::{Output, Source};
 use super::messages::{error, note};
@@ -47,7 +48,11 @@ pub struct Filter {
 
 impl Filter {
     /// Applies `job` to each part of the input. After a failure the output file stays as it was.
-    pub fn run(&self, job: impl Fn(Source) -> Result<Printed>) -> Result<ExitCode> {
+    pub fn run(
+        &self,
+        claims: &Claims,
+        job: impl Fn(Source) -> Result<Printed>,
+    ) -> Result<ExitCode> {
         if self.file.is_none() && std::io::stdin().is_terminal() {
             Err("name the program's file, or `-` to type it in")?;
         }
@@ -71,6 +76,12 @@ impl Filter {
                 status = 2;
             }
             outputs.push(outcome.ok());
+        }
+        if status == 0 && claims.is_in_place && outputs.iter().any(Option::is_none) {
+            Err(format!(
+                "{} is left as it was: writing it in place would drop the parts that have errors",
+                path.display()
+            ))?;
         }
         if status == 0 || !self.output.is_file() {
             self.timed("print", || self.output.write(joined(&outputs)))?;

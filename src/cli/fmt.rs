@@ -1,6 +1,7 @@
 //! `nestegg fmt`.
 
 use super::Result;
+use super::claims::Claims;
 use super::filter::Filter;
 use nestegg::Module;
 use std::process::ExitCode;
@@ -18,8 +19,8 @@ pub struct Arguments {
     mlir: bool,
 }
 
-pub fn run(Arguments { filter, mlir }: &Arguments) -> Result<ExitCode> {
-    filter.run(|source| match filter.generic || *mlir {
+pub fn run(Arguments { filter, mlir }: &Arguments, claims: &Claims) -> Result<ExitCode> {
+    filter.run(claims, |source| match filter.generic || *mlir {
         true => Ok(filter.printed(filter.parse(source)?)),
         false => Ok(Box::new(filter.timed("read", || Module::format(&source.name, &source.text))?)),
     })

@@ -2,8 +2,10 @@
 
 mod build;
 mod check;
+mod claims;
 mod cleanup;
 mod completions;
+mod destination;
 mod expectations;
 mod explain;
 mod files;
@@ -15,14 +17,16 @@ mod opt;
 mod report;
 mod rules;
 mod run;
+mod saved;
 mod search;
+mod spelling;
 mod suggest;
 mod target;
 mod tool;
 mod tuning;
 
-use clap::{CommandFactory, Parser};
-use std::ffi::OsString;
+use claims::Claims;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use std::process::ExitCode;
 
 /// Any error ends the command with a message and exit status 2.
@@ -88,32 +92,27 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     cleanup::watch()?;
-    match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
-        Command::Opt(arguments) => opt::run(&arguments),
+    let given = command_line()?;
+    let mut claims = Claims::of(&Command::command(), &given)?;
+    match Command::from_arg_matches(&given)? {
+        Command::Opt(arguments) => opt::run(&arguments, &claims),
         Command::Search(arguments) => search::run(&arguments),
         Command::Suggest(arguments) => suggest::run(&arguments),
-        Command::Build(arguments) => build::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments, &mut claims),
         Command::Target(arguments) => target::run(&arguments),
-        Command::Fmt(arguments) => fmt::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments, &claims),
         Command::Run(arguments) => run::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
-        Command::Check(arguments) => check::run(&arguments),
-        Command::Rules(command) => rules::run(&command),
+        Command::Check(arguments) => check::run(&arguments, &mut claims),
+        Command::Rules(command) => rules::run(&command, &mut claims),
         Command::Completions(arguments) => completions::run(&arguments),
     }
 }
 
-/// LLVM's tools take `-split-input-file` as well as `--split-input-file`.
-fn with_two_dashes(argument: OsString) -> OsString {
-    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
-        return argument;
-    };
-    let (name, commands) = (flag.split('=').next().unwrap_or(flag), Command::command());
-    let flags = commands.find_subcommand("opt").into_iter().flat_map(|opt| opt.get_arguments());
-    let mut names = flags.filter_map(|flag| flag.get_long_and_visible_aliases()).flatten();
-    // A name of one word could be a short flag with its value: `-output` is `-o utput`.
-    let is_long = name.contains('-') && names.any(|known| known == name);
-    if is_long { format!("--{flag}").into() } else { argument }
+fn command_line() -> Result<ArgMatches> {
+    let command = Command::command();
+    let words = spelling::respelt(&command, std::env::args_os())?;
+    Ok(command.get_matches_from(words))
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `nestegg opt`.
 
 use super::Result;
+use super::claims::Claims;
 use super::filter::{Filter, Printed};
 use super::search::Reports;
 use super::tuning::{Tuning, warn_of};
@@ -41,9 +42,9 @@ pub struct Arguments {
     tuning: Tuning,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(arguments: &Arguments, claims: &Claims) -> Result<ExitCode> {
     let (filter, options) = (&arguments.filter, arguments.tuning.options()?);
-    filter.run(|source| {
+    filter.run(claims, |source| {
         let module = filter.parse(source)?;
         filter.timed("optimise", || optimise(module, &options, arguments))
     })

@@ -1,7 +1,7 @@
 //! What `check` and `rules check` found: as text, as JSON, as JUnit XML, and as files to replay.
 
 use super::Result;
-use super::files::{write_bytes, write_file};
+use super::saved;
 use nestegg::Counterexample;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -66,8 +66,9 @@ pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, Pa
     let quoted = |word: &str| shlex::try_quote(word).map(String::from);
     let (mut text, mut flags) = (found.cause.clone(), String::new());
     for (position, input) in found.call.iter().flat_map(|call| &call.inputs).enumerate() {
-        let path = folder.join(format!("input{position}.npy"));
-        write_file(&path, |out| input.write_npy(out))?;
+        let mut bytes = vec![];
+        input.write_npy(&mut bytes)?;
+        let path = saved::write(&folder, &format!("input{position}.npy"), &bytes)?;
         flags += &format!(" --input {}", quoted(&path.to_string_lossy())?);
         if places(input) <= MOST_PRINTED {
             text += &format!("\n  input {position} = {input}");
@@ -76,8 +77,8 @@ pub fn save(found: &Counterexample, folder: Option<&Path>) -> Result<(String, Pa
     text += if found.call.is_some() { "\nto replay it:" } else { "\nthe program is saved as" };
     for (side, (name, program)) in found.programs.iter().enumerate() {
         let extension = if name.ends_with(".loom") { "loom" } else { "mlir" };
-        let path = folder.join(["original", "other"][side]).with_extension(extension);
-        write_bytes(&path, program)?;
+        let name = format!("{}.{extension}", ["original", "other"][side]);
+        let path = saved::write(&folder, &name, program.as_bytes())?;
         let path = quoted(&path.to_string_lossy())?;
         text += &match &found.call {
             Some(call) => {

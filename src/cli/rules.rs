@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::check::Search;
+use super::claims::Claims;
 use super::files::{print, read_module, read_rules};
 use super::report::{self, Status};
 use nestegg::testing::catalogue;
@@ -45,11 +46,18 @@ pub struct Check {
     search: Search,
 }
 
-pub fn run(command: &Command) -> Result<ExitCode> {
+pub fn run(command: &Command, claims: &mut Claims) -> Result<ExitCode> {
     match command {
         Command::List(files) => print(list(&files.rules()?))?,
         Command::Print { group, files } => print(text_of(group, &files.rules()?)?)?,
-        Command::Check(arguments) => return check(arguments).map(Into::into),
+        Command::Check(arguments) => {
+            arguments
+                .search
+                .save
+                .iter()
+                .try_for_each(|folder| super::saved::claim(claims, folder))?;
+            return check(arguments).map(Into::into);
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -70,7 +70,7 @@ struct Measuring {
     /// Stop measuring this long after the start
     #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "measure")]
     budget: Option<Duration>,
-    /// Record a run that takes longer as hanging [default: 60]
+    /// Record a run that takes longer as hanging; a higher limit tries it again [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "measure")]
     timeout: Option<Duration>,
     /// Keep measurements here [default: a file in ~/.cache/nestegg]

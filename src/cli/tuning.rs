@@ -3,8 +3,8 @@
 use super::Result;
 use super::files::{Source, read_rules};
 use super::messages::warning;
+use clap::Args;
 use clap::parser::ValueSource;
-use clap::{Args, CommandFactory};
 use nestegg::{Limits, Objective, Optimised, Options, Schedule, Stop, Target};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -92,8 +92,7 @@ impl Tuning {
 
     /// The flags on the command line, but for those that a schedule states.
     pub fn as_given() -> Vec<String> {
-        let words = std::env::args_os().map(super::with_two_dashes);
-        let all = super::Command::command().get_matches_from(words);
+        let all = super::command_line().unwrap_or_default();
         let Some((_, given)) = all.subcommand() else { return vec![] };
         let mut flags = vec![];
         for flag in Self::augment_args(clap::Command::new("")).get_arguments() {

@@ -62,6 +62,10 @@ enum Step<'a> {
     Nested(&'a str, Vec<Step<'a>>),
 }
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    registry::PASSES.iter().map(|pass| pass.name)
+}
+
 impl Module {
     /// Runs a pipeline written as for `mlir-opt --pass-pipeline`. After an error the module is
     /// as it was.

@@ -8,6 +8,7 @@ mod check;
 mod checker;
 mod explain;
 mod files_and_pipes;
+mod keeping_files;
 mod kernels;
 mod loop_schedules;
 mod measuring;
