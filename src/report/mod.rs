@@ -37,7 +37,10 @@ pub struct Report {
     pub(crate) cpu: Option<String>,
     /// Spearman's, of predicted and measured time, if at least three candidates have both.
     pub rank_correlation: Option<f64>,
-    /// Those that were measured, the fastest first; then the others, the cheapest first; then those that failed.
+    /// The model ranks of the candidates that are within noise of the fastest, if there are several. The lowest comes first in `candidates`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within_noise: Vec<usize>,
+    /// The best; the others that were measured, the fastest first; the rest, the cheapest first; then those that failed.
     pub candidates: Vec<Candidate>,
     /// By the key of a part.
     pub(crate) timings: BTreeMap<String, Timing>,
@@ -184,6 +187,7 @@ impl Report {
             shards: shard.into(),
             cpu: None,
             rank_correlation: None,
+            within_noise: vec![],
             candidates: vec![],
             timings: BTreeMap::new(),
             program: excerpt(text),

@@ -2,6 +2,19 @@
 
 use super::{Candidate, Report, Timing};
 
+/// Rounds may agree closely and still be off by this share, through where code and data happen to lie.
+const LEAST_NOISE: f64 = 0.02;
+
+impl Candidate {
+    /// Whether the ranges that the table gives for the two times overlap, or the times all but agree.
+    fn is_within_noise_of(&self, fastest: &Self) -> bool {
+        let measured = |one: &Self| one.measured_seconds.zip(one.spread_seconds);
+        measured(self).zip(measured(fastest)).is_some_and(|((time, spread), (least, other))| {
+            time - least <= ((spread + other) / 2.0).max(LEAST_NOISE * least)
+        })
+    }
+}
+
 impl Timing {
     /// The median, and the distance between the quartiles.
     fn summary(&self) -> Option<(f64, f64)> {
@@ -35,7 +48,20 @@ impl Report {
             let by_failure = a.failure.is_some().cmp(&b.failure.is_some());
             by_failure.then(time(a).total_cmp(&time(b))).then(a.model_rank.cmp(&b.model_rank))
         });
+        self.let_the_model_break_a_tie();
         self.rank_correlation = self.correlation();
+    }
+
+    fn let_the_model_break_a_tie(&mut self) {
+        let all = &mut self.candidates;
+        let mut tied: Vec<usize> =
+            (0..all.len()).filter(|&nth| all[nth].is_within_noise_of(&all[0])).collect();
+        tied.sort_by_key(|&nth| all[nth].model_rank);
+        self.within_noise.clear();
+        if let [chosen, _, ..] = tied[..] {
+            self.within_noise.extend(tied.iter().map(|&nth| all[nth].model_rank));
+            all[..=chosen].rotate_right(1);
+        }
     }
 
     fn correlation(&self) -> Option<f64> {

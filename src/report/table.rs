@@ -126,6 +126,13 @@ impl Report {
                 self.timings.len()
             );
         }
+        if let [chosen, ..] = self.within_noise[..] {
+            let all: Vec<_> = self.within_noise.iter().map(|rank| format!("#{rank}")).collect();
+            note += &format!(
+                " The times of {} are within noise of each other, so the model's choice among them, #{chosen}, is kept.",
+                all.join(", ")
+            );
+        }
         note.extend(
             self.rank_correlation
                 .map(|rho| format!(" Rank correlation with the prediction: {rho:.2}.")),

@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const VERSION: u32 = 1;
+/// How the failure of a run that met its limit starts.
+const HUNG: &str = "hung";
 const START_OF_A_LINE: &[u8] = b"{\"version\":";
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +21,9 @@ struct Line {
     part: String,
     #[serde(flatten)]
     finding: Finding,
+    /// Beside a failure: the limit on a run's time, in seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout: Option<f64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +41,7 @@ pub struct Journal {
     cpu: String,
     /// What was found on this kind of CPU, by the part's key.
     timings: BTreeMap<String, Timing>,
+    timeout: Duration,
 }
 
 fn failed(path: &Path, why: impl std::fmt::Display) -> Error {
@@ -50,9 +57,9 @@ fn open(path: &Path) -> io::Result<(File, Vec<u8>)> {
 }
 
 impl Journal {
-    /// With no path it is kept only in memory.
-    pub fn open(path: Option<&Path>, cpu: String) -> Result<Self> {
-        let mut journal = Self { file: None, cpu, timings: BTreeMap::new() };
+    /// With no path it is kept only in memory. A run that met a lower limit than `timeout` counts as not yet made.
+    pub fn open(path: Option<&Path>, cpu: String, timeout: Duration) -> Result<Self> {
+        let mut journal = Self { file: None, cpu, timings: BTreeMap::new(), timeout };
         let Some(path) = path else { return Ok(journal) };
         let (mut file, bytes) = open(path).map_err(|error| failed(path, error))?;
         for (number, text) in bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).enumerate()
@@ -80,17 +87,24 @@ impl Journal {
         Ok(journal)
     }
 
-    fn learn(&mut self, Line { part, finding, .. }: Line) {
+    fn learn(&mut self, Line { part, finding, timeout, .. }: Line) {
+        let is_raised = timeout.is_none_or(|then| then + 1e-9 < self.timeout.as_secs_f64());
         let timing = self.timings.entry(part).or_default();
         match finding {
-            Finding::Seconds(seconds) => timing.rounds.push(seconds),
+            Finding::Seconds(seconds) => {
+                timing.rounds.push(seconds);
+                timing.failure.take_if(|why| why.starts_with(HUNG));
+            }
+            Finding::Failure(why) if why.starts_with(HUNG) && is_raised => {}
             Finding::Failure(why) => timing.failure = Some(why),
             Finding::Forgotten(_) => *timing = Timing::default(),
         }
     }
 
     pub fn record(&mut self, part: &str, finding: Finding) -> Result<()> {
-        let line = Line { version: VERSION, cpu: self.cpu.clone(), part: part.into(), finding };
+        let timeout = matches!(finding, Finding::Failure(_)).then_some(self.timeout.as_secs_f64());
+        let line =
+            Line { version: VERSION, cpu: self.cpu.clone(), part: part.into(), finding, timeout };
         if let Some((file, path)) = &mut self.file {
             let text = serde_json::to_string(&line).map_err(|error| failed(path, error))? + "\n";
             file.write_all(text.as_bytes()).map_err(|error| failed(path, error))?;
@@ -112,7 +126,7 @@ mod tests {
     fn version_1_loads_past_a_torn_line_and_keeps_cpus_apart() {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, include_str!("../../tests/formats/measurements-1.jsonl")).unwrap();
-        let open = || Journal::open(Some(file.path()), "one".into()).unwrap();
+        let open = || Journal::open(Some(file.path()), "one".into(), Duration::MAX).unwrap();
         open().record("a", Finding::Seconds(3.0)).unwrap();
         assert_eq!(open().timing("a").rounds, [1.0, 2.0, 3.0]);
         assert_eq!(open().timing("b").failure.as_deref(), Some("it crashed"));
@@ -120,10 +134,24 @@ mod tests {
     }
 
     #[test]
+    fn a_hang_stands_only_until_the_limit_is_raised() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let open = |limit| {
+            Journal::open(Some(file.path()), "one".into(), Duration::from_secs(limit)).unwrap()
+        };
+        open(3).record("slow", Finding::Failure("hung: no result after 3.0s".into())).unwrap();
+        open(3).record("bad", Finding::Failure("it crashed".into())).unwrap();
+        let has_failed = |part| [2, 3, 4].map(|limit| open(limit).timing(part).failure.is_some());
+        assert_eq!([has_failed("slow"), has_failed("bad")], [[true, true, false], [true; 3]]);
+        open(4).record("slow", Finding::Seconds(3.5)).unwrap();
+        assert_eq!(open(3).timing("slow"), Timing { rounds: vec![3.5], failure: None });
+    }
+
+    #[test]
     fn another_file_is_left_alone() {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, "notes").unwrap();
-        let error = Journal::open(Some(file.path()), "one".into()).err().unwrap();
+        let error = Journal::open(Some(file.path()), "one".into(), Duration::MAX).err().unwrap();
         assert!(error.to_string().contains("line 1 is no measurement"));
         assert_eq!(fs::read_to_string(&file).unwrap(), "notes");
     }

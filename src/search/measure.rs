@@ -29,7 +29,7 @@ const MOST_ACCEPTED: usize = 4;
 pub struct MeasureOptions {
     /// Stops compiling and timing this long after the search began.
     pub budget: Option<Duration>,
-    /// A run that takes longer is recorded as hanging. Where the unoptimised program is quick, less is allowed.
+    /// A run that takes longer is recorded as hanging, until this is raised. Where the unoptimised program is quick, less is allowed.
     pub timeout: Duration,
     /// Measurements are appended to this file, and those found there are not taken again.
     pub journal: Option<PathBuf>,
@@ -95,7 +95,7 @@ pub fn measure(
     ["mlir-opt", "mlir-translate", "clang"]
         .into_iter()
         .try_for_each(|tool| tools::find(tool).map(drop))?;
-    let mut journal = Journal::open(settings.journal.as_deref(), cpu_name())?;
+    let mut journal = Journal::open(settings.journal.as_deref(), cpu_name(), settings.timeout)?;
     for part in parts.iter().filter(|_| settings.again) {
         journal.record(&part.key, Finding::Forgotten(true))?;
     }

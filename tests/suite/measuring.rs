@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, LAYER, candidates, column, succeed};
 use nestegg::testing::find_tool;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
@@ -41,7 +41,7 @@ fn a_search_that_is_killed_resumes_and_measures_nothing_twice() {
     assert!(bench.read("m.jsonl").starts_with(&before) && rounds.into_values().eq([ROUNDS; 3]));
     let times: Vec<f64> =
         column(&report, "measured_seconds").iter().map(|time| time.as_f64().unwrap()).collect();
-    assert!(times.is_sorted() && times[0] > 0.0);
+    assert!(times[1..].is_sorted() && times.iter().all(|time| *time > 0.0));
     assert_eq!(
         serde_json::from_str::<Value>(&bench.read("best.json")).unwrap(),
         report["candidates"][0]["schedule"]
@@ -83,6 +83,35 @@ fn a_crash_and_a_hang_are_recorded_and_the_search_goes_on() {
             && hung["failure"].to_string().contains("hung")
     );
     assert_eq!(bench.run(&line), text);
+    let retried = bench.json(&format!("{MEASURE} --top 3 --timeout 30"));
+    assert_eq!(column(&retried, "failure"), [&Value::Null, &Value::Null, &crashed["failure"]]);
+    assert!(column(&retried, "measured_seconds")[..2].iter().all(|time| time.is_number()));
+}
+
+#[test]
+fn the_models_choice_stands_unless_another_is_clearly_faster() {
+    let (bench, line) = (Bench::with(LAYER), format!("{MEASURE} --top 3 --budget 0"));
+    let unmeasured = bench.json(&line);
+    for (medians, scatter, order, is_tie) in [
+        ([100.0, 99.0, 150.0], 0.0, [1, 2, 3], true),
+        ([100.0, 95.0, 92.0], 2.0, [1, 3, 2], true),
+        ([100.0, 95.0, 90.0], 0.2, [3, 2, 1], false),
+        ([150.0, 101.0, 100.0], 1.0, [2, 3, 1], true),
+    ] {
+        let mut lines = String::new();
+        for (candidate, median) in candidates(&unmeasured).iter().zip(medians) {
+            let part = candidate["parts"].as_object().unwrap().keys().next();
+            lines.extend((-5..=5).map(|round| {
+                let seconds = (median + scatter * f64::from(round)) / 1e6;
+                let line = json!({"version": 1, "cpu": unmeasured["cpu"], "part": part, "seconds": seconds});
+                format!("{line}\n")
+            }));
+        }
+        bench.write("m.jsonl", lines);
+        assert_eq!(column(&bench.json(&line), "model_rank"), order.map(Value::from).each_ref());
+        let said = format!("the model's choice among them, #{}, is kept", order[0]);
+        assert_eq!(bench.run(&line).contains(&said), is_tie);
+    }
 }
 
 #[test]
