@@ -353,7 +353,9 @@ fn check_output(
             let tolerance =
                 if calls_library { tolerance.max(Tolerance::Library) } else { tolerance };
             let executable = Executable::compile(*original, function)?;
-            cases.iter().try_for_each(|case| case.check_native(&executable, tolerance))?;
+            cases
+                .iter()
+                .try_for_each(|case| case.check_native(&executable, tolerance).map(drop))?;
         }
     }
     Ok(())

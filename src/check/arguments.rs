@@ -150,7 +150,7 @@ impl<'m> Shrinker<'m> {
     /// `None` if the function is not defined on the result.
     fn apply(&mut self, step: &Move, (draw, case): &(Draw, Case<'m>)) -> Option<(Draw, Case<'m>)> {
         let cost = work(case).max(BUDGET / 1000);
-        self.spent += cost;
+        self.spent += cost.max(work(case) * case.probes());
         let (mut draw, mut inputs) = (draw.clone(), case.inputs.clone());
         let mut options = RunOptions { max_steps: 4 * cost, ..case.options.clone() };
         match step {

@@ -3,6 +3,7 @@
 
 use super::checker::{Effort, Enough, Form};
 use super::optimiser::{Choice, Equals, Optimiser, Setting};
+use super::resize::resized;
 use super::steps::{Sample, Steps};
 use super::witnesses::witnesses;
 use super::{Checker, Counterexample, Verdict};
@@ -56,7 +57,7 @@ pub enum Witnesses {
     Fully,
 }
 
-/// The `given` programs in each setting; then, in turns, the witnesses and `count` generated programs.
+/// The `given` programs, as they are and in other sizes, in each setting; then, in turns, the witnesses and `count` generated programs.
 pub fn trials(
     checker: &Checker,
     given: &[Module],
@@ -82,7 +83,9 @@ pub fn trials(
         Witnesses::Quickly => (witnesses()?, 2),
         Witnesses::Fully => (witnesses()?, 0),
     };
-    let mut first: Vec<Trial> = given.iter().cloned().flat_map(from_setting(0)).collect();
+    let resized = given.iter().flat_map(|module| resized(checker, module));
+    let mut first: Vec<Trial> =
+        given.iter().cloned().chain(resized).flat_map(from_setting(0)).collect();
     for trial in witnesses.into_iter().flat_map(from_setting(skipped)) {
         first.extend(generated.next().into_iter().chain([trial]));
     }
@@ -163,7 +166,7 @@ impl<'a> Bench<'a> {
         let (forms, matches) = match &equals {
             Ok(equals) => {
                 within_limits(equals)?;
-                let forms = self.forms(equals);
+                let forms = self.forms(equals, equals);
                 within_limits(equals)?;
                 (forms, self.matches_in(equals))
             }
@@ -175,7 +178,7 @@ impl<'a> Bench<'a> {
         let mut difference = match checker.judge(&sample, forms, effort)? {
             Verdict::Differs(found) if found.call.is_some() => Some((Symptom::Result, found)),
             Verdict::Differs(found) => Some((Symptom::Failure, found)),
-            Verdict::Agrees(_) => equals?.unequal_terms(checker.seed)?.map(|cause| {
+            Verdict::Agrees(_) => equals?.compare_terms(checker.seed)?.err().map(|cause| {
                 let programs = vec![(*sample.module.source).clone()];
                 (Symptom::Terms, Box::new(Counterexample { cause, programs, call: None }))
             }),
@@ -187,10 +190,10 @@ impl<'a> Bench<'a> {
     }
 
     /// Distinct programs of the e-graphs. Lowering is slow, so only the first two are lowered unless
-    /// a suspect that shows no earlier has matched.
-    fn forms(&self, equals: &Equals) -> Result<Vec<Form>> {
+    /// a suspect that shows no earlier has matched in `matched`.
+    fn forms(&self, equals: &Equals, matched: &Equals) -> Result<Vec<Form>> {
         let has_matched = |stage: Option<Stage>| {
-            let matches = equals.rules.matches();
+            let matches = matched.rules.matches();
             let is_asked = |rule: &&Rule| stage.is_none_or(|stage| rule.stage == stage);
             self.is_thorough
                 || self
@@ -224,6 +227,27 @@ impl<'a> Bench<'a> {
             }
         }
         Ok(forms)
+    }
+
+    /// Whether a trial in which a rule matched, and nothing differed, compared what the rule made.
+    /// It did if less is compared without the rule, or if other rules make the same.
+    pub(super) fn compares(&self, trial: &Trial, rule: &Rule) -> Result<bool> {
+        let without = [&self.without[..], std::slice::from_ref(&rule.name)].concat();
+        let lacking = Bench::new(&self.checker, self.suspects, without);
+        let module = trial.sample()?.module;
+        let with = self.optimiser(trial)?.saturate(&module)?;
+        // A rule that the optimiser cannot do without has a part in each program.
+        let Ok(without) = lacking.optimiser(trial)?.saturate(&module) else { return Ok(true) };
+        let seed = self.checker.seed;
+        if with.compare_terms(seed)? != without.compare_terms(seed)?
+            || with.size()? == without.size()?
+        {
+            return Ok(true);
+        }
+        let Ok(before) = self.forms(&without, &with) else { return Ok(true) };
+        let is_new =
+            |form: &Form| before.iter().all(|old| old.module.source.1 != form.module.source.1);
+        Ok(self.forms(&with, &with)?.iter().any(is_new))
     }
 
     fn symptom(&self, trial: &Trial) -> Option<Symptom> {

@@ -1,13 +1,26 @@
 //! Whether one program refines another, and whether the optimiser's forms of a program refine it.
 
 use super::arguments::Shrinker;
-use super::explore::Explorer;
+use super::explore::{Draw, Explorer};
 use super::optimiser::{Choice, Optimiser, Setting};
+use super::series::check_series;
 use super::shrink::Greedy;
-use super::{Case, Tolerance};
-use crate::ir::{OpKind, Type, TypeKind};
+use super::stand_in::{SEEDED, StandIn, with_noise};
+use super::{Agreement, Case, Tolerance};
+use crate::eval::is_variable;
+use crate::ir::{Type, TypeKind};
 use crate::{Array, Error, Executable, Function, Module, Options, Result, Stage};
+use std::cell::OnceCell;
 use std::rc::Rc;
+
+/// Under `native`, an original that takes more steps is compiled if it can be.
+const MOST_INTERPRETED: u64 = 1 << 20;
+
+impl Tolerance {
+    pub fn under(options: &Options) -> Self {
+        if options.fast_math { Self::FastMath } else { Self::Exact }
+    }
+}
 
 /// Looks for an input on which one program differs from another. It tests, and proves nothing.
 ///
@@ -158,53 +171,97 @@ impl Checker {
         starts: &[Vec<i64>],
         effort: Effort,
     ) -> Result<Verdict> {
-        let (mut cases, mut unchecked) = (0, None);
+        let (mut count, mut unchecked, mut compared) = (0, None, vec![]);
         let functions = entry_points(original);
         if functions.is_empty() {
             return Err(Error::undecided(format!("{} defines no function", original.source.0)));
         }
-        for &function in &functions {
-            match self.compare_function(function, functions.len() == 1, forms, starts, effort) {
-                Ok(Verdict::Agrees(count)) => cases += count,
+        let noisy: Vec<_> = functions.iter().map(|_| OnceCell::new()).collect();
+        let keeps_state = |module: &Module| module.root.any(&is_variable);
+        let has_state = keeps_state(original) || forms.iter().any(|form| keeps_state(&form.module));
+        for (&function, noisy) in functions.iter().zip(&noisy) {
+            let others =
+                forms.iter().map(|form| counterpart(function, functions.len() == 1, &form.module));
+            let subject = others.collect::<Result<Vec<_>>>().and_then(|others| {
+                let mut explorer = Explorer::new(self, function, &others);
+                explorer.run.any_results = forms.iter().any(|form| form.stage.is_none());
+                let cases = match self.native && !has_state {
+                    true => self.native_cases(&mut explorer, starts, noisy)?,
+                    false => explorer.cases(starts)?,
+                };
+                Ok(Subject { explorer: Rc::new(explorer), others, cases })
+            });
+            let verdict = subject.and_then(|subject| {
+                let verdict = self.compare_function(&subject, forms, effort);
+                compared.extend(has_state.then_some(subject));
+                verdict
+            });
+            match verdict {
+                Ok(Verdict::Agrees(cases)) => count += cases,
                 Ok(differs) => return Ok(differs),
                 Err(error) => unchecked = unchecked.or(Some(error)),
             }
         }
-        unchecked.map_or(Ok(Verdict::Agrees(cases)), Err)
+        for nth in (0..forms.len()).filter(|_| has_state) {
+            let steps = compared.iter().flat_map(|Subject { cases, others, .. }| {
+                cases.iter().map(move |(_, case)| (case, others[nth]))
+            });
+            match check_series(steps.collect(), self.tolerance(), self.seed) {
+                Ok(()) => {}
+                Err((_, error)) if error.undecided => unchecked = unchecked.or(Some(error)),
+                Err(((case, other), cause)) => return Ok(differs(case.clone(), other, &cause)),
+            }
+        }
+        unchecked.map_or(Ok(Verdict::Agrees(count)), Err)
     }
 
-    fn compare_function(
+    /// Machine code cannot say that an input is invalid, so it stands in for the interpreter only
+    /// where the inputs are plain and the interpreter would take long.
+    fn native_cases<'m>(
         &self,
-        function: Function,
-        is_alone: bool,
-        forms: &[Form],
+        explorer: &mut Explorer<'m>,
         starts: &[Vec<i64>],
-        effort: Effort,
-    ) -> Result<Verdict> {
-        let others = forms.iter().map(|form| counterpart(function, is_alone, &form.module));
-        let others = others.collect::<Result<Vec<_>>>()?;
-        let mut explorer = Explorer::new(self, function, &others);
-        explorer.run.any_results = forms.iter().any(|form| form.stage.is_none());
-        // Native code cannot say that an input is invalid, so it stands in only where none can be.
+        noisy: &'m OnceCell<Option<Module>>,
+    ) -> Result<Vec<(Draw, Case<'m>)>> {
+        let function = explorer.function;
         let is_plain =
             |ty: &Type| ty.element().float_kind().is_some() && !ty.shape().contains(&None);
-        if self.native && function.argument_types().iter().all(is_plain) {
-            explorer.compiled = Some(self.compile(function, function, None)?);
+        if function.argument_types().iter().all(is_plain) && !explorer.is_quick(MOST_INTERPRETED) {
+            let lowered = self.lowered(function)?;
+            let lowered = lowered.function(Some(function.name()))?;
+            let module = with_noise(lowered, self.tolerance())?;
+            let noisy = noisy.get_or_init(|| module).as_ref();
+            let noisy = noisy.map(|module| module.function(Some(SEEDED))).transpose()?;
+            let stand_in = StandIn::new(Executable::compile(function, lowered)?, noisy);
+            (explorer.stand_in, explorer.may_alias) = (Some(Rc::new(stand_in)), false);
         }
-        let (cases, explorer) = (explorer.cases(starts)?, Rc::new(explorer));
-        let mut unchecked = None;
-        for (form, &other) in forms.iter().zip(&others) {
-            let compiled =
-                self.native.then(|| self.compile(function, other, form.stage)).transpose()?;
-            let tolerance = self.tolerance(function);
-            let check = |case: &Case| match &compiled {
-                Some(executable) => case.check_native(executable, tolerance),
-                None => case.check(other, tolerance).map(drop),
+        explorer.cases(starts)
+    }
+
+    /// Counts the cases that showed each form to agree.
+    fn compare_function(
+        &self,
+        subject: &Subject,
+        forms: &[Form],
+        effort: Effort,
+    ) -> Result<Verdict> {
+        let Subject { explorer, others, cases } = subject;
+        let (mut count, mut unchecked) = (cases.len(), None);
+        for (form, &other) in forms.iter().zip(others) {
+            let compiled = self
+                .native
+                .then(|| self.compile(explorer.function, other, form.stage))
+                .transpose()?;
+            let check = |case: &Case| self.check(case, other, compiled.as_ref());
+            let mut shown = 0;
+            let failure = cases.iter().find_map(|(draw, case)| {
+                let outcome = check(case).map(|is| shown += usize::from(is == Agreement::Shown));
+                outcome.err().map(|cause| (draw, case.clone(), cause))
+            });
+            let Some((draw, mut case, mut cause)) = failure else {
+                count = count.min(shown);
+                continue;
             };
-            let failure = cases
-                .iter()
-                .find_map(|(draw, case)| Some((draw, case.clone(), check(case).err()?)));
-            let Some((draw, mut case, mut cause)) = failure else { continue };
             if cause.undecided {
                 unchecked = Some(cause);
                 continue;
@@ -214,32 +271,49 @@ impl Checker {
                 let tree = Greedy::new(Shrinker::new(explorer.clone()), (draw.clone(), case));
                 (_, case) = tree.shrink(|(_, case)| fails(case).map(|why| cause = why).is_some());
             }
-            let call = Call {
-                functions: [function, other].map(|function| function.name().into()),
-                inputs: case.inputs,
-                seed: case.options.seed,
-                workers: case.options.workers,
-            };
-            return Ok(Verdict::Differs(Box::new(Counterexample {
-                cause: format!("{} differs at {cause}", form.module.source.0),
-                programs: vec![(*function.module.source).clone(), (*form.module.source).clone()],
-                call: Some(call),
-            })));
+            return Ok(differs(case, other, &cause));
         }
-        unchecked.map_or(Ok(Verdict::Agrees(cases.len())), Err)
-    }
-
-    fn tolerance(&self, function: Function) -> Tolerance {
-        if self.options.fast_math {
-            Tolerance::Cancelling
-        } else if self.native && function.parent.any(&|op| matches!(op.kind, OpKind::Math(_))) {
-            Tolerance::Library
-        } else {
-            Tolerance::Exact
+        match (unchecked, count) {
+            (Some(error), _) => Err(error),
+            (None, 0) => Err(Error::undecided(format!(
+                "on each input that was tried, rounding could make anything of what @{} gives",
+                explorer.function.name()
+            ))),
+            (None, _) => Ok(Verdict::Agrees(count)),
         }
     }
 
-    /// What is not yet lowered is lowered with no rules.
+    /// What is compiled is interpreted too where that can be done, since only that shows aliased
+    /// arguments, globals and undefined behaviour.
+    fn check(
+        &self,
+        case: &Case,
+        other: Function,
+        compiled: Option<&Executable>,
+    ) -> Result<Agreement> {
+        let interpret =
+            || case.interpreted(other, self.tolerance()).map(|(_, agreement)| agreement);
+        let Some(executable) = compiled else { return interpret() };
+        match case.stand_in.is_none().then(interpret) {
+            Some(Err(error)) if !error.undecided => Err(error),
+            _ => case.check_native(executable, self.tolerance().max(Tolerance::Library)),
+        }
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        Tolerance::under(&self.options)
+    }
+
+    /// With no rules.
+    fn lowered(&self, function: Function) -> Result<Module> {
+        let plain = Options {
+            no_rules: true,
+            threads: Some(self.options.thread_count()),
+            ..Options::default()
+        };
+        Ok(function.module.optimise(&plain, Stage::Cf)?.program)
+    }
+
     fn compile<'m>(
         &self,
         original: Function<'m>,
@@ -249,18 +323,34 @@ impl Checker {
         if stage == Some(Stage::Cf) {
             return Executable::compile(original, function);
         }
-        let plain = Options {
-            no_rules: true,
-            threads: Some(self.options.thread_count()),
-            ..Options::default()
-        };
-        let lowered = function.module.optimise(&plain, Stage::Cf)?.program;
-        Executable::compile(original, lowered.function(Some(function.name()))?)
+        Executable::compile(original, self.lowered(function)?.function(Some(function.name()))?)
     }
 }
 
+/// One function of the original, with its cases and its counterpart in each form.
+struct Subject<'m> {
+    explorer: Rc<Explorer<'m>>,
+    others: Vec<Function<'m>>,
+    cases: Vec<(Draw, Case<'m>)>,
+}
+
+fn differs(case: Case, other: Function, cause: &Error) -> Verdict {
+    let functions = [case.function, other];
+    let call = Call {
+        functions: functions.map(|function| function.name().into()),
+        inputs: case.inputs,
+        seed: case.options.seed,
+        workers: case.options.workers,
+    };
+    Verdict::Differs(Box::new(Counterexample {
+        cause: format!("{} differs at {cause}", other.module.source.0),
+        programs: functions.map(|function| (*function.module.source).clone()).into(),
+        call: Some(call),
+    }))
+}
+
 /// The public functions or, if there are none, all.
-fn entry_points(module: &Module) -> Vec<Function<'_>> {
+pub(super) fn entry_points(module: &Module) -> Vec<Function<'_>> {
     let mut functions = module.functions();
     if functions.iter().any(Function::is_public) {
         functions.retain(Function::is_public);

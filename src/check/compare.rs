@@ -1,32 +1,13 @@
 //! Whether a function refines another on one input.
 
-use crate::ir::{Bufferization, FloatKind, Op};
+use super::spread::{Agreement, Probed, Spread};
+use super::stand_in::StandIn;
+use crate::eval::{Probe, Tolerance};
+use crate::ir::{Bufferization, Op};
 use crate::{Array, Error, Executable, Function, Outcome, Result, RunOptions};
-
-/// How far floats may differ, in units of the type's epsilon times one more than the value's size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tolerance {
-    /// The same bits, except that any NaN stands for any other.
-    Exact,
-    /// The C library's functions against the interpreter's.
-    Library,
-    FastMath,
-    /// As `FastMath`, with the array's median size added to the value's: in a long sum that cancels,
-    /// the error follows the terms and not the result.
-    Cancelling,
-    /// As `Cancelling`, with the median of what is not zero: a rectifier hides half of the sums.
-    Rectified,
-}
-
-impl Tolerance {
-    fn epsilons(self) -> f64 {
-        match self {
-            Self::Exact => 0.0,
-            Self::Library => 64.0,
-            Self::FastMath | Self::Cancelling | Self::Rectified => 2048.0,
-        }
-    }
-}
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// An input on which the original is defined, and what it does there.
 #[derive(Clone, Debug)]
@@ -35,15 +16,96 @@ pub struct Case<'m> {
     pub(super) inputs: Vec<Array>,
     pub(super) options: RunOptions,
     pub(super) allow_leaks: bool,
+    pub(super) stand_in: Option<Rc<StandIn<'m>>>,
+    /// Kept, since one case is compared with many programs.
+    spreads: RefCell<BTreeMap<Tolerance, Spread>>,
     pub expected: Outcome,
 }
 
-impl Case<'_> {
+/// Something that a caller can see after a call.
+#[derive(Clone, Copy)]
+pub(super) enum Output<'m> {
+    Result(usize),
+    Argument(usize),
+    Global(&'m str),
+}
+
+impl<'m> Output<'m> {
+    /// Those of the original. Its private globals show only in later calls.
+    pub fn all(function: Function<'m>, outcome: &Outcome) -> Vec<Self> {
+        let mut outputs: Vec<_> = (0..outcome.results.len()).map(Self::Result).collect();
+        // A writable `to_tensor` gives its buffer away, so what that holds afterwards is unspecified.
+        let gives_away = |op: &Op| op.is(Bufferization::ToTensor) && op.attr("writable").is_some();
+        if !outcome.memrefs.is_empty() && !function.parent.any(&gives_away) {
+            outputs.extend(outcome.memrefs.iter().map(|(position, _)| Self::Argument(*position)));
+        }
+        let public = function.parent.body().ops.iter().filter(|op| {
+            op.attr("sym_visibility")
+                .and_then(crate::ir::Attr::as_str)
+                .is_none_or(|word| word == "public")
+        });
+        let globals =
+            public.filter_map(Op::symbol).filter(|name| outcome.globals.contains_key(*name));
+        outputs.extend(globals.map(Self::Global));
+        outputs
+    }
+
+    pub fn of(self, outcome: &Outcome) -> Result<&Array> {
+        let array = match self {
+            Self::Result(position) => outcome.results.get(position),
+            Self::Argument(position) => {
+                outcome.memrefs.iter().find(|(at, _)| *at == position).map(|(_, array)| array)
+            }
+            Self::Global(name) => outcome.globals.get(name),
+        };
+        array.ok_or_else(|| Error::new(format!("{self} is missing")))
+    }
+
+    pub fn each<'o>(outputs: &[Self], outcome: &'o Outcome) -> Result<Vec<&'o Array>> {
+        outputs.iter().map(|output| output.of(outcome)).collect()
+    }
+}
+
+impl std::fmt::Display for Output<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Result(position) => write!(f, "result {position}"),
+            Self::Argument(position) => write!(f, "argument {position}"),
+            Self::Global(name) => write!(f, "the global @{name}"),
+        }
+    }
+}
+
+impl<'m> Case<'m> {
+    /// Runs the original.
+    pub(super) fn new(
+        function: Function<'m>,
+        inputs: Vec<Array>,
+        options: RunOptions,
+        stand_in: Option<Rc<StandIn<'m>>>,
+    ) -> Result<Self> {
+        let expected = match &stand_in {
+            Some(stand_in) => stand_in.exact.run(&inputs)?.0,
+            None => function.interpret(&inputs, &options)?,
+        };
+        let spreads = RefCell::default();
+        Ok(Self { function, inputs, options, allow_leaks: false, stand_in, spreads, expected })
+    }
+
     /// Interprets a form of the original that may be at a later stage.
     pub fn check(&self, other: Function, tolerance: Tolerance) -> Result<Outcome> {
+        self.interpreted(other, tolerance).map(|(outcome, _)| outcome)
+    }
+
+    pub(super) fn interpreted(
+        &self,
+        other: Function,
+        tolerance: Tolerance,
+    ) -> Result<(Outcome, Agreement)> {
         let outcome = other.interpret_as(&self.function, &self.inputs, &self.options);
+        let outputs = Output::all(self.function, &self.expected);
         outcome
-            .and_then(|outcome| self.compare(outcome, tolerance))
+            .and_then(|outcome| self.compare(&outcome, &outputs, tolerance).map(|is| (outcome, is)))
             .map_err(|error| self.blame(error))
     }
 
@@ -52,17 +114,33 @@ impl Case<'_> {
         other.interpret(&self.inputs, &self.options)
     }
 
-    /// Passes at once where arguments alias, which a native run cannot arrange.
-    pub fn check_native(&self, executable: &Executable, tolerance: Tolerance) -> Result<()> {
+    /// A native run cannot make arguments alias, and does not show globals.
+    pub fn check_native(&self, executable: &Executable, tolerance: Tolerance) -> Result<Agreement> {
         if self.options.alias_memrefs {
-            return Ok(());
+            return Ok(Agreement::Vacuous);
         }
-        let outcome =
-            executable.run(&self.inputs).and_then(|(outcome, _)| self.compare(outcome, tolerance));
-        outcome.map(drop).map_err(|error| self.blame(error))
+        let mut outputs = Output::all(self.function, &self.expected);
+        outputs.retain(|output| !matches!(output, Output::Global(_)));
+        let agreement = executable.run(&self.inputs).and_then(|(outcome, _)| {
+            self.check_kept_arguments(&outcome)?;
+            self.compare(&outcome, &outputs, tolerance)
+        });
+        agreement.map_err(|error| self.blame(error))
     }
 
-    fn blame(&self, error: Error) -> Error {
+    fn check_kept_arguments(&self, native: &Outcome) -> Result<()> {
+        let is_overwritten = |(position, left): &&(usize, u64)| {
+            self.function.is_read_only(*position) && *left != self.inputs[*position].fingerprint()
+        };
+        match native.tensors.iter().find(is_overwritten) {
+            Some((position, _)) => {
+                Err(Error::new(format!("argument {position} is read-only, and is written")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
         let describe = |input: &Array| {
             if input.shape.is_empty() {
                 input.to_string()
@@ -76,31 +154,60 @@ impl Case<'_> {
         if error.undecided { Error::undecided(message) } else { Error::new(message) }
     }
 
-    fn compare(&self, outcome: Outcome, tolerance: Tolerance) -> Result<Outcome> {
-        let expected = &self.expected;
-        if let (Some(leak), None, false) = (&outcome.leak, &expected.leak, self.allow_leaks) {
-            return Err(leak.clone());
+    pub(super) fn check_leaks(&self, expected: &Outcome, outcome: &Outcome) -> Result<()> {
+        match (&outcome.leak, &expected.leak, self.allow_leaks) {
+            (Some(leak), None, false) => Err(leak.clone()),
+            _ => Ok(()),
         }
+    }
+
+    /// The noisy runs that comparisons have needed so far.
+    pub(super) fn probes(&self) -> u64 {
+        self.spreads.borrow().values().map(Spread::runs).sum()
+    }
+
+    fn probe(&self, probe: Probe) -> Probed<Outcome> {
+        if let Some(stand_in) = &self.stand_in {
+            return stand_in.probe(&self.inputs, probe.nth);
+        }
+        // Noise may keep a loop from converging.
+        let max_steps = self.expected.steps.saturating_mul(8).max(1 << 16);
+        let options = RunOptions { probe: Some(probe), max_steps, ..self.options.clone() };
+        match self.function.interpret(&self.inputs, &options) {
+            Ok(outcome) if outcome.has_varied => Probed::Gave(outcome),
+            Ok(_) => Probed::Same,
+            Err(_) => Probed::Failed,
+        }
+    }
+
+    fn compare(
+        &self,
+        outcome: &Outcome,
+        outputs: &[Output],
+        tolerance: Tolerance,
+    ) -> Result<Agreement> {
+        let expected = &self.expected;
+        self.check_leaks(expected, outcome)?;
         if outcome.results.len() != expected.results.len() {
             return Err(Error::new("the number of results differs"));
         }
-        for (position, (want, got)) in expected.results.iter().zip(&outcome.results).enumerate() {
-            compare(want, got, tolerance)
-                .map_err(|why| Error::new(format!("result {position} {why}")))?;
-        }
-        // A writable `to_tensor` gives its buffer away, so what that holds afterwards is unspecified.
-        let gives_away = |op: &Op| op.is(Bufferization::ToTensor) && op.attr("writable").is_some();
-        if !self.function.parent.any(&gives_away) {
-            for ((position, want), (_, got)) in expected.memrefs.iter().zip(&outcome.memrefs) {
-                compare(want, got, tolerance)
-                    .map_err(|why| Error::new(format!("argument {position} {why}")))?;
-            }
-        }
+        // Globals come last, so a comparison without them shares the spread of one with them.
+        let all = Output::all(self.function, expected);
+        let probe = |nth| {
+            self.probe(Probe { tolerance, nth }).and_then(|noisy| {
+                Some(Output::each(&all, &noisy).ok()?.into_iter().cloned().collect())
+            })
+        };
+        let (want, got) = (Output::each(&all, expected)?, Output::each(outputs, outcome)?);
+        let agreement =
+            self.spreads.borrow_mut().entry(tolerance).or_default().compare(&want, &got, probe);
+        let agreement =
+            agreement.map_err(|(nth, why)| Error::new(format!("{} {why}", all[nth])))?;
         match expected.reads.symmetric_difference(&outcome.reads).next() {
             Some((argument, element)) => Err(Error::new(format!(
                 "only one of the two reads element {element} of argument {argument}"
             ))),
-            None => Ok(outcome),
+            None => Ok(agreement),
         }
     }
 }
@@ -108,49 +215,4 @@ impl Case<'_> {
 /// The memory that an array takes.
 pub fn bytes_of(array: &Array) -> u64 {
     array.cells.len() as u64 * array.element.bytes().unwrap_or(0)
-}
-
-pub fn compare(want: &Array, got: &Array, tolerance: Tolerance) -> std::result::Result<(), String> {
-    if want.shape != got.shape {
-        return Err(format!("has sizes {:?}, not {:?}", got.shape, want.shape));
-    }
-    let float = want.element.float_kind();
-    let floor = match float {
-        Some(kind) if tolerance == Tolerance::Cancelling => 1.0 + median_size(kind, want, 0.0),
-        Some(kind) if tolerance == Tolerance::Rectified => {
-            1.0 + median_size(kind, want, f64::MIN_POSITIVE)
-        }
-        _ => 1.0,
-    };
-    let agrees = |position: &usize| match (want.cells[*position], got.cells[*position]) {
-        (None, _) => true,
-        (_, None) => false,
-        (Some(a), Some(b)) => {
-            a == b || float.is_some_and(|kind| close(kind, a, b, tolerance, floor))
-        }
-    };
-    let mut wrong = (0..want.cells.len()).filter(|position| !agrees(position));
-    let Some(first) = wrong.next() else { return Ok(()) };
-    let (is, not) = (got.show(got.cells[first]), want.show(want.cells[first]));
-    Err(format!(
-        "has {is} for {not} at element {first} of sizes {:?}, and differs at {} more",
-        want.shape,
-        wrong.count()
-    ))
-}
-
-fn median_size(kind: FloatKind, array: &Array, least: f64) -> f64 {
-    let sizes = array.cells.iter().flatten().map(|bits| kind.value_of(*bits).abs());
-    let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite() && *size >= least).collect();
-    let Some(last) = sizes.len().checked_sub(1) else { return 0.0 };
-    *sizes.select_nth_unstable_by(last / 2, f64::total_cmp).1
-}
-
-fn close(kind: FloatKind, a: u64, b: u64, tolerance: Tolerance, floor: f64) -> bool {
-    let (x, y) = (kind.value_of(a), kind.value_of(b));
-    let epsilon = kind.value_of(kind.to_bits(1.0) + 1) - 1.0;
-    // The narrow types would otherwise be allowed to differ by more than their value.
-    let slack = (tolerance.epsilons() * epsilon).min(0.125);
-    x.is_nan() && y.is_nan()
-        || slack > 0.0 && x.is_finite() && (x - y).abs() <= slack * (floor + x.abs())
 }

@@ -1,14 +1,17 @@
 //! A random walk over the inputs on which a function is defined. It favours boundaries.
 
-use super::inputs::{SIZES, SPECIALS, Values, array, forbids_aliases, has_loose_specials};
+use super::floats::{Floats, PATTERNS, Pattern, Span, position};
+use super::inputs::{SIZES, Values, array, forbids_aliases};
 use super::slots::{Slots, is_integer_scalar};
+use super::stand_in::StandIn;
 use super::{Case, Checker};
-use crate::eval::Number;
-use crate::ir::{Arith, Attr, FloatKind, Math, Op, Type};
-use crate::{Array, Error, Executable, Function, Result, RunOptions};
+use crate::eval::{Globals, Number};
+use crate::ir::{Attr, Type};
+use crate::{Array, Error, Function, Result, RunOptions};
 use fastrand::Rng;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
+use std::rc::Rc;
 
 const BOUNDARY_SIZES: [i64; 20] =
     [0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65];
@@ -29,12 +32,10 @@ pub struct Draw {
 
 pub struct Explorer<'m> {
     pub slots: Slots,
-    function: Function<'m>,
+    pub function: Function<'m>,
     checker: &'m Checker,
     pub run: RunOptions,
-    /// Stands in for the interpreter.
-    pub compiled: Option<Executable<'m>>,
-    specials: &'static [f64],
+    pub stand_in: Option<Rc<StandIn<'m>>>,
     pub may_alias: bool,
     /// The programs' own constants and sizes, and their neighbours.
     integers: Vec<i64>,
@@ -49,12 +50,6 @@ pub fn work(case: &Case) -> u64 {
 impl<'m> Explorer<'m> {
     /// `others` only lend their constants, tile sizes among them.
     pub fn new(checker: &'m Checker, function: Function<'m>, others: &[Function]) -> Self {
-        let holds = |test: fn(&Op) -> bool| function.parent.any(&test);
-        let specials = match () {
-            () if holds(|op| op.is(Arith::Bitcast) || op.is(Math::CopySign)) => &[],
-            () if holds(has_loose_specials) => &SPECIALS[2..],
-            () => &SPECIALS[..],
-        };
         let (mut integers, mut floats) = (vec![], vec![]);
         for program in others.iter().map(|other| other.parent).chain([function.parent]) {
             program.walk(&mut |op| {
@@ -62,6 +57,10 @@ impl<'m> Explorer<'m> {
                 match op.attr("value") {
                     Some(Attr::Float(bits, ty)) => {
                         floats.extend(ty.float_kind().map(|kind| kind.value_of(*bits)))
+                    }
+                    Some(Attr::Elements(splat)) if splat.is_splat() => {
+                        let kind = splat.ty.element().float_kind();
+                        floats.extend(kind.map(|kind| kind.value_of(splat.bits(0))))
                     }
                     value => integers.extend(value.and_then(Attr::as_int)),
                 }
@@ -73,21 +72,16 @@ impl<'m> Explorer<'m> {
         integers.dedup();
         floats.retain(|value| value.is_normal());
         let workers = checker.options.thread_count();
-        let run = RunOptions { max_steps: checker.max_steps, workers, ..RunOptions::default() };
+        let run = RunOptions {
+            max_steps: checker.max_steps,
+            workers,
+            globals: Some(Globals::new()),
+            ..RunOptions::default()
+        };
         let memrefs = function.argument_types().iter().filter(|ty| ty.is_memref()).count();
-        let may_alias = memrefs > 1 && !checker.native && !holds(forbids_aliases);
+        let may_alias = memrefs > 1 && !function.parent.any(&forbids_aliases);
         let slots = Slots::of(function);
-        Self {
-            slots,
-            function,
-            checker,
-            run,
-            compiled: None,
-            specials,
-            may_alias,
-            integers,
-            floats,
-        }
+        Self { slots, function, checker, run, stand_in: None, may_alias, integers, floats }
     }
 
     /// Distinct valid cases, of which one at least has no empty run-time size unless `starts` are given.
@@ -153,6 +147,16 @@ impl<'m> Explorer<'m> {
         Ok(found)
     }
 
+    /// Whether the interpreter comes to an end within these steps, on one input. There must be no slots.
+    pub fn is_quick(&self, max_steps: u64) -> bool {
+        let run = |inputs: Vec<Array>| {
+            let max_steps = max_steps.min(self.run.max_steps);
+            self.function.interpret(&inputs, &RunOptions { max_steps, ..self.run.clone() })
+        };
+        let outcome = self.inputs(&Draw { numbers: vec![], seed: 0, turn: 0 }).and_then(run);
+        !outcome.is_err_and(|error| error.undecided)
+    }
+
     /// A valid case near one that is known, with other elements.
     pub fn neighbour(
         &self,
@@ -169,18 +173,10 @@ impl<'m> Explorer<'m> {
 
     /// Runs the original within `options`. Other programs get the full limit of steps.
     pub fn case(&self, inputs: Vec<Array>, options: RunOptions) -> Result<Case<'m>> {
-        let expected = match &self.compiled {
-            Some(executable) => executable.run(&inputs)?.0,
-            None => self.function.interpret(&inputs, &options)?,
-        };
-        let options = RunOptions { max_steps: self.run.max_steps, ..options };
-        Ok(Case {
-            function: self.function,
-            inputs,
-            options,
-            allow_leaks: self.checker.allow_leaks,
-            expected,
-        })
+        let mut case = Case::new(self.function, inputs, options, self.stand_in.clone())?;
+        (case.options.max_steps, case.allow_leaks) =
+            (self.checker.max_steps, self.checker.allow_leaks);
+        Ok(case)
     }
 
     fn is_empty(&self, numbers: &[i64]) -> bool {
@@ -214,17 +210,6 @@ impl<'m> Explorer<'m> {
         let own = random.choice(&self.integers).map_or(0, |own| (*own).into());
         let all = [0, 1, -1, most, most - 1, -most, -most - 1, own, own, random.i64(..).into()];
         number.wrap(all[random.usize(..all.len())])
-    }
-
-    fn extreme_float(&self, kind: FloatKind, random: &mut Rng) -> u64 {
-        let special = random.choice(self.specials).unwrap_or(&1.0);
-        let own = random.choice(&self.floats).unwrap_or(&1.0);
-        let (largest, smallest) =
-            (kind.value_of(kind.to_bits(f64::INFINITY) - 1), kind.value_of(1));
-        let all = [*special, *special, *special, *own, 1.0, -1.0, largest, -largest, smallest];
-        kind.to_bits(
-            all[random.usize(..if self.specials.len() < SPECIALS.len() { 6 } else { all.len() })],
-        )
     }
 
     /// Numbers with which to look for a first valid input: mostly one size throughout.
@@ -274,38 +259,58 @@ impl<'m> Explorer<'m> {
         numbers
     }
 
+    /// One for each float argument. Half of the time some stay plain, as weights do beside a mask.
+    fn patterns(&self, turn: usize, random: &mut Rng) -> Vec<Pattern> {
+        let pattern = match PATTERNS[turn % PATTERNS.len()] {
+            pattern if !self.stand_in.as_ref().is_some_and(|code| code.has_noise()) => pattern,
+            // Machine code cannot say where a regrouping may overflow.
+            Pattern::Extremes(_) | Pattern::NearConstants => Pattern::Plain,
+            Pattern::Scaled(_) => Pattern::Scaled(Span::Moderate),
+            Pattern::Mixed(_) => Pattern::Mixed(Span::Moderate),
+            pattern => pattern,
+        };
+        let types = self.function.argument_types();
+        let count = types.iter().filter(|ty| ty.element().float_kind().is_some()).count();
+        let (is_for_all, chosen) =
+            (pattern == Pattern::Whole || random.bool(), random.choice(0..count));
+        let pick = |nth| match is_for_all || Some(nth) == chosen || random.u8(..4) == 0 {
+            true => pattern,
+            false => Pattern::Plain,
+        };
+        (0..count).map(pick).collect()
+    }
+
     pub fn inputs(&self, draw: &Draw) -> Result<Vec<Array>> {
         let random = &mut Rng::with_seed(draw.seed);
         let numbers = draw.numbers.iter().zip(&self.slots.scalars);
         let mut scalars = numbers.filter(|(_, ty)| ty.is_some()).map(|(number, _)| *number);
-        let (size, fast_math) =
-            (self.slots.sizes(&draw.numbers).min().unwrap_or(1), self.checker.options.fast_math);
+        let size = self.slots.sizes(&draw.numbers).min().unwrap_or(1);
         let values = Values {
             size: (size - 1).max(0),
             spread: draw.turn.is_multiple_of(2),
             specials: false,
         };
+        let (shared, mut patterns) = (random.fork(), self.patterns(draw.turn, random).into_iter());
         let input = |(ty, shape): (Type, Vec<i64>)| {
             let number = Number::of(ty.element())?;
             if is_integer_scalar(ty) {
                 return Ok(Array::scalar(ty, scalars.next().map(|n| number.wrap(n.into()))));
             }
             let mut input = array(self.function, ty, shape, values, random)?;
-            // A few extremes leave most sums finite; many make them meet each other.
-            let extremes = [0, 2, 0, input.cells.len().div_ceil(2)][draw.turn % 4];
-            if let Some(kind) = number.float.filter(|_| fast_math || draw.turn % 8 == 2) {
-                // On a coarse grid values repeat, and short sums and products are exact in any order.
-                let coarse =
-                    |bits| kind.to_bits(((kind.value_of(bits) * 16.0).floor() + 0.5) / 16.0);
-                input.cells.iter_mut().for_each(|cell| *cell = cell.map(coarse));
-                return Ok(input);
-            }
-            for _ in 0..extremes.min(input.cells.len()) {
-                let position = random.usize(..input.cells.len());
-                input.cells[position] = Some(match number.float {
-                    Some(kind) => self.extreme_float(kind, random),
-                    None => self.extreme_integer(number, random),
-                });
+            let length = input.cells.len();
+            match (number.float, PATTERNS[draw.turn % PATTERNS.len()]) {
+                (Some(kind), _) => {
+                    let (constants, shared) = (&self.floats[..], shared.clone());
+                    let pattern = patterns.next().unwrap_or(Pattern::Plain);
+                    input.cells = Floats { kind, constants, random, shared }.cells(pattern, length);
+                }
+                (None, Pattern::Extremes(share)) => {
+                    for _ in 0..share.of(length) {
+                        let at = position(length, random);
+                        input.cells[at] = Some(self.extreme_integer(number, random));
+                    }
+                }
+                (None, _) => {}
             }
             Ok(input)
         };

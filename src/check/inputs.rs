@@ -1,7 +1,7 @@
 //! Seeded inputs on which a function's behaviour is defined.
 
 use super::Case;
-use crate::eval::Number;
+use crate::eval::{Globals, Number};
 use crate::ir::{Arith, Bufferization, Math, MemRef, Op, OpKind, Scf, Type};
 use crate::{Array, Error, Function, Result, RunOptions};
 use fastrand::Rng;
@@ -43,6 +43,7 @@ pub fn cases<'m>(
     for attempt in 0..if pinned > 0 { pinned.max(wanted) } else { ATTEMPTS } {
         let mut options = options.clone();
         options.seed = options.seed.wrapping_add(attempt as u64);
+        options.globals = Some(Globals::new());
         options.record_reads = pins.same_reads;
         options.alias_memrefs = aliases && attempt % 4 == 3;
         let inputs = draw(
@@ -52,11 +53,10 @@ pub fn cases<'m>(
             specials && attempt % 3 == 1,
             &mut Rng::with_seed(options.seed),
         )?;
-        match function.interpret(&inputs, &options) {
-            Ok(expected) => {
-                found.push(Case { function, inputs, options, allow_leaks: false, expected })
-            }
-            Err(error) if pinned > 0 && !options.alias_memrefs => return Err(error),
+        let is_aliased = options.alias_memrefs;
+        match Case::new(function, inputs, options, None) {
+            Ok(case) => found.push(case),
+            Err(error) if pinned > 0 && !is_aliased => return Err(error),
             Err(error) => last_error = Some(error),
         }
         let steps: u64 = found.iter().map(|case| case.expected.steps).sum();
@@ -74,7 +74,7 @@ pub fn cases<'m>(
 }
 
 /// Ops that show a NaN's bits, or may give either zero.
-pub(super) fn has_loose_specials(op: &Op) -> bool {
+fn has_loose_specials(op: &Op) -> bool {
     op.is(Arith::Bitcast) || op.is(Arith::MaxNumF) || op.is(Arith::MinNumF) || op.is(Math::CopySign)
 }
 

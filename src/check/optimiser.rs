@@ -1,7 +1,8 @@
 //! The programs that nestegg holds equal to a given one: the cheapest, and arbitrary others.
 
 use super::checker::Form;
-use super::terms::unequal;
+use super::terms::{Knowledge, compare_terms};
+use crate::eval::Tolerance;
 use crate::extract::Preference;
 use crate::pipeline::{self, Saturated};
 use crate::rules::{Rule, Rules};
@@ -53,6 +54,14 @@ pub struct Chosen<'a> {
     scheduled: Option<&'a Module>,
 }
 
+impl Rule {
+    /// Those of its text, without comments.
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        let code = self.text.lines().filter_map(|line| line.split(';').next());
+        code.flat_map(|line| line.split(['(', ')', ' ', '\t']))
+    }
+}
+
 fn caught<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(job)).map_err(|_| Error::new("it panicked"))?
 }
@@ -92,18 +101,29 @@ impl Equals<'_> {
         self.functions.iter().flatten().any(|function| !function.source.loops.is_empty())
     }
 
-    /// Describes two terms that are held equal and differ on arbitrary contents, if any do.
-    pub fn unequal_terms(&self, seed: u64) -> Result<Option<String>> {
-        // What an `Op` gives is arbitrary only to a rule that does not know the op.
-        let names_an_op = |rule: &Rule| {
-            !rule.is_built_in && rule.text.split(['(', ' ', '\t', '\n']).any(|word| word == "Op")
+    /// Counts the terms that agree with their class on arbitrary contents, or describes two that do not.
+    pub fn compare_terms(&self, seed: u64) -> Result<std::result::Result<usize, String>> {
+        let own: Vec<_> = self.rules.all().iter().filter(|rule| !rule.is_built_in).collect();
+        let sees_ops = own.iter().any(|rule| rule.words().any(|word| word == "Op"));
+        let knows = |name: &str| {
+            sees_ops
+                && own.iter().any(|rule| rule.words().any(|word| word.trim_matches('"') == name))
         };
-        if self.rules.all().iter().any(names_an_op) {
-            return Ok(None);
+        let tolerance = Tolerance::under(&self.optimiser.options);
+        let compare = |Saturated { source, graph, .. }: &Saturated| {
+            compare_terms(&Knowledge { source, graph, knows: &knows }, seed, tolerance)
+        };
+        caught(|| Ok(self.functions.iter().flatten().map(compare).sum()))
+    }
+
+    /// The rows and the classes of the e-graphs. It saturates them again.
+    pub fn size(&self) -> Result<(usize, usize)> {
+        let (rules, mut size) = (self.rules.afresh(), (0, 0));
+        for function in self.functions.iter().flatten() {
+            size.0 += function.again(&rules)?.num_tuples();
+            size.1 += function.graph.classes.len();
         }
-        let fast_math = self.optimiser.options.fast_math;
-        let mut functions = self.functions.iter().flatten();
-        caught(|| Ok(functions.find_map(|one| unequal(&one.source, &one.graph, seed, fast_math))))
+        Ok(size)
     }
 
     pub fn choose(&self, choice: Choice) -> Result<Chosen<'_>> {

@@ -17,6 +17,8 @@ pub struct Soundness {
     pub failed_examples: Vec<String>,
     /// Each rule under test, and the number of e-graphs in which it matched and nothing differed.
     pub rules: Vec<(Rule, usize)>,
+    /// The names of those of a file's rules that made terms equal, none of which was ever compared.
+    pub untested: Vec<String>,
     pub unsound: Option<Unsound>,
 }
 
@@ -68,6 +70,11 @@ impl Checker {
         });
         let bench = Bench::new(&checker, &suspects, vec![]);
         let (mut graphs, mut unsound) = (BTreeMap::new(), None);
+        let has_right_side = |rule: &&Rule| {
+            rule.words().any(|word| ["rewrite", "birewrite", "union"].contains(&word))
+        };
+        let mut untested: Vec<&Rule> =
+            suspects.iter().filter(|rule| !rule.is_built_in).filter(has_right_side).collect();
         let witnesses = match (file, count) {
             (None, _) => Witnesses::Quickly,
             (_, 0) => Witnesses::None,
@@ -81,6 +88,10 @@ impl Checker {
                 unsound = Some(Unsound { rules, counterexample });
                 break;
             }
+            for rule in std::mem::take(&mut untested) {
+                let is_tested = matches.contains_key(&rule.name) && bench.compares(&trial, rule)?;
+                untested.extend((!is_tested).then_some(rule));
+            }
             matches.into_keys().for_each(|name| *graphs.entry(name).or_insert(0) += 1);
         }
         let count = |rule: &Rule| (rule.clone(), graphs.get(&rule.name).copied().unwrap_or(0));
@@ -88,6 +99,11 @@ impl Checker {
             examples,
             failed_examples,
             rules: suspects.iter().map(count).collect(),
+            untested: untested
+                .iter()
+                .map(|rule| rule.name.clone())
+                .filter(|name| graphs.contains_key(name))
+                .collect(),
             unsound,
         })
     }

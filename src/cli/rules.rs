@@ -96,7 +96,7 @@ fn check(arguments: &Check) -> Result<Status> {
     let checker = arguments.search.checker()?;
     let file = arguments.file.as_deref().map(read_rules).transpose()?;
     let given = arguments.on.iter().map(|path| read_module(path)).collect::<Result<Vec<_>>>()?;
-    let Soundness { examples, failed_examples, rules, unsound, .. } =
+    let Soundness { examples, failed_examples, rules, untested, unsound, .. } =
         checker.rules(file.as_ref(), &given, arguments.generate)?;
     failed_examples.iter().try_for_each(|failure| print(format_args!("{failure}\n")))?;
     if examples > 0 {
@@ -107,10 +107,11 @@ fn check(arguments: &Check) -> Result<Status> {
     }
     let (fired, idle): (Vec<_>, Vec<_>) = rules.iter().partition(|(_, programs)| *programs > 0);
     for (rule, programs) in &fired {
-        print(format_args!(
-            "{}: fired in {programs} of the programs, with no difference\n",
-            rule.name
-        ))?;
+        let found = match untested.contains(&rule.name) {
+            true => "but is not tested: its right side was never compared",
+            false => "with no difference",
+        };
+        print(format_args!("{}: fired in {programs} of the programs, {found}\n", rule.name))?;
     }
     idle.iter().try_for_each(|(rule, _)| print(format_args!("{}: never fired\n", rule.name)))?;
     if !failed_examples.is_empty() {
@@ -119,7 +120,8 @@ fn check(arguments: &Check) -> Result<Status> {
     if fired.is_empty() {
         Err("no rule fired, so none was tested; --on FILE gives a program for them")?;
     }
-    print(format_args!("{} of {} rules fired\n", fired.len(), rules.len())).map(|()| Status::Agrees)
+    print(format_args!("{} of {} rules fired\n", fired.len(), rules.len()))?;
+    Ok(if untested.is_empty() { Status::Agrees } else { Status::Unchecked })
 }
 
 fn describe(Unsound { rules, counterexample, .. }: &Unsound, folder: Option<&Path>) -> Result<()> {

@@ -121,7 +121,9 @@ impl Worker<'_> {
         let reductions = code.op.parallel_reductions().into_iter().zip(&code.op.results);
         let total = |(nth, ((kind, neutral), result)): (usize, ((Arith, u64), &Value))| {
             let combine = Scalar::new(kind, result.ty())?;
-            let step = |total, part: &Vec<Val>| combine.binary(total, part[nth].cell()?);
+            let step = |total, part: &Vec<Val>| {
+                self.world.arithmetic.binary(&combine, total, part[nth].cell()?)
+            };
             parts.iter().try_fold(Some(neutral), step).map(Val::Scalar)
         };
         reductions.enumerate().map(total).collect()

@@ -4,7 +4,9 @@ use super::layout::{Layout, Window, check_bounds};
 use super::scalar::Number;
 use crate::ir::{Signedness, Type, TypeKind};
 use crate::{Error, Result};
+use rustc_hash::FxBuildHasher;
 use std::fmt;
+use std::hash::BuildHasher;
 
 /// An element's bits, zero-extended; `None` when it is undefined.
 pub type Cell = Option<u64>;
@@ -105,6 +107,34 @@ impl Array {
             (_, TypeKind::Int { signedness: Signedness::Unsigned, .. }) => bits.to_string(),
             _ => number.signed(bits).to_string(),
         }
+    }
+
+    pub(crate) fn fingerprint(&self) -> u64 {
+        FxBuildHasher.hash_one((&self.shape, &self.cells))
+    }
+
+    pub(crate) fn check_sizes_of(&self, other: &Self) -> std::result::Result<(), String> {
+        match self.shape == other.shape {
+            true => Ok(()),
+            false => Err(format!("has sizes {:?}, not {:?}", other.shape, self.shape)),
+        }
+    }
+
+    /// Names the first of the positions at which `other` is wrong, and what was allowed there.
+    pub(crate) fn describe_difference(
+        &self,
+        other: &Self,
+        mut wrong: impl Iterator<Item = usize>,
+        allowance: impl Fn(usize) -> String,
+    ) -> Option<String> {
+        let first = wrong.next()?;
+        let (is, not) = (other.show(other.cells[first]), self.show(self.cells[first]));
+        Some(format!(
+            "has {is} for {not}{} at element {first} of sizes {:?}, and differs at {} more",
+            allowance(first),
+            self.shape,
+            wrong.count()
+        ))
     }
 
     fn write(&self, out: &mut fmt::Formatter, shape: &[i64], cells: &[Cell]) -> fmt::Result {

@@ -4,6 +4,7 @@ use super::array::Array;
 use super::code::Program;
 use super::layout::{Layout, count};
 use super::memory::Origin;
+use super::noise::Arithmetic;
 use super::team::Seat;
 use super::value::Val;
 use super::worker::Worker;
@@ -30,6 +31,7 @@ impl Function<'_> {
             calls: 0,
             seat: Seat::Alone,
         };
+        worker.world.arithmetic = Arithmetic::new(options.probe);
         worker.world.random.seed(options.seed);
         worker.world.memory.span = self.op.span;
         worker.world.memory.reads = options.record_reads.then(BTreeSet::new);
@@ -106,7 +108,11 @@ impl Function<'_> {
                 outcome.memrefs.push((position, worker.duplicate(value)?));
             }
         }
-        let memory = &worker.world.memory;
+        outcome.globals = worker.final_globals()?;
+        let (memory, arithmetic) = (&worker.world.memory, &worker.world.arithmetic);
+        let memrefs = outcome.memrefs.iter_mut().map(|(_, array)| array);
+        let arrays = outcome.results.iter_mut().chain(memrefs).chain(outcome.globals.values_mut());
+        arrays.for_each(|array| arithmetic.untag(array));
         let mut buffers = memory.buffers.iter().enumerate();
         let leaked = buffers.find(|(id, buffer)| {
             buffer.origin == Origin::Heap && buffer.freed_at.is_none() && !returned.contains(id)
@@ -120,6 +126,7 @@ impl Function<'_> {
         Ok(Outcome {
             bytes_allocated: memory.bytes_allocated,
             bytes_copied: memory.bytes_copied,
+            has_varied: arithmetic.has_varied(),
             ..outcome
         })
     }

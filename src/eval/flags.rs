@@ -11,6 +11,8 @@ pub struct Flags {
     pub non_negative: bool,
     pub no_nans: bool,
     pub no_infinities: bool,
+    /// It may be regrouped, contracted or approximated.
+    pub may_round_otherwise: bool,
     pub rounding: Rounding,
 }
 
@@ -29,6 +31,7 @@ impl Flags {
             non_negative: op.attr("nonNeg").is_some(),
             no_nans: assumes("nnan"),
             no_infinities: assumes("ninf"),
+            may_round_otherwise: ["reassoc", "contract", "afn", "arcp"].into_iter().any(assumes),
             rounding: rounding.unwrap_or_default(),
         }
     }

@@ -4,6 +4,7 @@ use super::affine::evaluate;
 use super::array::{Array, Cell};
 use super::layout::{Layout, count, for_each_point};
 use super::linalg::extents;
+use super::noise::Arithmetic;
 use super::scalar::{Number, Scalar};
 use super::value::{Val, indices, lists, truth};
 use super::worker::unsupported;
@@ -22,6 +23,7 @@ pub fn lanes(
     nth: usize,
     shape: &[i64],
     mask: Option<&Array>,
+    arithmetic: &mut Arithmetic,
 ) -> Result<Vec<Cell>> {
     let operand = |nth: usize| as_array(&args[nth], op.operands[nth].ty());
     let numbers = |name| {
@@ -123,21 +125,31 @@ pub fn lanes(
             }
             // With no terms the result is the op's neutral element, which lowering chooses.
             let (first, rest) = cells.split_first().ok_or_else(|| unsupported(op.kind))?;
-            vec![rest.iter().try_fold(*first, |total, cell| combine.binary(total, *cell))?]
+            vec![
+                rest.iter()
+                    .try_fold(*first, |total, cell| arithmetic.binary(&combine, total, *cell))?,
+            ]
         }
-        Vector::Scan => scan(op, operand(0)?, operand(1)?)?[nth].clone(),
+        Vector::Scan => scan(op, operand(0)?, operand(1)?, arithmetic)?[nth].clone(),
         Vector::MultiReduction => {
             let (rank, reduced) = (args[0].sizes().len(), op.ints("reduction_dims"));
             let kept = AffineMap::projection(
                 rank,
                 (0..rank).filter(|dim| !reduced.contains(&(*dim as i64))),
             );
-            accumulate(op, &[operand(0)?], operand(1)?, &[AffineMap::identity(rank), kept], mask)?
+            accumulate(
+                op,
+                &[operand(0)?],
+                operand(1)?,
+                &[AffineMap::identity(rank), kept],
+                mask,
+                arithmetic,
+            )?
         }
         Vector::Contract => {
             let maps = op.attr("indexing_maps").and_then(Attr::as_array).into_iter().flatten();
             let maps: Vec<_> = maps.filter_map(Attr::as_map).cloned().collect();
-            accumulate(op, &[operand(0)?, operand(1)?], operand(2)?, &maps, mask)?
+            accumulate(op, &[operand(0)?, operand(1)?], operand(2)?, &maps, mask, arithmetic)?
         }
         Vector::OuterProduct => {
             let (a, b) = (operand(0)?, operand(1)?);
@@ -146,12 +158,15 @@ pub fn lanes(
                 a.cells.iter().flat_map(|x| b.cells.iter().map(move |y| (*x, *y))).enumerate();
             let lane = |(nth, (x, y)): (usize, _)| match args.get(2).map(Val::dense).transpose()? {
                 init if !is_on(mask, nth)? => Ok(init.and_then(|init| init.cells[nth])),
-                None => multiply.binary(x, y),
-                Some(init) if combine == Arith::AddF => {
-                    Scalar::new(Math::Fma, a.element)?.apply([x, y, init.cells[nth]], 0)
-                }
+                None => arithmetic.binary(&multiply, x, y),
+                Some(init) if combine == Arith::AddF => arithmetic.apply(
+                    &Scalar::new(Math::Fma, a.element)?,
+                    [x, y, init.cells[nth]],
+                    0,
+                ),
                 Some(init) => {
-                    Scalar::new(combine, a.element)?.binary(multiply.binary(x, y)?, init.cells[nth])
+                    let product = arithmetic.binary(&multiply, x, y)?;
+                    arithmetic.binary(&Scalar::new(combine, a.element)?, product, init.cells[nth])
                 }
             };
             pairs.map(lane).collect::<Result<_>>()?
@@ -165,7 +180,12 @@ fn is_on(mask: Option<&Array>, lane: usize) -> Result<bool> {
 }
 
 /// The running totals, and the last of them. As MLIR lowers it, an inclusive scan ignores `init`.
-fn scan(op: &Op, source: Array, mut last: Array) -> Result<[Vec<Cell>; 2]> {
+fn scan(
+    op: &Op,
+    source: Array,
+    mut last: Array,
+    arithmetic: &mut Arithmetic,
+) -> Result<[Vec<Cell>; 2]> {
     let combine = Scalar::new(combiner(op, source.element)?, source.element)?;
     let (dim, inclusive) =
         (op.int("reduction_dim").unwrap_or(0) as usize, op.int("inclusive") == Some(1));
@@ -176,8 +196,10 @@ fn scan(op: &Op, source: Array, mut last: Array) -> Result<[Vec<Cell>; 2]> {
         last.cells[lane] = match (point[dim], inclusive) {
             (0, true) => source.cells[at],
             (0, false) => last.cells[lane],
-            (_, true) => combine.binary(last.cells[lane], source.cells[at])?,
-            (_, false) => combine.binary(last.cells[lane], source.cells[at - stride])?,
+            (_, true) => arithmetic.binary(&combine, last.cells[lane], source.cells[at])?,
+            (_, false) => {
+                arithmetic.binary(&combine, last.cells[lane], source.cells[at - stride])?
+            }
         };
         totals.push(last.cells[lane]);
         Ok(())
@@ -204,6 +226,7 @@ fn accumulate(
     mut total: Array,
     maps: &[AffineMap],
     mask: Option<&Array>,
+    arithmetic: &mut Arithmetic,
 ) -> Result<Vec<Cell>> {
     if maps.len() != factors.len() + 1
         || factors.iter().any(|factor| factor.element != total.element)
@@ -222,10 +245,10 @@ fn accumulate(
         };
         let mut term = factors[0].at(&index(&maps[0])?)?;
         if let [_, second] = factors {
-            term = multiply.binary(term, second.at(&index(&maps[1])?)?)?;
+            term = arithmetic.binary(&multiply, term, second.at(&index(&maps[1])?)?)?;
         }
         let position = total.position(&index(&maps[factors.len()])?)?;
-        total.cells[position] = combine.binary(total.cells[position], term)?;
+        total.cells[position] = arithmetic.binary(&combine, total.cells[position], term)?;
         Ok(())
     })?;
     Ok(total.cells)

@@ -4,6 +4,7 @@ use super::affine::evaluate;
 use super::array::Array;
 use super::code::{Code, Form};
 use super::layout::for_each_point;
+use super::noise::Arithmetic;
 use super::scalar::Scalar;
 use super::value::{Val, lists, segment};
 use super::worker::{Worker, unsupported};
@@ -58,7 +59,8 @@ impl Worker<'_> {
                 return Ok(vec![(*index.ok_or_else(|| unsupported(op.kind))?).into()]);
             }
             Linalg::Softmax => {
-                softmax(self.duplicate(&args[0])?, op.int("dimension").unwrap_or(0) as usize)?
+                let dim = op.int("dimension").unwrap_or(0) as usize;
+                softmax(self.duplicate(&args[0])?, dim, &mut self.world.arithmetic)?
             }
             Linalg::Pack | Linalg::Unpack => self.repack(op, args)?,
             _ => return Err(unsupported(op.kind)),
@@ -159,7 +161,7 @@ impl Worker<'_> {
 }
 
 /// Rounds at each step of the op's usual decomposition.
-fn softmax(mut array: Array, dim: usize) -> Result<Array> {
+fn softmax(mut array: Array, dim: usize, arithmetic: &mut Arithmetic) -> Result<Array> {
     let arith = |kind: Arith| Scalar::new(kind, array.element);
     let (max, sub, add, div) =
         (arith(Arith::MaxNumF)?, arith(Arith::SubF)?, arith(Arith::AddF)?, arith(Arith::DivF)?);
@@ -169,14 +171,16 @@ fn softmax(mut array: Array, dim: usize) -> Result<Array> {
     for start in starts.positions() {
         let row = || (start as usize..).step_by(starts.strides[dim] as usize).take(length);
         let cells = &mut array.cells;
-        let top = row().try_fold(cells[start as usize], |top, at| max.binary(top, cells[at]))?;
+        let top = row()
+            .try_fold(cells[start as usize], |top, at| arithmetic.binary(&max, top, cells[at]))?;
         let mut sum = Some(0);
         for at in row() {
-            cells[at] = exp.binary(sub.binary(cells[at], top)?, Some(0))?;
-            sum = add.binary(sum, cells[at])?;
+            let shifted = arithmetic.binary(&sub, cells[at], top)?;
+            cells[at] = arithmetic.binary(&exp, shifted, Some(0))?;
+            sum = arithmetic.binary(&add, sum, cells[at])?;
         }
         for at in row() {
-            cells[at] = div.binary(cells[at], sum)?;
+            cells[at] = arithmetic.binary(&div, cells[at], sum)?;
         }
     }
     Ok(array)

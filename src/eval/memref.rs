@@ -7,8 +7,8 @@ use super::scalar::Scalar;
 use super::tensor::shape_in;
 use super::value::{Val, indices, lists, segment, sizes, window};
 use super::worker::{Worker, unsupported};
+use crate::Result;
 use crate::ir::{AffineExpr, Arith, Attr, Bufferization, MemRef, Op, reassociation};
-use crate::{Error, Result};
 
 impl Worker<'_> {
     pub fn memref(&mut self, kind: MemRef, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
@@ -44,7 +44,10 @@ impl Worker<'_> {
                 self.world.memory.free(args[0].view()?)?;
                 self.spill(ty, &new, Origin::Heap, op.int("alignment"))?.into()
             }
-            MemRef::GetGlobal => self.global(op)?.into(),
+            MemRef::GetGlobal => match op.attr("name") {
+                Some(Attr::Symbol(path)) => self.global(&path.concat())?.into(),
+                _ => return Err(unsupported(op.kind)),
+            },
             MemRef::Cast | MemRef::MemorySpaceCast => args[0].clone(),
             MemRef::AssumeAlignment => {
                 let view = args[0].view()?;
@@ -96,7 +99,11 @@ impl Worker<'_> {
         let new = match code.op.int("kind").and_then(|kind| KINDS.get(kind as usize)) {
             // It stands for `assign`.
             Some(Select) => args[0].cell()?,
-            Some(kind) => Scalar::new(*kind, view.element)?.binary(old, args[0].cell()?)?,
+            Some(kind) => self.world.arithmetic.binary(
+                &Scalar::new(*kind, view.element)?,
+                old,
+                args[0].cell()?,
+            )?,
             None => self.region(&code.regions[0], vec![Val::Scalar(old)])?[0].cell()?,
         };
         self.world.memory.store(view, position, new)?;
@@ -139,26 +146,6 @@ impl Worker<'_> {
             }
             _ => Err(unsupported(op.kind)),
         }
-    }
-
-    fn global(&mut self, op: &Op) -> Result<View> {
-        let Some(Attr::Symbol(path)) = op.attr("name") else { return Err(unsupported(op.kind)) };
-        let (name, ty) = (path.concat(), op.results[0].ty());
-        if let Some(view) = self.world.globals.get(&name) {
-            return Ok(view.clone());
-        }
-        let global = self
-            .program
-            .symbols
-            .get(&*name)
-            .filter(|global| global.attr("initial_value").is_some());
-        let global = global
-            .ok_or_else(|| Error::undecided(format!("cannot read @{name}, which is external")))?;
-        let contents = self.constant(ty, global.attr("initial_value"))?;
-        let view = self.spill(ty, &contents, Origin::Global, global.int("alignment"))?;
-        self.world.memory.buffers[view.buffer].read_only = global.attr("constant").is_some();
-        self.world.globals.insert(name, view.clone());
-        Ok(view)
     }
 
     pub fn bufferization(

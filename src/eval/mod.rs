@@ -6,11 +6,13 @@ mod call;
 mod code;
 mod control;
 mod flags;
+mod globals;
 mod lanes;
 mod layout;
 mod linalg;
 mod memory;
 mod memref;
+mod noise;
 mod npy;
 mod pcf;
 mod races;
@@ -22,7 +24,9 @@ mod vector;
 mod worker;
 
 pub use array::{Array, Cell};
+pub use globals::{Globals, is_variable};
 pub use layout::try_each_point;
+pub use noise::{Arithmetic, Format, Probe, Tolerance, is_approximate, is_fast};
 pub use scalar::{Number, Scalar};
 
 use crate::ir::{Attr, Func, Module, Op, Type, TypeKind};
@@ -47,6 +51,10 @@ pub struct RunOptions {
     pub(crate) alias_memrefs: bool,
     /// A buffer that stands for a tensor result need not be an allocation of its own.
     pub(crate) any_results: bool,
+    /// Puts noise into float ops.
+    pub(crate) probe: Option<Probe>,
+    /// If the outcome is to hold the globals: what earlier calls left in them.
+    pub(crate) globals: Option<Globals>,
 }
 
 impl Default for RunOptions {
@@ -59,6 +67,8 @@ impl Default for RunOptions {
             record_reads: false,
             alias_memrefs: false,
             any_results: false,
+            probe: None,
+            globals: None,
         }
     }
 }
@@ -77,6 +87,11 @@ pub struct Outcome {
     /// Says which allocation was neither freed nor returned, if one was.
     pub leak: Option<Error>,
     pub(crate) steps: u64,
+    pub(crate) globals: Globals,
+    /// Of a native run: the position of each tensor argument, and a hash of what is left in it.
+    pub(crate) tensors: Vec<(usize, u64)>,
+    /// Whether a probe met anything that may go otherwise.
+    pub(crate) has_varied: bool,
     /// The argument and the element of each read, when they are recorded.
     pub(crate) reads: BTreeSet<(usize, usize)>,
 }

@@ -52,13 +52,13 @@ impl Number {
 /// An elementwise op, decoded once.
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar {
-    kind: OpKind,
-    input: Number,
+    pub(super) kind: OpKind,
+    pub(super) input: Number,
     /// The type of the last operand, which only `math.fpowi` has apart from the first.
     last: Number,
-    output: Number,
+    pub(super) output: Number,
     predicate: usize,
-    flags: Flags,
+    pub(super) flags: Flags,
 }
 
 impl Scalar {
@@ -87,10 +87,6 @@ impl Scalar {
             predicate: op.int("predicate").unwrap_or(0) as usize,
             ..Self::new(op.kind, op.operands[0].ty().element())?.flagged_as(op)
         })
-    }
-
-    pub fn binary(&self, a: Cell, b: Cell) -> Result<Cell> {
-        self.apply([a, b, Some(0)], 0)
     }
 
     /// The op's `result`-th result. Operands that the op does not have must be `Some(0)`.

@@ -190,7 +190,10 @@ impl Worker<'_> {
                 };
                 lanes.into_iter().zip(&rest?.cells).map(read).collect::<Result<_>>()?
             }
-            _ => lanes(kind, op, args, nth, shape, outer.map(Val::dense).transpose()?)?,
+            _ => {
+                let mask = outer.map(Val::dense).transpose()?;
+                lanes(kind, op, args, nth, shape, mask, &mut self.world.arithmetic)?
+            }
         })
     }
 

@@ -5,6 +5,7 @@ use super::array::{Array, Cell};
 use super::code::{Body, Code, Form, Program, Slot, decode};
 use super::layout::{Layout, count, fits};
 use super::memory::{Memory, Origin, View};
+use super::noise::Arithmetic;
 use super::scalar::{Number, Scalar};
 use super::team::Seat;
 use super::value::{Val, sizes};
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 pub struct World {
     pub memory: Memory,
     pub globals: FxHashMap<String, View>,
+    pub arithmetic: Arithmetic,
     pub random: fastrand::Rng,
     pub steps: u64,
     /// An upper bound on the cells in tensors, made exact only when the limit is near.
@@ -208,9 +210,10 @@ impl Worker<'_> {
                 cells[nth] = self.slots[code.operands[nth]].cell()?;
                 nth += 1;
             }
-            self.slots[code.results[0]] = Val::Scalar(scalar.apply(cells, 0)?);
+            self.slots[code.results[0]] =
+                Val::Scalar(self.world.arithmetic.apply(scalar, cells, 0)?);
             if let [_, second] = code.results[..] {
-                self.slots[second] = Val::Scalar(scalar.apply(cells, 1)?);
+                self.slots[second] = Val::Scalar(self.world.arithmetic.apply(scalar, cells, 1)?);
             }
             return Ok(());
         }
@@ -225,7 +228,7 @@ impl Worker<'_> {
                 for (cell, array) in cells.iter_mut().zip(&arrays) {
                     *cell = array.cells[position];
                 }
-                *output = scalar.apply(cells, nth)?;
+                *output = self.world.arithmetic.apply(scalar, cells, nth)?;
             }
             self.slots[*slot] = output.into();
         }

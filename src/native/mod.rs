@@ -189,6 +189,7 @@ impl<'m> Executable<'m> {
         let mut outcome = Outcome { results, bytes_allocated, ..Outcome::default() };
         for (position, ty) in self.original.argument_types().into_iter().enumerate() {
             let contents = array(ty)?;
+            outcome.tensors.extend(ty.is_tensor().then(|| (position, contents.fingerprint())));
             outcome.memrefs.extend(ty.is_memref().then_some((position, contents)));
         }
         let leaked = live.saturating_sub(types.len() as u64);

@@ -1,8 +1,9 @@
 //! Compiles parts in parallel, checks each against the unoptimised program, and times them in turn.
 
+use super::agreement::agrees;
 use super::journal::{Finding, Journal};
 use super::parts::Part;
-use crate::check::{Tolerance, compare_arrays};
+use crate::eval::{Tolerance, is_fast};
 use crate::ir::OpKind;
 use crate::native::{Call, Reply, Request, cpu_name, tools};
 use crate::report::Timing;
@@ -282,7 +283,7 @@ impl<'a> Bench<'a> {
         }
         let reply = self.call(part, executable, None)?;
         let tolerance = match part.original.root.any(&|op| matches!(op.kind, OpKind::Math(_))) {
-            _ if self.options.fast_math => Tolerance::Rectified,
+            _ if self.options.fast_math || part.original.root.any(&is_fast) => Tolerance::FastMath,
             true => Tolerance::Library,
             false => Tolerance::Exact,
         };
@@ -301,7 +302,7 @@ impl<'a> Bench<'a> {
         let mut compare = |expected: &mut Outcome| {
             let mut pairs = arrays(expected).zip(arrays(&mut outcome)).enumerate();
             pairs.try_for_each(|(nth, (want, got))| {
-                compare_arrays(want, got, tolerance)
+                agrees(want, got, tolerance)
                     .map_err(|why| Error::new(format!("wrong: output {nth} {why}")))
             })
         };

@@ -1,5 +1,6 @@
 //! Many programs from one saturated e-graph: finding the cheapest, measuring them, replaying one.
 
+mod agreement;
 mod buffers;
 mod build;
 mod comparisons;

@@ -92,7 +92,7 @@ fn check(text: &str, options: &Options) -> nestegg::Result<Vec<String>> {
     let module = Module::parse("kernel.mlir", text)?;
     let optimised = module.optimise(options, Stage::Cf)?;
     let lowered = Module::parse("output.mlir", &optimised.program.to_string())?;
-    let tolerance = if options.fast_math { Tolerance::Cancelling } else { Tolerance::Exact };
+    let tolerance = if options.fast_math { Tolerance::FastMath } else { Tolerance::Exact };
     for case in cases(module.function(None)?, &Pins::default(), 1, &RunOptions::default())? {
         case.check(lowered.function(None)?, tolerance)?.leak.map_or(Ok(()), Err)?;
     }

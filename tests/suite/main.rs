@@ -15,6 +15,7 @@ mod measuring;
 mod models;
 mod optimiser;
 mod ownership;
+mod pairs;
 mod prices;
 mod property;
 mod random_programs;

@@ -14,7 +14,7 @@ const SOUND: &str = r#"
 const CHECK: &str = "rules check r.egg --on p.mlir --generate 0";
 
 fn folder(rules: &str) -> Folder {
-    Folder::with(&[("p.mlir", PROGRAM), ("r.egg", rules)])
+    with_program(rules, PROGRAM)
 }
 
 #[test]
@@ -58,7 +58,49 @@ fn a_rule_may_know_what_an_op_gives() {
       return %r : tensor<4xi8>
     }";
     let rule = r#"(rewrite (Map2 "arith.addi" t x (Splat (Get (Op "arith.xori" n (Cons a (Cons a (Nil)))) 0) s)) x)"#;
-    Folder::with(&[("p.mlir", program), ("r.egg", rule)]).expect(CHECK, 0, "1 of 1 rules fired");
+    with_program(rule, program).expect(CHECK, 0, "1 of 1 rules fired");
+}
+
+fn with_program(rules: &str, program: &str) -> Folder {
+    Folder::with(&[("p.mlir", program), ("r.egg", rules)])
+}
+
+#[test]
+fn a_rule_that_forgets_nans_is_blamed() {
+    let rule = r#"(rewrite (Map2 "arith.mulf" t x (Splat (Const t 0) s)) (Splat (Const t 0) s)
+        :when ((FastMath)) :name "times-zero")"#;
+    let program = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %zero = arith.constant dense<0.0> : tensor<4xf32>
+      %r = arith.mulf %x, %zero : tensor<4xf32>
+      return %r : tensor<4xf32>
+    }";
+    with_program(rule, program).expect(CHECK, 1, "unsound:\n  times-zero ");
+}
+
+#[test]
+fn a_rule_on_scalar_ops_is_compared_or_else_not_tested() {
+    let first = |op: &str| {
+        format!(
+            r#"(rule ((= a (Op "{op}" n (Cons x (Cons y (Nil)))))) ((union (Get a 0) x)) :name "first")"#
+        )
+    };
+    let scalars = |body: &str| {
+        format!("func.func @f(%x: f32, %y: f32) -> f32 {{\n{body}\nreturn %r : f32\n}}")
+    };
+    let sum = scalars("%r = arith.addf %x, %y : f32");
+    with_program(&first("arith.addf"), &sum).expect(CHECK, 1, "unsound:\n  first ");
+    let same = scalars("%r = arith.maximumf %x, %x : f32");
+    with_program(&first("arith.maximumf"), &same).expect(CHECK, 0, "with no difference");
+    // Extraction never chooses an `Op` that a rule made, and it has no meaning as a term.
+    let swap = r#"(rewrite (Op "arith.subf" n (Cons x (Cons y (Nil)))) (Op "arith.subf" n (Cons y (Cons x (Nil)))))"#;
+    with_program(swap, &sum.replace("addf", "subf")).expect(CHECK, 2, "not tested");
+}
+
+#[test]
+fn a_rule_that_is_right_only_at_the_given_sizes_is_blamed() {
+    let rule = r#"(rewrite (Map2 "arith.subi" t x y) (Map2 "arith.addi" t x y)
+        :when ((= (shape x) (shape-of 5))) :name "ragged")"#;
+    folder(rule).expect(CHECK, 1, "unsound:\n  ragged ");
 }
 
 #[test]

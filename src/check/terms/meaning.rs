@@ -5,7 +5,8 @@
 
 use super::definitions::{Defined, Definition, loops_around};
 use crate::Array;
-use crate::eval::{Cell, Number, Scalar, try_each_point};
+use crate::check::inputs::SPECIALS;
+use crate::eval::{Arithmetic, Cell, Number, Probe, Scalar, try_each_point};
 use crate::ir::{Type, Value, with_stack};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Access, Atom, Head, Index, Node, Position, ScalarOp, Source, Space};
@@ -28,7 +29,8 @@ pub struct Sample {
     pub seed: u64,
     /// Sizes agree, integers are small, and each loop is at its last trip.
     pub is_plain: bool,
-    pub fast_math: bool,
+    /// Puts noise into float ops.
+    pub probe: Option<Probe>,
 }
 
 #[derive(Clone)]
@@ -68,6 +70,7 @@ pub struct Evaluator<'a> {
     running: Vec<(Space, Vec<i64>)>,
     known: FxHashMap<(ClassId, Vec<i64>), Option<Meaning>>,
     fuel: usize,
+    pub arithmetic: Arithmetic,
 }
 
 fn count(sizes: &[i64]) -> usize {
@@ -93,16 +96,16 @@ fn scalar_function(
     op: ScalarOp,
     types: &[Type],
     result: Type,
-) -> Result<impl Fn(&[Cell]) -> Cell + use<>> {
+) -> Result<impl Fn(&mut Arithmetic, &[Cell]) -> Cell + use<>> {
     let values: Vec<Value> = types.iter().map(|&ty| Value::new(ty)).collect();
     let op = op.apply(&values, result);
     let is_swapped = op.operands != values;
     let scalar = Scalar::of(&op).map_err(|_| Failure::Unknown)?;
-    Ok(move |cells: &[Cell]| {
+    Ok(move |arithmetic: &mut Arithmetic, cells: &[Cell]| {
         let mut operands = [Some(0); 3];
         operands[..cells.len()].copy_from_slice(cells);
         operands.swap(0, usize::from(is_swapped));
-        scalar.apply(operands, 0).ok().flatten()
+        arithmetic.apply(&scalar, operands, 0).ok().flatten()
     })
 }
 
@@ -124,7 +127,16 @@ impl<'a> Evaluator<'a> {
         sample: Sample,
     ) -> Self {
         let (running, known) = Default::default();
-        Self { source, graph, definitions, sample, running, known, fuel: FUEL }
+        Self {
+            source,
+            graph,
+            definitions,
+            sample,
+            running,
+            known,
+            fuel: FUEL,
+            arithmetic: Arithmetic::new(sample.probe),
+        }
     }
 
     fn spend(&mut self, elements: usize) -> Result<()> {
@@ -165,12 +177,10 @@ impl<'a> Evaluator<'a> {
     /// The same key gives the same contents.
     pub fn arbitrary(&mut self, element: Type, sizes: &[i64], key: impl Hash) -> Result<Array> {
         let number = Number::of(element).map_err(|_| Failure::Unknown)?;
-        let (mut random, Sample { is_plain, fast_math, .. }) = (self.random(key), self.sample);
+        let (mut random, Sample { is_plain, .. }) = (self.random(key), self.sample);
         let mut draw = || match number.float {
-            // On a coarse grid short sums and products are exact in any order.
-            Some(kind) if fast_math => kind.to_bits((f64::from(random.i8(-32..32)) + 0.5) / 16.0),
             Some(kind) if !is_plain && random.u8(..8) == 0 => {
-                kind.to_bits(random.f64_inclusive().mul_add(2.0, -1.0) * 0.0)
+                kind.to_bits(SPECIALS[random.usize(..SPECIALS.len())])
             }
             Some(kind) => kind.to_bits(random.f64().mul_add(4.0, -2.0)),
             None if is_plain || element.is_index() => number.wrap(random.i128(0..4)),
@@ -295,11 +305,11 @@ impl<'a> Evaluator<'a> {
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
         let function =
             scalar_function(op, &Vec::from_iter(arrays.iter().map(|a| a.element)), result)?;
+        self.spend(count(&sizes))?;
         let cell = |nth: usize| {
             let cells: [Cell; 3] = std::array::from_fn(|k| arrays.get(k)?.cells[nth]);
-            function(&cells[..arrays.len()])
+            function(&mut self.arithmetic, &cells[..arrays.len()])
         };
-        self.spend(count(&sizes))?;
         Ok(tensor(result, &sizes, (0..count(&sizes)).map(cell).collect()))
     }
 
@@ -309,12 +319,12 @@ impl<'a> Evaluator<'a> {
         let (init, extents) = (self.array(node.operands[0])?, self.sizes(&extents)?);
         let terms = self.sized(node.operands[1], &[&init.shape[..], &extents].concat())?;
         let (function, length) = (scalar_function(op, &[ty, ty], ty)?, count(&extents));
+        self.spend(terms.cells.len())?;
         let cell = |(nth, &start): (usize, &Cell)| {
             let own = terms.cells[nth * length..][..length].iter();
-            let step = |so_far: Cell, &term: &Cell| function(&[so_far, term]);
+            let step = |so_far: Cell, &term: &Cell| function(&mut self.arithmetic, &[so_far, term]);
             if backwards { own.rfold(start, step) } else { own.fold(start, step) }
         };
-        self.spend(terms.cells.len())?;
         Ok(tensor(ty, &init.shape, init.cells.iter().enumerate().map(cell).collect()))
     }
 

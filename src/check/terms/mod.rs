@@ -3,13 +3,15 @@
 mod definitions;
 mod meaning;
 
-use super::{Tolerance, compare_arrays};
+use super::spread::{Agreement, Probed, Spread};
 use crate::Array;
+use crate::eval::{Probe, Tolerance};
 use crate::lang::graph::{Class, ClassId, Graph};
 use crate::lang::{Head, KernelKind, Node, Source, Step, spell};
 use definitions::{Defined, Definition, definitions};
 use meaning::{Evaluator, Failure, Meaning, Sample, overwritten, without_ones};
-use std::rc::Rc;
+
+pub use definitions::Knowledge;
 
 /// Operands below this depth print as `_`.
 const DEEPEST_PRINTED: usize = 3;
@@ -18,26 +20,59 @@ struct Comparison<'a> {
     source: &'a Source,
     graph: &'a Graph,
     definitions: &'a [Option<Definition>],
+    sample: Sample,
     evaluator: Evaluator<'a>,
     tolerance: Tolerance,
+    /// One for each noisy run that has been needed.
+    probes: Vec<Evaluator<'a>>,
+    shown: usize,
 }
 
-/// Describes the first two terms that share a class and differ, if any do.
-pub fn unequal(source: &Source, graph: &Graph, seed: u64, fast_math: bool) -> Option<String> {
-    let definitions = &definitions(source, graph);
-    let tolerance = if fast_math { Tolerance::Cancelling } else { Tolerance::Exact };
-    [true, false].into_iter().find_map(|is_plain| {
-        let sample = Sample { seed, is_plain, fast_math };
+/// Counts the terms that were shown to agree with their class, or describes the first two that differ.
+pub fn compare_terms(
+    knowledge: &Knowledge,
+    seed: u64,
+    tolerance: Tolerance,
+) -> Result<usize, String> {
+    let Knowledge { source, graph, .. } = *knowledge;
+    let nodes: Vec<_> = (0..graph.classes.len()).map(|class| knowledge.nodes(class)).collect();
+    let definitions = &definitions(knowledge, &nodes);
+    let compare = |is_plain| {
+        let sample = Sample { seed, is_plain, probe: None };
         let evaluator = Evaluator::new(source, graph, definitions, sample);
-        let mut comparison = Comparison { source, graph, definitions, evaluator, tolerance };
-        (0..graph.classes.len()).find_map(|class| comparison.class(class))
-    })
+        let (probes, shown) = (vec![], 0);
+        let mut comparison =
+            Comparison { source, graph, definitions, sample, evaluator, tolerance, probes, shown };
+        let difference =
+            nodes.iter().enumerate().find_map(|(id, nodes)| comparison.class(id, nodes));
+        difference.map_or(Ok(comparison.shown), Err)
+    };
+    [true, false].into_iter().map(compare).sum()
+}
+
+/// How to evaluate one side of a comparison.
+#[derive(Clone, Copy)]
+enum Side<'a> {
+    Class(ClassId),
+    Node(&'a Node<ClassId>),
+    /// A reduction, with its terms last first.
+    Backwards(&'a Node<ClassId>),
+}
+
+impl Side<'_> {
+    fn meaning(self, evaluator: &mut Evaluator) -> Result<Meaning, Failure> {
+        match self {
+            Self::Class(class) => evaluator.class(class),
+            Self::Node(node) => evaluator.node(node),
+            Self::Backwards(node) => evaluator.fold(node, true),
+        }
+    }
 }
 
 impl Comparison<'_> {
-    fn class(&mut self, id: ClassId) -> Option<String> {
+    fn class(&mut self, id: ClassId, nodes: &[Node<ClassId>]) -> Option<String> {
         let (class, want) = (&self.graph.classes[id], self.evaluator.class(id).ok());
-        for node in &class.nodes {
+        for node in nodes {
             let got = match self.evaluator.node(node) {
                 Ok(got) => got,
                 Err(Failure::Unknown) => continue,
@@ -45,7 +80,12 @@ impl Comparison<'_> {
                     return Some(format!("in this term {why}:\n  {}", self.term(node, 0)));
                 }
             };
-            if let Some(why) = want.as_ref().and_then(|want| self.difference(want, &got)) {
+            let defined = self.definitions[id].as_ref().map(|definition| &definition.defined);
+            if let Some(want) = &want
+                && !matches!(defined, Some(Defined::As(own)) if own == node)
+                && let Some(why) =
+                    self.difference([(Side::Class(id), want), (Side::Node(node), &got)])
+            {
                 let (first, second) = (self.operand(id, 0), self.term(node, 0));
                 return Some(format!(
                     "two terms are made equal, but the second {why}:\n  {first}\n  {second}"
@@ -60,25 +100,64 @@ impl Comparison<'_> {
         None
     }
 
-    /// An undefined element agrees with any other, since the sample may be no valid input.
-    fn difference(&mut self, want: &Meaning, got: &Meaning) -> Option<String> {
-        let (mut want, got) = match (want, got) {
-            (Meaning::Tensor(want), Meaning::Tensor(got)) if !Rc::ptr_eq(want, got) => {
-                (Array::clone(want), Array::clone(got))
+    /// Either side may be the input's own, so the rounding of either may explain a difference.
+    fn difference(
+        &mut self,
+        [(first, want), (second, got)]: [(Side, &Meaning); 2],
+    ) -> Option<String> {
+        let (before, mut want, mut got) = match (want, got) {
+            (Meaning::Tensor(want), Meaning::Tensor(got)) => {
+                (None, Array::clone(want), Array::clone(got))
             }
             (Meaning::Writes(want), Meaning::Writes(got)) => {
                 let first = want.first().or(got.first())?;
                 let before =
                     self.evaluator.arbitrary(first.tile.element, &first.slice.whole, ()).ok()?;
-                (overwritten(before.clone(), want).ok()?, overwritten(before, got).ok()?)
+                let [want, got] =
+                    [want, got].map(|writes| overwritten(before.clone(), writes).ok());
+                (Some(before), want?, got?)
             }
             _ => return None,
         };
         if want.element != got.element {
             return Some(format!("has elements of {}, not {}", got.element, want.element));
         }
-        want.cells.iter_mut().zip(&got.cells).for_each(|(want, got)| *want = got.and(*want));
-        compare_arrays(&want, &got, self.tolerance).err()
+        // An undefined element agrees with any other, since the sample may be no valid input.
+        for (want, got) in want.cells.iter_mut().zip(&mut got.cells) {
+            (*want, *got) = (got.and(*want), want.and(*got));
+        }
+        let mut compare = |side: Side, want: &Array, got: &Array| {
+            Spread::default().compare(&[want], &[got], |nth| self.probe(side, nth, before.as_ref()))
+        };
+        let agreement =
+            compare(first, &want, &got).or_else(|why| compare(second, &got, &want).or(Err(why)));
+        self.shown += usize::from(agreement == Ok(Agreement::Shown));
+        agreement.err().map(|(_, why)| why)
+    }
+
+    /// Writes go over `before`.
+    fn probe(&mut self, side: Side, nth: u64, before: Option<&Array>) -> Probed {
+        if self.probes.len() as u64 == nth {
+            let probe = Some(Probe { tolerance: self.tolerance, nth });
+            let sample = Sample { probe, ..self.sample };
+            self.probes.push(Evaluator::new(self.source, self.graph, self.definitions, sample));
+        }
+        let evaluator = &mut self.probes[nth as usize];
+        let array = match (side.meaning(evaluator), before) {
+            (Ok(Meaning::Tensor(array)), _) => Some(Array::clone(&array)),
+            (Ok(Meaning::Writes(writes)), Some(before)) => {
+                overwritten(before.clone(), &writes).ok()
+            }
+            _ => None,
+        };
+        match array {
+            None => Probed::Failed,
+            Some(_) if !evaluator.arithmetic.has_varied() => Probed::Same,
+            Some(mut array) => {
+                evaluator.arithmetic.untag(&mut array);
+                Probed::Gave(vec![array])
+            }
+        }
     }
 
     /// Whether the facts `shape` and `element` are untrue.
@@ -100,7 +179,8 @@ impl Comparison<'_> {
         let mut offered = self.graph.schedules.get(&kind)?.iter();
         offered.find(|one| one.lane_dim >= kind.shape.len() && one.step(one.lane_dim) > 1)?;
         let backwards = self.evaluator.fold(node, true).ok()?;
-        let why = self.difference(got, &backwards)?;
+        let why =
+            self.difference([(Side::Node(node), got), (Side::Backwards(node), &backwards)])?;
         Some(format!("a schedule runs lanes along this reduction, which in another order {why}"))
     }
 
