@@ -95,6 +95,8 @@ fn main() -> Result<()> {
     let wanted: usize = env::args().nth(1).map_or(Ok(1000), |count| count.parse())?;
     find_tool("mlir-opt")?;
     let mut options = Options::default();
+    // One-Shot Bufferize may overwrite any argument.
+    options.donate = true;
     options.without = vec!["fusion".into()];
     (options.target, options.threads) = (Target::named("avx2").ok_or("no such target")?, Some(2));
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[0; 32]);

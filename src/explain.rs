@@ -14,7 +14,7 @@ impl Module {
         let Optimised { program: Module { mut root, .. }, stop, matches, runaway } =
             self.optimise(options, Stage::Tensor)?;
         let rules = Rules::load(options)?;
-        let chosen = places::choose(&mut root, &rules, options, Convention::STANDARD);
+        let chosen = places::choose(&mut root, &rules, options, Convention::standard(options));
         let mut text = String::new();
         self.explain_module(&root, &chosen.map_err(|error| self.locate(error))?, &mut text);
         let (stop, runaway) = (stop.max(rules.gravest_stop()), runaway.or(rules.runaway()));

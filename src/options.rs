@@ -48,6 +48,8 @@ pub struct Options {
     pub max_stack: u64,
     /// Public functions write their results into buffers that the caller passes last.
     pub out_params: bool,
+    /// Public functions may overwrite every tensor argument that is not marked read-only.
+    pub donate: bool,
     /// Fences unknown ops over tensors instead of refusing them.
     pub allow_unknown_ops: bool,
     /// Users' own ops over tensors, with what they read and write.
@@ -75,6 +77,7 @@ impl Default for Options {
             limits: Limits::default(),
             max_stack: 256 << 10,
             out_params: false,
+            donate: false,
             allow_unknown_ops: false,
             bufferizable_ops: vec![],
             unroll: None,

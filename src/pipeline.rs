@@ -4,7 +4,7 @@ use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
 use crate::extract::{Extraction, Preference};
-use crate::ir::Op;
+use crate::ir::{Op, check_reference_bounds};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Source};
 use crate::lower::callees::function_name;
@@ -53,6 +53,7 @@ impl Module {
         if !options.allow_unknown_ops {
             self.root.refuse_front_ends().map_err(|error| self.locate(error))?;
         }
+        check_reference_bounds(&self.root).map_err(|error| self.locate(error))?;
         let mut module = self.specialised(options)?;
         if options.objective == Objective::Time {
             lang::outline_repeats(&mut module.root);
@@ -128,7 +129,7 @@ pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stag
 }
 
 pub fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
-    let places = places::choose(root, rules, options, Convention::STANDARD)?;
+    let places = places::choose(root, rules, options, Convention::standard(options))?;
     lower::buffers(root, &places, options)?;
     lower::to_memref(root, options)
 }
@@ -188,7 +189,7 @@ impl Saturated {
         seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
     ) -> Result<Option<Self>> {
         lower::decompose_for_terms(function);
-        let Some(source) = lang::encode(function) else { return Ok(None) };
+        let Some(source) = lang::encode(function, rules.is_fast_math()) else { return Ok(None) };
         let users = source.users();
         Ok(Some(Self {
             graph: graph::read(&saturate(&source, &users, rules, seed)?)?,

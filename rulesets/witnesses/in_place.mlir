@@ -1,8 +1,8 @@
 // share: a dead operand is updated where it lies. Without the group it is copied.
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
-// OPT: --emit memref --without in-place
+// OPT: --emit memref --without in-place --donate
 // COPIES @f: 256
 func.func @f(%t: tensor<64xf32>, %x: f32, %i: index) -> f32 {
   %c1 = arith.constant 1 : index
@@ -140,7 +140,7 @@ func.func @f(%a: tensor<64xf32> {bufferization.writable = false}, %big: tensor<2
 // -----
 
 // An assertion guards the slice, so the sum may not be computed there before it.
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 256
 // COPIES @f: 256
 func.func @f(%a: tensor<64xf32> {bufferization.writable = false}, %big: tensor<256xf32>, %i: index) -> f32 {
@@ -234,7 +234,7 @@ func.func @f(%t0: tensor<64xf32> {bufferization.writable = false}) -> tensor<64x
 // -----
 
 // stay: the loop carries no buffer.
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
 // SCALARS: 3 1.5 | 0 1.5
@@ -270,8 +270,8 @@ func.func @f(%t: tensor<?xf32>, %n: index, %x: f32) -> f32 {
 // -----
 
 // lend: two carried tensors trade their buffers. One that stays is not replaced while it is still read.
-// OPT: --emit memref --without fusion,tiling --scramble 0
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --scramble 0 --donate
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
 // SCALARS: 7 | 0 | 2
@@ -371,7 +371,7 @@ func.func @f(%t: tensor<64xf32>, %i: index) -> (f32, f32) {
 // -----
 
 // A loop whose tiles are apart overwrites the tensor that it reads.
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
 func.func @f(%t: tensor<64xf32>, %i: index) -> f32 {

@@ -60,13 +60,14 @@ func.func @floats(%x: tensor<201xf32>) -> tensor<f32> {
 // OPT: --fast-math
 // OPT: --emit tensor
 // COUNT 3: linalg.generic
-func.func @left(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
+func.func @left(%x: tensor<4x512xi8>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
   %z_value = arith.constant 2.0 : f32
   %z_empty = tensor.empty() : tensor<4xf32>
   %z = linalg.fill ins(%z_value : f32) outs(%z_empty : tensor<4xf32>) -> tensor<4xf32>
   %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
-      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xf32>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
-  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xi8>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
+  ^bb0(%byte: i8, %b: f32, %c: f32, %o: f32):
+    %a = arith.sitofp %byte : i8 to f32
     %p = arith.mulf %a, %b : f32
     %t = arith.mulf %p, %c : f32
     %r = arith.addf %o, %t : f32
@@ -75,13 +76,14 @@ func.func @left(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf32>) -
   return %out : tensor<4xf32>
 }
 
-func.func @right(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
+func.func @right(%x: tensor<4x512xi8>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
   %z_value = arith.constant 2.0 : f32
   %z_empty = tensor.empty() : tensor<4xf32>
   %z = linalg.fill ins(%z_value : f32) outs(%z_empty : tensor<4xf32>) -> tensor<4xf32>
   %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
-      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xf32>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
-  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xi8>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
+  ^bb0(%byte: i8, %b: f32, %c: f32, %o: f32):
+    %a = arith.sitofp %byte : i8 to f32
     %p = arith.mulf %b, %a : f32
     %t = arith.mulf %c, %p : f32
     %r = arith.addf %o, %t : f32
@@ -166,4 +168,91 @@ func.func @small_powers(%x: tensor<37xf32>) -> tensor<37xf32> {
   %sum = arith.addf %cube, %fourth : tensor<37xf32>
   %out = math.fpowi %sum, %whole : tensor<37xf32>, tensor<37xi32>
   return %out : tensor<37xf32>
+}
+
+// -----
+
+// Without the factor these products might overflow, so it stays.
+// OPT: --fast-math
+// COUNT tensor 2: linalg.generic
+func.func @wide_left(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
+  %z_value = arith.constant 2.0 : f32
+  %z_empty = tensor.empty() : tensor<4xf32>
+  %z = linalg.fill ins(%z_value : f32) outs(%z_empty : tensor<4xf32>) -> tensor<4xf32>
+  %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xf32>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+    %p = arith.mulf %a, %b : f32
+    %t = arith.mulf %p, %c : f32
+    %r = arith.addf %o, %t : f32
+    linalg.yield %r : f32
+  } -> tensor<4xf32>
+  return %out : tensor<4xf32>
+}
+
+func.func @wide_right(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf32>) -> tensor<4xf32> {
+  %z_value = arith.constant 2.0 : f32
+  %z_empty = tensor.empty() : tensor<4xf32>
+  %z = linalg.fill ins(%z_value : f32) outs(%z_empty : tensor<4xf32>) -> tensor<4xf32>
+  %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<4x512xf32>, tensor<4xf32>, tensor<512xf32>) outs(%z : tensor<4xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+    %p = arith.mulf %b, %a : f32
+    %t = arith.mulf %c, %p : f32
+    %r = arith.addf %o, %t : f32
+    linalg.yield %r : f32
+  } -> tensor<4xf32>
+  return %out : tensor<4xf32>
+}
+
+// -----
+
+// Every other term would add up to infinity in f16.
+// OPT: --fast-math
+// HAS tensor: arith.extf
+// NATIVE
+// OPT:
+// NOT tensor: arith.extf
+func.func @half_sum() -> tensor<2xf16> {
+  %s = arith.constant dense<0.0> : tensor<2xf16>
+  %x = tensor.generate {
+  ^bb0(%i: index, %j: index):
+    %c1 = arith.constant 1 : index
+    %c0 = arith.constant 0 : index
+    %bit = arith.andi %j, %c1 : index
+    %even = arith.cmpi eq, %bit, %c0 : index
+    %up = arith.constant 30000.0 : f16
+    %down = arith.constant -30000.0 : f16
+    %term = arith.select %even, %up, %down : f16
+    tensor.yield %term : f16
+  } : tensor<2x256xf16>
+  %r = linalg.reduce { arith.addf } ins(%x : tensor<2x256xf16>) outs(%s : tensor<2xf16>) dimensions = [1]
+  return %r : tensor<2xf16>
+}
+
+// -----
+
+// Every other factor would multiply up to infinity, so a product keeps its order.
+// OPT: --fast-math --target ../tiny_caches.json
+// NOT: omp.wsloop
+// NOT: vector.shuffle
+func.func @product(%x: tensor<300xf32>, %one: tensor<f32>) -> tensor<f32> {
+  %r = linalg.reduce { arith.mulf } ins(%x : tensor<300xf32>) outs(%one : tensor<f32>) dimensions = [0]
+  return %r : tensor<f32>
+}
+
+// -----
+
+// OPT: --fast-math
+// HAS @largest: vector.shuffle
+// HAS @smallest: vector.shuffle
+// OPT:
+// NOT: vector.shuffle
+func.func @largest(%x: tensor<100xf32>, %first: tensor<f32>) -> tensor<f32> {
+  %r = linalg.reduce { arith.maximumf } ins(%x : tensor<100xf32>) outs(%first : tensor<f32>) dimensions = [0]
+  return %r : tensor<f32>
+}
+func.func @smallest(%x: tensor<100xf32>, %first: tensor<f32>) -> tensor<f32> {
+  %r = linalg.reduce { arith.minimumf } ins(%x : tensor<100xf32>) outs(%first : tensor<f32>) dimensions = [0]
+  return %r : tensor<f32>
 }

@@ -33,6 +33,9 @@ pub struct Tuning {
     /// Make public functions write their results into buffers that the caller passes last
     #[arg(long)]
     out_params: bool,
+    /// Let public functions overwrite their tensor arguments, which saves buffers and copies
+    #[arg(long)]
+    donate: bool,
     /// Fence unknown ops over tensors instead of refusing them
     #[arg(long)]
     allow_unknown_ops: bool,
@@ -72,6 +75,7 @@ impl Tuning {
         options.objective = self.objective;
         options.max_stack = self.max_stack;
         options.out_params = self.out_params;
+        options.donate = self.donate;
         options.allow_unknown_ops = self.allow_unknown_ops;
         options.unroll = self.unroll;
         options.pipeline = self.pipeline;

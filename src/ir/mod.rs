@@ -23,6 +23,7 @@ mod layout;
 pub mod loops;
 mod module;
 mod op;
+pub mod ownership;
 mod schedule;
 pub mod scope;
 mod slice;

@@ -136,6 +136,12 @@ impl Op {
         self.attr(name)?.as_int()
     }
 
+    /// Whether its `fastmath` attribute has this flag, by name or as part of `fast`.
+    pub fn has_fast_math_flag(&self, flag: &str) -> bool {
+        let Some(Attr::Opaque(flags)) = self.attr("fastmath") else { return false };
+        flags.split(|c: char| !c.is_alphabetic()).any(|stated| stated == flag || stated == "fast")
+    }
+
     /// An `array<...>` attribute; empty if it is absent.
     pub fn ints(&self, name: &str) -> &[i64] {
         self.attr(name).and_then(Attr::as_ints).unwrap_or_default()

@@ -52,6 +52,11 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
             let waits_for = term.node.operands.iter().copied().chain(term.node.head.symbols());
             regions[position] =
                 waits_for.map(|operand| regions[operand]).fold(own.unwrap_or(0), u32::max);
+            if let Head::Map(op, _) | Head::Reduce(op, ..) = term.node.head {
+                for flag in op.permissions() {
+                    state.add("Allows", (op.to_string(), op.kind.name(), flag))?;
+                }
+            }
             if term.node.head.is_writes() {
                 continue;
             }

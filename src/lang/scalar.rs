@@ -1,12 +1,27 @@
 //! The names that rules use for scalar types and scalar ops.
 
 use crate::ir::{
-    Arith, Attr, FloatPredicate, IntPredicate, Op, OpKind, Signedness, Type, TypeKind, Value,
+    Arith, Attr, FloatPredicate, IntPredicate, Math, Op, OpKind, Signedness, Type, TypeKind, Value,
 };
 use internment::Intern;
+use std::collections::BTreeSet;
 use std::fmt;
 
 const SWAPPED: &str = "swapped";
+/// Before a flag that the input states. The bare flag says that a rule has made use of it.
+const MAY: &str = "may-";
+
+/// The fast-math flags that rules can use on an op of this kind.
+fn useful_flags(kind: OpKind) -> &'static [&'static str] {
+    use Math::{Erf, Exp, FPowI, Log, PowF, Tanh};
+    match kind {
+        OpKind::Arith(Arith::AddF | Arith::MulF) => &["contract", "reassoc"],
+        OpKind::Arith(Arith::MaximumF | Arith::MinimumF) => &["reassoc"],
+        OpKind::Arith(Arith::DivF) => &["arcp"],
+        OpKind::Math(Exp | Log | Erf | Tanh | PowF | FPowI) => &["afn"],
+        _ => &[],
+    }
+}
 
 /// Whether tensors of this element take part in rewriting.
 pub fn is_plain(element: Type) -> bool {
@@ -28,7 +43,7 @@ pub fn type_named(name: &str) -> Option<Type> {
 }
 
 /// An arith or math op, written as its name and then, for a comparison, its predicate, or else
-/// its fast-math flags: `"arith.cmpf ogt"`, `"math.exp afn"`.
+/// its fast-math flags: `"arith.cmpf ogt"`, `"math.exp may-afn"`, `"math.exp afn"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScalarOp {
     pub kind: OpKind,
@@ -42,7 +57,7 @@ impl From<Arith> for ScalarOp {
 }
 
 impl ScalarOp {
-    /// Flags that only permit something (overflow, fast-math) are dropped, which is always right.
+    /// Flags only permit something, so it is always right to drop them, as this does.
     pub fn of(op: &Op) -> Option<Self> {
         let scalar = matches!(op.kind, OpKind::Arith(_) | OpKind::Math(_))
             && (1..=3).contains(&op.operands.len())
@@ -58,6 +73,37 @@ impl ScalarOp {
         scalar.then(|| Self { kind: op.kind, qualifier: qualifier.as_deref().map(Intern::from) })
     }
 
+    /// The same op, with what the flags of `op` permit.
+    pub fn permitting(self, op: &Op) -> Self {
+        let stated = useful_flags(self.kind).iter().filter(|flag| op.has_fast_math_flag(flag));
+        stated.fold(self, |this, flag| this.with_flag(&format!("{MAY}{flag}")))
+    }
+
+    fn flags(self) -> impl Iterator<Item = &'static str> {
+        self.qualifier.into_iter().flat_map(|flags| flags.as_ref().split(','))
+    }
+
+    /// The flags that the input states.
+    pub fn permissions(self) -> impl Iterator<Item = &'static str> {
+        self.flags().filter_map(|flag| flag.strip_prefix(MAY))
+    }
+
+    pub fn without_permissions(self) -> Self {
+        let others = self.flags().filter(|flag| !flag.starts_with(MAY));
+        others.fold(Self { qualifier: None, ..self }, Self::with_flag)
+    }
+
+    /// With the permissions of `other` too, so that it is never taken for an op that has none.
+    pub fn like(self, other: Self) -> Self {
+        other.flags().filter(|flag| flag.starts_with(MAY)).fold(self, Self::with_flag)
+    }
+
+    pub fn with_flag(self, flag: &str) -> Self {
+        let mut flags = BTreeSet::from([flag]);
+        self.flags().for_each(|stated| _ = flags.insert(stated));
+        Self { qualifier: Some(Vec::from_iter(flags).join(",").as_str().into()), ..self }
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         let (name, qualifier) =
             name.split_once(' ').map_or((name, None), |(a, b)| (a, Some(b.into())));
@@ -67,7 +113,7 @@ impl ScalarOp {
 
     /// As a reduction's op, it takes the term first and then the value so far.
     pub fn swapped(self) -> Self {
-        Self { qualifier: Some(SWAPPED.into()), ..self }
+        self.with_flag(SWAPPED)
     }
 
     /// The bits of the term that leaves a reduction by this op as it was.
@@ -94,7 +140,7 @@ impl ScalarOp {
     }
 
     pub fn has_flag(self, flag: &str) -> bool {
-        self.qualifier.is_some_and(|flags| flags.split(',').any(|stated| stated == flag))
+        self.flags().any(|stated| stated == flag)
     }
 
     pub fn apply(self, operands: &[Value], result: Type) -> Op {
@@ -102,7 +148,7 @@ impl ScalarOp {
             return Op::new(self.kind, &[b, a], &[result]);
         }
         let op = Op::new(self.kind, operands, &[result]);
-        let Some(qualifier) = self.qualifier else { return op };
+        let Some(qualifier) = self.without_permissions().qualifier else { return op };
         let predicate = match self.kind {
             OpKind::Arith(Arith::CmpI) => qualifier.parse().ok().map(|p: IntPredicate| p as i64),
             OpKind::Arith(Arith::CmpF) => qualifier.parse().ok().map(|p: FloatPredicate| p as i64),

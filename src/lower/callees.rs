@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Origins};
 use super::signatures::result_types;
-use crate::ir::{Attr, Func, MemRef, Op, Value};
+use crate::ir::{Attr, Func, MemRef, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -11,10 +11,9 @@ pub struct Summary {
     /// The arguments that the callee may free or store away.
     pub kept_arguments: Vec<usize>,
     pub results: Vec<Returned>,
-    /// After its results it returns, for each memref among them, whether the caller owns it.
+    /// Addresses cannot tell a caller what it owns. So after its results it returns an anchor for each
+    /// that is shifted, and then for each memref whether the caller owns it.
     pub returns_flags: bool,
-    /// A result may have passed through a `memref.view`.
-    pub shifts: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +21,24 @@ pub struct Returned {
     pub origins: Origins,
     /// The earlier results that may be the same allocation.
     pub like: Vec<usize>,
+    /// It may have passed through a `memref.view`.
+    pub shifted: bool,
+}
+
+impl Summary {
+    /// The positions of the results whose anchors are returned too.
+    pub fn anchored(&self) -> impl Iterator<Item = usize> {
+        (0..self.results.len()).filter(|&nth| self.returns_flags && self.results[nth].shifted)
+    }
+
+    /// The results, and then their anchors.
+    pub fn with_anchors(&self) -> impl Iterator<Item = Returned> {
+        let anchor = |nth: usize| {
+            let Returned { origins, like, .. } = &self.results[nth];
+            Returned { origins: *origins, like: [&like[..], &[nth]].concat(), shifted: false }
+        };
+        self.results.iter().cloned().chain(self.anchored().map(anchor))
+    }
 }
 
 /// What is assumed of a function that has no summary.
@@ -91,6 +108,9 @@ impl Callees {
                 pending.extend(callers.get(name).into_iter().flatten());
             }
         }
+        for (name, summary) in &mut callees.summaries {
+            summary.returns_flags &= callers.contains_key(name.as_str());
+        }
         callees
     }
 
@@ -105,9 +125,13 @@ impl Callees {
         let shifts = functions.iter().any(|function| function.any(&|op| op.is(MemRef::View)));
         let summary = |function: &Op| {
             let origins = Origins { managed: true, argument: true, ..Origins::default() };
-            let returned = |position| Returned { origins, like: (0..position).collect() };
-            let results = (0..result_types(function).len()).map(returned).collect();
-            Summary { kept_arguments: vec![], results, returns_flags: true, shifts }
+            let returned = |(position, ty): (usize, &Type)| Returned {
+                origins,
+                like: (0..position).collect(),
+                shifted: shifts && ty.is_memref(),
+            };
+            let results = result_types(function).iter().enumerate().map(returned).collect();
+            Summary { kept_arguments: vec![], results, returns_flags: true }
         };
         let summaries = functions
             .into_iter()
@@ -117,6 +141,11 @@ impl Callees {
 
     pub fn returns_flags(&self, name: &str) -> bool {
         self.summaries.get(name).is_some_and(|summary| summary.returns_flags)
+    }
+
+    /// The positions of the results whose anchors the function returns too.
+    pub fn anchored(&self, name: &str) -> Vec<usize> {
+        self.summaries.get(name).into_iter().flat_map(Summary::anchored).collect()
     }
 
     pub fn summary(&self, call: &Op) -> Summary {
@@ -130,7 +159,7 @@ impl Callees {
         };
         Summary {
             kept_arguments: (0..call.operands.len()).filter(|_| is_blind).collect(),
-            results: vec![Returned { origins, like: vec![] }; call.results.len()],
+            results: vec![Returned { origins, ..Returned::default() }; call.results.len()],
             ..Summary::default()
         }
     }
@@ -147,6 +176,7 @@ fn summarise(function: &Op, callees: &Callees, before: &Summary) -> Summary {
         results.resize_with(values.len(), Returned::default);
         for (position, (returned, &value)) in results.iter_mut().zip(values).enumerate() {
             returned.origins = returned.origins.union(flow.origins(value));
+            returned.shifted |= value.ty().is_memref() && flow.is_shifted(value);
             let shares = |&other: &usize| flow.class(values[other]) == flow.class(value);
             returned
                 .like
@@ -155,7 +185,10 @@ fn summarise(function: &Op, callees: &Callees, before: &Summary) -> Summary {
             returned.like.dedup();
         }
     }
-    let mut returned = returns(function).flat_map(|op| &op.operands);
-    let shifts = before.shifts || returned.any(|&value| flow.is_shifted(value));
-    Summary { kept_arguments, results, returns_flags: false, shifts }
+    let shifts = results.iter().any(|returned| returned.shifted);
+    let is_unclear = |Returned { origins, like, .. }: &Returned| {
+        shifts && (origins.argument || !like.is_empty())
+            || origins.managed && (origins.elsewhere || origins.manual)
+    };
+    Summary { kept_arguments, returns_flags: results.iter().any(is_unclear), results }
 }

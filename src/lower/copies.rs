@@ -3,7 +3,10 @@
 //! MLIR lowers a copy of whole buffers to `memcpy`, but any other to a library call an element.
 
 use crate::error::Result;
-use crate::ir::{Linalg, MemRef, Op, Value};
+use crate::ir::{Attr, Linalg, MemRef, Op, Value};
+
+/// Marks a copy whose ends are the same elements or none of them, as those of a `memref.copy` must be.
+pub const DISJOINT: &str = "nestegg.disjoint";
 
 pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
     root.rewrite(&mut |op, builder| {
@@ -19,6 +22,7 @@ pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
         let element = op.operands[0].ty().element();
         let body = builder.block(&[element; 2], Linalg::Yield, |_, args| vec![args[0]]);
         let (from, to) = op.operands.split_at(1);
-        Ok(builder.push(Op::segmented(Linalg::Copy, &[from, to], &[]).with_region(body)))
+        let copy = Op::segmented(Linalg::Copy, &[from, to], &[]).with_region(body);
+        Ok(builder.push(copy.with(DISJOINT, Attr::Unit)))
     })
 }

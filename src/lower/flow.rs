@@ -166,9 +166,9 @@ impl Flow {
         self.is_shifting_view(value) || self.node(value).is_some_and(|node| node.shifted)
     }
 
-    /// Whether this is a choice among memrefs, of which one hides an allocation that must be freed.
+    /// Whether this is a choice among memrefs, of which one hides its allocation.
     pub fn hides_allocation(&self, value: Value) -> bool {
-        let hides = |node: &Node| node.shifted && !node.untraceable && node.origins.managed;
+        let hides = |node: &Node| node.shifted && !node.untraceable;
         value.ty().is_memref() && self.node(value).is_some_and(|n| n.value == value && hides(n))
     }
 
@@ -376,18 +376,15 @@ impl Flow {
     fn call(&mut self, op: &Op, callees: &Callees) {
         let summary = callees.summary(op);
         summary.kept_arguments.iter().for_each(|&argument| self.keep(op.operands[argument]));
-        for (&result, returned) in op.results.iter().zip(&summary.results) {
+        for (&result, returned) in op.results.iter().zip(summary.with_anchors()) {
             let Origins { managed, manual, argument, elsewhere } = returned.origins;
             let earlier = returned.like.iter().map(|&other| op.results[other]);
             let arguments = op.operands.iter().copied().filter(|_| argument);
             earlier.chain(arguments).for_each(|source| self.link(source, result));
             self.update(result, |node| {
                 node.origins.elsewhere = elsewhere || manual;
-                // Comparing addresses cannot tell a shifted view from a new allocation.
-                node.untraceable = summary.shifts && !node.sources.is_empty();
-                node.shifted |= node.untraceable;
-                let is_clear = !node.untraceable || summary.returns_flags;
-                node.allocates = managed && !node.origins.elsewhere && is_clear;
+                node.shifted |= returned.shifted && summary.returns_flags;
+                node.allocates = managed && (summary.returns_flags || !node.origins.elsewhere);
                 node.fresh = node.allocates && node.sources.is_empty() && !summary.returns_flags;
             });
         }

@@ -68,6 +68,7 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
     if options.out_params {
         results_to_out_params(module, OUT_PARAMS)?;
     }
+    dealloc::copy_fixed_callees(module);
     with_callees(module, &|function, callees| {
         hoist_allocations(function, callees, across(options));
         dealloc::deallocate(function, callees, Results::AsWritten)?;

@@ -4,9 +4,7 @@ use super::callees::{callee, function_name, returns};
 use super::definitions::Definitions;
 use super::edit::drop_at;
 use super::memory;
-use super::signatures::{
-    directly_called, drop_call_results, edit_signature, is_public, result_types,
-};
+use super::signatures::{directly_called, drop_call_results, edit_signature, result_types};
 use crate::error::{Error, Result};
 use crate::ir::{Attr, Builder, Func, MemRef, Mixed, Op, Type, Value, ValueMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +32,8 @@ struct Sizes {
 /// Makes each memref result a parameter after the others, which the caller allocates.
 pub fn results_to_out_params(module: &mut Op, how: OutParams) -> Result<()> {
     let mut changed: FxHashMap<String, Sizes> = FxHashMap::default();
-    let chosen = |op: &Op| if is_public(op) { how.public_functions } else { how.private_functions };
+    let chosen =
+        |op: &Op| if op.is_public() { how.public_functions } else { how.private_functions };
     for function in directly_called(module).filter(|function| chosen(function)) {
         let results = result_types(function);
         let moves: Vec<bool> = results.iter().map(|ty| ty.is_memref()).collect();

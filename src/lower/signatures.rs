@@ -12,10 +12,6 @@ pub fn result_types(function: &Op) -> &'static [Type] {
     function.signature().unwrap_or_default().1
 }
 
-pub fn is_public(function: &Op) -> bool {
-    function.attr("sym_visibility").and_then(Attr::as_str).is_none_or(|word| word == "public")
-}
-
 /// The parameters or the results of a function, each with its attributes.
 type Slots = Vec<(Type, Attrs)>;
 
@@ -75,7 +71,7 @@ pub(super) fn drop_results(function: &mut Op, drops: &[bool]) {
 /// Removes the results of private functions that are always one of their arguments.
 pub fn drop_equivalent_results(module: &mut Op) -> Result<()> {
     let mut dropped: FxHashMap<String, Vec<Option<usize>>> = FxHashMap::default();
-    for function in directly_called(module).filter(|function| !is_public(function)) {
+    for function in directly_called(module).filter(|function| !function.is_public()) {
         let known = Definitions::within(function);
         let argument = |mut value: Value| {
             while let Some(cast) = known.made_by(value, MemRef::Cast) {

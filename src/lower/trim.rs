@@ -2,9 +2,7 @@
 
 use super::callees::{callee, function_name, returns};
 use super::edit::drop_at;
-use super::signatures::{
-    directly_called, drop_call_results, drop_results, edit_signature, is_public,
-};
+use super::signatures::{directly_called, drop_call_results, drop_results, edit_signature};
 use crate::error::Result;
 use crate::ir::{Func, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,7 +42,7 @@ pub fn trim_calls(module: &mut Op) -> Result<bool> {
     let pure = module.blocks().flat_map(|block| &block.ops).filter(|op| does_nothing_else(op));
     let pure: FxHashSet<String> = pure.map(|function| function_name(function).into()).collect();
     let mut trims = FxHashMap::default();
-    for function in directly_called(module).filter(|f| !is_public(f) && returns(f).count() > 0) {
+    for function in directly_called(module).filter(|f| !f.is_public() && returns(f).count() > 0) {
         let name = function_name(function).to_owned();
         trims.extend(wanted.get(&name).and_then(|w| trim(function, w, &used)).map(|t| (name, t)));
     }

@@ -38,6 +38,7 @@ pub(super) fn one_shot(op: &mut Op, settings: &Settings, outer: &mut Globals) ->
         ),
         loops_pass_buffers: settings.flag("allow-return-allocs-from-loops"),
         tidies: false,
+        donates: true,
     };
     let mut options = settings.options.clone();
     options.allow_unknown_ops |= settings.flag("allow-unknown-ops");

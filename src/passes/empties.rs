@@ -17,7 +17,7 @@ pub(super) fn empty_to_alloc(op: &mut Op) {
 pub(super) fn eliminate_empty_tensors(op: &mut Op, settings: &Settings) -> Result<()> {
     let mut options = settings.options.clone();
     options.allow_unknown_ops = true;
-    let convention = Convention { tidies: false, ..Convention::STANDARD };
+    let convention = Convention { tidies: false, donates: true, ..Convention::standard(&options) };
     analyse(op, &options, convention, &mut |function, placement| {
         let (mut uses, mut empties) = (ValueMap::<usize>::default(), vec![]);
         function.walk(&mut |op| {

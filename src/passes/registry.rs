@@ -225,9 +225,8 @@ fn with_ownership(
             )));
         }
         let private = signatures::directly_called(op).map(|function| &*function);
-        callees = Callees::returning_flags(
-            private.filter(|f| !signatures::is_public(f) && f.blocks().count() > 0),
-        );
+        callees =
+            Callees::returning_flags(private.filter(|f| !f.is_public() && f.blocks().count() > 0));
     }
     functions(op, |function, _| {
         dealloc::expand_reallocs(function, &callees)?;

@@ -173,6 +173,10 @@ impl Rules {
         Self { shared: self.shared.clone(), record: Mutex::default() }
     }
 
+    pub fn is_fast_math(&self) -> bool {
+        self.shared.options.fast_math
+    }
+
     /// Every rule of every file, whether it runs or not.
     pub fn all(&self) -> &[Rule] {
         &self.shared.loaded.rules

@@ -113,6 +113,10 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "bytes-of"(ty: S) -> i64 = type_named(&ty)?.bytes().map(|bytes| bytes as i64);
         "may-trap"(op: S) -> () = holds(ScalarOp::named(&op)?.may_trap());
         "never-traps"(op: S) -> () = holds(!ScalarOp::named(&op)?.may_trap());
+        "op-name"(op: S) -> S = Some(S::new(ScalarOp::named(&op)?.kind.name().into()));
+        "op-with"(op: S, flag: S) -> S = Some(S::new(ScalarOp::named(&op)?.with_flag(&flag).to_string()));
+        "op-like"(op: S, model: S) -> S =
+            Some(S::new(ScalarOp::named(&op)?.like(ScalarOp::named(&model)?).to_string()));
         "identity-bits"(op: S, ty: S) -> i64 =
             ScalarOp::named(&op)?.identity(type_named(&ty)?).map(|bits| bits as i64);
         "float-bits"(ty: S, value: F) -> i64 =

@@ -14,10 +14,7 @@ const CONSTANTS: &str = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 
     %prime = arith.constant 1664525 : i32\n%odd = arith.constant 29 : i32";
 
 /// Each buffer in scope is a `VIEW`. All that is read goes into `%sum`, which steers the branches.
-struct Buffers {
-    /// A callee that may return either an argument or a `memref.view` leaves it to the program.
-    may_shift: bool,
-}
+struct Buffers;
 
 impl Writer<'_, Buffers> {
     /// Stirs a number into the sum, and returns the new sum.
@@ -47,7 +44,7 @@ impl Writer<'_, Buffers> {
 
     /// An allocation with its type, and a view of its middle.
     fn allocate(&mut self) -> (String, String) {
-        let shifts = self.kind.may_shift && self.choose(2) == 1;
+        let shifts = self.choose(2) == 1;
         let ty = if shifts { "memref<32xi8>" } else { "memref<4xi32>" };
         let mut whole = self.value(format!("memref.alloc() : {ty}"));
         let allocation = format!("{whole} : {ty}");
@@ -149,14 +146,13 @@ impl Writer<'_, Buffers> {
 }
 
 fn program(choices: &[u8]) -> String {
-    let mut writer = Writer::new(Buffers { may_shift: false }, choices, 5);
+    let mut writer = Writer::new(Buffers, choices, 5);
     for helper in 0..writer.choose(3) {
         writer.line(format!("func.func private @f{helper}(%sum: memref<i32>, %a: {VIEW}, %b: {VIEW}) -> ({VIEW}, {VIEW}) {{\n{CONSTANTS}"));
         let returned = writer.block(&[], &["%a".into(), "%b".into()], 1);
         writer.line(format!("return {returned} : {VIEW}, {VIEW}\n}}"));
         writer.helpers += 1;
     }
-    writer.kind.may_shift = true;
     writer.line(format!("func.func @main(%sum: memref<i32>, %in: memref<2xi32>) {{\n{CONSTANTS}"));
     let first = writer.value(format!("memref.cast %in : memref<2xi32> to {VIEW}"));
     writer.ops(vec![first], 0).iter().rev().take(3).for_each(|buffer| writer.load(buffer));

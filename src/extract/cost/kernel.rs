@@ -256,7 +256,12 @@ impl<'a> LoopNest<'a> {
     }
 
     pub fn op(&self, op: ScalarOp, element: Type) -> Work {
-        let stated = self.model.op_costs.get(&(op, element)).copied().map(Instructions::Vector);
+        let stated = self
+            .model
+            .op_costs
+            .get(&(op.without_permissions(), element))
+            .copied()
+            .map(Instructions::Vector);
         let each = match stated.unwrap_or_else(|| instructions(op)) {
             Instructions::Vector(count) => count * self.registers(element),
             Instructions::EachLane(count) => count * self.lanes(),
@@ -267,7 +272,7 @@ impl<'a> LoopNest<'a> {
     /// The op that gives a reduction its terms. A contracted sum takes a product in with it.
     pub fn last_op(&self, op: ScalarOp, element: Type) -> Work {
         match self.kind.fold {
-            Some((fold, _)) if fold.has_flag("contract") && op == Arith::MulF.into() => {
+            Some((fold, _)) if fold.has_flag("contract") && op.kind == Arith::MulF.into() => {
                 self.work(self.vectors, ROUNDING_PREMIUM, 0.0)
             }
             _ => self.op(op, element),

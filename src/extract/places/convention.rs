@@ -1,9 +1,9 @@
 //! How tensors cross the boundary of a function.
 
 use super::stage::check_types;
-use crate::ir::{AffineMap, Attr, Op, Strided, Type};
-use crate::lower::{callees::returns, memory::unranked_buffer, signatures::is_public};
-use crate::{Error, Result};
+use crate::ir::{AffineMap, Attr, Op, Strided, Type, ownership::given_up};
+use crate::lower::{callees::returns, memory::unranked_buffer};
+use crate::{Error, Options, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layouts {
@@ -31,18 +31,23 @@ pub struct Convention {
     pub loops_pass_buffers: bool,
     /// What is unused or repeated is dropped first, from the signatures of private functions too.
     pub tidies: bool,
+    /// Public functions may write the arguments that are not marked read-only, as in One-Shot Bufferize.
+    pub donates: bool,
 }
 
 impl Convention {
     /// What `nestegg opt` promises.
-    pub const STANDARD: Self = Self {
-        boundary: Some(Layouts::Identity),
-        unknown: Layouts::FullyDynamic,
-        fresh_results: true,
-        infers_results: false,
-        loops_pass_buffers: true,
-        tidies: true,
-    };
+    pub fn standard(options: &Options) -> Self {
+        Self {
+            boundary: Some(Layouts::Identity),
+            unknown: Layouts::FullyDynamic,
+            fresh_results: true,
+            infers_results: false,
+            loops_pass_buffers: true,
+            tidies: true,
+            donates: options.donate,
+        }
+    }
 }
 
 /// A function's type on buffers.
@@ -77,12 +82,8 @@ impl Signature {
         let types = inputs.iter().chain(results).copied();
         check_types(types.filter(|ty| !is_unranked(ty)), function.span)?;
         let is_called = spare.is_some();
-        let stated =
-            |nth: usize, name: &str| match function.attr("arg_attrs")?.as_array()?.get(nth)? {
-                Attr::Dict(attrs) => attrs.get(name),
-                _ => None,
-            };
-        let input = |(nth, &ty): (usize, &Type)| match stated(nth, "bufferization.buffer_layout") {
+        let stated = |nth| function.argument_attr(nth, "bufferization.buffer_layout");
+        let input = |(nth, &ty): (usize, &Type)| match stated(nth) {
             _ if !ty.is_tensor() => Ok(ty),
             _ if is_unranked(&ty) => Ok(unranked_buffer(ty)),
             None => Ok(ty.buffer(layouts.layout(ty.rank()), None)),
@@ -93,11 +94,6 @@ impl Signature {
                 )
             }),
         };
-        let writable = |nth| {
-            let access = stated(nth, "bufferization.access").and_then(Attr::as_str);
-            stated(nth, "bufferization.writable").and_then(Attr::as_int) != Some(0)
-                && !matches!(access, Some("read" | "none"))
-        };
         let fresh_results = convention.fresh_results || is_called;
         let result = |&ty: &Type| match ty.is_tensor() {
             true if is_unranked(&ty) => unranked_buffer(ty),
@@ -107,13 +103,13 @@ impl Signature {
         Ok(Some(Self {
             inputs: inputs.iter().enumerate().map(input).collect::<Result<_>>()?,
             results: results.iter().map(result).collect(),
-            writable: (0..inputs.len()).map(writable).collect(),
+            writable: given_up(function, convention.donates),
             spare: spare.map_or_else(|| vec![true; inputs.len()], <[bool]>::to_vec),
             fresh_results,
             infers_results: convention.infers_results && !fresh_results,
             may_tie: is_called
                 && convention.fresh_results
-                && !is_public(function)
+                && !function.is_public()
                 && function.attr("res_attrs").is_none()
                 && returns(function).count() == 1,
             tied: vec![None; results.len()],

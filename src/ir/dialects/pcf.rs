@@ -1,13 +1,13 @@
 //! The `pcf` dialect.
 
 use super::shapes::{
-    SLICE, SLICE_FORM, check_same_element, check_slice_rank, check_types, shapes_may_equal, types,
-    yields,
+    SLICE, SLICE_FORM, check_same_element, check_slice_bounds, check_slice_rank, check_types,
+    shapes_may_equal, types, yields,
 };
 use crate::Result;
 use crate::ir::scope::SYNC_ON_RETURN;
 use crate::ir::spec::{Memory, Spec, op};
-use crate::ir::{Attr, Mixed, Op, Type, TypeKind, Value};
+use crate::ir::{Attr, Mixed, Op, OpKind, Scf, Type, TypeKind, Value};
 
 dialect! {
     Pcf;
@@ -70,6 +70,21 @@ fn check_access(op: &Op, whole: Type, part: Type) -> Result<()> {
     let fits = part.is_vector() || shapes_may_equal(&sizes, part.shape());
     ensure!(op, fits, "has sizes that do not fit {part}");
     check_same_element(op)
+}
+
+/// IREE's verifier lets a constant slice leave its reference, so such a program can be read and
+/// printed. It cannot be compiled, unless a branch may keep that op from running.
+pub fn check_reference_bounds(op: &Op) -> Result<()> {
+    let reference = match op.kind {
+        OpKind::Pcf(Pcf::WriteSlice) => op.operands[1],
+        OpKind::Pcf(Pcf::ReadSlice | Pcf::GetMemref) => op.operands[0],
+        OpKind::Scf(Scf::If | Scf::IndexSwitch) => return Ok(()),
+        _ => {
+            let entries = op.regions.iter().filter_map(|region| region.blocks.first());
+            return entries.flat_map(|entry| &entry.ops).try_for_each(check_reference_bounds);
+        }
+    };
+    check_slice_bounds(op, reference.ty()).map(drop)
 }
 
 fn check_loop(op: &Op) -> Result<()> {

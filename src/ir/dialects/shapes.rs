@@ -111,8 +111,8 @@ pub fn check_slice_rank(op: &Op, whole: Type) -> Result<Slice> {
     Ok(slice)
 }
 
-/// The op's slice lies in `whole` as far as is known, and has the shape of `part`.
-pub fn check_slice(op: &Op, whole: Type, part: Type) -> Result<()> {
+/// The op's slice lies in `whole` as far as is known.
+pub fn check_slice_bounds(op: &Op, whole: Type) -> Result<Slice> {
     let slice = check_slice_rank(op, whole)?;
     for (dim, &extent) in whole.shape().iter().enumerate() {
         let (Some(extent), Mixed::Static(offset)) = (extent, slice.offsets[dim]) else { continue };
@@ -122,6 +122,12 @@ pub fn check_slice(op: &Op, whole: Type, part: Type) -> Result<()> {
         let inside = offset < extent && (0..extent.into()).contains(&(i128::from(offset) + reach));
         ensure!(op, inside || size == Some(0), "reaches outside {whole} in dimension {dim}");
     }
+    Ok(slice)
+}
+
+/// The op's slice lies in `whole` as far as is known, and has the shape of `part`.
+pub fn check_slice(op: &Op, whole: Type, part: Type) -> Result<()> {
+    let slice = check_slice_bounds(op, whole)?;
     ensure!(op, slice.kept_dims(part.shape()).is_some(), "has sizes that do not fit {part}");
     check_same_element(op)
 }

@@ -42,10 +42,12 @@ struct Encoder {
     spaces: u32,
     /// Whether the linalg op at hand runs only if none of its loops is empty.
     has_points: bool,
+    /// Whether everything is allowed, so that an op's own flags say nothing more.
+    fast_math: bool,
 }
 
 /// `None` for a function that has no body, or a block that cannot be reached.
-pub fn encode(function: &Op) -> Option<Source> {
+pub fn encode(function: &Op, fast_math: bool) -> Option<Source> {
     let mut used = FxHashSet::default();
     function.walk(&mut |op| used.extend(&op.operands));
     let mut encoder = Encoder {
@@ -60,6 +62,7 @@ pub fn encode(function: &Op) -> Option<Source> {
         span: function.span,
         spaces: 0,
         has_points: false,
+        fast_math,
     };
     (is_open(function) && function.blocks().next().is_some()).then(|| {
         encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);

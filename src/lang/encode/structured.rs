@@ -101,7 +101,8 @@ impl Encoder {
             return Some((self.elements(&mut nest, yielded)?, sizes));
         }
         let (step, so_far) = (definitions.get(&yielded)?, op.body.args[op.inputs.len() + number]);
-        let fold = ScalarOp::of(step).filter(|fold| fold.qualifier.is_none())?;
+        ScalarOp::of(step).filter(|fold| fold.qualifier.is_none())?;
+        let fold = self.scalar_op(step)?;
         let (fold, term) = match step.operands[..] {
             [first, term] if first == so_far => (fold, term),
             [term, second] if second == so_far && commutes(step.kind) => (fold, term),
@@ -112,6 +113,10 @@ impl Encoder {
         let operands = [self.conform(init, &init_sizes, &sizes)?, self.elements(&mut nest, term)?];
         let head = Head::Reduce(fold, yielded.ty(), extents);
         Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
+    }
+
+    fn scalar_op(&self, op: &Op) -> Option<ScalarOp> {
+        ScalarOp::of(op).map(|plain| if self.fast_math { plain } else { plain.permitting(op) })
     }
 
     /// The tensor of what a value of the body is at each point of the nest.
@@ -164,7 +169,7 @@ impl Encoder {
         if op.is(Tensor::Extract) {
             return self.gather(nest, op, ty, shape);
         }
-        let head = Head::Map(ScalarOp::of(op)?, ty);
+        let head = Head::Map(self.scalar_op(op)?, ty);
         let operands = op.operands.iter().map(|&operand| self.elements(nest, operand));
         let operands: Vec<Position> = operands.collect::<Option<_>>()?;
         Some(self.tensor(head, &operands, ty, shape))

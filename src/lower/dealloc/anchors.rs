@@ -2,28 +2,41 @@
 //!
 //! Ownership finds an allocation by its address, which such a view changes. So wherever control
 //! flow chooses among memrefs that may be shifted, it also chooses an *anchor*: an empty memref at
-//! the start of the bytes behind the view.
+//! the start of the bytes behind the view. A callee that makes such a choice returns the anchor.
 
-use crate::ir::{Arith, Block, Builder, MemRef, Mixed, Op, Scf, Type, Value, ValueMap};
-use crate::lower::callees::{Callees, is_call};
+use crate::ir::{
+    Arith, Attrs, Block, Builder, Func, MemRef, Mixed, Op, Scf, Type, Value, ValueMap,
+};
+use crate::lower::callees::{Callees, callee, function_name, is_call};
 use crate::lower::edit::rebuild;
 use crate::lower::flow::{Flow, is_structured};
 use crate::lower::memory::{self, same_allocation};
+use crate::lower::signatures::edit_signature;
 
 /// Returns the anchor of each value that got one, and brings `flow` up to date.
 pub fn anchor_views(function: &mut Op, flow: &mut Flow, callees: &Callees) -> ValueMap {
     let mut anchors = ValueMap::default();
+    let returned = callees.anchored(function_name(function));
+    let mut crosses_call = !returned.is_empty();
+    // A caller may have to free what this function only borrows.
+    let matters = |value| flow.origins(value).managed || !returned.is_empty();
     function.walk(&mut |op| {
+        crosses_call |= callee(op).is_some_and(|name| !callees.anchored(name).is_empty());
         let values = op.blocks().flat_map(|block| &block.args).chain(&op.results).copied();
-        let hiding = values.filter(|&value| flow.hides_allocation(value));
+        let hiding = values.filter(|&value| flow.hides_allocation(value) && matters(value));
         anchors.extend(hiding.map(|value| (value, Value::new(anchor_type(value.ty())))));
     });
-    if anchors.is_empty() {
+    if anchors.is_empty() && !crosses_call {
         return anchors;
     }
     let nowhere = Op::segmented(MemRef::Alloca, &[&[], &[]], &[anchor_type(Type::index())]);
+    edit_signature(function, |_, results| {
+        let anchors = returned.iter().map(|&nth| (anchor_type(results[nth].0), Attrs::new()));
+        results.extend(anchors.collect::<Vec<_>>());
+    });
+    let questions = ValueMap::default();
     let mut anchorer =
-        Anchorer { flow, anchors, nowhere: nowhere.results[0], questions: ValueMap::default() };
+        Anchorer { flow, callees, returned, anchors, nowhere: nowhere.results[0], questions };
     anchorer.regions(function);
     function.walk_mut(&mut |op| {
         op.blocks_mut().for_each(|block| anchorer.receive(&mut block.args));
@@ -57,6 +70,9 @@ fn anchor_type(like: Type) -> Type {
 
 struct Anchorer<'a> {
     flow: &'a Flow,
+    callees: &'a Callees,
+    /// The results whose anchors the function returns.
+    returned: Vec<usize>,
     anchors: ValueMap,
     /// The anchor of what is no view of bytes.
     nowhere: Value,
@@ -116,6 +132,10 @@ impl Anchorer<'_> {
                         self.send(&mut op.operands, &yielded, &mut b);
                     } else if op.is(Scf::Condition) {
                         self.send(&mut op.operands, &results, &mut b);
+                    } else if op.is(Func::Return) {
+                        for &nth in &self.returned {
+                            op.operands.push(self.anchor_of(op.operands[nth], &mut b));
+                        }
                     }
                     self.push(op, &mut b);
                 }
@@ -125,30 +145,46 @@ impl Anchorer<'_> {
     }
 
     /// Appends an op, and after a select or a call the anchors of its results.
-    fn push(&mut self, op: Op, b: &mut Builder) {
+    fn push(&mut self, mut op: Op, b: &mut Builder) {
         let (selects, operands) = (op.is(Arith::Select), op.operands.clone());
         let chooses = selects || is_call(&op);
+        let mut from_callee = ValueMap::default();
+        for nth in callee(&op).map(|name| self.callees.anchored(name)).unwrap_or_default() {
+            let anchor = Value::new(anchor_type(op.results[nth].ty()));
+            from_callee.insert(op.results[nth], anchor);
+            op.results.push(anchor);
+        }
         for result in b.push(op).into_iter().filter(|_| chooses) {
             let Some(&anchor) = self.anchors.get(&result) else { continue };
             let chosen = if selects {
                 let [first, second] = [1, 2].map(|nth| self.anchor_of(operands[nth], b));
                 b.apply(Arith::Select, &[operands[0], first, second])
             } else {
-                self.anchor_among(result, &operands, b)
+                self.anchor_among(result, from_callee.get(&result).copied(), &operands, b)
             };
             b.push(Op { results: vec![anchor], ..Op::new(MemRef::Cast, &[chosen], &[]) });
         }
     }
 
-    /// A callee that shifts nothing returns an argument at the address that it came with.
-    fn anchor_among(&mut self, result: Value, arguments: &[Value], b: &mut Builder) -> Value {
-        let flow = self.flow;
-        let shifted = arguments.iter().filter(|&&v| v.ty().is_memref() && flow.is_shifted(v));
-        shifted.fold(self.own_start(result, b), |otherwise, &argument| {
-            let same = Value::new(Type::int(1));
-            self.questions.insert(same, [result, argument]);
-            let anchor = memory::cast(self.anchor_of(argument, b), otherwise.ty(), b);
-            b.apply(Arith::Select, &[same, anchor, otherwise])
-        })
+    /// To a callee, an argument starts at the address that it came with, even if it was shifted here.
+    fn anchor_among(
+        &mut self,
+        result: Value,
+        from_callee: Option<Value>,
+        arguments: &[Value],
+        b: &mut Builder,
+    ) -> Value {
+        let mut chosen = from_callee.unwrap_or_else(|| self.own_start(result, b));
+        for &argument in
+            arguments.iter().filter(|&&v| v.ty().is_memref() && self.flow.is_shifted(v))
+        {
+            for returned in [result].into_iter().chain(from_callee) {
+                let same = Value::new(Type::int(1));
+                self.questions.insert(same, [returned, argument]);
+                let anchor = memory::cast(self.anchor_of(argument, b), chosen.ty(), b);
+                chosen = b.apply(Arith::Select, &[same, anchor, chosen]);
+            }
+        }
+        chosen
     }
 }

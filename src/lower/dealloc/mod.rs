@@ -5,11 +5,13 @@ mod clone;
 mod live_in;
 mod liveness;
 mod ownership;
+mod private_copies;
 mod resolve;
 
 pub use clone::{expand_clones, expand_reallocs};
 pub use liveness::free_sooner;
 pub use ownership::{Results, insert_deallocations};
+pub use private_copies::copy_fixed_callees;
 pub use resolve::{lower_deallocations, simplify_deallocations};
 
 use super::callees::Callees;

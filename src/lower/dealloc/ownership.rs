@@ -164,7 +164,7 @@ impl Inserter<'_> {
         if owners.is_empty() && flagged.is_empty() && !clones {
             return;
         }
-        let flags = match last.is(Func::Return) {
+        let flags = match last.is(Func::Return) && results != Results::Flagged {
             true => self.hand_to_caller(owners, &last.operands, depth, builder),
             false => self.hand_over(owners, &last.operands, depth, builder),
         };

@@ -2,7 +2,7 @@
 //! the exact functions give them. The coefficients are minimax fits for the result's relative
 //! error, lowest first.
 
-use super::lanes::{Lanes, has_flag};
+use super::lanes::Lanes;
 use crate::ir::{Arith, Attr, Builder, FloatKind, FloatPredicate, Math, Op, OpKind, Type, Value};
 
 /// `exp` over [-ln 2 / 2, ln 2 / 2].
@@ -59,7 +59,8 @@ const TANH: Sigmoid = Sigmoid {
 
 pub fn approximate(builder: &mut Builder, op: &Op, operands: &[Value]) -> Option<Value> {
     let &[x] = operands else { return None };
-    (has_flag(op, "afn") && x.ty().element() == Type::float(FloatKind::F32)).then_some(())?;
+    (op.has_fast_math_flag("afn") && x.ty().element() == Type::float(FloatKind::F32))
+        .then_some(())?;
     let mut floats = Floats { builder, ty: x.ty() };
     match op.kind {
         OpKind::Math(Math::Exp) => Some(floats.exp(x)),

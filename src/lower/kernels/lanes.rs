@@ -24,14 +24,6 @@ impl Lanes {
     }
 }
 
-pub fn has_flag(op: &Op, flag: &str) -> bool {
-    let flags = match op.attr("fastmath") {
-        Some(Attr::Opaque(flags)) => flags.as_str(),
-        _ => "",
-    };
-    flags.split(|c: char| !c.is_alphabetic()).any(|stated| stated == flag)
-}
-
 /// The same op on other operands.
 pub fn retyped(op: &Op, operands: &[Value], result: Type) -> Op {
     Op { properties: op.properties.clone(), ..Op::new(op.kind, operands, &[result]) }

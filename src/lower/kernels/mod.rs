@@ -10,6 +10,7 @@ mod nest;
 mod scalar;
 mod tile;
 
+use super::copies::DISJOINT;
 use crate::ir::{Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured, Value};
 use crate::{Error, Result};
 use consumer::Consumer;
@@ -80,7 +81,7 @@ fn last_effect(ops: &[Option<Op>]) -> Option<usize> {
 }
 
 /// The schedule that extraction chose. The copies and fills that lowering itself adds involve no
-/// choice: they move one vector at a time.
+/// choice: they move one vector at a time. The ends of any other copy may overlap.
 fn schedule(op: &Op, structured: &Structured, vector_bytes: u32) -> Option<Schedule> {
     let (output, loops) = (structured.outputs.first()?.ty(), structured.iterators.len());
     Schedule::of(op, output.rank(), loops).or_else(|| {
@@ -89,7 +90,7 @@ fn schedule(op: &Op, structured: &Structured, vector_bytes: u32) -> Option<Sched
             .all(|operand| !operand.ty().is_memref() || memory::has_unit_stride(operand));
         let lanes = (u64::from(vector_bytes) / output.element().bytes()?.max(4)) as i64;
         let last = loops as i64 - 1;
-        let moves = op.is(Linalg::Copy) || op.is(Linalg::Fill);
+        let moves = op.attr(DISJOINT).is_some() || op.is(Linalg::Fill);
         Schedule::from_numbers(&[lanes, last, 1, last, 1, 0], loops, loops)
             .filter(|_| moves && contiguous)
     })

@@ -2,7 +2,7 @@
 
 use super::approximations::approximate;
 use super::guarded::GuardedLoad;
-use super::lanes::{Lanes, broadcast, has_flag, lane, retyped, steps};
+use super::lanes::{Lanes, broadcast, lane, retyped, steps};
 use super::nest::Kernel;
 use crate::ir::{
     AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value,
@@ -112,21 +112,22 @@ impl<'a> Emitter<'a> {
             .definitions
             .get(&fold.operands[position])
             .filter(|term| term.is(Arith::MulF));
-        let next = match product.filter(|_| fold.is(Arith::AddF) && has_flag(fold, "contract")) {
-            Some(product) => {
-                let operands = [
-                    self.vector(product.operands[0], at),
-                    self.vector(product.operands[1], at),
-                    sum,
-                ];
-                self.builder.apply(Math::Fma, &operands)
-            }
-            None => {
-                let mut operands = [sum; 2];
-                operands[position] = self.vector(fold.operands[position], at);
-                self.builder.value(retyped(fold, &operands, sum.ty()))
-            }
-        };
+        let next =
+            match product.filter(|_| fold.is(Arith::AddF) && fold.has_fast_math_flag("contract")) {
+                Some(product) => {
+                    let operands = [
+                        self.vector(product.operands[0], at),
+                        self.vector(product.operands[1], at),
+                        sum,
+                    ];
+                    self.builder.apply(Math::Fma, &operands)
+                }
+                None => {
+                    let mut operands = [sum; 2];
+                    operands[position] = self.vector(fold.operands[position], at);
+                    self.builder.value(retyped(fold, &operands, sum.ty()))
+                }
+            };
         match self.tile.mask_at(at).filter(|_| self.kernel.lanes_are_folded()) {
             Some(mask) => self.builder.apply(Arith::Select, &[mask.lanes, next, sum]),
             None => next,

@@ -47,7 +47,7 @@ func.func @written_buffer(%t: tensor<16xf32>, %x: f32, %i: index) -> (f32, f32) 
 // -----
 
 // A private callee leaves its result in its argument, and a callee that only reads gets no copy.
-// OPT: --emit memref
+// OPT: --emit memref --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
 func.func private @set(%t: tensor<16xf32>, %x: f32, %i: index) -> tensor<16xf32> {

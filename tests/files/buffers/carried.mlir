@@ -33,7 +33,7 @@ func.func @f(%t: tensor<?xf32>, %n: index) -> tensor<?xf32> {
 
 // A loop that only reads what it carries copies nothing, and equal tensors are carried once.
 // SCALARS: 3 | 0
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 // COPIES @f: 0
 func.func @f(%first: tensor<8xf32> {bufferization.writable = false}, %later: tensor<8xf32> {bufferization.writable = false},
@@ -120,7 +120,7 @@ func.func @f(%t: tensor<4xf32>, %init: tensor<8xf32>, %never: i1) -> tensor<8xf3
 // -----
 
 // A tiled loop overwrites the tensor that it reads, though it reads it through a reshape.
-// OPT: --emit memref --without fusion,tiling
+// OPT: --emit memref --without fusion,tiling --donate
 // ALLOCATES @f: 0
 func.func @f(%t: tensor<2x4xf32>, %i: index) -> f32 {
   %empty = tensor.empty() : tensor<8xf32>
