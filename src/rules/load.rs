@@ -4,6 +4,7 @@ use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
 use super::plain::{call, plain_rules};
 use super::shadows::Shadows;
+use super::sizes::{self, Guards};
 use super::trace::{self, Layout};
 use super::{RuleFile, hooks, primitives};
 use crate::{Error, Options, Result};
@@ -11,8 +12,9 @@ use egglog::EGraph;
 use egglog::ast::{
     Action, Command, Expr, Fact, GenericRewrite, GenericRule, Literal, Schedule, Span,
 };
+use regex_lite::Regex;
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// The path and the text of each of these files in a folder of the repository.
 macro_rules! embedded {
@@ -43,6 +45,8 @@ pub const FACTS: &str = "facts";
 /// Where `order.egg` runs users' groups, and their rules that name no group.
 pub const USER: &str = "user";
 
+const MOST_NESTING: usize = 256;
+
 pub struct Loaded {
     pub graph: EGraph,
     pub order: Vec<Schedule>,
@@ -56,6 +60,7 @@ pub struct Loaded {
     /// The built-in groups, then those that users' files declare.
     groups: Vec<String>,
     built_in_groups: usize,
+    guards: Guards,
 }
 
 pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options) -> Result<Loaded> {
@@ -72,16 +77,19 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
         examples: vec![],
         groups: vec![],
         built_in_groups: 0,
+        guards: Guards::default(),
     };
     for (name, text) in BUILT_IN {
         loaded.add_file(name, text, is_kept, &mut |command| command)?;
     }
     loaded.built_in_groups = loaded.groups.len();
     let mut shadows = Shadows::of(loaded.graph.type_info().clone(), loaded.groups.clone());
+    sizes::reset();
     for RuleFile { name, text } in &options.rule_files {
-        loaded.add_file(name, text.trim_start_matches('\u{feff}'), is_kept, &mut |command| {
-            shadows.apply(command)
-        })?;
+        // egglog ends a comment only at a line feed.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        check_nesting(name, &text)?;
+        loaded.add_file(name, &text, is_kept, &mut |command| shadows.apply(command))?;
     }
     let optional: Vec<&str> =
         loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
@@ -138,7 +146,7 @@ impl Loaded {
                 }
                 _ => {}
             }
-            self.graph.run_program(vec![command])?;
+            self.run(command, name)?;
         }
         if !order.is_empty() {
             self.order = order;
@@ -156,6 +164,7 @@ impl Loaded {
         rule.stage = stage_of(&directions, &self.graph);
         let (is_kept, is_built_in) = (is_kept(&rule), rule.is_built_in);
         self.numbers.insert(rule.name.clone(), number);
+        let caller = format!("{}:{}: the rule `{}`", rule.file, rule.line, rule.name);
         self.rules.push(rule);
         if !is_kept {
             return Ok(());
@@ -173,10 +182,43 @@ impl Loaded {
                 direction.body.insert(0, Fact::Fact(spend(0)));
                 direction.head.0.push(Action::Expr(span.clone(), spend(1)));
             }
-            self.graph.run_program(vec![Command::Rule { rule: direction }])?;
+            self.run(Command::Rule { rule: direction }, &caller)?;
         }
         Ok(())
     }
+
+    /// `caller` is blamed if a user's command computes too large a value.
+    fn run(&mut self, command: Command, caller: &str) -> Result<()> {
+        if self.built_in_groups == 0 {
+            return Ok(self.graph.run_program(vec![command]).map(drop)?);
+        }
+        let limited = self.guards.limit(command.clone(), caller, &mut self.graph);
+        let outcome = self.graph.run_program(vec![limited]);
+        sizes::check()?;
+        if let Err(egglog::Error::TypeError(_) | egglog::Error::TypeErrors(_)) = outcome {
+            // For a message in the user's own terms.
+            self.graph.run_program(vec![command])?;
+        }
+        Ok(outcome.map(drop)?)
+    }
+}
+
+/// egglog recurses over expressions.
+fn check_nesting(name: &str, text: &str) -> Result<()> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)[()]|;[^\n]*|"(\\.|[^"\\])*"?"#).expect("a valid pattern")
+    });
+    let mut depth = 0_usize;
+    for token in TOKEN.find_iter(text) {
+        depth = (depth + usize::from(token.as_str() == "("))
+            .saturating_sub(usize::from(token.as_str() == ")"));
+        if depth > MOST_NESTING {
+            let span = crate::ir::Span { start: token.start() as u32, end: token.end() as u32 };
+            let cause = format!("parentheses nest past the limit of {MOST_NESTING}");
+            return Err(Error::at(span, cause).located_in(name, text));
+        }
+    }
+    Ok(())
 }
 
 fn check_groups(schedule: &Schedule, groups: &[String]) -> Result<()> {

@@ -8,6 +8,7 @@ pub mod plain;
 mod primitives;
 mod run;
 mod shadows;
+mod sizes;
 pub mod trace;
 
 pub use catalogue::{Rule, catalogue, language};

@@ -1,7 +1,7 @@
 //! Runs the groups in their order on one e-graph, within the limits.
 
 use super::load::{FACTS, USER};
-use super::{Limits, Record, Rule, Rules, Stop, Tally};
+use super::{Limits, Record, Rule, Rules, Stop, Tally, sizes};
 use crate::{Error, Result};
 use egglog::ast::Schedule;
 use egglog::{Core, EGraph, PureState};
@@ -52,6 +52,7 @@ struct Run<'a> {
 /// Each step of the order has the limits to itself, so a group that explodes does not starve those after it.
 pub fn saturate(rules: &Rules, graph: &mut EGraph) -> Result<()> {
     let started = Instant::now();
+    sizes::reset();
     for step in &rules.shared.loaded.order {
         let ceiling = graph.num_tuples().saturating_add(rules.shared.options.limits.nodes);
         let mut run = Run { rules, graph, started, ceiling, stop: None, tallies: BTreeMap::new() };
@@ -103,6 +104,7 @@ impl Run<'_> {
         ALLOWANCE.set(Some(Allowance { matches: 0, started, limits, overrun: None }));
         let report = self.graph.step_rules(group);
         self.stop = ALLOWANCE.take().and_then(|left| left.overrun);
+        sizes::check()?;
         let report = report.map_err(|error| self.blame(group, &error.to_string()))?;
         for (name, &matches) in &report.num_matches_per_rule {
             let time = report.search_and_apply_time_per_rule.get(name).copied().unwrap_or_default();
