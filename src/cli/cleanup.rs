@@ -2,7 +2,7 @@
 
 use super::Result;
 use nestegg::testing::children;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::{Handle, Signals};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -66,7 +66,9 @@ fn is_ignored(signal: i32) -> bool {
 
 /// Starts the thread that cleans up, and ends the process, on a signal or on `give_up`.
 pub fn watch() -> io::Result<()> {
-    let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|one| !is_ignored(*one));
+    let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGXFSZ]
+        .into_iter()
+        .filter(|one| !is_ignored(*one));
     let mut signals = Signals::new(wanted)?;
     WATCHER.get_or_init(|| signals.handle());
     let watcher = move || {

@@ -15,6 +15,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 const SPLIT_MARKER: &str = "// -----";
+/// Each part is read with a line for every line before it.
+const MOST_PARTS: usize = 1 << 16;
 
 /// Text that is made only as it is written, since weights would double in memory.
 pub type Printed = Box<dyn Display>;
@@ -59,7 +61,7 @@ impl Filter {
         let path = self.file.as_deref().unwrap_or(Path::new("-"));
         let source = self.timed("read", || Source::read(path))?;
         let parts = match &self.split_input_file {
-            Some(marker) => Box::new(split(&source, marker)) as Box<dyn Iterator<Item = Source>>,
+            Some(marker) => Box::new(split(&source, marker)?) as Box<dyn Iterator<Item = Source>>,
             None => Box::new([source].into_iter()),
         };
         let (mut outputs, mut status) = (vec![], 0);
@@ -75,7 +77,11 @@ impl Filter {
                 error(refusal);
                 status = 2;
             }
-            outputs.push(outcome.ok());
+            // A module holds its text, with all the blank lines.
+            outputs.push(outcome.ok().map(|printed| match self.split_input_file {
+                Some(_) => Box::new(printed.to_string()),
+                None => printed,
+            }));
         }
         if status == 0 && claims.is_in_place && outputs.iter().any(Option::is_none) {
             Err(format!(
@@ -111,15 +117,18 @@ impl Filter {
 }
 
 /// Blank lines in front of each part keep the line numbers of the file.
-fn split(source: &Source, marker: &str) -> impl Iterator<Item = Source> {
+fn split(source: &Source, marker: &str) -> Result<impl Iterator<Item = Source>> {
     let lines: Vec<&str> = source.text.split_inclusive('\n').collect();
     let cuts = (0..lines.len()).filter(|&line| lines[line].trim_start().starts_with(marker));
     let ends: Vec<usize> = cuts.chain([lines.len()]).collect();
-    ends.into_iter().scan(0, move |next, end| {
+    if ends.len() > MOST_PARTS {
+        Err(format!("{} has {} parts, and the limit is {MOST_PARTS}", source.name, ends.len()))?;
+    }
+    Ok(ends.into_iter().scan(0, move |next, end| {
         let start = std::mem::replace(next, end + 1);
         let text = "\n".repeat(start) + &lines[start..end].concat();
         Some(Source { name: source.name.clone(), text })
-    })
+    }))
 }
 
 /// A part that was refused leaves a gap between its markers.

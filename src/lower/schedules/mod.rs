@@ -15,8 +15,8 @@ use crate::ir::{Builder, Op, Scf, Value, ValueMap};
 use crate::{Error, Result};
 use counter::Counter;
 
-/// The most ops that the copies of one loop's body may have.
-const MAX_OPS: u64 = 1 << 20;
+/// The most ops that the copies of one loop's body may have. Each takes about 2 KiB on its way out.
+const MAX_OPS: u64 = 1 << 18;
 
 /// Leaves loops that are safe to lower to branches, and no policy or fence.
 pub fn lower(function: &mut Op) -> Result<()> {

@@ -150,7 +150,7 @@ func.func @inexact(%out: memref<8xindex>, %n: index) {
 
 // -----
 
-// ERROR: would pass the limit of 1048576 ops
+// ERROR: would pass the limit of 262144 ops
 func.func @too_many_copies(%out: memref<index>) {
   %c1 = arith.constant 1 : index
   %n = arith.constant 1000000000000 : index
