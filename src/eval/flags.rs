@@ -1,6 +1,6 @@
 //! What an op's flags promise, and how it rounds. A broken promise gives an undefined value.
 
-use crate::ir::{Attr, FloatKind, Op};
+use crate::ir::{Attr, FloatKind, Op, Rounding};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Flags {
@@ -23,7 +23,6 @@ impl Flags {
             flags.is_some_and(|flags| flags.split(',').any(|stated| stated == flag))
         };
         let assumes = |flag| lists("fastmath", flag) || lists("fastmath", "fast");
-        let rounding = op.int("roundingmode").and_then(|mode| Rounding::from_repr(mode as usize));
         Self {
             no_signed_wrap: lists("overflowFlags", "nsw"),
             no_unsigned_wrap: lists("overflowFlags", "nuw"),
@@ -32,7 +31,7 @@ impl Flags {
             no_nans: assumes("nnan"),
             no_infinities: assumes("ninf"),
             may_round_otherwise: ["reassoc", "contract", "afn", "arcp"].into_iter().any(assumes),
-            rounding: rounding.unwrap_or_default(),
+            rounding: Rounding::of(op),
         }
     }
 
@@ -40,17 +39,6 @@ impl Flags {
     pub fn rules_out(self, value: f64) -> bool {
         self.no_nans && value.is_nan() || self.no_infinities && value.is_infinite()
     }
-}
-
-/// Numbered as in the `roundingmode` property.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
-pub enum Rounding {
-    #[default]
-    ToNearestEven,
-    Downward,
-    Upward,
-    TowardZero,
-    ToNearestAway,
 }
 
 impl Rounding {

@@ -1,10 +1,10 @@
 //! Carries out the chosen program, one file a stage. No stage here makes a trade-off.
 
-mod affine;
+pub mod affine;
 mod bounds;
 mod buffers;
 pub mod callees;
-mod cf;
+pub mod cf;
 mod copies;
 pub mod dealloc;
 mod decompose;
@@ -17,6 +17,7 @@ pub mod functions;
 mod globals;
 pub mod hoist;
 mod kernels;
+pub mod legalise;
 pub mod memory;
 pub mod out_params;
 pub mod pcf;
@@ -86,6 +87,7 @@ pub fn to_cf(
     let threads = options.thread_count();
     with_callees(module, &|function, callees| {
         copies::expand_strided_copies(function)?;
+        legalise::compound_ops(function)?;
         kernels::lower(function, options.target.vector_bytes)?;
         pcf::lower_structure(function, threads)?;
         threads::distribute(function, threads);
@@ -97,6 +99,7 @@ pub fn to_cf(
         schedules::lower(function)?;
         affine::expand_arithmetic(function)?;
         expansions::spell_out(function)?;
+        legalise::simple_ops(function)?;
         simplify(function);
         cf::flatten(function);
         Ok(())

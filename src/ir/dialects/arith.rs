@@ -240,3 +240,20 @@ pub enum FloatPredicate {
     Uno,
     True,
 }
+
+/// Numbered as in the `roundingmode` property.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
+pub enum Rounding {
+    #[default]
+    ToNearestEven,
+    Downward,
+    Upward,
+    TowardZero,
+    ToNearestAway,
+}
+
+impl Rounding {
+    pub fn of(op: &Op) -> Self {
+        op.int("roundingmode").and_then(|mode| Self::from_repr(mode as usize)).unwrap_or_default()
+    }
+}
