@@ -61,8 +61,8 @@ pub use search::{MeasureOptions, Schedule, SearchOptions};
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
-    pub use crate::native::Library;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
+    pub use crate::native::{Format, Library};
     pub use crate::passes::names as pass_names;
     pub use crate::pipeline::bufferized;
     pub use crate::rules::plain::plain_rules;

@@ -48,9 +48,17 @@ def caller(side: str, inputs: list[Array], result: Array) -> Callable[[], object
         session = onnxruntime.InferenceSession(file, options)
         feed = {given.name: x for given, x in zip(session.get_inputs(), inputs, strict=True)}
         return lambda: np.copyto(result, session.run(None, feed)[0])
-    function = ctypes.CDLL(file)[setting]
+    library = ctypes.CDLL(file)
+    function = library[setting]
+    last_error = library[Path(file).stem.removeprefix("lib") + "_last_error"]
+    last_error.restype = ctypes.c_char_p
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in [*inputs, result]]
-    return lambda: function(*pointers)
+
+    def call() -> None:
+        if function(*pointers) != 0:
+            raise RuntimeError(last_error().decode())
+
+    return call
 
 
 def main() -> None:
@@ -61,7 +69,6 @@ def main() -> None:
     arguments = parser.parse_args()
     result, *inputs = (aligned(np.load(file)) for file in [arguments.result, *arguments.inputs])
     call = caller(arguments.side, inputs, result)
-    # Only the first call is sure to see the inputs: nestegg's code may overwrite a writable one.
     call()
     np.save(arguments.result, result)
     print(median_seconds(call))

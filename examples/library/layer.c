@@ -12,6 +12,9 @@ static float x[BATCH][INPUTS], weights[OUTPUTS][INPUTS], bias[OUTPUTS], y[BATCH]
 int main(void) {
   for (int k = 0; k < INPUTS; k++) x[0][k] = 1, weights[0][k] = 0.5f, weights[1][k] = -1;
   bias[0] = bias[2] = 3;
-  mlp_layer(x[0], weights[0], bias, y[0]);
+  if (mlp_layer(x[0], weights[0], bias, y[0]) != NESTEGG_OK) {
+    fprintf(stderr, "%s\n", mlp_last_error());
+    return 1;
+  }
   printf("%g %g %g\n", y[0][0], y[0][1], y[0][2]);
 }

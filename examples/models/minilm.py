@@ -59,14 +59,15 @@ def with_nestegg(onnx_file: Path, folder: Path, nestegg: str, threads: int) -> M
     flags = ["--fast-math", "--out-params", f"--threads={threads}"]
     subprocess.run([nestegg, "build", program, "-o", library, *flags], check=True)
     # The library's name, then the ONNX graph's. libminilm.h declares it.
-    function = ctypes.CDLL(str(library)).minilm_torch_jit
-    function.restype = None
+    loaded = ctypes.CDLL(str(library))
+    function, last_error = loaded.minilm_torch_jit, loaded.minilm_last_error
+    last_error.restype = ctypes.c_char_p
 
     def run(tokens: Tokens) -> Floats:
-        # The function may overwrite its arguments.
-        arguments = [array.copy() for array in tokens.values()]
+        arguments = [np.ascontiguousarray(array) for array in tokens.values()]
         states = np.empty((1, TOKENS, WIDTH), np.float32)
-        function(*(array.ctypes for array in arguments), states.ctypes)
+        if function(*(array.ctypes for array in arguments), states.ctypes) != 0:
+            raise RuntimeError(last_error().decode())
         return states
 
     return run

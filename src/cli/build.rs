@@ -5,7 +5,7 @@ use super::claims::Claims;
 use super::destination::Destination;
 use super::files::{read_module, write_bytes};
 use super::tuning::{Tuning, warn_of};
-use nestegg::testing::Library;
+use nestegg::testing::{Format, Library};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,7 +15,7 @@ use std::process::ExitCode;
 pub struct Arguments {
     /// The program, or `-` for standard input
     file: PathBuf,
-    /// The library. Each public function @f is exported as NAME_f
+    /// The shared library, or a static one (.a), or an object (.o). Each public function @f is exported as NAME_f
     #[arg(short, long, value_name = "libNAME.so")]
     output: PathBuf,
     /// The C header [default: libNAME.h, beside the library]
@@ -34,7 +34,8 @@ pub fn run(
     let module = read_module(file)?;
     super::cleanup::make_scratch_folder()?;
     let stem = output.file_prefix().unwrap_or_default().to_string_lossy();
-    let library = Library::build(&module, &options, stem.strip_prefix("lib").unwrap_or(&stem))?;
+    let name = stem.strip_prefix("lib").unwrap_or(&stem);
+    let library = Library::build(&module, &options, name, Format::of(output))?;
     warn_of(&library);
     write_bytes(output, &library.program.binary)?;
     header.iter().try_for_each(|header| write_bytes(header, &library.program.header))?;

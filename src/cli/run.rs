@@ -5,7 +5,7 @@ use super::files::{print, read_module, write_file};
 use super::messages::{note, warning};
 use super::report::places;
 use super::tuning::{Tuning, warn_of};
-use nestegg::{Array, Executable, Function, Outcome, RunOptions, Stage};
+use nestegg::{Array, Executable, Function, Outcome, RunOptions};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -61,10 +61,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let tuning = arguments.tuning.options()?;
     let (outcome, cost) = if arguments.native {
         super::cleanup::make_scratch_folder()?;
-        let optimised = module.optimise(&tuning, Stage::Cf)?;
+        let optimised = Executable::build(function, &tuning)?;
         warn_of(&optimised);
-        let lowered = optimised.program.function(Some(function.name()))?;
-        let (outcome, time) = Executable::compile(function, lowered)?.run(&inputs)?;
+        let (outcome, time) = optimised.program.run(&inputs)?;
         (outcome, format!("{time:?}"))
     } else {
         let mut options = RunOptions::default();

@@ -25,7 +25,7 @@ mod worker;
 
 pub use array::{Array, Cell};
 pub use globals::{Globals, is_variable};
-pub use layout::try_each_point;
+pub use layout::{Layout, try_each_point};
 pub use noise::{Arithmetic, Format, Probe, Tolerance, is_approximate, is_fast};
 pub use scalar::{Number, Scalar};
 

@@ -1,6 +1,6 @@
 //! A whole program.
 
-use super::Op;
+use super::{Op, Span};
 use crate::Error;
 use std::sync::Arc;
 
@@ -17,5 +17,18 @@ impl Module {
     /// Quotes the source line that an error points at.
     pub(crate) fn locate(&self, error: Error) -> Error {
         error.located_in(&self.source.0, &self.source.1)
+    }
+}
+
+/// Finds the line of an offset in the input.
+pub struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    pub fn at(&self, span: Span) -> usize {
+        1 + self.0.partition_point(|&end| end < span.start as usize)
     }
 }

@@ -80,6 +80,9 @@ pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, level)
 }
 
+/// Marks an op that only checks the program's sizes, and that a schedule therefore does not count.
+pub const ADDED_CHECK: &str = "nestegg.check";
+
 /// The property that holds the size of each group of operands.
 pub const SEGMENTS: &str = "operandSegmentSizes";
 

@@ -10,20 +10,36 @@
 #include <malloc.h>
 #endif
 
-#include "constants.h"
-
 enum { MOST_CALLS = 20000 };
 static _Atomic int64_t bytes_allocated, live_buffers;
 static int64_t fill, repeat_for;
+static FILE *out;
+
+static void *checked(void *pointer) {
+  if (!pointer) perror("nestegg"), exit(1);
+  return pointer;
+}
+
+// The reply is then -1 and the message. The process ends here, so no call is ever left to finish.
+void nestegg_fail(int64_t which, long long a, long long b, long long c) {
+  flockfile(out);
+  fwrite(&(int64_t){-1}, sizeof(int64_t), 1, out);
+  fprintf(out, failures[which].format, a, b, c);
+  _exit(fflush(out) != 0);
+}
+
+int32_t nestegg_status(void) { return NESTEGG_OK; }
+void *nestegg_current_call(void) { return NULL; }
+void nestegg_join_call(void *call) {}
 
 // Timings must not depend on where an input happens to lie. Other runs must not rely on it.
-static void *allocate(int64_t bytes) { return repeat_for ? aligned(bytes) : checked(malloc(bytes + 1)); }
+static void *allocate(int64_t bytes) { return checked(repeat_for ? aligned(bytes) : malloc(bytes + 1)); }
 
 // The program aligns its own buffers. glibc's aligned_alloc would not reuse the one just freed, and so time page faults.
 void *_mlir_memref_to_llvm_alloc(int64_t bytes) {
   bytes_allocated += bytes, live_buffers++;
-  void *buffer = checked(malloc(bytes + 1));
-  return fill < 0 ? buffer : memset(buffer, fill, bytes);
+  void *buffer = malloc(bytes + 1);
+  return fill < 0 || !buffer ? buffer : memset(buffer, fill, bytes);
 }
 
 void _mlir_memref_to_llvm_free(void *pointer) {
@@ -45,6 +61,18 @@ static int64_t next(FILE *in) {
   int64_t number;
   if (fread(&number, sizeof number, 1, in) != 1) exit(1);
   return number;
+}
+
+// The same elements, at the offset and the strides that the file gives next.
+static Descriptor *laid_out(FILE *in, int64_t width, int64_t rank, Descriptor *compact, int64_t *bytes) {
+  size_t size = (3 + 2 * rank) * sizeof(int64_t);
+  Descriptor *array = memcpy(checked(malloc(size)), compact, size);
+  *bytes = next(in) * width, array->offset = next(in);
+  for (int64_t dim = 0; dim < rank; dim++) array->sizes_then_strides[rank + dim] = next(in);
+  if (!memcmp(array, compact, size)) return array;
+  array->allocated = array->data = memset(allocate(*bytes), 0, *bytes);
+  memrefCopy(width, &(Unranked){rank, compact}, &(Unranked){rank, array});
+  return array;
 }
 
 static void save(FILE *out, int64_t width, int64_t rank, Descriptor *array) {
@@ -69,7 +97,8 @@ static int ascending(const void *a, const void *b) {
 void _mlir_ciface_nestegg_entry0(PARAMETERS);
 
 int main(int argc, char **argv) {
-  FILE *in = checked(fopen(argv[1], "rb")), *out = checked(fopen(argv[2], "wb"));
+  FILE *in = checked(fopen(argv[1], "rb"));
+  out = checked(fopen(argv[2], "wb"));
   fill = atoll(argv[3]), repeat_for = atoll(argv[4]);
   alarm(atoi(argv[5]));
 #ifdef __GLIBC__
@@ -85,13 +114,16 @@ int main(int argc, char **argv) {
     for (int64_t dim = 0; dim < ranks[i]; dim++) sizes[dim] = next(in);
     a[i] = dense(widths[i], ranks[i], sizes, &bytes[i]);
     if (fread(a[i]->data, 1, bytes[i], in) != (size_t)bytes[i]) return 1;
-    if (repeat_for) saved[i] = memcpy(allocate(bytes[i]), a[i]->data, bytes[i]);
   }
   int64_t results = next(in), *r = checked(calloc(next(in) + 1, sizeof(int64_t)));
   struct { int64_t width, rank, is_owned; Descriptor *array; } result[results + 1];
   for (int64_t i = 0, at = 0; i < results; at += 3 + 2 * result[i++].rank) {
     result[i].width = next(in), result[i].rank = next(in), result[i].is_owned = next(in);
     result[i].array = (Descriptor *)(r + at);
+  }
+  for (int64_t i = 0; i < arguments; i++) {
+    a[i] = laid_out(in, widths[i], ranks[i], a[i], &bytes[i]);
+    if (repeat_for) saved[i] = memcpy(allocate(bytes[i]), a[i]->data, bytes[i]);
   }
   int64_t start = nanoseconds();
   _mlir_ciface_nestegg_entry0(ARGUMENTS);

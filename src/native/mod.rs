@@ -1,32 +1,46 @@
 //! Compiles a lowered function with MLIR's conversions and clang, and runs it in a child process.
 
+mod c_text;
 mod calibrate;
 mod constants;
 mod entries;
+mod exact;
+mod failures;
 mod library;
+mod one_lane;
 mod samples;
+mod sizes;
+#[cfg(test)]
+mod tests;
 pub mod tools;
 
 pub use calibrate::cpu_name;
-pub use library::Library;
+pub use library::{Format, Library};
 pub use samples::random_bits;
 
-use crate::eval::Number;
-use crate::ir::{Op, Type, TypeKind};
-use crate::{Array, Error, Function, Outcome, Result};
+use crate::eval::{Layout, Number};
+use crate::ir::{Op, Type};
+use crate::{Array, Error, Function, Module, Optimised, Options, Outcome, Result, Stage};
 use entries::with_entries;
+use failures::{Places, report_failures};
+use sizes::{SizeCheck, with_late_checks};
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 use tempfile::{NamedTempFile, TempDir};
 
 /// Conversions only: every optimisation before clang's is nestegg's own.
-const TO_LLVM: &str = "--pass-pipeline=builtin.module(convert-vector-to-scf{full-unroll},\
-    expand-strided-metadata,lower-affine,convert-scf-to-cf,arith-expand{include-bf16},\
+const TO_LLVM: &str = "--pass-pipeline=builtin.module(func.func(lower-vector-multi-reduction),\
+    convert-vector-to-scf{full-unroll},expand-strided-metadata,lower-affine,convert-scf-to-cf,arith-expand{include-bf16},\
     convert-math-to-llvm,convert-math-to-libm,convert-vector-to-llvm,\
     finalize-memref-to-llvm{use-generic-functions},convert-arith-to-llvm,convert-index-to-llvm,\
     convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,convert-openmp-to-llvm,\
     reconcile-unrealized-casts)";
+
+const RUNTIME: &str = concat!(include_str!("status.h"), include_str!("runtime.c"));
+
+/// How a reply starts that holds only the message of a failure.
+const FAILURE: [u8; 8] = [0xFF; 8];
 
 const HOST_FLAGS: &[&str] = match cfg!(target_arch = "x86_64") {
     true => &["-march=native", "-mprefer-vector-width=512"],
@@ -80,17 +94,28 @@ impl Reply {
 impl Request {
     pub fn new(function: Function, inputs: &[Array]) -> Result<Self> {
         let file = NamedTempFile::new().map_err(failed)?;
-        fs::write(&file, encode(&function.accept(inputs)?, function.result_types()))
-            .map_err(failed)?;
+        let inputs = function.accept(inputs)?;
+        let mut bytes = encode(&inputs, function.result_types());
+        for (input, ty) in inputs.iter().zip(function.argument_types()) {
+            let layout = Layout::of(ty, &input.shape);
+            let numbers = [layout.extent(), layout.offset].into_iter().chain(layout.strides);
+            bytes.extend(numbers.flat_map(i64::to_le_bytes));
+        }
+        fs::write(&file, bytes).map_err(failed)?;
         Ok(Self(file))
     }
 }
 
-/// A new folder with the module in `program.ll` and `constants.h`.
-fn to_llvm(mut module: Op, deadline: Option<Instant>) -> Result<TempDir> {
+/// A new folder with the module in `program.ll`, `constants.h` and `failures.h`.
+fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(failed)?;
     constants::move_out(&mut module, folder.path()).map_err(failed)?;
-    fs::write(folder.path().join("cf.mlir"), module.to_string()).map_err(failed)?;
+    one_lane::as_one_lane(&mut module)?;
+    exact::mend(&mut module)?;
+    let failures = report_failures(&mut module, &Places::in_source_of(source))?;
+    fs::write(folder.path().join("failures.h"), failures).map_err(failed)?;
+    let text = one_lane::in_one_memory(module.to_string());
+    fs::write(folder.path().join("cf.mlir"), text).map_err(failed)?;
     let run = |tool: &str, args: &[&str]| {
         tools::run_until(tools::find(tool)?.current_dir(&folder).args(args), deadline)
     };
@@ -99,7 +124,22 @@ fn to_llvm(mut module: Op, deadline: Option<Instant>) -> Result<TempDir> {
     Ok(folder)
 }
 
+fn made_from<T>(optimised: Optimised, program: T) -> Optimised<T> {
+    let Optimised { stop, matches, runaway, .. } = optimised;
+    Optimised { program, stop, matches, runaway }
+}
+
 impl<'m> Executable<'m> {
+    /// Optimises and compiles a function, with the checks on sizes that a library has.
+    pub fn build(function: Function<'m>, options: &Options) -> Result<Optimised<Self>> {
+        let guarded = with_late_checks(function.module, &SizeCheck::of_all(&[function])?);
+        let optimised =
+            guarded.optimise(&Options { out_params: false, ..options.clone() }, Stage::Cf)?;
+        let executable =
+            Self::compile(function, optimised.program.function(Some(function.name()))?)?;
+        Ok(made_from(optimised, executable))
+    }
+
     /// `lowered` is `original` after the optimiser's last stage.
     pub fn compile(original: Function<'m>, lowered: Function) -> Result<Self> {
         Self::compile_until(original, lowered, None)
@@ -112,15 +152,19 @@ impl<'m> Executable<'m> {
     ) -> Result<Self> {
         let (arguments, results) = (original.argument_types(), original.result_types());
         let passable = |ty: &&Type| {
-            let ranked = matches!(ty.kind(), TypeKind::Tensor { .. } | TypeKind::MemRef { .. });
+            let ranked = ty.is_ranked() && !ty.is_sref();
             (ranked || **ty == ty.element()) && Number::of(ty.element()).is_ok()
         };
         if let Some(ty) = arguments.iter().chain(results).find(|ty| !passable(ty)) {
             return Err(original
                 .refuse(format!("a value of type {ty} cannot be passed to or from native code")));
         }
-        let folder = to_llvm(with_entries(lowered.parent, &[lowered]), deadline)?;
-        let driver = [include_str!("runtime.c"), include_str!("driver.c")].concat();
+        let folder = to_llvm(
+            with_entries(&[lowered], &SizeCheck::of_all(&[original])?)?,
+            lowered.module,
+            deadline,
+        )?;
+        let driver = [RUNTIME, include_str!("driver.c")].concat();
         fs::write(folder.path().join("driver.c"), driver).map_err(failed)?;
         let passed = (0..arguments.len()).map(|position| format!("a[{position}]"));
         let passed: Vec<String> =
@@ -138,7 +182,7 @@ impl<'m> Executable<'m> {
         Ok(Self { original, folder })
     }
 
-    /// Calls the function once, and times the call. Nothing is checked but leaks.
+    /// Calls the function once, and times the call. A failed assertion is an error.
     pub fn run(&self, inputs: &[Array]) -> Result<(Outcome, Duration)> {
         self.outcome(&self.call(&Request::new(self.original, inputs)?, Call::default())?)
     }
@@ -163,7 +207,11 @@ impl<'m> Executable<'m> {
             }
             _ => error,
         })?;
-        Ok(Reply(fs::read(reply.path()).map_err(failed)?))
+        let reply = fs::read(reply.path()).map_err(failed)?;
+        match reply.strip_prefix(&FAILURE) {
+            Some(message) => Err(Error::new(String::from_utf8_lossy(message))),
+            None => Ok(Reply(reply)),
+        }
     }
 
     /// The reply must be that of a single call.

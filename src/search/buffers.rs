@@ -1,7 +1,6 @@
 //! The buffers of a lowered function: how large they are and when they live.
 
-use super::names::Lines;
-use crate::ir::{Func, MemRef, Omp, Op, ValueMap};
+use crate::ir::{Func, Lines, MemRef, Omp, Op, ValueMap};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,26 +1,13 @@
 //! Names for a function and its ops that outlast comments, layout and releases of nestegg.
 
 use crate::extract::decisions::Site;
-use crate::ir::{Linalg, Op, OpKind, Span};
+use crate::ir::{ADDED_CHECK, Linalg, Lines, Op, OpKind, Span};
 use crate::lower::callees::function_name;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
-}
-
-/// Finds the line of an offset in the input.
-pub struct Lines(Vec<usize>);
-
-impl Lines {
-    pub fn of(text: &str) -> Self {
-        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
-    }
-
-    pub fn at(&self, span: Span) -> usize {
-        1 + self.0.partition_point(|&end| end < span.start as usize)
-    }
 }
 
 /// Ops are numbered from 0 in the order of the text, without the bodies of linalg ops.
@@ -35,7 +22,8 @@ pub struct Names {
 }
 
 fn number_ops<'a>(parent: &'a Op, ops: &mut Vec<&'a Op>) {
-    for op in parent.blocks().flat_map(|block| &block.ops) {
+    let stated = parent.blocks().flat_map(|block| &block.ops);
+    for op in stated.filter(|op| op.attr(ADDED_CHECK).is_none()) {
         ops.push(op);
         if !matches!(op.kind, OpKind::Linalg(_)) {
             number_ops(op, ops);

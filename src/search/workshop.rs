@@ -1,11 +1,12 @@
 //! A module's saturated e-graphs, and the programs that can be made of them under pins.
 
 use super::buffers::{Buffer, buffers};
-use super::names::{Lines, Names};
+use super::names::Names;
 use super::schedule::IN_PLACE_GROUP;
 use crate::extract::Extraction;
 use crate::extract::decisions::{Aspect, Pins};
 use crate::extract::loops::{Scheduled, choose_schedules};
+use crate::ir::Lines;
 use crate::ir::{Attr, Func, MemRef, Op};
 use crate::pipeline::{Saturated, each_function, to_buffers};
 use crate::rules::Rules;

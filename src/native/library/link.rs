@@ -1,0 +1,76 @@
+//! Compiles a library's code into the kind of file that was asked for.
+
+use crate::native::{HOST_FLAGS, failed, tools};
+use crate::{Result, Target};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    SharedLibrary,
+    StaticLibrary,
+    Object,
+}
+
+impl Format {
+    /// What a file's name promises.
+    pub fn of(path: &Path) -> Self {
+        match path.extension().and_then(OsStr::to_str) {
+            Some("a") => Self::StaticLibrary,
+            Some("o") => Self::Object,
+            _ => Self::SharedLibrary,
+        }
+    }
+}
+
+/// Names of symbols are C identifiers.
+pub struct Link<'a> {
+    pub format: Format,
+    pub target: &'a Target,
+    pub exports: &'a [String],
+    pub imports: Vec<&'a str>,
+    pub uses_threads: bool,
+}
+
+/// A target other than this machine gets only what its vectors imply.
+fn processor_flags(target: &Target) -> &'static [&'static str] {
+    match target.vector_bytes {
+        _ if *target == Target::host() => HOST_FLAGS,
+        _ if !cfg!(target_arch = "x86_64") => &[],
+        64.. => &["-march=x86-64-v4", "-mprefer-vector-width=512"],
+        32.. => &["-march=x86-64-v3"],
+        _ => &["-march=x86-64-v2"],
+    }
+}
+
+impl Link<'_> {
+    /// The folder holds `library.c` and `program.ll`.
+    pub fn run(&self, folder: &Path) -> Result<Vec<u8>> {
+        let run = |tool: &str, args: &[&str]| {
+            tools::run(tools::find(tool)?.current_dir(folder).args(args))
+        };
+        fs::write(folder.join("exports"), self.exports.join("\n")).map_err(failed)?;
+        fs::write(folder.join("imports"), self.imports.join("\n")).map_err(failed)?;
+        let compile =
+            ["-O3", "-w", "-fPIC", "-fwrapv", "-r", "library.c", "program.ll", "-o", "library.o"];
+        run("clang", &[processor_flags(self.target), &compile].concat())?;
+        // All else becomes local, so that any number of libraries can share a process.
+        run("llvm-objcopy", &["--keep-global-symbols=exports", "library.o"])?;
+        // Weak, so that the library loads without them. Any other undefined symbol fails the link, whatever the format.
+        run("llvm-objcopy", &["--weaken-symbols=imports", "library.o", "weak.o"])?;
+        let mut link = vec!["-shared", "-Wl,-z,defs", "weak.o", "-lm", "-o", "library.so"];
+        if self.uses_threads {
+            link.extend(["-fopenmp", "-frtlib-add-rpath"]);
+        }
+        run("clang", &link)?;
+        let file = match self.format {
+            Format::SharedLibrary => "library.so",
+            Format::Object => "library.o",
+            Format::StaticLibrary => {
+                run("llvm-ar", &["rcsD", "library.a", "library.o"]).map(|_| "library.a")?
+            }
+        };
+        fs::read(folder.join(file)).map_err(failed)
+    }
+}
