@@ -232,7 +232,8 @@ impl Checker {
             let module = with_noise(lowered, self.tolerance())?;
             let noisy = noisy.get_or_init(|| module).as_ref();
             let noisy = noisy.map(|module| module.function(Some(SEEDED))).transpose()?;
-            let stand_in = StandIn::new(Executable::compile(function, lowered)?, noisy);
+            let noisy = noisy.map(|noisy| Executable::compile(noisy, noisy)).transpose()?;
+            let stand_in = StandIn { exact: Executable::compile(function, lowered)?, noisy };
             (explorer.stand_in, explorer.may_alias) = (Some(Rc::new(stand_in)), false);
         }
         explorer.cases(starts)

@@ -262,7 +262,7 @@ impl<'m> Explorer<'m> {
     /// One for each float argument. Half of the time some stay plain, as weights do beside a mask.
     fn patterns(&self, turn: usize, random: &mut Rng) -> Vec<Pattern> {
         let pattern = match PATTERNS[turn % PATTERNS.len()] {
-            pattern if !self.stand_in.as_ref().is_some_and(|code| code.has_noise()) => pattern,
+            pattern if !self.stand_in.as_ref().is_some_and(|code| code.noisy.is_some()) => pattern,
             // Machine code cannot say where a regrouping may overflow.
             Pattern::Extremes(_) | Pattern::NearConstants => Pattern::Plain,
             Pattern::Scaled(_) => Pattern::Scaled(Span::Moderate),
@@ -274,6 +274,9 @@ impl<'m> Explorer<'m> {
         let (is_for_all, chosen) =
             (pattern == Pattern::Whole || random.bool(), random.choice(0..count));
         let pick = |nth| match is_for_all || Some(nth) == chosen || random.u8(..4) == 0 {
+            _ if pattern == Pattern::Scaled(Span::High) && Some(nth) != chosen => {
+                Pattern::Scaled(Span::Low)
+            }
             true => pattern,
             false => Pattern::Plain,
         };

@@ -12,7 +12,7 @@ pub enum Pattern {
     Extremes(Share),
     /// Small whole numbers, whose sums are exact in any order, so that a single wrong term shows.
     Whole,
-    /// Zeros, but for a few elements.
+    /// Zeros, but for a few that are 1 or -1.
     Sparse,
     /// Plain or scaled, with minus infinity in places.
     Masked,
@@ -39,10 +39,13 @@ pub enum Span {
     /// Exponents of up to 10, which take `exp` from end to end.
     Moderate,
     Full,
+    /// Large, but short of the limit. Only one argument is, and the others are as small.
+    High,
+    Low,
 }
 
 /// A long-running function gets only the first few.
-pub const PATTERNS: [Pattern; 16] = {
+pub const PATTERNS: [Pattern; 18] = {
     use {Pattern::*, Share::*, Span::*};
     [
         Plain,
@@ -52,6 +55,7 @@ pub const PATTERNS: [Pattern; 16] = {
         Scaled(Moderate),
         Masked,
         Sparse,
+        Scaled(High),
         Scaled(Full),
         Mixed(Moderate),
         Extremes(Few),
@@ -60,6 +64,7 @@ pub const PATTERNS: [Pattern; 16] = {
         Mixed(Full),
         Extremes(Many),
         Offset,
+        Scaled(High),
         Scaled(Full),
     ]
 };
@@ -115,7 +120,9 @@ impl Floats<'_> {
             Pattern::Sparse => {
                 let kept = [(); 3].map(|()| position(length, &mut self.shared));
                 let is_kept = |at| at == length - 1 || kept.contains(&at);
-                (0..length).filter(|&at| !is_kept(at)).for_each(|at| values[at] = 0.0);
+                for (at, value) in values.iter_mut().enumerate() {
+                    *value = if is_kept(at) { value.signum() } else { 0.0 };
+                }
             }
             Pattern::Masked => {
                 let (cut, style) = (self.random.usize(..length), self.random.u8(..4));
@@ -167,7 +174,10 @@ impl Floats<'_> {
 }
 
 fn scale(format: Format, span: Span, random: &mut Rng) -> f64 {
+    let limit = libm::ilogb(format.limit);
     let exponent = match span {
+        Span::High => random.i32(limit * 2 / 3..limit),
+        Span::Low => -random.i32(limit / 2..limit),
         Span::Moderate => random.i32(-10..=10),
         Span::Full => random.i32(libm::ilogb(format.least)..libm::ilogb(format.largest)),
     };

@@ -10,7 +10,6 @@ use crate::ir::{
 use crate::{Array, Executable, Function, Module, Outcome, Result};
 use fastrand::Rng;
 use indexmap::IndexMap;
-use std::cell::OnceCell;
 
 /// The multiplier and the addend of the hash that says which way a value errs.
 const SEEDS: &str = r#"
@@ -28,21 +27,12 @@ func.func private @nestegg.seed(%multiplier: index, %addend: index) {
 pub struct StandIn<'m> {
     pub exact: Executable<'m>,
     /// Absent if no op may round otherwise.
-    noisy: Option<Function<'m>>,
-    compiled: OnceCell<Result<Executable<'m>>>,
+    pub noisy: Option<Executable<'m>>,
 }
 
-impl<'m> StandIn<'m> {
-    pub fn new(exact: Executable<'m>, noisy: Option<Function<'m>>) -> Self {
-        Self { exact, noisy, compiled: OnceCell::new() }
-    }
-
-    pub fn has_noise(&self) -> bool {
-        self.noisy.is_some()
-    }
-
+impl StandIn<'_> {
     pub fn probe(&self, inputs: &[Array], nth: u64) -> Probed<Outcome> {
-        let Some(noisy) = self.noisy else { return Probed::Same };
+        let Some(noisy) = &self.noisy else { return Probed::Same };
         let mut random = Rng::with_seed(nth);
         let seeds = match nth {
             0 => [0, u64::MAX],
@@ -50,13 +40,7 @@ impl<'m> StandIn<'m> {
             _ => [random.u64(..) | 1, random.u64(..)],
         };
         let seeds = seeds.map(|seed| Array::scalar(Type::index(), Some(seed)));
-        match self.compiled.get_or_init(|| Executable::compile(noisy, noisy)) {
-            Ok(executable) => match executable.run(&[inputs, &seeds].concat()) {
-                Ok((outcome, _)) => Probed::Gave(outcome),
-                Err(_) => Probed::Failed,
-            },
-            Err(_) => Probed::Failed,
-        }
+        noisy.run(&[inputs, &seeds].concat()).map_or(Probed::Failed, |(ran, _)| Probed::Gave(ran))
     }
 }
 
@@ -94,11 +78,12 @@ pub fn with_noise(lowered: Function, tolerance: Tolerance) -> Result<Option<Modu
                 .iter_mut()
                 .for_each(|value| *value = shake(builder, *value, Place::Operand));
         }
-        let mut results = builder.push(op);
-        if place == Some(Place::Result) {
-            results.iter_mut().for_each(|value| *value = shake(builder, *value, Place::Result));
+        if place != Some(Place::Result) {
+            return Ok(builder.push(op));
         }
-        Ok(results)
+        // Every use of the old results will be replaced.
+        op.results.iter_mut().for_each(|value| *value = Value::new(value.ty()));
+        Ok(builder.push(op).into_iter().map(|value| shake(builder, value, Place::Result)).collect())
     })?;
     if helpers.is_empty() {
         return Ok(None);

@@ -406,6 +406,7 @@ impl Noise {
                 return None;
             }
             value if value.is_nan() => return self.invalid(),
+            0.0 if !may_underflow => 0.0 * self.draw(),
             value if product.is_exact && !may_underflow => value,
             value => {
                 let lost = if may_underflow { format.least * product.high } else { 0.0 };

@@ -167,7 +167,7 @@ fn a_long_sum_may_be_regrouped_but_loses_no_term() {
 fn a_factor_may_not_leave_a_sum_that_then_overflows() {
     let inside = |ty| sum(ty, [256, 256], "i", "%x %s mulf", "%sum");
     let outside = |ty| sum(ty, [256, 256], "i", "%x", "%sum %s mulf");
-    differ(&checker(true), &inside("f16"), &outside("f16"), "inf for");
+    differ(&checker(true), &inside("f16"), &outside("f16"), "result 0");
     // This one overflows only from terms that are themselves near the limit.
     agree(&checker(true), &inside("f32"), &outside("f32"));
 }
