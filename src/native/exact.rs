@@ -90,11 +90,20 @@ fn with_ordered_zeros(op: &Op, constants: &ValueMap<f64>, b: &mut Builder) -> Op
     if wins_ties(x) {
         return Some(b.apply(op.kind, &[y, x]));
     }
-    let bits = [x, y].map(|it| b.convert(Arith::Bitcast, it, integer));
-    let merged = b.apply(if is_maximum { Arith::AndI } else { Arith::OrI }, &bits);
-    let merged = b.convert(Arith::Bitcast, merged, x.ty().element());
-    let (is_tie, chosen) = (b.compare_floats(FloatPredicate::Oeq, x, y), b.apply(op.kind, &[x, y]));
-    Some(b.select(is_tie, merged, chosen))
+    // Each choice is one instruction. The two differ only for the zeros and for NaN, which `or` keeps.
+    let beats = if is_maximum { FloatPredicate::Ogt } else { FloatPredicate::Olt };
+    let choices = [(x, y), (y, x)].map(|(first, second)| {
+        let wins = b.compare_floats(beats, first, second);
+        let chosen = b.select(wins, first, second);
+        b.convert(Arith::Bitcast, chosen, integer)
+    });
+    let mut bits = b.apply(if is_maximum { Arith::AndI } else { Arith::OrI }, &choices);
+    if is_maximum {
+        let is_nan = b.compare_floats(FloatPredicate::Uno, x, y);
+        let nan = b.convert(Arith::ExtSI, is_nan, integer);
+        bits = b.apply(Arith::OrI, &[bits, nan]);
+    }
+    Some(b.convert(Arith::Bitcast, bits, x.ty().element()))
 }
 
 /// MLIR computes `exp(x) - 1` and `log(1 + x)`, which lose every digit of a small `x`.

@@ -7,7 +7,7 @@ mod entries;
 mod exact;
 mod failures;
 mod library;
-mod one_lane;
+mod processor;
 mod samples;
 mod sizes;
 #[cfg(test)]
@@ -110,12 +110,11 @@ impl Request {
 fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(failed)?;
     constants::move_out(&mut module, folder.path()).map_err(failed)?;
-    one_lane::as_one_lane(&mut module)?;
+    processor::fit(&mut module).map_err(|error| source.locate(error))?;
     exact::mend(&mut module)?;
     let failures = report_failures(&mut module, &Places::in_source_of(source))?;
     fs::write(folder.path().join("failures.h"), failures).map_err(failed)?;
-    let text = one_lane::in_one_memory(module.to_string());
-    fs::write(folder.path().join("cf.mlir"), text).map_err(failed)?;
+    fs::write(folder.path().join("cf.mlir"), module.to_string()).map_err(failed)?;
     let run = |tool: &str, args: &[&str]| {
         tools::run_until(tools::find(tool)?.current_dir(&folder).args(args), deadline)
     };

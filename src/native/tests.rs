@@ -1,5 +1,6 @@
 //! Whatever the optimiser takes can be compiled, and computes what the interpreter does.
 
+use super::processor::is_scalable;
 use super::{Executable, to_llvm, tools};
 use crate::eval::Number;
 use crate::ir::{
@@ -75,8 +76,7 @@ fn lowered(module: &Module) -> Module {
 /// What has no meaning on a processor, or that `opt` refuses.
 fn is_left_out(op: &Op) -> bool {
     use Linalg::{WinogradFilterTransform, WinogradInputTransform, WinogradOutputTransform};
-    let is_scalable = |it: &Value| matches!(it.ty().kind(), TypeKind::Vector { scalable, .. } if !scalable.is_empty());
-    op.operands.iter().any(is_scalable)
+    op.operands.iter().any(|operand| is_scalable(operand.ty()))
         || op.is(Vector::Vscale)
         || op.is(Builtin::UnrealizedConversionCast)
         || matches!(

@@ -21,3 +21,14 @@ func.func @until_large(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   }
   return %r : tensor<?xf32>
 }
+
+func.func @count(%n: memref<index>, %x: tensor<?xf32>) -> tensor<2xf32> {
+  %size = memref.load %n[] : memref<index>
+  %room = bufferization.alloc_tensor(%size) {memory_space = 3} : tensor<?xf32>
+  %copy = linalg.copy ins(%x : tensor<?xf32>) outs(%room : tensor<?xf32>) -> tensor<?xf32>
+  %any = tensor.cast %x : tensor<?xf32> to tensor<*xf32>
+  %two = tensor.cast %any : tensor<*xf32> to tensor<2xf32>
+  %again = tensor.cast %copy : tensor<?xf32> to tensor<2xf32>
+  %r = arith.addf %two, %again : tensor<2xf32>
+  return %r : tensor<2xf32>
+}

@@ -81,6 +81,7 @@ fn what_c_cannot_take_is_refused_and_nothing_is_written() {
             "no owner",
         ),
         ("func.func @a.b() { return }\nfunc.func @a_b() { return }", "`k_a_b`"),
+        ("func.func @f() { \"some.op\"() : () -> ()\n return }", "`some.op` is unknown"),
         ("func.func private @f() { return }", "no public function"),
     ] {
         let bench = Bench::with(program);

@@ -60,8 +60,15 @@ impl Link<'_> {
         // Weak, so that the library loads without them. Any other undefined symbol fails the link, whatever the format.
         run("llvm-objcopy", &["--weaken-symbols=imports", "library.o", "weak.o"])?;
         let mut link = vec!["-shared", "-Wl,-z,defs", "weak.o", "-lm", "-o", "library.so"];
+        // The OpenMP runtime lies in LLVM's `lib`, where the system's loader may not look.
+        let resources =
+            String::from_utf8_lossy(&run("clang", &["-print-resource-dir"])?).into_owned();
+        let llvm = Path::new(resources.trim_end()).ancestors().nth(2).and_then(Path::to_str);
         if self.uses_threads {
-            link.extend(["-fopenmp", "-frtlib-add-rpath"]);
+            link.push("-fopenmp");
+            link.extend(
+                llvm.into_iter().flat_map(|folder| ["-Xlinker", "-rpath", "-Xlinker", folder]),
+            );
         }
         run("clang", &link)?;
         let file = match self.format {

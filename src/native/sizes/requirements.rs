@@ -22,6 +22,10 @@ pub fn is_array(ty: Type) -> bool {
     ty.is_ranked() && !ty.is_vector()
 }
 
+pub fn is_unranked(ty: Type) -> bool {
+    (ty.is_tensor() || ty.is_memref()) && !ty.is_ranked()
+}
+
 fn is_slice(op: &Op) -> bool {
     matches!(
         op.kind,
@@ -284,13 +288,20 @@ impl Requirements {
             first.iter().zip(second).for_each(|(&x, &y)| agree(x, y, b));
         }
         if let ([source], [result]) = (&op.operands[..], &op.results[..])
-            && shapes.is_empty()
+            && is_unranked(source.ty())
             && is_array(result.ty())
         {
-            let rank: OpKind =
-                if source.ty().is_tensor() { Tensor::Rank.into() } else { MemRef::Rank.into() };
+            let (rank, size): (OpKind, OpKind) = match source.ty().is_tensor() {
+                true => (Tensor::Rank.into(), Tensor::Dim.into()),
+                false => (MemRef::Rank.into(), MemRef::Dim.into()),
+            };
             let rank = Dynamic(b.value(Op::new(rank, &[*source], &[Type::index()])));
             require_equal(rank, Static(result.ty().rank() as i64), "has ranks that disagree", b);
+            for (dim, stated) in (0..).zip(result.ty().shape()) {
+                let Some(stated) = *stated else { continue };
+                let size = Op::new(size, &[*source, b.index(dim)], &[Type::index()]);
+                agree(Dynamic(b.value(size)), Static(stated), b);
+            }
         }
     }
 

@@ -1,15 +1,11 @@
 //! Which integers and sizes can differ from call to call. The rest are worth no check inside the program.
 
-use super::requirements::is_array;
+use super::requirements::{is_array, is_unranked};
 use crate::ir::{Func, MemRef, Op, OpKind, Pcf, Scf, Tensor, Type, Value};
 use rustc_hash::FxHashSet;
 
 /// It holds the values that do not vary.
 pub struct Varying(FxHashSet<Value>);
-
-fn has_sizes(ty: Type) -> bool {
-    ty.is_tensor() || ty.is_memref() || ty.is_sref()
-}
 
 impl Varying {
     pub fn within(module: &Op) -> Self {
@@ -38,8 +34,7 @@ impl Varying {
     }
 
     fn any(&self, values: &[Value]) -> bool {
-        let could_vary =
-            |ty: Type| ty.is_integer() || ty.dynamic_dims() > 0 || has_sizes(ty) && !ty.is_ranked();
+        let could_vary = |ty: Type| ty.is_integer() || ty.dynamic_dims() > 0 || is_unranked(ty);
         values.iter().any(|value| could_vary(value.ty()) && !self.0.contains(value))
     }
 
