@@ -1,8 +1,9 @@
 //! Tests some rules on one program at a time. Where they match, it runs programs drawn from the
 //! e-graph, and evaluates its terms.
 
-use super::checker::{Effort, Enough, Form};
+use super::checker::Enough;
 use super::optimiser::{Choice, Equals, Optimiser, Setting};
+use super::refinement::{Effort, Form};
 use super::resize::resized;
 use super::steps::{Sample, Steps};
 use super::witnesses::witnesses;
@@ -20,6 +21,7 @@ const SETTINGS: [(Setting, bool, Option<u32>); 4] = [
     (Setting::Untiled, false, None),
     (Setting::Tiny, true, None),
 ];
+const EVERY_SETTING: &[usize] = &[0, 1, 2, 3];
 const ENOUGH: Enough = Enough { cases: 16, steps: 50_000 };
 /// Arbitrary programs from an e-graph in which a user's rule matched.
 const DRAWS: u64 = 8;
@@ -57,17 +59,17 @@ pub enum Witnesses {
     Fully,
 }
 
-/// The `given` programs, as they are and in other sizes, in each setting; then, in turns, the witnesses and `count` generated programs.
+/// The `given` programs, as they are and in other sizes; then, in turns, the witnesses and `count` generated programs.
 pub fn trials(
     checker: &Checker,
     given: &[Module],
     how: Witnesses,
     count: u64,
 ) -> Result<impl Iterator<Item = Trial> + use<>> {
-    let from_setting = |first: usize| {
+    let in_settings = |settings: &'static [usize]| {
         move |module: Module| {
             let origin = Origin::Written(Arc::new(module));
-            (first..SETTINGS.len()).map(move |setting| Trial { origin: origin.clone(), setting })
+            settings.iter().map(move |&setting| Trial { origin: origin.clone(), setting })
         }
     };
     let (seed, fast_math) = (checker.seed, checker.options.fast_math);
@@ -78,15 +80,16 @@ pub fn trials(
             setting,
         }
     });
-    let (witnesses, skipped) = match how {
-        Witnesses::None => (vec![], 0),
-        Witnesses::Quickly => (witnesses()?, 2),
-        Witnesses::Fully => (witnesses()?, 0),
+    let (witnesses, settings) = match how {
+        Witnesses::None => (vec![], EVERY_SETTING),
+        Witnesses::Quickly => (witnesses()?, &[2, 3][..]),
+        Witnesses::Fully => (witnesses()?, EVERY_SETTING),
     };
-    let resized = given.iter().flat_map(|module| resized(checker, module));
     let mut first: Vec<Trial> =
-        given.iter().cloned().chain(resized).flat_map(from_setting(0)).collect();
-    for trial in witnesses.into_iter().flat_map(from_setting(skipped)) {
+        given.iter().cloned().flat_map(in_settings(EVERY_SETTING)).collect();
+    let resized = given.iter().flat_map(|module| resized(checker, module));
+    first.extend(resized.flat_map(in_settings(&[0, 3])));
+    for trial in witnesses.into_iter().flat_map(in_settings(settings)) {
         first.extend(generated.next().into_iter().chain([trial]));
     }
     Ok(first.into_iter().chain(generated))

@@ -1,7 +1,8 @@
 //! Tests an optimiser on generated programs, and shrinks those on which it is wrong.
 
-use super::checker::{Effort, Enough, Form};
+use super::checker::Enough;
 use super::optimiser::{Choice, Optimiser, Setting};
+use super::refinement::{Effort, Form};
 use super::steps::{Sample, Steps};
 use super::{Checker, Counterexample, Generated, Verdict};
 use crate::ir::{IteratorKind, Op, Structured, Tensor};

@@ -11,6 +11,7 @@ mod generate;
 mod inputs;
 mod optimiser;
 mod programs;
+mod refinement;
 mod resize;
 mod series;
 mod shrink;

@@ -1,6 +1,6 @@
 //! The programs that nestegg holds equal to a given one: the cheapest, and arbitrary others.
 
-use super::checker::Form;
+use super::refinement::Form;
 use super::terms::{Knowledge, compare_terms};
 use crate::eval::Tolerance;
 use crate::extract::Preference;

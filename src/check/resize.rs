@@ -1,8 +1,8 @@
 //! A program in other static sizes, at which a rule meets the ragged ends that the given sizes hide.
 
 use super::Checker;
-use super::checker::entry_points;
 use super::explore::Explorer;
+use super::refinement::entry_points;
 use crate::Module;
 use regex_lite::{Captures, Regex};
 use std::collections::BTreeSet;
