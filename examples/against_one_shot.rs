@@ -4,7 +4,7 @@
 //! `cargo run --release --example against_one_shot [PROGRAMS [FOLDER]]`. The folder gets
 //! each program with its counts.
 
-use nestegg::testing::{Tolerance, bytes_of, cases, find_tool, program, run_tool};
+use nestegg::testing::{Pins, Tolerance, bytes_of, cases, find_tool, program, run_tool};
 use nestegg::{Module, Options, Outcome, RunOptions, Stage, Target};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -63,7 +63,8 @@ fn compare(steps: &[Vec<u8>], options: &Options) -> Result<Option<Comparison>> {
     let optimised = module.optimise(options, Stage::Memref);
     let ours = optimised.map_err(|error| format!("{error}\n{}", program.text))?.program;
     let (mut totals, mut returned) = ([Bytes::default(); 2], 0);
-    for case in cases(module.function(None)?, &program.pins, 1, &RunOptions::default())? {
+    let pins = Pins { donate: options.donate, ..program.pins.clone() };
+    for case in cases(module.function(None)?, &pins, 1, &RunOptions::default())? {
         let checked = case.check(ours.function(None)?, Tolerance::Exact);
         let ours = checked.map_err(|error| format!("{error}\n{}", program.text))?;
         let Ok(mut theirs) = case.run(theirs.function(None)?) else { return Ok(None) };

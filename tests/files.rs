@@ -197,12 +197,18 @@ impl Program {
             .filter_map(|fact| fact.function)
             .try_for_each(|name| module.function(Some(name)).map(drop))?;
         let loose = |flags: &str| flags.contains("--fast-math") || self.text.contains("fastmath<");
-        let mut subjects = [None, None];
+        let mut subjects = [[None, None], [None, None]];
         for checks in uses {
             let (flags, finite) = (checks[0].text, loose(checks[0].text));
-            let subjects = match &mut subjects[usize::from(finite)] {
+            // The named passes keep upstream's convention.
+            let donate = flags.contains("--donate") || flags.contains("--pass-pipeline");
+            let subjects = match &mut subjects[usize::from(finite)][usize::from(donate)] {
                 Some(subjects) => subjects,
-                none => none.insert(run_original(&module, &facts, finite)?),
+                none => none.insert(run_original(
+                    &module,
+                    &facts,
+                    Pins { finite, donate, ..Pins::default() },
+                )?),
             };
             if facts.iter().any(|fact| fact.word == "FAULT") {
                 return Ok(());
@@ -279,7 +285,7 @@ type Subject<'m> = (Function<'m>, Vec<Case<'m>>);
 fn run_original<'m>(
     module: &'m Module,
     facts: &[Directive],
-    finite: bool,
+    given: Pins,
 ) -> Result<Vec<Subject<'m>>> {
     let (mut options, mut subjects) = (RunOptions::default(), vec![]);
     options.max_steps = 200_000_000;
@@ -298,8 +304,7 @@ fn run_original<'m>(
                 .map(|group| group.map(sizes).collect())
                 .collect::<Result<_>>()?,
             scalars: groups("SCALARS").map(|group| group.map(String::from).collect()).collect(),
-            finite,
-            ..Pins::default()
+            ..given
         };
         let found = cases(function, &pins, CASES, &options);
         if stated("FAULT").next().is_some() {

@@ -3,7 +3,7 @@
 use super::spread::{Agreement, Probed, Spread};
 use super::stand_in::StandIn;
 use crate::eval::{Probe, Tolerance};
-use crate::ir::{Bufferization, Op};
+use crate::ir::{Bufferization, Op, ownership};
 use crate::{Array, Error, Executable, Function, Outcome, Result, RunOptions};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -39,11 +39,7 @@ impl<'m> Output<'m> {
         if !outcome.memrefs.is_empty() && !function.parent.any(&gives_away) {
             outputs.extend(outcome.memrefs.iter().map(|(position, _)| Self::Argument(*position)));
         }
-        let public = function.parent.body().ops.iter().filter(|op| {
-            op.attr("sym_visibility")
-                .and_then(crate::ir::Attr::as_str)
-                .is_none_or(|word| word == "public")
-        });
+        let public = function.parent.body().ops.iter().filter(|op| op.is_public());
         let globals =
             public.filter_map(Op::symbol).filter(|name| outcome.globals.contains_key(*name));
         outputs.extend(globals.map(Self::Global));
@@ -102,7 +98,14 @@ impl<'m> Case<'m> {
         other: Function,
         tolerance: Tolerance,
     ) -> Result<(Outcome, Agreement)> {
-        let outcome = other.interpret_as(&self.function, &self.inputs, &self.options);
+        // The interpreter holds tensors as values, so it does not see this write.
+        let destinations = ownership::destinations(other.op);
+        let is_destination = |position: usize| {
+            other.op.body().args.get(position).is_some_and(|arg| destinations.contains(arg))
+        };
+        let outcome = self
+            .check_kept(is_destination)
+            .and_then(|()| other.interpret_as(&self.function, &self.inputs, &self.options));
         let outputs = Output::all(self.function, &self.expected);
         outcome
             .and_then(|outcome| self.compare(&outcome, &outputs, tolerance).map(|is| (outcome, is)))
@@ -122,18 +125,18 @@ impl<'m> Case<'m> {
         let mut outputs = Output::all(self.function, &self.expected);
         outputs.retain(|output| !matches!(output, Output::Global(_)));
         let agreement = executable.run(&self.inputs).and_then(|(outcome, _)| {
-            self.check_kept_arguments(&outcome)?;
+            self.check_kept(|position| {
+                !outcome.tensors.contains(&(position, self.inputs[position].fingerprint()))
+            })?;
             self.compare(&outcome, &outputs, tolerance)
         });
         agreement.map_err(|error| self.blame(error))
     }
 
-    fn check_kept_arguments(&self, native: &Outcome) -> Result<()> {
-        let is_overwritten = |(position, left): &&(usize, u64)| {
-            self.function.is_read_only(*position) && *left != self.inputs[*position].fingerprint()
-        };
-        match native.tensors.iter().find(is_overwritten) {
-            Some((position, _)) => {
+    fn check_kept(&self, is_written: impl Fn(usize) -> bool) -> Result<()> {
+        let kept = self.function.kept_tensors(self.options.donate);
+        match (0..kept.len()).find(|&position| kept[position] && is_written(position)) {
+            Some(position) => {
                 Err(Error::new(format!("argument {position} is read-only, and is written")))
             }
             None => Ok(()),

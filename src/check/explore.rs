@@ -76,6 +76,7 @@ impl<'m> Explorer<'m> {
             max_steps: checker.max_steps,
             workers,
             globals: Some(Globals::new()),
+            donate: checker.options.donate,
             ..RunOptions::default()
         };
         let memrefs = function.argument_types().iter().filter(|ty| ty.is_memref()).count();

@@ -26,6 +26,8 @@ pub struct Pins {
     pub finite: bool,
     /// Also requires that the same elements of the arguments are read.
     pub same_reads: bool,
+    /// The caller gives up its tensor arguments.
+    pub donate: bool,
 }
 
 /// Up to `wanted` cases, or all that are pinned. Finding none is an error.
@@ -44,7 +46,7 @@ pub fn cases<'m>(
         let mut options = options.clone();
         options.seed = options.seed.wrapping_add(attempt as u64);
         options.globals = Some(Globals::new());
-        options.record_reads = pins.same_reads;
+        (options.record_reads, options.donate) = (pins.same_reads, pins.donate);
         options.alias_memrefs = aliases && attempt % 4 == 3;
         let inputs = draw(
             function,

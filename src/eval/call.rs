@@ -49,6 +49,7 @@ impl Function<'_> {
         inputs: Vec<Array>,
     ) -> Result<Vec<Val>> {
         let (mut args, stated) = (Vec::<Val>::new(), original.argument_types());
+        let kept = original.kept_tensors(worker.options.donate);
         for (position, (input, ty)) in inputs.into_iter().zip(self.argument_types()).enumerate() {
             let may_alias = worker.options.alias_memrefs
                 && stated.get(position).is_some_and(|ty| ty.is_memref());
@@ -59,9 +60,8 @@ impl Function<'_> {
                 args[twin].clone()
             } else if ty.is_memref() {
                 let view = worker.spill(ty, &input, Origin::Argument(position), None)?;
-                let was_tensor = stated.get(position).is_some_and(|ty| ty.is_tensor());
                 worker.world.memory.buffers[view.buffer].read_only =
-                    was_tensor && original.is_read_only(position);
+                    kept.get(position) == Some(&true);
                 view.into()
             } else if ty == ty.element() {
                 Val::Scalar(input.cells[0])

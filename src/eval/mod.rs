@@ -29,7 +29,7 @@ pub use layout::{Layout, try_each_point};
 pub use noise::{Arithmetic, Format, Probe, Tolerance, is_approximate, is_fast};
 pub use scalar::{Number, Scalar};
 
-use crate::ir::{Attr, Func, Module, Op, Type, TypeKind};
+use crate::ir::{Attr, Func, Module, Op, Type, TypeKind, ownership};
 use crate::{Error, Result};
 use layout::fits;
 use std::collections::BTreeSet;
@@ -46,6 +46,8 @@ pub struct RunOptions {
     pub seed: u64,
     /// The workers of a parallel region that does not state how many it has.
     pub workers: u32,
+    /// As in `Options`: a lowered form may write the buffers that stand for tensor arguments.
+    pub(crate) donate: bool,
     pub(crate) record_reads: bool,
     /// Passes one buffer for all memref arguments of one type and size.
     pub(crate) alias_memrefs: bool,
@@ -64,6 +66,7 @@ impl Default for RunOptions {
             max_memory: 4 << 30,
             seed: 0,
             workers: 2,
+            donate: false,
             record_reads: false,
             alias_memrefs: false,
             any_results: false,
@@ -156,10 +159,10 @@ impl<'m> Function<'m> {
         }
     }
 
-    pub(crate) fn is_read_only(&self, position: usize) -> bool {
-        let attrs =
-            self.op.attr("arg_attrs").and_then(Attr::as_array).and_then(|all| all.get(position));
-        matches!(attrs, Some(Attr::Dict(attrs)) if attrs.get("bufferization.writable") == Some(&Attr::bool(false)))
+    /// For each argument, whether it is a tensor that must be left as it was.
+    pub(crate) fn kept_tensors(&self, donate: bool) -> Vec<bool> {
+        let arguments = self.argument_types().into_iter().zip(ownership::given_up(self.op, donate));
+        arguments.map(|(ty, is_given_up)| ty.is_tensor() && !is_given_up).collect()
     }
 
     /// Reads a literal such as `-3`, `2.5`, `nan` or `true` as the argument at `position`.

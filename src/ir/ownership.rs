@@ -24,7 +24,7 @@ pub fn given_up(function: &Op, donate: bool) -> Vec<bool> {
 }
 
 /// The tensors that a `materialize_in_destination` names, whole or through views.
-fn destinations(function: &Op) -> FxHashSet<Value> {
+pub fn destinations(function: &Op) -> FxHashSet<Value> {
     use Tensor::{Cast, CollapseShape, ExpandShape, ExtractSlice, Reshape};
     let (mut viewed, mut named) = (ValueMap::<Value>::default(), FxHashSet::default());
     function.walk(&mut |op| match op.kind {

@@ -133,8 +133,9 @@ fn stages_may_differ_and_leaks_count() {
         return %a : memref<?xf32>
     }";
     let folder = Folder::with(&[("a.mlir", &binary("tensor<?xf32>", SUM)), ("b.mlir", lowered)]);
-    folder.expect(CHECK, 1, "leak");
-    folder.expect(&format!("{CHECK} --allow-leaks"), 0, "no difference");
+    folder.expect(CHECK, 1, "argument 0 is read-only");
+    folder.expect(&format!("{CHECK} --donate"), 1, "leak");
+    folder.expect(&format!("{CHECK} --donate --allow-leaks"), 0, "no difference");
     folder.expect("check a.mlir --cases 9", 0, "no difference in 9 valid cases");
 }
 

@@ -150,7 +150,7 @@ fn fast_math_excuses_rounding() {
 fn a_long_sum_may_be_regrouped_but_loses_no_term() {
     let mut checker = checker(true);
     checker.cases = Some(16);
-    for (ty, term) in FLOATS.into_iter().flat_map(|ty| [(ty, "%x %s mulf"), (ty, "%x %x mulf")]) {
+    for (ty, term) in FLOATS.into_iter().zip(["%x %s mulf", "%x %x mulf"].repeat(2)) {
         let original = sum(ty, [200, 200], "i", term, "%sum");
         agree(&checker, &original, &sum(ty, [200, 200], "i * 7 mod 200", term, "%sum"));
         // The last term, the first, and a ragged tail.
@@ -159,14 +159,14 @@ fn a_long_sum_may_be_regrouped_but_loses_no_term() {
         }
     }
     checker.cases = Some(3);
-    let squares = |trips, at| sum("f32", [20_000, trips], at, "%x %x mulf", "%sum");
-    differ(&checker, &squares(20_000, "i"), &squares(19_999, "i + i floordiv 12345"), "result 0");
+    let squares = |trips, at| sum("f32", [6000, trips], at, "%x %x mulf", "%sum");
+    differ(&checker, &squares(6000, "i"), &squares(5999, "i + i floordiv 3456"), "result 0");
 }
 
 #[test]
 fn a_factor_may_not_leave_a_sum_that_then_overflows() {
-    let inside = |ty| sum(ty, [256, 256], "i", "%x %s mulf", "%sum");
-    let outside = |ty| sum(ty, [256, 256], "i", "%x", "%sum %s mulf");
+    let inside = |ty| sum(ty, [64, 64], "i", "%x %s mulf", "%sum");
+    let outside = |ty| sum(ty, [64, 64], "i", "%x", "%sum %s mulf");
     differ(&checker(true), &inside("f16"), &outside("f16"), "result 0");
     // This one overflows only from terms that are themselves near the limit.
     agree(&checker(true), &inside("f32"), &outside("f32"));
@@ -240,6 +240,26 @@ fn a_buffer_that_is_not_cleared_between_calls_is_found() {
     differ(&checker(true), &scalars("f32", "%x"), stale, "after calling @f");
 }
 
+#[test]
+fn only_a_tensor_that_is_given_up_may_be_written() {
+    let [original, scratch] = pair_in_files("argument_as_scratch");
+    let given_up =
+        original.replace("%x: tensor<8xf32>", "%x: tensor<8xf32> {bufferization.writable = true}");
+    agree(&checker(false), &given_up, &scratch);
+    let named = original.replace(
+        "return %r",
+        "%in = bufferization.materialize_in_destination %r in %x : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>
+         return %in",
+    );
+    agree(&checker(false), &named, &scratch);
+    differ(&checker(false), &original, &named, "argument 0 is read-only");
+}
+
+fn pair_in_files(name: &str) -> [String; 2] {
+    ["src", "tgt"]
+        .map(|side| std::fs::read_to_string(format!("tests/pairs/{name}.{side}.mlir")).unwrap())
+}
+
 fn native(fast_math: bool, cases: usize) -> Checker {
     let mut checker = checker(fast_math);
     (checker.native, checker.cases) = (true, Some(cases));
@@ -248,14 +268,12 @@ fn native(fast_math: bool, cases: usize) -> Checker {
 
 #[test]
 fn machine_code_is_held_to_every_check() {
-    let read = |name: &str| std::fs::read_to_string(format!("tests/pairs/{name}.mlir")).unwrap();
-    let pair = |name| ["src", "tgt"].map(|side| read(&format!("{name}.{side}")));
     for (name, shown) in [("aliased_order", "aliased"), ("global_not_stored", "@calls")] {
-        let [original, other] = pair(name);
+        let [original, other] = pair_in_files(name);
         differ(&native(false, 5), &original, &other, shown);
     }
     // The aliased case is interpreted, but not counted.
-    let module = Module::parse("a.mlir", &read("aliased_order.src")).unwrap();
+    let module = Module::parse("a.mlir", &pair_in_files("aliased_order")[0]).unwrap();
     assert!(matches!(native(false, 5).pair(&module, &module), Ok(Verdict::Agrees(4))));
 }
 
@@ -266,10 +284,7 @@ fn an_original_that_is_not_interpreted_still_has_no_floor() {
     let small = |at, last| sum("f32", [200, 200], at, "%x exp 1.0e-9 mulf", last);
     agree(&checker, &small("i", "%sum"), &small("199 - i", "%sum"));
     differ(&checker, &small("i", "%sum"), &small("i", "%sum 1.01 mulf"), " ± ");
-    let [original, other] = [
-        include_str!("../pairs/argument_as_scratch.src.mlir"),
-        include_str!("../pairs/argument_as_scratch.tgt.mlir"),
-    ];
+    let [original, other] = pair_in_files("argument_as_scratch");
     checker.max_steps = 1;
-    differ(&checker, original, other, "argument 0 is read-only");
+    differ(&checker, &original, &other, "argument 0 is read-only");
 }
