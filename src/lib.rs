@@ -33,6 +33,7 @@ mod extract;
 mod ir;
 mod lang;
 mod lower;
+mod memory_cap;
 mod native;
 mod options;
 mod passes;
@@ -61,6 +62,7 @@ pub use search::{MeasureOptions, Schedule, SearchOptions};
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
+    pub use crate::memory_cap::memory_cap;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::native::{Format, Library};
     pub use crate::passes::names as pass_names;

@@ -2,13 +2,16 @@
 
 use super::{Result, cleanup};
 use mimalloc::MiMalloc;
+use nestegg::testing::memory_cap;
 use std::alloc::{GlobalAlloc, Layout};
 use std::fmt::Display;
 use std::io::Write;
+use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Walks over deeply nested programs recurse. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 512 << 20;
+const WORKER_STACK_BYTES: usize = 16 << 20;
 /// Under a cap, what is only reserved counts too. A stack, or an arena of the allocator, takes at most this share.
 const RESERVED_SHARE: usize = 16;
 /// Under a cap there is a thread for each so many bytes: each has its own stack and its own rules.
@@ -61,27 +64,21 @@ fn run_out(wanted: impl Display) -> ! {
     cleanup::give_up()
 }
 
-/// The lower of `ulimit -v` and `ulimit -d`, in bytes.
-pub fn cap() -> Option<usize> {
-    let limit = |resource| {
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-        // SAFETY: it writes only to `limit`.
-        unsafe { libc::getrlimit(resource, &mut limit) };
-        (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as usize)
-    };
-    [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().filter_map(limit).min()
-}
-
-/// Runs the whole command. Call it before anything is allocated.
+/// Runs the whole command.
 pub fn within_the_cap<T>(command: impl FnOnce() -> Result<T>) -> Result<T> {
-    let reserved = cap().map(reserve_little).transpose()?;
+    let cap = memory_cap().unwrap_or(usize::MAX);
+    let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
+    let threads = asked.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK_BYTES);
+    let started = pool.num_threads(threads.min(cap / THREAD_BYTES).max(1)).build_global();
+    started.map_err(|error| format!("cannot start threads: {error}"))?;
     let usual_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match panic.payload_as_str() {
         Some(cause) if is_refused_stack(cause) => run_out("more stack"),
         Some("capacity overflow") => run_out("an array larger than the address space"),
         _ => usual_hook(panic),
     }));
-    stacker::grow(reserved.map_or(STACK_BYTES, |bytes| bytes.min(STACK_BYTES)), command)
+    stacker::grow(STACK_BYTES.min(cap / RESERVED_SHARE), command)
 }
 
 /// stacker has no other way to say so.
@@ -89,18 +86,21 @@ fn is_refused_stack(panic: &str) -> bool {
     ["mmap failed to allocate stack", "mprotect/mmap failed"].iter().any(|it| panic.contains(it))
 }
 
-/// Returns the bytes that one reservation may take.
-fn reserve_little(cap: usize) -> Result<usize> {
-    let (reserved, arena) = (cap / RESERVED_SHARE, mimalloc::sys::mi_option_arena_reserve);
-    mimalloc::option_set(arena, mimalloc::option_get(arena).min((reserved >> 10) as _));
-    // SAFETY: no memory is passed. glibc would reserve 64 MiB for each thread.
-    #[cfg(target_env = "gnu")]
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1)
-    };
-    let most = (cap / THREAD_BYTES).max(1);
-    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > most) {
-        rayon::ThreadPoolBuilder::new().num_threads(most).build_global()?;
+/// The loader calls it, because Rust's runtime allocates before `main`.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static RESERVE_LITTLE: extern "C" fn() = {
+    extern "C" fn reserve_little() {
+        let Some(cap) = memory_cap() else { return };
+        let (kibibytes, arena) =
+            ((cap / RESERVED_SHARE) >> 10, mimalloc::sys::mi_option_arena_reserve);
+        mimalloc::option_set(arena, mimalloc::option_get(arena).min(kibibytes as _));
+        // SAFETY: no memory is passed. glibc would reserve 64 MiB for each thread.
+        #[cfg(target_env = "gnu")]
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, 1)
+        };
     }
-    Ok(reserved)
-}
+    reserve_little
+};
