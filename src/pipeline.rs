@@ -55,6 +55,8 @@ impl Module {
         }
         check_reference_bounds(&self.root).map_err(|error| self.locate(error))?;
         let mut module = self.specialised(options)?;
+        lower::synonyms::respell(&mut module.root).map_err(|error| self.locate(error))?;
+        lower::variables::inline_constants(&mut module.root).map_err(|error| self.locate(error))?;
         if options.objective == Objective::Time {
             lang::outline_repeats(&mut module.root);
         }
@@ -129,6 +131,7 @@ pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stag
 }
 
 pub fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
+    lower::variables::give_buffers(root)?;
     let places = places::choose(root, rules, options, Convention::standard(options))?;
     lower::buffers(root, &places, options)?;
     lower::to_memref(root, options)

@@ -217,5 +217,5 @@ impl<'m> Case<'m> {
 
 /// The memory that an array takes.
 pub fn bytes_of(array: &Array) -> u64 {
-    array.cells.len() as u64 * array.element.bytes().unwrap_or(0)
+    array.cells.len() as u64 * array.element.part().bytes().unwrap_or(0)
 }

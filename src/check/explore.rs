@@ -271,7 +271,7 @@ impl<'m> Explorer<'m> {
             pattern => pattern,
         };
         let types = self.function.argument_types();
-        let count = types.iter().filter(|ty| ty.element().float_kind().is_some()).count();
+        let count = types.iter().filter(|ty| ty.element().part().float_kind().is_some()).count();
         let (is_for_all, chosen) =
             (pattern == Pattern::Whole || random.bool(), random.choice(0..count));
         let pick = |nth| match is_for_all || Some(nth) == chosen || random.u8(..4) == 0 {

@@ -146,7 +146,7 @@ pub(super) fn array(
     let (element, number) = (ty.element(), Number::of(ty.element())?);
     let length = shape
         .iter()
-        .try_fold(1_i64, |length, size| length.checked_mul(*size))
+        .try_fold(element.parts() as i64, |length, size| length.checked_mul(*size))
         .filter(|n| *n < 1 << 26);
     let length =
         length.ok_or_else(|| function.refuse(format!("{ty} is too large to interpret")))?;

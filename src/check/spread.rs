@@ -90,7 +90,7 @@ impl Spread {
             self.runs += 1;
             self.is_complete |= self.runs == PROBES;
         }
-        let is_empty = want.iter().all(|want| want.undefined() == want.cells.len());
+        let is_empty = want.iter().all(|want| want.cells.iter().all(Option::is_none));
         let is_shown = is_empty || pairs().any(|(nth, (want, got))| self.pins(nth, want, got));
         Ok(if is_shown { Agreement::Shown } else { Agreement::Vacuous })
     }
@@ -109,7 +109,7 @@ impl Spread {
         }
         for ((reaches, want), noisy) in self.reaches.iter_mut().zip(want).zip(noisy) {
             self.has_failed |= want.shape != noisy.shape;
-            let float = want.element.float_kind();
+            let float = want.element.part().float_kind();
             for ((reach, want), noisy) in reaches.iter_mut().zip(&want.cells).zip(&noisy.cells) {
                 let strayed = match (*want, *noisy) {
                     (Some(a), Some(b)) if is_same(float, a, b) => continue,
@@ -123,7 +123,7 @@ impl Spread {
 
     /// The positions at which the arrays differ by more than the noisy runs explain.
     fn unexplained(&self, nth: usize, want: &Array, got: &Array) -> impl Iterator<Item = usize> {
-        let float = want.element.float_kind();
+        let float = want.element.part().float_kind();
         (0..want.cells.len()).filter(move |&at| match (want.cells[at], got.cells[at]) {
             (None, _) => false,
             (Some(a), Some(b)) if is_same(float, a, b) => false,
@@ -135,7 +135,7 @@ impl Spread {
 
     /// Whether some element is the same in both, or could not have been zero.
     fn pins(&self, nth: usize, want: &Array, got: &Array) -> bool {
-        let float = want.element.float_kind();
+        let float = want.element.part().float_kind();
         (0..want.cells.len()).any(|at| {
             let (Some(a), Some(b)) = (want.cells[at], got.cells[at]) else { return false };
             let size = float.map_or(0.0, |kind| kind.value_of(a).abs());

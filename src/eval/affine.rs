@@ -43,14 +43,10 @@ impl Worker<'_> {
         let (op, memory) = (code.op, &mut self.world.memory);
         Ok(match kind {
             Affine::Load => {
-                vec![Val::Scalar(memory.load_at(args[0].view()?, &apply(op, "map", &args[1..])?)?)]
+                vec![memory.load_at(args[0].view()?, &apply(op, "map", &args[1..])?)?]
             }
             Affine::Store => {
-                memory.store_at(
-                    args[1].view()?,
-                    &apply(op, "map", &args[2..])?,
-                    args[0].cell()?,
-                )?;
+                memory.store_at(args[1].view()?, &apply(op, "map", &args[2..])?, &args[0])?;
                 vec![]
             }
             Affine::For => {

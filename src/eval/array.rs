@@ -13,11 +13,12 @@ pub type Cell = Option<u64>;
 
 /// An argument or a result of a function. A scalar is an array of rank 0.
 ///
-/// It prints as nested lists, with `?` for an undefined element.
+/// It prints as nested lists, with `?` for an undefined element, and `(re, im)` for a complex one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Array {
     pub(crate) element: Type,
     pub(crate) shape: Vec<i64>,
+    /// Row-major. A complex element is two: its real part, then its imaginary part.
     pub(crate) cells: Vec<Cell>,
 }
 
@@ -26,8 +27,14 @@ impl Array {
         Self { element, shape: vec![], cells: vec![cell] }
     }
 
-    /// A scalar of this type from a literal such as `-3`, `2.5`, `nan` or `true`.
+    /// A scalar of this type from a literal such as `-3`, `2.5`, `nan`, `true` or `(1,-2)`.
     pub(crate) fn literal(ty: Type, text: &str) -> Result<Self> {
+        if ty.is_complex() {
+            let parts = text.trim_start_matches('(').trim_end_matches(')');
+            let (re, im) = parts.split_once(',').unwrap_or((parts, "0"));
+            let [re, im] = [re, im].map(|part| Self::literal(ty.part(), part.trim()));
+            return Ok(Self { element: ty, shape: vec![], cells: [re?.cells, im?.cells].concat() });
+        }
         let number = Number::of(ty)?;
         let bits = match (number.float, text) {
             (Some(kind), _) => text.parse().ok().map(|value| kind.to_bits(value)),
@@ -51,7 +58,7 @@ impl Array {
 
     /// How many elements are undefined.
     pub fn undefined(&self) -> usize {
-        self.cells.iter().filter(|cell| cell.is_none()).count()
+        self.cells.chunks(self.element.parts()).filter(|parts| parts.contains(&None)).count()
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -68,10 +75,25 @@ impl Array {
         Ok(self.cells[self.position(point)?])
     }
 
-    pub(crate) fn set(&mut self, point: &[i64], cell: Cell) -> Result<()> {
+    /// The cells of one element, which may be complex.
+    pub(super) fn parts_at(&self, point: &[i64]) -> Result<&[Cell]> {
+        let parts = self.element.parts();
+        Ok(&self.cells[self.position(point)? * parts..][..parts])
+    }
+
+    pub(crate) fn set(&mut self, point: &[i64], parts: &[Cell]) -> Result<()> {
         let position = self.position(point)?;
-        self.cells[position] = cell;
+        self.cells[position * parts.len()..][..parts.len()].copy_from_slice(parts);
         Ok(())
+    }
+
+    /// Where the cells are of the elements that `layout` picks.
+    pub(super) fn cells_of(&self, layout: &Layout) -> impl Iterator<Item = usize> + use<> {
+        let parts = self.element.parts();
+        layout
+            .positions()
+            .into_iter()
+            .flat_map(move |at| (0..parts).map(move |part| at as usize * parts + part))
     }
 
     /// Where a block of these sizes lies when it starts at `offsets`.
@@ -85,22 +107,22 @@ impl Array {
 
     /// The elements that `layout` picks.
     pub(crate) fn gather(&self, layout: Layout) -> Self {
-        let cells = layout.positions().into_iter().map(|at| self.cells[at as usize]).collect();
+        let cells = self.cells_of(&layout).map(|at| self.cells[at]).collect();
         Self { element: self.element, shape: layout.sizes, cells }
     }
 
     /// The inverse of `gather`.
     pub(crate) fn scatter(&mut self, layout: &Layout, source: &Self) -> Result<()> {
         layout.check_sizes(&source.shape)?;
-        for (at, cell) in layout.positions().into_iter().zip(&source.cells) {
-            self.cells[at as usize] = *cell;
+        for (at, cell) in self.cells_of(layout).zip(&source.cells) {
+            self.cells[at] = *cell;
         }
         Ok(())
     }
 
     pub(crate) fn show(&self, cell: Cell) -> String {
         let (Some(bits), Ok(number)) = (cell, Number::of(self.element)) else { return "?".into() };
-        match (number.float, self.element.kind()) {
+        match (number.float, self.element.part().kind()) {
             (Some(kind), _) if number.width < 64 => format!("{:?}", kind.value_of(bits) as f32),
             (Some(kind), _) => format!("{:?}", kind.value_of(bits)),
             _ if number.width == 1 => (bits == 1).to_string(),
@@ -129,9 +151,15 @@ impl Array {
     ) -> Option<String> {
         let first = wrong.next()?;
         let (is, not) = (other.show(other.cells[first]), self.show(self.cells[first]));
+        let part = if self.element.is_complex() {
+            ["the real part of ", "the imaginary part of "][first % 2]
+        } else {
+            ""
+        };
         Some(format!(
-            "has {is} for {not}{} at element {first} of sizes {:?}, and differs at {} more",
+            "has {is} for {not}{} at {part}element {} of sizes {:?}, and differs at {} more",
             allowance(first),
+            first / self.element.parts(),
             self.shape,
             wrong.count()
         ))
@@ -139,7 +167,10 @@ impl Array {
 
     fn write(&self, out: &mut fmt::Formatter, shape: &[i64], cells: &[Cell]) -> fmt::Result {
         let Some((&rows, inner)) = shape.split_first() else {
-            return out.write_str(&self.show(cells[0]));
+            return match *cells {
+                [re, im] => write!(out, "({}, {})", self.show(re), self.show(im)),
+                _ => out.write_str(&self.show(cells[0])),
+            };
         };
         out.write_str("[")?;
         for row in 0..rows as usize {

@@ -64,7 +64,7 @@ impl Function<'_> {
                     kept.get(position) == Some(&true);
                 view.into()
             } else if ty == ty.element() {
-                Val::Scalar(input.cells[0])
+                Val::element(ty, &input.cells)
             } else {
                 input.into()
             });

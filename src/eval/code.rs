@@ -1,12 +1,13 @@
 //! A module prepared for running: values are numbered, and what each run would decode again is decoded.
 
 use super::array::Array;
+use super::complex::Formula;
 use super::scalar::{Number, Scalar};
 use super::value::Val;
 use super::worker::unsupported;
 use crate::ir::{
-    AffineMap, Arith, Attr, Block, Elements, Func, Math, Omp, Op, OpKind, Structured, Type, Value,
-    ValueMap, Vector,
+    AffineMap, Arith, Attr, Block, Elements, Func, Llvm, Math, Omp, Op, OpKind, Structured, Type,
+    Value, ValueMap, Vector,
 };
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -42,6 +43,7 @@ pub struct Body<'m> {
 pub enum Form {
     Constant(Val),
     Elementwise(Scalar),
+    Complex(Formula),
     /// A linalg op: its maps, and whether the body reads each operand.
     Nest {
         maps: Vec<AffineMap>,
@@ -127,6 +129,13 @@ impl Form {
             },
             OpKind::Arith(Arith::Select) if op.operands[0].ty() == Type::int(1) => Self::General,
             OpKind::Arith(_) | OpKind::Math(_) => Self::Elementwise(Scalar::of(op)?),
+            OpKind::Complex(_) => Self::Complex(Formula::of(op)?),
+            OpKind::Llvm(Llvm::Undef | Llvm::Poison) if op.in_arith().is_some() => {
+                Self::Constant(Val::Scalar(None))
+            }
+            OpKind::IndexOp(_) | OpKind::Llvm(_) => {
+                Self::of(&op.in_arith().ok_or_else(|| unsupported(op.kind))?)?
+            }
             OpKind::Request(_) => Self::Nothing,
             OpKind::TargetProperty(property) => {
                 Self::Constant(crate::Target::host().property(property).into())

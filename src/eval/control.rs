@@ -98,7 +98,7 @@ impl Worker<'_> {
         }
     }
 
-    pub fn call(&mut self, name: &str, args: Vec<Val>) -> Result<Vec<Val>> {
+    pub fn call(&mut self, name: &str, mut args: Vec<Val>) -> Result<Vec<Val>> {
         let Some(routine) = self.program.functions.get(name) else {
             return Err(Error::undecided(format!("cannot run @{name}, which has no body")));
         };
@@ -106,6 +106,14 @@ impl Worker<'_> {
             return Err(Error::undecided(format!(
                 "stopped at the limit of {MAX_CALL_DEPTH} nested calls"
             )));
+        }
+        for (position, arg) in args.iter_mut().enumerate() {
+            let access = routine.code.op.argument_attr(position, "bufferization.access");
+            if let (Val::Dense(unread), Some("write" | "none")) =
+                (&arg, access.and_then(Attr::as_str))
+            {
+                *arg = self.filled(unread.element, unread.shape.clone(), None)?.into();
+            }
         }
         let caller = std::mem::replace(&mut self.slots, vec![Val::Scalar(None); routine.slots]);
         self.calls += 1;

@@ -2,9 +2,11 @@
 
 use super::array::Array;
 use super::memory::{Origin, View};
-use super::worker::Worker;
+use super::value::Val;
+use super::worker::{Worker, unsupported};
 use crate::ir::{Attr, MemRef, Op};
 use crate::{Error, Result};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// The contents of each global that a program may write, by its name.
@@ -12,7 +14,13 @@ pub type Globals = BTreeMap<String, Array>;
 
 /// Whether the op defines a global that the program may write.
 pub fn is_variable(op: &Op) -> bool {
+    let op = stored(op);
     op.is(MemRef::Global) && op.attr("initial_value").is_some() && op.attr("constant").is_none()
+}
+
+/// The globals of `ml_program` live in buffers too.
+fn stored(op: &Op) -> Cow<'_, Op> {
+    op.as_memref_global().map_or(Cow::Borrowed(op), Cow::Owned)
 }
 
 impl Worker<'_> {
@@ -21,8 +29,8 @@ impl Worker<'_> {
         if let Some(view) = self.world.globals.get(name) {
             return Ok(view.clone());
         }
-        let defined =
-            self.program.symbols.get(name).filter(|op| op.attr("initial_value").is_some());
+        let defined = self.program.symbols.get(name).map(|op| stored(op));
+        let defined = defined.as_deref().filter(|op| op.attr("initial_value").is_some());
         let Some((global, Attr::Type(ty))) = defined.and_then(|op| Some((op, op.attr("type")?)))
         else {
             return Err(Error::undecided(format!("cannot read @{name}, which is external")));
@@ -35,6 +43,26 @@ impl Worker<'_> {
         self.world.memory.buffers[view.buffer].read_only = !is_variable(global);
         self.world.globals.insert(name.into(), view.clone());
         Ok(view)
+    }
+
+    /// A load or a store of `ml_program`.
+    pub fn access_global(&mut self, op: &Op, args: &[Val]) -> Result<Vec<Val>> {
+        let Some(Attr::Symbol(path)) = op.attr("global") else { return Err(unsupported(op.kind)) };
+        let name = path.concat();
+        let global = *self.program.symbols.get(&*name).ok_or_else(|| unsupported(op.kind))?;
+        if global.as_memref_global().is_none() {
+            // Without a buffer of a fixed size, only a constant can be read.
+            let value = global.attr("value").filter(|_| global.attr("is_mutable").is_none());
+            let elements = value.and_then(Attr::as_elements).ok_or_else(|| unsupported(op.kind))?;
+            return Ok(vec![self.constant(elements.ty, value)?.into()]);
+        }
+        let view = self.global(&name)?;
+        Ok(match args {
+            [Val::Dense(array)] => self.world.memory.write(&view, array).map(|()| vec![])?,
+            [scalar] => self.world.memory.store_at(&view, &[], scalar).map(|()| vec![])?,
+            _ if op.results[0].ty().is_tensor() => vec![self.duplicate(&view.into())?.into()],
+            _ => vec![self.world.memory.load_at(&view, &[])?],
+        })
     }
 
     /// Empty unless the options follow the globals.

@@ -93,8 +93,8 @@ impl Worker<'_> {
             for nth in (0..args.len()).filter(|nth| reads[*nth]) {
                 locate(&maps[nth], point, &mut index)?;
                 self.slots[body.args[nth]] = match &args[nth] {
-                    Val::Ref(view) => Val::Scalar(self.world.memory.load_at(view, &index)?),
-                    Val::Dense(array) => Val::Scalar(array.at(&index)?),
+                    Val::Ref(view) => self.world.memory.load_at(view, &index)?,
+                    Val::Dense(array) => Val::element(array.element, array.parts_at(&index)?),
                     scalar => scalar.clone(),
                 };
             }
@@ -102,10 +102,10 @@ impl Worker<'_> {
             self.world.memory.span = code.op.span;
             for nth in inputs..args.len() {
                 locate(&maps[nth], point, &mut index)?;
-                let cell = self.slots[yielded[nth - inputs]].cell()?;
+                let element = &self.slots[yielded[nth - inputs]];
                 match &mut args[nth] {
-                    Val::Dense(array) => Arc::make_mut(array).set(&index, cell)?,
-                    memref => self.world.memory.store_at(memref.view()?, &index, cell)?,
+                    Val::Dense(array) => Arc::make_mut(array).set(&index, element.cells()?)?,
+                    memref => self.world.memory.store_at(memref.view()?, &index, element)?,
                 }
             }
             Ok(())
@@ -146,13 +146,13 @@ impl Worker<'_> {
                 index[*dim as usize] = index[*dim as usize] * tile + within;
             }
             if packs {
-                let cell = match (source.at(&index), padding) {
-                    (Err(_), Some(padding)) => padding.cell()?,
-                    (cell, _) => cell?,
+                let parts = match (source.parts_at(&index), padding) {
+                    (Err(_), Some(padding)) => padding.cells()?,
+                    (parts, _) => parts?,
                 };
-                result.set(point, cell)?;
-            } else if let Ok(position) = result.position(&index) {
-                result.cells[position] = source.at(point)?;
+                result.set(point, parts)?;
+            } else if result.position(&index).is_ok() {
+                result.set(&index, source.parts_at(point)?)?;
             }
             Ok(())
         })?;

@@ -4,9 +4,11 @@ use super::array::{Array, Cell};
 use super::layout::{Layout, count};
 use super::races::{Clock, Shadow};
 use super::scalar::Number;
+use super::value::Val;
 use crate::ir::{Span, Type};
 use crate::{Error, Result};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -35,7 +37,7 @@ pub struct View {
     pub buffer: usize,
     pub element: Type,
     pub layout: Layout,
-    /// The cell at position 0, and the cells to an element. Only `memref.view` makes them other than 0 and 1.
+    /// The cell at position 0, and the cells to an element. A cell is a number or, under `memref.view`, a byte.
     pub base: i64,
     pub width: i64,
 }
@@ -43,6 +45,15 @@ pub struct View {
 impl View {
     pub fn with(&self, layout: Layout) -> Self {
         Self { layout, ..*self }
+    }
+
+    /// The position of each element, with the number of each of its parts.
+    fn parts(&self) -> impl Iterator<Item = (i64, usize)> + use<> {
+        let parts = self.element.parts();
+        self.layout
+            .positions()
+            .into_iter()
+            .flat_map(move |at| (0..parts).map(move |part| (at, part)))
     }
 
     /// Where in the buffer the element at `position` starts.
@@ -74,7 +85,7 @@ impl Memory {
         alignment: u64,
     ) -> Result<View> {
         let cell_bytes = u64::from(Number::of(element)?.width.div_ceil(8)).next_power_of_two();
-        let cells = vec![None; layout.extent().max(0) as usize];
+        let cells = vec![None; layout.extent().max(0) as usize * element.parts()];
         self.live_cells += cells.len() as u64;
         if origin == Origin::Heap {
             self.bytes_allocated += cells.len() as u64 * cell_bytes;
@@ -90,7 +101,7 @@ impl Memory {
             address: ((buffer as u64 + 1) << 36).wrapping_add(alignment.max(cell_bytes)),
             shadow: Shadow::default(),
         });
-        Ok(View { buffer, element, layout, base: 0, width: 1 })
+        Ok(View { buffer, element, layout, base: 0, width: element.parts() as i64 })
     }
 
     pub fn release(&mut self, buffer: usize) {
@@ -135,8 +146,8 @@ impl Memory {
         }
     }
 
-    /// The first cell of the element at `position`.
-    fn locate(&self, view: &View, position: i64) -> Result<usize> {
+    /// The cells of one part of the element at `position`.
+    fn locate(&self, view: &View, position: i64, part: usize) -> Result<Range<usize>> {
         let buffer = &self.buffers[view.buffer];
         if let Some(freed) = buffer.freed_at {
             return Err(Error::new("use after free").with_note(freed, "freed here"));
@@ -146,26 +157,36 @@ impl Memory {
             let message = format!("out of bounds: element {first} of a buffer of {length}");
             return Err(Error::new(message).with_note(buffer.allocated_at, "allocated here"));
         }
-        Ok(first as usize)
+        let each = view.width as usize / view.element.parts();
+        let first = first as usize + part * each;
+        Ok(first..first + each)
     }
 
     pub fn load(&mut self, view: &View, position: i64) -> Result<Cell> {
-        let first = self.locate(view, position)?;
-        let buffer = &mut self.buffers[view.buffer];
+        self.load_part(view, position, 0)
+    }
+
+    fn load_part(&mut self, view: &View, position: i64, part: usize) -> Result<Cell> {
+        let cells = self.locate(view, position, part)?;
+        let (first, buffer) = (cells.start, &mut self.buffers[view.buffer]);
         if let (Some(reads), Origin::Argument(argument)) = (&mut self.reads, buffer.origin) {
             reads.insert((argument, first));
         }
         buffer.shadow.read(first, buffer.cells.len(), &self.clock, self.span)?;
-        if view.width == 1 {
+        if cells.len() == 1 {
             return Ok(buffer.cells[first]);
         }
-        let bytes = buffer.cells[first..][..view.width as usize].iter();
+        let bytes = buffer.cells[cells].iter();
         Ok(bytes.rev().try_fold(0, |bits, byte| Some(bits << 8 | (*byte)?)))
     }
 
     pub fn store(&mut self, view: &View, position: i64, cell: Cell) -> Result<()> {
-        let first = self.locate(view, position)?;
-        let buffer = &mut self.buffers[view.buffer];
+        self.store_part(view, position, 0, cell)
+    }
+
+    fn store_part(&mut self, view: &View, position: i64, part: usize, cell: Cell) -> Result<()> {
+        let cells = self.locate(view, position, part)?;
+        let (first, buffer) = (cells.start, &mut self.buffers[view.buffer]);
         if buffer.read_only {
             return Err(Error::new(match buffer.origin {
                 Origin::Argument(position) => {
@@ -175,34 +196,41 @@ impl Memory {
             }));
         }
         buffer.shadow.write(first, buffer.cells.len(), &self.clock, self.span)?;
-        if view.width == 1 {
+        if cells.len() == 1 {
             buffer.cells[first] = cell;
             return Ok(());
         }
-        for (nth, byte) in buffer.cells[first..][..view.width as usize].iter_mut().enumerate() {
+        for (nth, byte) in buffer.cells[cells].iter_mut().enumerate() {
             *byte = cell.map(|bits| bits >> (8 * nth) & 0xff);
         }
         Ok(())
     }
 
-    pub fn load_at(&mut self, view: &View, point: &[i64]) -> Result<Cell> {
-        self.load(view, view.layout.position(point)?)
+    pub fn load_at(&mut self, view: &View, point: &[i64]) -> Result<Val> {
+        let position = view.layout.position(point)?;
+        let mut part = |nth| self.load_part(view, position, nth);
+        Ok(match view.element.is_complex() {
+            true => Val::element(view.element, &[part(0)?, part(1)?]),
+            false => Val::Scalar(part(0)?),
+        })
     }
 
-    pub fn store_at(&mut self, view: &View, point: &[i64], cell: Cell) -> Result<()> {
-        self.store(view, view.layout.position(point)?, cell)
+    pub fn store_at(&mut self, view: &View, point: &[i64], element: &Val) -> Result<()> {
+        let (position, mut parts) =
+            (view.layout.position(point)?, element.cells()?.iter().enumerate());
+        parts.try_for_each(|(part, cell)| self.store_part(view, position, part, *cell))
     }
 
     pub fn read(&mut self, view: &View) -> Result<Array> {
-        let cells = view.layout.positions().into_iter().map(|at| self.load(view, at));
+        let cells = view.parts().map(|(at, part)| self.load_part(view, at, part));
         let cells = cells.collect::<Result<_>>()?;
         Ok(Array { element: view.element, shape: view.layout.sizes.clone(), cells })
     }
 
     pub fn write(&mut self, view: &View, array: &Array) -> Result<()> {
         view.layout.check_sizes(&array.shape)?;
-        let mut cells = view.layout.positions().into_iter().zip(&array.cells);
-        cells.try_for_each(|(at, cell)| self.store(view, at, *cell))
+        let mut cells = view.parts().zip(&array.cells);
+        cells.try_for_each(|((at, part), cell)| self.store_part(view, at, part, *cell))
     }
 
     /// As `memcpy`: the two ends are the same elements, or share none.

@@ -14,9 +14,9 @@ impl Worker<'_> {
     pub fn memref(&mut self, kind: MemRef, code: &Code, args: &[Val]) -> Result<Vec<Val>> {
         let (op, memory) = (code.op, &mut self.world.memory);
         let result = match kind {
-            MemRef::Load => Val::Scalar(memory.load_at(args[0].view()?, &indices(&args[1..])?)?),
+            MemRef::Load => memory.load_at(args[0].view()?, &indices(&args[1..])?)?,
             MemRef::Store => {
-                memory.store_at(args[1].view()?, &indices(&args[2..])?, args[0].cell()?)?;
+                memory.store_at(args[1].view()?, &indices(&args[2..])?, &args[0])?;
                 return Ok(vec![]);
             }
             MemRef::AllocaScope => {

@@ -4,6 +4,7 @@ mod affine;
 mod array;
 mod call;
 mod code;
+mod complex;
 mod control;
 mod flags;
 mod globals;

@@ -75,7 +75,7 @@ impl Arithmetic {
 
     /// Must be applied to whatever leaves the run.
     pub fn untag(&self, array: &mut Array) {
-        if let (Some(_), Some(kind)) = (&self.0, array.element.float_kind()) {
+        if let (Some(_), Some(kind)) = (&self.0, array.element.part().float_kind()) {
             array.cells.iter_mut().flatten().for_each(|bits| *bits = untagged(kind, *bits));
         }
     }

@@ -7,12 +7,13 @@ use crate::ir::{FloatKind, Signedness, Type, TypeKind};
 use crate::{Error, Result};
 use half::f16;
 use npyz::{
-    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
+    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, TypeRead, WriteOptions,
+    WriterBuilder,
 };
 use std::io::{self, Read, Write};
 
 impl Array {
-    /// Reads booleans, integers or floats, in either byte order and either memory order.
+    /// Reads booleans, integers, floats or complex numbers, in either byte order and either memory order.
     pub fn read_npy(reader: impl Read) -> Result<Self> {
         read(reader).map_err(|error| Error::new(error.to_string()))
     }
@@ -24,6 +25,7 @@ impl Array {
             matches!(self.element.kind(), TypeKind::Int { signedness: Signedness::Unsigned, .. });
         let signed = |bits| number.signed(bits);
         match (number.float, number.width, unsigned) {
+            (float, ..) if self.element.is_complex() => self.write_complex(writer, float),
             (Some(FloatKind::F16), ..) => self.write_as(writer, |bits| f16::from_bits(bits as u16)),
             (Some(FloatKind::BF16), ..) => {
                 self.write_as(writer, |bits| f32::from_bits((bits as u32) << 16))
@@ -40,6 +42,22 @@ impl Array {
             (_, ..=32, _) => self.write_as(writer, |bits| signed(bits) as i32),
             _ => self.write_as(writer, signed),
         }
+    }
+
+    /// NumPy has only `complex64` and `complex128`.
+    fn write_complex(&self, writer: impl Write, part: Option<FloatKind>) -> io::Result<()> {
+        let part =
+            part.ok_or_else(|| io::Error::other(format!("NumPy has no {}", self.element)))?;
+        let (stored, dtype) =
+            if part == FloatKind::F64 { (part, "<c16") } else { (FloatKind::F32, "<c8") };
+        let shape: Vec<u64> = self.shape.iter().map(|size| *size as u64).collect();
+        let header = WriteOptions::new_header_only()
+            .dtype(DType::Plain(dtype.parse().map_err(io::Error::other)?));
+        let mut writer = header.shape(&shape).writer(writer).write_header_only()?;
+        self.cells.iter().try_for_each(|cell| {
+            let bits = stored.to_bits(part.value_of(cell.unwrap_or(0)));
+            writer.write_all(&bits.to_le_bytes()[..stored.width() as usize / 8])
+        })
     }
 
     fn write_as<T: AutoSerialize>(
@@ -59,13 +77,16 @@ impl Array {
         let (from, to) = (Number::of(self.element).ok()?, Number::of(element).ok()?);
         let same_size = self.element.bytes() == element.bytes();
         let convert = |bits: u64| match (from.float, to.float) {
-            (Some(FloatKind::F32), Some(kind @ FloatKind::BF16)) => {
+            (Some(FloatKind::F32), Some(kind @ (FloatKind::BF16 | FloatKind::F16))) => {
                 kind.to_bits(FloatKind::F32.value_of(bits))
             }
             _ => to.wrap(bits.into()),
         };
-        let compatible = from.float == to.float && same_size
-            || (from.float, to.float) == (Some(FloatKind::F32), Some(FloatKind::BF16));
+        let is_missing_in_numpy = to.float == Some(FloatKind::BF16)
+            || element.is_complex() && to.float == Some(FloatKind::F16);
+        let compatible = self.element.parts() == element.parts()
+            && (from.float == to.float && same_size
+                || from.float == Some(FloatKind::F32) && is_missing_in_numpy);
         let cells = self.cells.iter().map(|cell| cell.map(convert));
         compatible.then(|| Self { element, shape: self.shape.clone(), cells: cells.collect() })
     }
@@ -78,11 +99,22 @@ fn read(reader: impl Read) -> io::Result<Array> {
     ) -> io::Result<Vec<Option<u64>>> {
         file.data::<T>().map_err(io::Error::other)?.map(|value| Ok(Some(bits(value?)))).collect()
     }
+    fn parts<T: Deserialize>(
+        file: NpyFile<impl Read>,
+        part: String,
+        bits: fn(T) -> u64,
+    ) -> io::Result<Vec<Option<u64>>> {
+        let part = T::reader(&DType::Plain(part.parse().map_err(io::Error::other)?))
+            .map_err(io::Error::other)?;
+        let (count, mut data) = (file.len().saturating_mul(2), file.into_inner());
+        (0..count).map(|_| Ok(Some(bits(part.read_one(&mut data)?)))).collect()
+    }
+    let complex = |part| Type::from(TypeKind::Complex(Type::float(part)));
     let file = NpyFile::new(reader)?;
     let shape = file.shape().iter().map(|size| i64::try_from(*size).map_err(io::Error::other));
     let (mut shape, order) = (shape.collect::<io::Result<Vec<_>>>()?, file.order());
     let refused = io::Error::other(format!(
-        "its dtype {} is not a boolean, an integer or a float",
+        "its dtype {} is not a boolean or a number",
         file.dtype().descr()
     ));
     let DType::Plain(dtype) = file.dtype() else { return Err(refused) };
@@ -103,9 +135,17 @@ fn read(reader: impl Read) -> io::Result<Array> {
             (Type::float(FloatKind::F32), cells(file, |x: f32| x.to_bits().into())?)
         }
         (TypeChar::Float, 8) => (Type::float(FloatKind::F64), cells(file, f64::to_bits)?),
+        (TypeChar::Complex, 8) => (
+            complex(FloatKind::F32),
+            parts(file, format!("{}f4", dtype.endianness().to_str()), |x: f32| x.to_bits().into())?,
+        ),
+        (TypeChar::Complex, 16) => (
+            complex(FloatKind::F64),
+            parts(file, format!("{}f8", dtype.endianness().to_str()), f64::to_bits)?,
+        ),
         _ => return Err(refused),
     };
-    if cells.len() as i64 != count(&shape) {
+    if (cells.len() / element.parts()) as i64 != count(&shape) {
         return Err(io::Error::other(format!("it does not hold an array of sizes {shape:?}")));
     }
     if order == Order::C {

@@ -31,7 +31,7 @@ impl Worker<'_> {
             Pcf::ReadSlice if code.result_type().is_vector() => {
                 let (source, mut vector) = (slice(op, args)?, self.blank(code.result_type(), &[])?);
                 for_each_point(&overlap(&source.layout, &vector.shape), |point| {
-                    vector.set(point, self.world.memory.load_at(&source, point)?)
+                    vector.set(point, self.world.memory.load_at(&source, point)?.cells()?)
                 })?;
                 vec![vector.into()]
             }
@@ -42,7 +42,7 @@ impl Worker<'_> {
                     Val::Ref(source) => memory.copy(source, &target)?,
                     Val::Dense(vector) if op.operands[0].ty().is_vector() => {
                         for_each_point(&overlap(&target.layout, &vector.shape), |point| {
-                            memory.store_at(&target, point, vector.at(point)?)
+                            memory.store_at(&target, point, &Val::Scalar(vector.at(point)?))
                         })?
                     }
                     tensor => memory.write(&target, tensor.dense()?)?,

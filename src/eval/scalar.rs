@@ -5,7 +5,7 @@ use super::flags::Flags;
 use crate::ir::{Arith, FloatKind, FloatPredicate, IntPredicate, Math, Op, OpKind, Type};
 use crate::{Error, Result};
 
-/// An element type that the interpreter can hold.
+/// A type that the interpreter can hold in a cell. That of a complex number is its parts'.
 #[derive(Clone, Copy, Debug)]
 pub struct Number {
     pub width: u32,
@@ -14,8 +14,8 @@ pub struct Number {
 
 impl Number {
     pub fn of(ty: Type) -> Result<Self> {
-        match ty.width() {
-            Some(width @ 1..=64) => Ok(Self { width, float: ty.float_kind() }),
+        match ty.part().width() {
+            Some(width @ 1..=64) => Ok(Self { width, float: ty.part().float_kind() }),
             _ => Err(Error::undecided(format!("cannot run a program with elements of type {ty}"))),
         }
     }

@@ -31,15 +31,17 @@ impl Worker<'_> {
             Tensor::Cast => return Ok(args[0].clone()),
             Tensor::Dim => return args[0].dim(&args[1]),
             Tensor::Rank => return Ok((args[0].sizes().len() as i64).into()),
-            Tensor::Extract => return Ok(Val::Scalar(args[0].dense()?.at(&indices(&args[1..])?)?)),
+            Tensor::Extract => {
+                return Ok(Val::element(ty, args[0].dense()?.parts_at(&indices(&args[1..])?)?));
+            }
             Tensor::Bitcast => Array { element: ty.element(), ..self.duplicate(&args[0])? },
             Tensor::Empty => self.blank(ty, args)?,
             Tensor::Splat => {
-                let shape = self.blank(ty, &args[1..])?.shape;
-                self.filled(ty.element(), shape, args[0].cell()?)?
+                let blank = self.blank(ty, &args[1..])?;
+                Array { cells: args[0].cells()?.repeat(count(&blank.shape) as usize), ..blank }
             }
             Tensor::FromElements => Array {
-                cells: args.iter().map(Val::cell).collect::<Result<_>>()?,
+                cells: args.iter().map(Val::cells).collect::<Result<Vec<_>>>()?.concat(),
                 ..self.blank(ty, &[])?
             },
             Tensor::CollapseShape => {
@@ -57,7 +59,7 @@ impl Worker<'_> {
             }
             Tensor::Insert => {
                 let mut array = self.duplicate(&args[1])?;
-                array.set(&indices(&args[2..])?, args[0].cell()?)?;
+                array.set(&indices(&args[2..])?, args[0].cells()?)?;
                 array
             }
             Tensor::ExtractSlice => {
@@ -95,8 +97,10 @@ impl Worker<'_> {
                     source.shape.len(),
                 )?;
                 source.layout().check_sizes(&shape)?;
-                for (at, cell) in parts.iter().flat_map(Layout::positions).zip(&source.cells) {
-                    array.cells[at as usize] = *cell;
+                let cells: Vec<usize> =
+                    parts.iter().flat_map(|part| array.cells_of(part)).collect();
+                for (at, cell) in cells.into_iter().zip(&source.cells) {
+                    array.cells[at] = *cell;
                 }
                 array
             }
@@ -116,7 +120,7 @@ impl Worker<'_> {
             if chosen(point) {
                 let yielded =
                     self.region(&code.regions[0], point.iter().map(|&i| i.into()).collect())?;
-                array.set(point, yielded[0].cell()?)?;
+                array.set(point, yielded[0].cells()?)?;
             }
             Ok(())
         })?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub enum Val {
     Scalar(Cell),
-    /// A tensor or a vector.
+    /// A tensor, a vector or a complex number.
     Dense(Arc<Array>),
     /// A memref or a `pcf.sref`.
     Ref(Arc<View>),
@@ -36,6 +36,22 @@ impl From<i64> for Val {
 }
 
 impl Val {
+    /// A number, which may be complex.
+    pub fn element(ty: Type, parts: &[Cell]) -> Self {
+        match *parts {
+            [cell] => Self::Scalar(cell),
+            _ => Array { element: ty, shape: vec![], cells: parts.to_vec() }.into(),
+        }
+    }
+
+    /// The inverse of `element`.
+    pub fn cells(&self) -> Result<&[Cell]> {
+        match self {
+            Self::Scalar(cell) => Ok(std::slice::from_ref(cell)),
+            _ => Ok(&self.dense()?.cells),
+        }
+    }
+
     pub fn cell(&self) -> Result<Cell> {
         match self {
             Self::Scalar(cell) => Ok(*cell),

@@ -121,7 +121,7 @@ impl Worker<'_> {
 
     fn element(&mut self, shaped: &Val, index: &[i64]) -> Result<Cell> {
         match shaped {
-            Val::Ref(view) => self.world.memory.load_at(view, index),
+            Val::Ref(view) => self.world.memory.load_at(view, index)?.cell(),
             tensor => tensor.dense()?.at(index),
         }
     }
@@ -133,11 +133,13 @@ impl Worker<'_> {
             .zip(&vector.cells)
             .filter_map(|(lane, cell)| Some((lane.as_ref()?, *cell)));
         if let Val::Ref(view) = target {
-            lanes.try_for_each(|(index, cell)| self.world.memory.store_at(view, index, cell))?;
+            lanes.try_for_each(|(index, cell)| {
+                self.world.memory.store_at(view, index, &Val::Scalar(cell))
+            })?;
             return Ok(vec![]);
         }
         let mut tensor = self.duplicate(target)?;
-        lanes.try_for_each(|(index, cell)| tensor.set(index, cell))?;
+        lanes.try_for_each(|(index, cell)| tensor.set(index, &[cell]))?;
         Ok(vec![tensor.into()])
     }
 

@@ -95,8 +95,8 @@ impl Worker<'_> {
 
     pub fn filled(&mut self, element: Type, shape: Vec<i64>, cell: Cell) -> Result<Array> {
         Number::of(element)?;
-        self.reserve(&shape)?;
-        Ok(Array { element, cells: vec![cell; count(&shape) as usize], shape })
+        (0..element.parts()).try_for_each(|_| self.reserve(&shape))?;
+        Ok(Array { element, cells: vec![cell; count(&shape) as usize * element.parts()], shape })
     }
 
     /// A value of this type with every element undefined.
@@ -144,10 +144,9 @@ impl Worker<'_> {
     ) -> Result<View> {
         let view = self.allocate(ty, &array.shape, origin, alignment)?;
         let cells = &mut self.world.memory.buffers[view.buffer].cells;
-        for (at, cell) in view.layout.positions().into_iter().zip(&array.cells) {
-            *cells
-                .get_mut(at as usize)
-                .ok_or_else(|| Error::undecided(format!("cannot lay out {ty}")))? = *cell;
+        for (at, cell) in array.cells_of(&view.layout).zip(&array.cells) {
+            *cells.get_mut(at).ok_or_else(|| Error::undecided(format!("cannot lay out {ty}")))? =
+                *cell;
         }
         Ok(view)
     }
@@ -189,6 +188,9 @@ impl Worker<'_> {
                 Ok(())
             }
             Form::Elementwise(scalar) => self.elementwise(code, scalar),
+            Form::Complex(formula) => formula
+                .apply(&self.values(&code.operands), &mut self.world.arithmetic)
+                .map(|result| self.slots[code.results[0]] = result),
             Form::Barrier => self.barrier(),
             Form::Collective if matches!(self.seat, Seat::Alone) => {
                 self.bind(&code.results, self.values(&code.operands));
@@ -241,7 +243,7 @@ impl Worker<'_> {
             OpKind::Affine(kind) => self.affine(kind, code, args)?,
             OpKind::Arith(Arith::Select) => match args[0].cell()? {
                 None if args[1].cell().is_ok() => vec![Val::Scalar(None)],
-                None if code.result_type().is_vector() => {
+                None if code.result_type().is_vector() || code.result_type().is_complex() => {
                     vec![self.blank(code.result_type(), &[])?.into()]
                 }
                 _ => vec![args[if args[0].condition()? { 1 } else { 2 }].clone()],
@@ -251,8 +253,17 @@ impl Worker<'_> {
             }
             OpKind::Ub(Ub::Poison) => {
                 let ty = code.result_type();
-                let dense = (ty.is_vector() || ty.is_tensor()) && ty.static_count().is_some();
+                let dense = (ty.is_vector() || ty.is_tensor() || ty.is_complex())
+                    && ty.static_count().is_some();
                 vec![if dense { self.blank(ty, &[])?.into() } else { Val::Scalar(None) }]
+            }
+            OpKind::Builtin(Builtin::UnrealizedConversionCast)
+                if op.only_changes_signs() && args[0].dense().is_ok() =>
+            {
+                vec![
+                    Array { element: code.result_type().element(), ..self.duplicate(&args[0])? }
+                        .into(),
+                ]
             }
             OpKind::Builtin(Builtin::UnrealizedConversionCast)
                 if args.len() == op.results.len() =>
@@ -263,6 +274,7 @@ impl Worker<'_> {
             OpKind::Func(_) | OpKind::Scf(_) | OpKind::Cf(_) => self.control(code, args)?,
             OpKind::Linalg(kind) => self.linalg(kind, code, args)?,
             OpKind::MemRef(kind) => self.memref(kind, code, args)?,
+            OpKind::MlProgram(_) => self.access_global(op, args)?,
             OpKind::Omp(kind) => self.omp(kind, code, args).map(|()| vec![])?,
             OpKind::Pcf(kind) => self.pcf(kind, code, args)?,
             OpKind::Tensor(kind) => vec![self.tensor(kind, code, args)?],

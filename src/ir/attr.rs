@@ -77,10 +77,12 @@ impl Elements {
         self.data.len() == stride(self.ty)
     }
 
-    /// The low 64 bits of the element at a row-major position.
+    /// The low 64 bits of the number at a row-major position. A complex element is two numbers.
     pub fn bits(&self, position: usize) -> u64 {
-        let start = if self.is_splat() { 0 } else { position * stride(self.ty) };
-        let bytes = self.data.iter().skip(start).take(stride(self.ty).min(8));
+        let size = stride(self.ty.element().part());
+        let start =
+            if self.is_splat() { position * size % stride(self.ty) } else { position * size };
+        let bytes = self.data.iter().skip(start).take(size.min(8));
         bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
@@ -126,6 +128,14 @@ impl Attr {
                 Some(*ty)
             }
             _ => None,
+        }
+    }
+
+    /// Whether this is a number or a constant tensor of that type, even one that is kept as text.
+    pub fn is_of(&self, ty: Type) -> bool {
+        match self {
+            Self::Opaque(text) => text.ends_with(&format!(" : {ty}")),
+            value => value.ty() == Some(ty),
         }
     }
 

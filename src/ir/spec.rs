@@ -46,6 +46,8 @@ pub enum Class {
     Integer,
     Integers,
     Floats,
+    /// A complex number whose parts are floats.
+    Complex,
     Tensor,
     AnyTensor,
     Memref,
@@ -66,6 +68,8 @@ pub enum Rule {
 pub enum Relation {
     Like,
     Element,
+    /// Of a complex number.
+    Part,
     /// The same shape, of `i1`.
     Bools,
     /// One index for each dimension.
@@ -338,6 +342,7 @@ impl Relation {
         match self {
             Self::Like => ty,
             Self::Element => ty.element(),
+            Self::Part => ty.part(),
             Self::Bools => ty.with_element(Type::int(1)),
             Self::Indices | Self::Sizes => Type::index(),
         }

@@ -18,6 +18,8 @@ pub enum TypeKind {
         signedness: Signedness,
     },
     Float(FloatKind),
+    /// With the type of its real and of its imaginary part.
+    Complex(Type),
     Tensor {
         shape: Vec<Dim>,
         element: Type,
@@ -236,6 +238,19 @@ impl Type {
         matches!(self.kind(), TypeKind::Index | TypeKind::Int { .. })
     }
 
+    pub fn is_complex(self) -> bool {
+        matches!(self.kind(), TypeKind::Complex(_))
+    }
+
+    /// The type of a complex number's parts; any other type is its own only part.
+    pub fn part(self) -> Type {
+        if let TypeKind::Complex(part) = self.kind() { *part } else { self }
+    }
+
+    pub fn parts(self) -> usize {
+        1 + usize::from(self.is_complex())
+    }
+
     /// The inputs and results of a function type.
     pub fn signature(self) -> Option<(&'static [Type], &'static [Type])> {
         match self.kind() {
@@ -261,8 +276,8 @@ impl Type {
         }
     }
 
-    /// The bytes that an index, an integer or a float takes in memory.
+    /// The bytes that an index, an integer, a float or a complex number takes in memory.
     pub fn bytes(self) -> Option<u64> {
-        Some(u64::from(self.width()?.div_ceil(8)).next_power_of_two())
+        Some(u64::from(self.part().width()?.div_ceil(8)).next_power_of_two() * self.parts() as u64)
     }
 }

@@ -11,7 +11,7 @@ pub const DISJOINT: &str = "nestegg.disjoint";
 pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
     root.rewrite(&mut |op, builder| {
         let is_strided = |value: &Value| {
-            value.ty().strided().is_some() && value.ty().element().width().is_some()
+            value.ty().strided().is_some() && value.ty().element().bytes().is_some()
         };
         if !op.is(MemRef::Copy)
             || !op.operands.iter().all(is_strided)

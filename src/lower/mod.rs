@@ -5,6 +5,7 @@ mod bounds;
 mod buffers;
 pub mod callees;
 pub mod cf;
+mod complex;
 mod copies;
 pub mod dealloc;
 mod decompose;
@@ -25,10 +26,12 @@ pub mod schedules;
 pub mod signatures;
 pub mod simplify;
 pub mod stack;
+pub mod synonyms;
 mod threads;
 mod tidy;
 mod trim;
 mod unranked;
+pub mod variables;
 
 pub use buffers::{buffers, buffers_with};
 pub use decompose::{decompose, decompose_for_terms};
@@ -92,11 +95,15 @@ pub fn to_cf(
         pcf::lower_structure(function, threads)?;
         threads::distribute(function, threads);
         forall::serialise(function)?;
+        complex::expand_formulas(function)?;
         simplify(function);
         hoist_allocations(function, callees, across(options));
         stack::promote_to_stack(function, callees, stack_limits(function, options));
         choose_schedules(function)?;
         schedules::lower(function)?;
+        if complex::pass_through_memory(function)? {
+            stack::promote_to_stack(function, callees, stack_limits(function, options));
+        }
         affine::expand_arithmetic(function)?;
         expansions::spell_out(function)?;
         legalise::simple_ops(function)?;

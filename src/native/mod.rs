@@ -224,8 +224,11 @@ impl<'m> Executable<'m> {
             let (element, number) = (ty.element(), Number::of(ty.element()).ok()?);
             let shape: Vec<i64> =
                 ty.shape().iter().map(|_| Some(take(reply, 8)? as i64)).collect::<Option<_>>()?;
-            let cell = |_| take(reply, width(ty)).map(|bits| Some(number.wrap(bits.into())));
-            let cells = (0..shape.iter().product::<i64>()).map(cell).collect::<Option<_>>()?;
+            let cell =
+                |_| take(reply, width(element.part())).map(|bits| Some(number.wrap(bits.into())));
+            let cells = (0..shape.iter().product::<i64>() * element.parts() as i64)
+                .map(cell)
+                .collect::<Option<_>>()?;
             Some(Array { element, shape, cells })
         };
         let types = self.original.result_types();
@@ -263,7 +266,7 @@ pub fn encode(inputs: &[Array], results: &[Type]) -> Vec<u8> {
         put(width(*element) as u64, 8);
         put(shape.len() as u64, 8);
         shape.iter().for_each(|size| put(*size as u64, 8));
-        cells.iter().for_each(|cell| put(cell.unwrap_or(0), width(*element)));
+        cells.iter().for_each(|cell| put(cell.unwrap_or(0), width(element.part())));
     }
     let words = results.iter().map(|ty| 3 + 2 * ty.rank()).sum();
     let described =

@@ -9,7 +9,7 @@ const MOST_ELEMENTS: i64 = 1 << 28;
 
 pub fn random_bits(element: Type, count: i64, seed: usize) -> Result<impl Iterator<Item = u64>> {
     let (number, mut random) = (Number::of(element)?, fastrand::Rng::with_seed(seed as u64));
-    Ok((0..count).map(move |_| match number.float {
+    Ok((0..count * element.parts() as i64).map(move |_| match number.float {
         Some(kind) => kind.to_bits(random.f64() * 2.0 - 1.0),
         None if number.width == 8 => random.u64(..256),
         None => random.u64(..2),

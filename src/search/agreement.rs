@@ -8,7 +8,7 @@ use crate::eval::{Format, Tolerance};
 use crate::ir::FloatKind;
 
 pub fn agrees(want: &Array, got: &Array, tolerance: Tolerance) -> Result<(), String> {
-    let float = want.element.float_kind();
+    let float = want.element.part().float_kind();
     // In a long sum that cancels, the error follows the terms and not the result.
     let (epsilons, floor) = match (tolerance, float) {
         (Tolerance::FastMath, Some(kind)) => (2048.0, 1.0 + median_size(kind, want)),

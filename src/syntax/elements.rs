@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
         let after = std::mem::replace(&mut **self, body);
         let elements = match keyword {
             "dense_resource" => self.resource(ty, count)?,
-            _ if !matches!(ty.element().width(), Some(1..=128)) => None,
+            _ if !is_decoded(ty.element()) => None,
             "dense" => Some(self.angled(|r| r.dense(ty, count))?),
             _ => self.sparse(ty, count)?,
         };
@@ -54,21 +54,30 @@ impl<'a> Reader<'a> {
         if self.sees("\"") {
             data = self.dense_hex(ty.element(), count)?;
         } else if count > 0 || !self.sees(">") {
-            let shape = if self.sees("[") { ty.shape() } else { &[] };
-            self.dense_list(ty, shape, &mut data)?;
+            let (start, shape) = (self.position(), if self.sees("[") { ty.shape() } else { &[] });
+            if self.sees("(") && !ty.element().is_complex() {
+                self.numbers(ty.element(), &mut data)?;
+                let found = data.len() / stride(ty);
+                if found != count {
+                    return Err(self.error_from(start, format!("{found} numbers do not fit {ty}")));
+                }
+            } else {
+                self.dense_list(ty, shape, &mut data)?;
+            }
         }
         data.shrink_to_fit();
         Ok(Elements::new(ty, data).compacted())
     }
 
     fn dense_list(&mut self, ty: Type, shape: &[Option<i64>], data: &mut Vec<u8>) -> Result<()> {
+        let (start, length) = (self.position(), data.len());
         let Some((&size, inner)) = shape.split_first() else {
-            let bits = self.scalar(ty.element())? as u128;
-            let mask = u128::MAX >> (128 - ty.element().width().unwrap_or(128));
-            data.extend(&(bits & mask).to_le_bytes()[..stride(ty)]);
-            return Ok(());
+            self.numbers(ty.element().part(), data)?;
+            return match data.len() - length == stride(ty) {
+                true => Ok(()),
+                false => Err(self.error_from(start, format!("this is not one {}", ty.element()))),
+            };
         };
-        let start = self.position();
         let found = self.list("[]", |r| r.dense_list(ty, inner, data))?.len();
         if size != Some(found as i64) {
             return Err(self.error_from(start, format!("a list of {found} does not fit {ty}")));
@@ -76,10 +85,21 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// A number, or several in parentheses, which only group them.
+    fn numbers(&mut self, ty: Type, data: &mut Vec<u8>) -> Result<()> {
+        if self.sees("(") {
+            return self.nested(|r| r.list("()", |r| r.numbers(ty, data)).map(drop));
+        }
+        let bits = self.scalar(ty)? as u128;
+        let mask = u128::MAX >> (128 - ty.width().unwrap_or(128));
+        data.extend(&(bits & mask).to_le_bytes()[..stride(ty)]);
+        Ok(())
+    }
+
     fn dense_hex(&mut self, element: Type, count: usize) -> Result<Vec<u8>> {
         let before = **self;
         let data = self.hex_string()?;
-        let width = element.width().unwrap_or(8) as usize;
+        let width = element.part().width().unwrap_or(8) as usize * element.parts();
         let (stored, stride) = (width.div_ceil(8), stride(element));
         if width == 1 && data.len() == count.div_ceil(8) {
             return Ok((0..count).map(|bit| data[bit / 8] >> (bit % 8) & 1).collect());
@@ -149,13 +169,28 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn is_decoded(element: Type) -> bool {
+    matches!(element.part().width(), Some(1..=128))
+        && (fills_bytes(element) || !element.is_complex())
+}
+
+fn fills_bytes(element: Type) -> bool {
+    element.part().width() == Some(8 * stride(element.part()) as u32)
+}
+
 fn from_le(bytes: &[u8]) -> u128 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }
 
 fn write_list(f: &mut Formatter, data: &[u8], shape: &[Option<i64>], ty: Type) -> fmt::Result {
     let Some((size, inner)) = shape.split_first() else {
-        return Scalar(from_le(data) as i128, ty).fmt(f);
+        let number = |bytes| Scalar(from_le(bytes) as i128, ty.part());
+        let (re, im) = data.split_at(data.len() / 2);
+        return if ty.is_complex() {
+            write!(f, "({},{})", number(re), number(im))
+        } else {
+            number(data).fmt(f)
+        };
     };
     let row = data.len() / size.unwrap_or(1).max(1) as usize;
     for (position, row) in data.chunks(row.max(1)).enumerate() {
@@ -176,7 +211,7 @@ impl Display for Elements {
             }
             _ => f.write_str("dense<")?,
         }
-        if self.data.len() > MAX_LISTED * stride && element.width() == Some(8 * stride as u32) {
+        if self.data.len() > MAX_LISTED * stride && fills_bytes(element) {
             write!(f, "\"0x{}\"", Hex(&self.data))?;
         } else if !self.data.is_empty() {
             write_list(

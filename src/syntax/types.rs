@@ -65,7 +65,16 @@ impl Reader<'_> {
         let word = if self.eat("!pcf.sref") { "!pcf.sref" } else { self.word("a type")? };
         match word {
             "tensor" | "memref" | "vector" | "!pcf.sref" => self.shaped_type(word),
-            "complex" | "tuple" => {
+            "complex" => {
+                match self.angled(Self::ty)? {
+                    part if scalar_type(&part.to_string()).is_some() && !part.is_index() => {
+                        Ok(TypeKind::Complex(part).into())
+                    }
+                    part => Err(self
+                        .error_from(start, format!("a complex cannot have parts of type {part}"))),
+                }
+            }
+            "tuple" => {
                 let parts = self.list("<>", Self::ty)?;
                 Ok(TypeKind::Opaque(format!("{word}<{}>", Commas(&parts))).into())
             }
@@ -87,8 +96,7 @@ impl Reader<'_> {
         let element = self.ty()?;
         let nests =
             element.is_vector() && word != "vector" || element.is_memref() && word == "memref";
-        let is_complex = word == "vector" && element.to_string().starts_with("complex<");
-        if element.element() != element && !nests || is_complex {
+        if element.element() != element && !nests || word == "vector" && element.is_complex() {
             let message = format!("a {word} cannot hold elements of type {element}");
             return Err(self.error_from(element_start, message));
         }
@@ -232,6 +240,7 @@ impl Display for Type {
         match self.kind() {
             TypeKind::Index => return f.write_str("index"),
             TypeKind::Float(kind) => return write!(f, "{kind}"),
+            TypeKind::Complex(part) => return write!(f, "complex<{part}>"),
             TypeKind::Opaque(text) => return f.write_str(text),
             TypeKind::Int { width, signedness } => {
                 let prefix = match signedness {

@@ -161,3 +161,30 @@ fn a_host_defines_what_is_declared_and_links_any_kind_of_file() {
     let answer = compile_and_run(&bench, "caller.c", "-lk -Wl,-z,now");
     assert_eq!(answer, "5 host_negate is not defined in this process");
 }
+
+#[test]
+fn complex_numbers_cross_as_c_has_them_in_both_directions() {
+    let bench = Bench::with(
+        "func.func private @turn(complex<f32>) -> complex<f32>
+        func.func @f(%m: memref<2xcomplex<f32>>, %by: complex<f32>) -> complex<f32> {
+          %x = affine.load %m[1] : memref<2xcomplex<f32>>
+          %product = complex.mul %x, %by : complex<f32>
+          %r = call @turn(%product) : (complex<f32>) -> complex<f32>
+          return %r : complex<f32>
+        }",
+    );
+    bench.run("build f.mlir -o libc2.so");
+    bench.write(
+        "caller.c",
+        r#"#include <complex.h>
+        #include <stdio.h>
+        #include "libc2.h"
+        float complex turn(float complex z) { return z * I; }
+        int main(void) {
+          float complex m[] = {0, 1 + 2 * I}, r;
+          c2_f(m, 3 + 4 * I, &r);
+          printf("%g %g", crealf(r), cimagf(r));
+        }"#,
+    );
+    assert_eq!(compile_and_run(&bench, "caller.c", "-lc2"), "-10 -5");
+}

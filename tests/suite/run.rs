@@ -111,3 +111,27 @@ fn what_cannot_run_is_refused_with_its_cause_and_writes_nothing() {
         assert!(!folder.0.path("r.npy").exists());
     }
 }
+
+#[test]
+fn complex_numbers_are_read_and_saved_as_numpy_has_them() {
+    for (part, dtype) in [("f32", "<c8"), ("f64", "<c16")] {
+        let (z, pair) = (format!("complex<{part}>"), format!("tensor<2xcomplex<{part}>>"));
+        let folder = Folder(Bench::with(&format!(
+            "func.func @pair(%z: {z}) -> {pair} {{
+               %w = complex.mul %z, %z : {z}
+               %r = tensor.from_elements %z, %w : {pair}
+               return %r : {pair}
+             }}
+             func.func @same(%t: {pair}) -> {pair} {{
+               return %t : {pair}
+             }}"
+        )));
+        folder.run("--function pair --input '(1,-2)' --output z.npy").unwrap();
+        let saved = NpyFile::new(fs::File::open(folder.0.path("z.npy")).unwrap()).unwrap();
+        assert_eq!((saved.dtype().descr(), saved.shape()), (format!("'{dtype}'"), &[2][..]));
+        let printed = folder.run("--function same --input z.npy");
+        assert_eq!(printed.as_deref(), Ok("result 0 = [(1.0, -2.0), (-3.0, -4.0)]\n"));
+        folder.save("real.npy", Order::C, &[2], &[1_f64, 2.]);
+        assert!(folder.run("--function same --input real.npy").unwrap_err().contains("holds f64"));
+    }
+}

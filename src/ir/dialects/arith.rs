@@ -3,7 +3,7 @@
 use super::shapes::{cast_elements, check_same_shape, check_same_width};
 use crate::Result;
 use crate::ir::spec::{Spec, op};
-use crate::ir::{Attr, Op, Type};
+use crate::ir::{Op, Type};
 
 dialect! {
     Arith;
@@ -91,7 +91,7 @@ const ROUNDED: &str = "#fastmath?: enum(arith.fastmath), \
     #roundingmode?: cases(32 to_nearest_even downward upward toward_zero to_nearest_away)";
 
 /// An op whose operands and result have one type. `flag` is a property and its syntax.
-fn uniform(arity: usize, class: &str, flag: (&str, &str)) -> Spec {
+pub(super) fn uniform(arity: usize, class: &str, flag: (&str, &str)) -> Spec {
     let names = &["%a", "%b", "%c"][..arity];
     let operands = names.join(": like(result), ");
     op(&format!("{operands}: like(result), {} -> %result: {class}", flag.0)).form(&format!(
@@ -142,11 +142,7 @@ fn flagged_cast(from: &str, to: &str, flag: (&str, &str)) -> Spec {
 
 fn check_constant(op: &Op) -> Result<()> {
     let ty = op.results[0].ty();
-    let fits = match &op.properties["value"] {
-        Attr::Opaque(text) => text.ends_with(&format!(" : {ty}")),
-        value => value.ty() == Some(ty),
-    };
-    ensure!(op, fits, "needs a value of type {ty}");
+    ensure!(op, op.properties["value"].is_of(ty), "needs a value of type {ty}");
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use super::shapes::check_types;
 use crate::Result;
 use crate::ir::spec::{Spec, op};
-use crate::ir::{Attr, Func, MemRef, Op, OpKind};
+use crate::ir::{Attr, Func, MemRef, MlProgram, Op, OpKind};
 use rustc_hash::FxHashMap;
 
 dialect! {
@@ -14,6 +14,18 @@ dialect! {
         .check(check_symbols),
     UnrealizedConversionCast = "builtin.unrealized_conversion_cast" => op("%inputs* -> %outputs*")
         .form("?{%inputs : !inputs}? to !outputs {}"),
+}
+
+impl Op {
+    /// Whether a cast reads the same integers with another signedness, as StableHLO's lowering does
+    /// around `arith`, which knows none.
+    pub fn only_changes_signs(&self) -> bool {
+        let ([from], [to]) = (&self.operands[..], &self.results[..]) else { return false };
+        let [old, new] = [from, to].map(|value| value.ty().element());
+        from.ty().with_element(new) == to.ty()
+            && old.width() == new.width()
+            && [old, new].iter().all(|ty| ty.is_integer() && !ty.is_index())
+    }
 }
 
 type Symbols<'a> = FxHashMap<&'a str, &'a Op>;
@@ -44,6 +56,7 @@ fn check_use(op: &Op, symbols: &Symbols) -> Result<()> {
         OpKind::Func(Func::Call) => ("callee", Func::Func.into(), "function_type"),
         OpKind::Func(Func::Constant) => ("value", Func::Func.into(), "function_type"),
         OpKind::MemRef(MemRef::GetGlobal) => ("name", MemRef::Global.into(), "type"),
+        OpKind::MlProgram(_) => ("global", MlProgram::Global.into(), "type"),
         _ => return Ok(()),
     };
     let Some(reference @ Attr::Symbol(path)) = op.attr(property) else { return Ok(()) };
@@ -51,7 +64,19 @@ fn check_use(op: &Op, symbols: &Symbols) -> Result<()> {
     let Some(Attr::Type(ty)) = found.and_then(|found| found.attr(stated)) else {
         return Err(op.error(format_args!("names {reference}, which is no `{}` here", kind.name())));
     };
+    let is_mutable = found.is_some_and(|found| found.attr("is_mutable").is_some());
+    ensure!(
+        op,
+        is_mutable || !op.is(MlProgram::GlobalStore),
+        "names {reference}, which is not mutable"
+    );
+    ensure!(
+        op,
+        !is_mutable || !op.is(MlProgram::GlobalLoadConst),
+        "names {reference}, which is mutable"
+    );
     match ty.signature() {
+        _ if op.is(MlProgram::GlobalStore) => check_types(op, "operands", &op.operands, &[*ty]),
         Some((inputs, results)) if op.is(Func::Call) => {
             check_types(op, "operands", &op.operands, inputs)?;
             check_types(op, "results", &op.results, results)

@@ -1,5 +1,6 @@
 //! Which ops there are: one file a dialect, one entry an op.
 
+use super::Op;
 use super::spec::Spec;
 use internment::Intern;
 
@@ -28,10 +29,13 @@ mod arith;
 mod bufferization;
 mod builtin;
 mod cf;
+mod complex;
 mod dma;
 mod func;
 mod gpu;
+mod index;
 mod linalg;
+mod llvm;
 mod math;
 mod memref;
 mod ml_program;
@@ -51,10 +55,13 @@ pub use arith::*;
 pub use bufferization::*;
 pub use builtin::*;
 pub use cf::*;
+pub use complex::*;
 pub use dma::dma_map_names;
 pub use func::*;
 pub use gpu::*;
+pub use index::*;
 pub use linalg::*;
+pub use llvm::*;
 pub use math::*;
 pub use memref::*;
 pub use ml_program::*;
@@ -119,9 +126,12 @@ op_kinds!(
     Bufferization,
     Builtin,
     Cf,
+    Complex,
     Func,
     Gpu,
+    IndexOp,
     Linalg,
+    Llvm,
     Math,
     MemRef,
     MlProgram,
@@ -141,5 +151,17 @@ impl OpKind {
     /// `false` for an unknown op, though it may be one.
     pub fn is_terminator(self) -> bool {
         self.spec().is_some_and(|spec| spec.is_terminator)
+    }
+}
+
+impl Op {
+    /// The `arith` op that does the same, if this one has only another name. Its integers may have signs.
+    pub fn in_arith(&self) -> Option<Op> {
+        let Op { kind, properties, .. } = match self.kind {
+            OpKind::IndexOp(kind) => kind.in_arith(self)?,
+            OpKind::Llvm(kind) => kind.in_arith(self)?,
+            _ => return None,
+        };
+        Some(Op { kind, properties, ..self.clone() })
     }
 }

@@ -24,6 +24,7 @@ impl Class {
                 TypeKind::Opaque(name) => name.starts_with('f') || name == "tf32",
                 _ => lane.float_kind().is_some(),
             },
+            Self::Complex => ty.is_complex() && Self::Floats.admits(ty.part()),
             Self::Tensor => ty.is_ranked_tensor(),
             Self::AnyTensor => ty.is_tensor(),
             Self::Memref => ty.is_memref() && ty.is_ranked(),

@@ -1,9 +1,9 @@
-//! The ops that rearrange elements: `tensor.reshape`, `linalg.pack` and `linalg.unpack`.
+//! The ops that give the same elements another shape.
 
-use super::{filled, insert, listed_index, nest};
+use super::listed_index;
 use crate::ir::{
-    AffineBinary::{FloorDiv, Mul},
-    AffineMap, Builder, Mixed, Op, Slice, Tensor, Type, Value, reassociation, reassociation_attr,
+    AffineBinary::FloorDiv, Builder, Mixed, Op, Tensor, Type, Value, reassociation,
+    reassociation_attr,
 };
 
 fn cast(b: &mut Builder, value: Value, shape: &[Option<i64>]) -> Value {
@@ -15,7 +15,7 @@ fn collapsed_shape(shape: &[Option<i64>], groups: &[Vec<usize>]) -> Vec<Option<i
     groups.iter().map(|group| group.iter().map(|&dim| shape[dim]).product()).collect()
 }
 
-fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
+pub fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
     if groups.len() == source.ty().rank() {
         return source;
     }
@@ -24,7 +24,7 @@ fn collapse(b: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
     b.value(op.with("reassociation", reassociation_attr(groups)))
 }
 
-fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
+pub fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
     let source = cast(b, source, &collapsed_shape(&Mixed::shape(sizes), groups));
     if groups.len() == sizes.len() { source } else { expand_shape(b, source, groups, sizes) }
 }
@@ -77,63 +77,4 @@ pub fn reshape(b: &mut Builder, op: &Op) -> Value {
         return collapse(b, single, &[]);
     }
     split(b, flat, &[(0..sizes.len()).collect()], &sizes)
-}
-
-/// For each plain dimension, the packed ones that it is cut into: the outer, then any tile.
-fn packed_dims(op: &Op, rank: usize) -> Vec<Vec<usize>> {
-    let position = |list, dim| op.ints(list).iter().position(|&d| d == dim as i64);
-    let dims = |dim| {
-        let tile = position("inner_dims_pos", dim).map(|nth| rank + nth);
-        [position("outer_dims_perm", dim).unwrap_or(dim)].into_iter().chain(tile).collect()
-    };
-    (0..rank).map(dims).collect()
-}
-
-/// Groups of the same lengths over consecutive dimensions.
-fn consecutive(groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    let mut dims = 0..;
-    groups.iter().map(|group| dims.by_ref().take(group.len()).collect()).collect()
-}
-
-/// Copies `source` into a new tensor; `from` and `to` index the two.
-fn permute(
-    b: &mut Builder,
-    source: Value,
-    from: &AffineMap,
-    sizes: &[Mixed],
-    to: &AffineMap,
-) -> Value {
-    let empty = b.empty_tensor(sizes, source.ty().element());
-    let generic = nest(b, &[(source, from)], &[(empty, to)], None, |_, args| vec![args[0]]);
-    b.value(generic)
-}
-
-pub fn pack(b: &mut Builder, op: &Op) -> Value {
-    let mut source = op.operands[0];
-    let (groups, sizes) = (packed_dims(op, source.ty().rank()), b.dims(op.operands[1]));
-    if let [padding] = *op.segment(2) {
-        let product = |group: &Vec<usize>| {
-            group.iter().fold(Mixed::Static(1), |size, &dim| b.arithmetic(Mul, size, sizes[dim]))
-        };
-        let padded: Vec<Mixed> = groups.iter().map(product).collect();
-        let whole = filled(b, padding, &padded);
-        source = insert(b, source, whole, vec![Mixed::Static(0); padded.len()]);
-    }
-    let order = groups.concat();
-    let cut: Vec<Mixed> = order.iter().map(|&dim| sizes[dim]).collect();
-    let tiles = split(b, source, &consecutive(&groups), &cut);
-    let rank = order.len();
-    permute(b, tiles, &AffineMap::projection(rank, order), &sizes, &AffineMap::identity(rank))
-}
-
-pub fn unpack(b: &mut Builder, op: &Op) -> Value {
-    let (source, ty) = (op.operands[0], op.results[0].ty());
-    let (groups, sizes) = (packed_dims(op, ty.rank()), b.dims(source));
-    let order = groups.concat();
-    let (cut, rank): (Vec<Mixed>, _) = (order.iter().map(|&dim| sizes[dim]).collect(), order.len());
-    let tiles =
-        permute(b, source, &AffineMap::identity(rank), &cut, &AffineMap::projection(rank, order));
-    let padded = collapse(b, tiles, &consecutive(&groups));
-    let wanted = b.dims(op.operands[1]);
-    b.value(Slice::whole(&wanted).op(Tensor::ExtractSlice, &[padded], &[ty]))
 }

@@ -2,6 +2,7 @@
 
 mod indexed;
 mod layouts;
+mod packing;
 
 pub use layouts::expand_shape;
 
@@ -68,14 +69,17 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
         OpKind::Tensor(Tensor::Scatter) => indexed::scatter(b, op, op.operands[1], &[]),
         OpKind::Tensor(Tensor::Reshape) => layouts::reshape(b, op),
         OpKind::Linalg(Linalg::Softmax) => softmax(b, op),
-        OpKind::Linalg(Linalg::Pack) => layouts::pack(b, op),
-        OpKind::Linalg(Linalg::Unpack) => layouts::unpack(b, op),
+        OpKind::Linalg(Linalg::Pack) => packing::pack(b, op),
+        OpKind::Linalg(Linalg::Unpack) => packing::unpack(b, op),
         OpKind::Ub(Ub::Poison) if ty.static_count().is_some() => {
             b.empty_tensor(&Mixed::sizes(ty, &[]), ty.element())
         }
         OpKind::Arith(Arith::Constant) => return false,
         OpKind::Arith(Arith::Select) if !op.operands[0].ty().is_tensor() => return false,
         OpKind::Arith(_) | OpKind::Math(_) => return elementwise(b, op, op.kind),
+        OpKind::Builtin(Builtin::UnrealizedConversionCast) if op.only_changes_signs() => {
+            return elementwise(b, op, op.kind);
+        }
         OpKind::Tensor(Tensor::Bitcast) => {
             // `arith` knows no signed or unsigned types.
             let integers = ty.element().is_integer() && op.operands[0].ty().element().is_integer();
@@ -191,7 +195,11 @@ fn pad(b: &mut Builder, op: &Op) -> Value {
                     inside = b.apply(Arith::AndI, &[inside, within]);
                 }
             }
-            b.if_else(inside, |b| vec![b.constant(0, ty.element())], |b| b.inline(body, at))[0]
+            b.if_else(
+                inside,
+                |b| b.push(Op::new(Ub::Poison, &[], &[ty.element()])),
+                |b| b.inline(body, at),
+            )[0]
         })
     };
     insert(b, source, padding, low)

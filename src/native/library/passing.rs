@@ -15,6 +15,9 @@ pub fn c_type(element: Type) -> Option<String> {
         (Some(FloatKind::F32), _) => Some("float".into()),
         (Some(FloatKind::F64), _) => Some("double".into()),
         (Some(kind), _) => (kind.width() == 16).then(|| "uint16_t".into()),
+        (_, TypeKind::Complex(part)) if part.width() >= Some(32) && !part.is_integer() => {
+            Some(format!("{} _Complex", c_type(*part)?))
+        }
         (_, TypeKind::Index) => Some("int64_t".into()),
         (_, TypeKind::Int { width: 1, .. }) => Some("bool".into()),
         (_, TypeKind::Int { width: width @ (8 | 16 | 32 | 64), signedness }) => Some(format!(

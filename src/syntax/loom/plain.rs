@@ -272,10 +272,11 @@ impl<'a> Translator<'_, 'a> {
     fn foreign(&self, name: &str, plain: &Plain<'a>, results: &[Type]) -> Result<Op> {
         let kind = OpKind::named(name);
         let is_bare = plain.flags.is_empty() && plain.word.is_none() && plain.number.is_none();
-        let is_property = matches!(kind, OpKind::TargetProperty(_));
+        let is_admitted =
+            matches!(kind, OpKind::TargetProperty(_) | OpKind::Complex(_) | OpKind::Llvm(_));
         if !is_bare
             || plain.operands.iter().any(|it| it.indices.is_some())
-            || (kind.spec().is_some() || name.starts_with("target.")) && !is_property
+            || (kind.spec().is_some() || name.starts_with("target.")) && !is_admitted
         {
             return Err(self.error(format!("`{name}` is not supported")));
         }

@@ -15,10 +15,11 @@ macro_rules! samples {
 }
 use samples;
 
-const UPSTREAM: [(&str, &str); 6] = samples!(
+const UPSTREAM: [(&str, &str); 7] = samples!(
     "attributes.mlir",
     "buffers.mlir",
     "control.mlir",
+    "front_ends.mlir",
     "rare.mlir",
     "scalars.mlir",
     "tensors.mlir"

@@ -99,6 +99,24 @@ func.func @away() -> tensor<7xf16> {
 
 // -----
 
+// A function sees nothing of an argument that it promises not to read.
+// RETURNS: 1.0 ; ? ; ?
+func.func private @firsts(%r: tensor<f32> {bufferization.access = "read"}, %w: tensor<f32> {bufferization.access = "write"},
+    %n: tensor<f32> {bufferization.access = "none"}) -> (f32, f32, f32) {
+  %0 = tensor.extract %r[] : tensor<f32>
+  %1 = tensor.extract %w[] : tensor<f32>
+  %2 = tensor.extract %n[] : tensor<f32>
+  return %0, %1, %2 : f32, f32, f32
+}
+
+func.func @access() -> (f32, f32, f32) {
+  %x = arith.constant dense<1.0> : tensor<f32>
+  %r:3 = call @firsts(%x, %x, %x) : (tensor<f32>, tensor<f32>, tensor<f32>) -> (f32, f32, f32)
+  return %r#0, %r#1, %r#2 : f32, f32, f32
+}
+
+// -----
+
 // NATIVE
 // SCALARS: -30000 | -1e9 | -inf | 0.5 | 1 | 1e300
 // RETURNS: NaN

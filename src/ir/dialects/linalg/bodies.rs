@@ -2,7 +2,7 @@
 
 use super::{Linalg, Nest};
 use crate::ir::{
-    Arith, Attr, Block, Builder, FloatKind, Math, Op, OpKind, Structured, Type, TypeKind, Value,
+    Arith, Attr, Block, Builder, Complex, FloatKind, Math, Op, OpKind, Structured, Type, Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,10 +47,6 @@ pub enum Function {
     Select,
 }
 
-fn is_complex(ty: Type) -> bool {
-    matches!(ty.kind(), TypeKind::Opaque(text) if text.starts_with("complex<"))
-}
-
 impl Function {
     fn unary(self) -> Option<Math> {
         Some(match self {
@@ -71,10 +67,10 @@ impl Function {
     fn binary(self, ty: Type) -> Option<OpKind> {
         use Arith::*;
         let (float, integer, bit, complex) = match self {
-            Self::Add => (Some(AddF), AddI, Some(OrI), Some("complex.add")),
-            Self::Sub => (Some(SubF), SubI, None, Some("complex.sub")),
-            Self::Mul => (Some(MulF), MulI, Some(AndI), Some("complex.mul")),
-            Self::Div => (Some(DivF), DivSI, None, Some("complex.div")),
+            Self::Add => (Some(AddF), AddI, Some(OrI), Some(Complex::Add)),
+            Self::Sub => (Some(SubF), SubI, None, Some(Complex::Sub)),
+            Self::Mul => (Some(MulF), MulI, Some(AndI), Some(Complex::Mul)),
+            Self::Div => (Some(DivF), DivSI, None, Some(Complex::Div)),
             Self::DivUnsigned => (None, DivUI, None, None),
             Self::MaxSigned => (Some(MaximumF), MaxSI, Some(MaxSI), None),
             Self::MinSigned => (Some(MinimumF), MinSI, Some(MinSI), None),
@@ -84,7 +80,7 @@ impl Function {
             _ => return None,
         };
         match ty {
-            _ if is_complex(ty) => complex.map(OpKind::named),
+            _ if ty.is_complex() => complex.map(OpKind::from),
             _ if ty == Type::int(1) => bit.map(OpKind::from),
             _ if ty.is_index() || ty.is_vector() => None,
             _ if ty.is_integer() => Some(integer.into()),
@@ -113,6 +109,15 @@ fn cast(b: &mut Builder, value: Value, to: Type, unsigned: bool) -> Option<Value
     let from = value.ty();
     if from == to {
         return Some(value);
+    }
+    if to.is_complex() {
+        let parts = if from.is_complex() {
+            let take = |part| b.value(Op::new(part, &[value], &[from.part()]));
+            [Complex::Re, Complex::Im].map(take).map(|part| cast(b, part, to.part(), unsigned))
+        } else {
+            [cast(b, value, to.part(), unsigned), Some(b.constant(0, to.part()))]
+        };
+        return Some(b.value(Op::new(Complex::Create, &[parts[0]?, parts[1]?], &[to])));
     }
     let widens = from.width()? < to.width()?;
     let kinds = match (from.is_integer(), to.is_integer()) {
