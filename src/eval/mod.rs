@@ -64,7 +64,9 @@ impl Default for RunOptions {
     fn default() -> Self {
         Self {
             max_steps: 10_000_000_000,
-            max_memory: 4 << 30,
+            max_memory: crate::memory_cap::memory_cap()
+                .map_or(u64::MAX, |cap| cap as u64 / 2)
+                .min(4 << 30),
             seed: 0,
             workers: 2,
             donate: false,
@@ -194,6 +196,11 @@ impl<'m> Function<'m> {
                 TypeKind::UnrankedTensor { .. } | TypeKind::UnrankedMemRef { .. }
             );
             let fitting = Some(input).filter(|input| unranked || fits(&input.shape, ty.shape()));
+            if let Some(value) = input.first_outside(ty.element()) {
+                let cause =
+                    format!("argument {position} is {ty}, which cannot hold its input's {value}");
+                return Err(self.refuse(cause));
+            }
             fitting.and_then(|input| input.converted_to(ty.element())).ok_or_else(|| {
                 let Array { element, shape, .. } = input;
                 self.refuse(format!(

@@ -12,17 +12,22 @@ use npyz::{
 };
 use std::io::{self, Read, Write};
 
+/// NumPy's own limit.
+const MOST_HEADER_BYTES: u64 = 10_000;
+
 impl Array {
     /// Reads booleans, integers, floats or complex numbers, in either byte order and either memory order.
     pub fn read_npy(reader: impl Read) -> Result<Self> {
-        read(reader).map_err(|error| Error::new(error.to_string()))
+        read(reader).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => Error::new("it ends before all that its header states"),
+            _ => Error::new(error.to_string()),
+        })
     }
 
     /// Undefined elements are written as zeros, and `bf16`, which NumPy lacks, as `float32`.
     pub fn write_npy(&self, writer: impl Write) -> io::Result<()> {
         let number = Number::of(self.element).map_err(io::Error::other)?;
-        let unsigned =
-            matches!(self.element.kind(), TypeKind::Int { signedness: Signedness::Unsigned, .. });
+        let unsigned = signedness(self.element) == Signedness::Unsigned;
         let signed = |bits| number.signed(bits);
         match (number.float, number.width, unsigned) {
             (float, ..) if self.element.is_complex() => self.write_complex(writer, float),
@@ -90,9 +95,62 @@ impl Array {
         let cells = self.cells.iter().map(|cell| cell.map(convert));
         compatible.then(|| Self { element, shape: self.shape.clone(), cells: cells.collect() })
     }
+
+    /// The first integer that `element` cannot hold. A type with no sign holds both readings of its bits.
+    pub(super) fn first_outside(&self, element: Type) -> Option<i128> {
+        let (from, to) = (Number::of(self.element).ok()?, Number::of(element).ok()?);
+        if from.float.is_some() || to.float.is_some() || self.element == element {
+            return None;
+        }
+        let (half, all) = (1 << (to.width - 1), 1 << to.width);
+        let range = match signedness(element) {
+            Signedness::Signless => -half..all,
+            Signedness::Signed => -half..half,
+            Signedness::Unsigned => 0..all,
+        };
+        let is_unsigned = from.width == 1 || signedness(self.element) == Signedness::Unsigned;
+        let value = |&bits: &u64| if is_unsigned { bits.into() } else { from.signed(bits).into() };
+        self.cells.iter().flatten().map(value).find(|value| !range.contains(value))
+    }
 }
 
-fn read(reader: impl Read) -> io::Result<Array> {
+fn signedness(element: Type) -> Signedness {
+    match element.kind() {
+        TypeKind::Int { signedness, .. } => *signedness,
+        _ => Signedness::Signless,
+    }
+}
+
+/// The bytes before the data. npyz trusts the length and the sizes that they state, and takes
+/// time that is exponential in the depth of their brackets.
+fn checked_header(reader: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut header = vec![];
+    reader.take(8).read_to_end(&mut header)?;
+    let Some(&[major, _]) = header.strip_prefix(b"\x93NUMPY") else {
+        return Err(io::Error::other("it does not start as NumPy's files do"));
+    };
+    reader.take(if major == 1 { 2 } else { 4 }).read_to_end(&mut header)?;
+    let (start, length) =
+        (header.len(), header[8..].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte)));
+    if length > MOST_HEADER_BYTES {
+        let cause =
+            format!("its header claims {length} bytes, and the limit is {MOST_HEADER_BYTES}");
+        return Err(io::Error::other(cause));
+    }
+    reader.take(length).read_to_end(&mut header)?;
+    let text = String::from_utf8_lossy(&header[start..]);
+    let is_plain = text.matches(['{', '[', '(']).eq(["{", "("]);
+    let sizes = text.split(['(', ')']).nth(1).filter(|_| is_plain).ok_or_else(|| {
+        io::Error::other("its header does not describe an array of booleans or numbers")
+    })?;
+    let mut each = sizes.split(',').map(str::trim).filter(|size| !size.is_empty());
+    match each.try_fold(1_i64, |count, size| count.checked_mul(size.parse::<i64>().ok()?.max(1))) {
+        Some(_) => Ok(header),
+        None => Err(io::Error::other(format!("no array has the sizes ({sizes})"))),
+    }
+}
+
+fn read(mut reader: impl Read) -> io::Result<Array> {
     fn cells<T: Deserialize>(
         file: NpyFile<impl Read>,
         bits: fn(T) -> u64,
@@ -110,7 +168,8 @@ fn read(reader: impl Read) -> io::Result<Array> {
         (0..count).map(|_| Ok(Some(bits(part.read_one(&mut data)?)))).collect()
     }
     let complex = |part| Type::from(TypeKind::Complex(Type::float(part)));
-    let file = NpyFile::new(reader)?;
+    let file = NpyFile::new(io::Cursor::new(checked_header(&mut reader)?).chain(reader))?;
+    let unsigned = |width| Type::from(TypeKind::Int { width, signedness: Signedness::Unsigned });
     let shape = file.shape().iter().map(|size| i64::try_from(*size).map_err(io::Error::other));
     let (mut shape, order) = (shape.collect::<io::Result<Vec<_>>>()?, file.order());
     let refused = io::Error::other(format!(
@@ -124,10 +183,10 @@ fn read(reader: impl Read) -> io::Result<Array> {
         (TypeChar::Int, 2) => (Type::int(16), cells(file, |n: i16| (n as u16).into())?),
         (TypeChar::Int, 4) => (Type::int(32), cells(file, |n: i32| (n as u32).into())?),
         (TypeChar::Int, 8) => (Type::int(64), cells(file, |n: i64| n as u64)?),
-        (TypeChar::Uint, 1) => (Type::int(8), cells::<u8>(file, u64::from)?),
-        (TypeChar::Uint, 2) => (Type::int(16), cells::<u16>(file, u64::from)?),
-        (TypeChar::Uint, 4) => (Type::int(32), cells::<u32>(file, u64::from)?),
-        (TypeChar::Uint, 8) => (Type::int(64), cells::<u64>(file, u64::from)?),
+        (TypeChar::Uint, 1) => (unsigned(8), cells::<u8>(file, u64::from)?),
+        (TypeChar::Uint, 2) => (unsigned(16), cells::<u16>(file, u64::from)?),
+        (TypeChar::Uint, 4) => (unsigned(32), cells::<u32>(file, u64::from)?),
+        (TypeChar::Uint, 8) => (unsigned(64), cells::<u64>(file, u64::from)?),
         (TypeChar::Float, 2) => {
             (Type::float(FloatKind::F16), cells(file, |x: f16| x.to_bits().into())?)
         }

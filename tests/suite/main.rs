@@ -11,6 +11,7 @@ mod files_and_pipes;
 mod keeping_files;
 mod kernels;
 mod libraries;
+mod limits;
 mod loop_schedules;
 mod measuring;
 mod models;
