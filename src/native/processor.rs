@@ -1,12 +1,13 @@
 //! Fits a lowered program to a processor, which has one lane and one memory, as the interpreter has.
 
-use crate::Result;
 use crate::ir::{Attr, Gpu, Op, OpKind, Type, TypeKind, Util, Value, ValueMap};
+use crate::{Error, Result};
 
 /// The dialects that MLIR translates, of which nestegg knows only some ops.
 const TRANSLATED: [&str; 2] = ["llvm.", "omp."];
 
 pub fn fit(module: &mut Op) -> Result<()> {
+    refuse_huge_vectors(module)?;
     in_one_memory(module);
     module.rewrite(&mut |op, b| {
         use Gpu::*;
@@ -64,4 +65,19 @@ fn in_one_memory(module: &mut Op) {
             }
         }
     });
+}
+
+/// MLIR and LLVM spell out each lane, so on a huge vector they seem to hang.
+fn refuse_huge_vectors(module: &Op) -> Result<()> {
+    const MOST_LANES: i64 = 65_535;
+    let mut refusal = None;
+    module.walk(&mut |op| {
+        let mut types = op.operands.iter().chain(&op.results).map(|value| value.ty());
+        if let Some(ty) = types.find(|ty| ty.is_vector() && ty.static_count() > Some(MOST_LANES)) {
+            let cause =
+                format!("{ty} passes native code's limit of {MOST_LANES} elements a vector");
+            refusal.get_or_insert(Error::at(op.span, cause));
+        }
+    });
+    refusal.map_or(Ok(()), Err)
 }

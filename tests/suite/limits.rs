@@ -131,6 +131,18 @@ fn too_many_copies_or_parts_are_refused() {
 }
 
 #[test]
+fn a_huge_vector_is_refused_before_it_is_compiled() {
+    let bench = Bench::with(
+        "func.func @f(%m: memref<?x?xf32>, %i: index, %j: index, %pad: f32) {
+          %v = vector.transfer_read %m[%i, %i], %pad : memref<?x?xf32>, vector<1000000x4xf32>
+          vector.transfer_write %v, %m[%j, %j] : vector<1000000x4xf32>, memref<?x?xf32>
+          return
+        }",
+    );
+    refuses(&bench, "build f.mlir -o libf.so", "elements a vector\n --> f.mlir:2");
+}
+
+#[test]
 fn a_value_that_grows_meets_a_limit_that_names_its_rule() {
     let bench = Bench::with(NEGATE);
     let ratio = |n: u32| format!("(bigrat (bigint {n}) (bigint 1))");
