@@ -10,9 +10,10 @@ use crate::ir::{
 use crate::{Array, Module, Options, RunOptions, Stage};
 use indexmap::IndexSet;
 
-const SAMPLES: [&str; 5] = [
+const SAMPLES: [&str; 6] = [
     include_str!("../../tests/syntax/buffers.mlir"),
     include_str!("../../tests/syntax/control.mlir"),
+    include_str!("../../tests/syntax/front_ends.mlir"),
     include_str!("../../tests/syntax/rare.mlir"),
     include_str!("../../tests/syntax/scalars.mlir"),
     include_str!("../../tests/syntax/tensors.mlir"),
@@ -78,6 +79,7 @@ fn is_left_out(op: &Op) -> bool {
     use Linalg::{WinogradFilterTransform, WinogradInputTransform, WinogradOutputTransform};
     op.operands.iter().any(|operand| is_scalable(operand.ty()))
         || op.is(Vector::Vscale)
+        || op.kind.spec().is_none()
         || op.is(Builtin::UnrealizedConversionCast)
         || matches!(
             op.kind,

@@ -23,5 +23,10 @@ int main(void) {
   // Memrefs may alias.
   WORKS(k_gather(x, 2, 1, 1, x, 2, z, &first));
   CHECK(x[0] == 2 && x[1] == 3);
+
+  float _Complex i = __builtin_complex(0.f, 1.f), from[2] = {1, 2 + 3 * i}, to[2], conjugate;
+  FAILS(k_scale(from, 2, i, 2, to, 1, &conjugate), SIZE_MISMATCH, "`linalg.map` has sizes that disagree: 2 and 1");
+  WORKS(k_scale(from, 2, i, 3, to, 2, &conjugate));
+  CHECK(to[1] == 2 * i - 3 && conjugate == -i);
   return PASSED();
 }

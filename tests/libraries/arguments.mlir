@@ -15,3 +15,15 @@ func.func @gather(%from: memref<?xf32, strided<[?], offset: ?>>, %to: memref<?xf
   %first = tensor.extract %t[%c0] : tensor<1xf32>
   return %first : f32
 }
+
+func.func @scale(%x: tensor<?xcomplex<f32>>, %by: complex<f32>, %n: index) -> (tensor<?xcomplex<f32>>, complex<f32>) {
+  %one = index.constant 1
+  %size = index.sub %n, %one
+  %empty = tensor.empty(%size) : tensor<?xcomplex<f32>>
+  %r = linalg.map ins(%x : tensor<?xcomplex<f32>>) outs(%empty : tensor<?xcomplex<f32>>) (%z: complex<f32>, %unused: complex<f32>) {
+    %product = complex.mul %z, %by : complex<f32>
+    linalg.yield %product : complex<f32>
+  }
+  %conjugate = complex.conj %by : complex<f32>
+  return %r, %conjugate : tensor<?xcomplex<f32>>, complex<f32>
+}

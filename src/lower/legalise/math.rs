@@ -43,6 +43,12 @@ pub fn expand(op: &Op, constants: &ValueMap<i64>, b: &mut Builder) -> Option<Vec
             let vanishes = b.apply(Arith::AndI, &both);
             b.select(vanishes, zero, power)
         }
+        // The conversion would leave the flags behind, as an attribute that nothing after it can read.
+        (OpKind::Arith(kind @ (Arith::ExtF | Arith::TruncF)), &[x])
+            if op.attr("fastmath").is_some() && op.attr("roundingmode").is_none() =>
+        {
+            b.convert(kind, x, op.results[0].ty().element())
+        }
         (OpKind::Arith(Arith::AddUIExtended), &[x, y]) if x.ty().element().is_index() => {
             let sum = b.apply(Arith::AddI, &[x, y]);
             return Some(vec![sum, b.compare_integers(Ult, sum, x)]);

@@ -11,6 +11,7 @@ use super::failures::{Places, without_numbers};
 use crate::ir::{ADDED_CHECK, Attr, Block, Builder, Cf, Func, Mixed, Op, Span, Type, Value};
 use crate::lower::affine::expand_loops_and_accesses;
 use crate::lower::edit::rebuild;
+use crate::lower::synonyms::respell;
 use crate::{Function, Module, Result};
 use ahead::{Slots, Walker, slot_types};
 use requirements::{Requirements, is_array, require_equal};
@@ -32,6 +33,7 @@ impl SizeCheck {
     pub fn of_all(functions: &[Function]) -> Result<Vec<Self>> {
         let Some(first) = functions.first() else { return Ok(vec![]) };
         let (mut module, places) = (first.parent.clone(), Places::in_source_of(first.module));
+        respell(&mut module).map_err(|error| first.module.locate(error))?;
         expand_loops_and_accesses(&mut module)?;
         let mut walker = Walker::new(&module, &places);
         Ok(functions.iter().map(|function| Self::of(*function, &mut walker)).collect())

@@ -21,6 +21,11 @@ impl Varying {
                 OpKind::Tensor(Tensor::Dim) | OpKind::MemRef(MemRef::Dim) => vec![&op.results[0]],
                 OpKind::Tensor(Tensor::Reshape) | OpKind::MemRef(MemRef::Reshape) => vec![],
                 OpKind::Func(Func::Call | Func::CallIndirect) | OpKind::Scf(_) => vec![],
+                _ if !takes_arrays && !op.own_effects().is_pure() => op
+                    .results
+                    .iter()
+                    .filter(|it| op.kind.spec().is_some() && is_array(it.ty()))
+                    .collect(),
                 // An integer that comes out of an array is data.
                 _ if takes_arrays => op.results.iter().filter(|it| is_array(it.ty())).collect(),
                 _ if op.operands.iter().all(|operand| operand.ty().is_integer()) => {
