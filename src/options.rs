@@ -39,7 +39,7 @@ pub struct Options {
     pub objective: Objective,
     /// Users' rules, loaded after the built-in ones.
     pub rule_files: Vec<RuleFile>,
-    /// Rule groups to leave out.
+    /// Groups, and single rules, to leave out.
     pub without: Vec<String>,
     /// Leaves out every group.
     pub no_rules: bool,

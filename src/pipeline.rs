@@ -3,15 +3,17 @@
 use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
-use crate::extract::{Extraction, Preference};
-use crate::ir::{Op, check_reference_bounds};
+use crate::extract::{Extraction, Offer, Preference};
+use crate::ir::loops::Policy;
+use crate::ir::{Affine, MemRef, Op, OpKind, Scf, check_reference_bounds};
 use crate::lang::graph::{self, Graph};
-use crate::lang::{self, Position, Program, Source};
+use crate::lang::{self, Position, Program, Purpose, Source};
 use crate::lower::callees::function_name;
-use crate::rules::Rules;
+use crate::rules::{Phase, Rules};
 use crate::{Module, Objective, Options, Result, Stage, Stop, extract, lower, search};
 use egglog::EGraph;
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 pub use crate::lower::functions::{each_function, functions};
 
@@ -93,13 +95,43 @@ impl Module {
         let texts = each_function(&mut root, |function| {
             let name = function_name(function).to_owned();
             let chosen = choose(function, &rules, options, Preference::Cheapest)?;
-            let terms =
-                chosen.map(|(source, program)| program.to_sexp(&source)).unwrap_or_default();
-            Ok(format!("(function {name:?}\n{terms})\n"))
+            let Some((source, program)) = chosen else {
+                return Ok(format!("(function {name:?}\n)\n"));
+            };
+            *function = lang::decode(&source, &program);
+            Ok(format!("(function {name:?}\n{})\n", program.to_sexp(&source)))
         });
-        let program = texts.map_err(|error| self.locate(error))?.concat();
-        Ok(Optimised::new(program, &rules))
+        let texts =
+            texts.and_then(|texts| Ok(texts.concat() + &scheduled_terms(root, &rules, options)?));
+        Ok(Optimised::new(texts.map_err(|error| self.locate(error))?, &rules))
     }
+}
+
+/// The lowered terms of each function in which a loop is unrolled or pipelined.
+fn scheduled_terms(mut root: Op, rules: &Rules, options: &Options) -> Result<String> {
+    if options.unroll.is_none() && options.pipeline.is_none() && !root.any(&|op| op.is(Scf::For)) {
+        return Ok(String::new());
+    }
+    let texts = Mutex::new(BTreeMap::new());
+    lang::link_calls(&mut root)?;
+    lang::prepack_weights(&mut root);
+    to_buffers(&mut root, rules, options)?;
+    lower::to_cf(&mut root, options, |function| {
+        choose_schedules(function, rules, options, &Pins::default())?;
+        if function.any(&Policy::is_stated)
+            && let Some(source) = lang::encode(function, Purpose::Schedules, options.fast_math)
+        {
+            let (name, terms) =
+                (function_name(function), Program::as_written(&source).to_sexp(&source));
+            let mut texts = texts.lock().unwrap_or_else(PoisonError::into_inner);
+            texts.insert(
+                (function.span.start, name.to_owned()),
+                format!("(lowered {name:?}\n{terms})\n"),
+            );
+        }
+        Ok(())
+    })?;
+    Ok(texts.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect())
 }
 
 fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
@@ -109,14 +141,15 @@ fn run(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<
         }
         Ok(())
     })?;
-    if !options.rule_files.is_empty() {
-        root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))?;
-    }
     lower_chosen(root, rules, options, stage)
 }
 
 /// Takes a program whose terms are chosen as far as `stage`.
 pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
+    if !options.rule_files.is_empty() {
+        lang::link_calls(root)?;
+        root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))?;
+    }
     lang::prepack_weights(root);
     if stage == Stage::Tensor {
         return Ok(());
@@ -178,6 +211,8 @@ pub struct Saturated {
     pub source: Source,
     users: Vec<Option<Vec<Position>>>,
     pub graph: Graph,
+    /// What rules offered for its loops, loads and scalar ops, before these terms were made.
+    pub offers: Vec<Offer>,
 }
 
 impl Saturated {
@@ -192,18 +227,23 @@ impl Saturated {
         seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
     ) -> Result<Option<Self>> {
         lower::decompose_for_terms(function);
-        let Some(source) = lang::encode(function, rules.is_fast_math()) else { return Ok(None) };
+        let offers = replace_control(function, rules)?;
+        let Some(source) = lang::encode(function, Purpose::Tensors, rules.options().fast_math)
+        else {
+            return Ok(None);
+        };
         let users = source.users();
         Ok(Some(Self {
-            graph: graph::read(&saturate(&source, &users, rules, seed)?)?,
+            graph: graph::read(&saturate(&source, &users, rules, Phase::Tensors, seed)?)?,
             source,
             users,
+            offers,
         }))
     }
 
     /// The same function under other rules, with all its facts.
     pub fn again(&self, rules: &Rules) -> Result<EGraph> {
-        saturate(&self.source, &self.users, rules, |_, _| Ok(()))
+        saturate(&self.source, &self.users, rules, Phase::Tensors, |_, _| Ok(()))
     }
 
     pub fn decode(&self, program: &Program) -> Op {
@@ -211,26 +251,57 @@ impl Saturated {
     }
 
     pub fn extract(&self, options: &Options, preference: Preference) -> Result<Program> {
-        let Self { source, users, graph } = self;
+        let Self { source, users, graph, .. } = self;
         Ok(extract::choose(source, users, graph, options, preference, None)?.program)
     }
 
     /// The cheapest program that breaks no pin, with its prices and what was decided.
     pub fn extract_under(&self, options: &Options, pins: &Pins) -> Result<Extraction> {
-        let Self { source, users, graph } = self;
+        let Self { source, users, graph, .. } = self;
         extract::choose(source, users, graph, options, Preference::Cheapest, Some(pins))
     }
+}
+
+/// Takes the offers for loops, loads and scalar ops that are cheaper than those.
+fn replace_control(function: &mut Op, rules: &Rules) -> Result<Vec<Offer>> {
+    let is_control = |op: &Op| {
+        matches!(
+            op.kind,
+            OpKind::Scf(Scf::For)
+                | OpKind::MemRef(MemRef::Store)
+                | OpKind::Affine(Affine::For | Affine::Store)
+        )
+    };
+    let has_control = function.any(&is_control);
+    if !rules
+        .runs_any(|rule| !rule.is_built_in || has_control && Phase::Control.is_home_of(&rule.group))
+    {
+        return Ok(vec![]);
+    }
+    lower::expand_loops_and_accesses(function)?;
+    let options = rules.options();
+    let Some(source) = lang::encode(function, Purpose::Control, options.fast_math) else {
+        return Ok(vec![]);
+    };
+    let users = source.users();
+    let graph = graph::read(&saturate(&source, &users, rules, Phase::Control, |_, _| Ok(()))?)?;
+    let (program, offers) = extract::replace_ops(&source, &users, &graph, options)?;
+    if let Some(program) = program {
+        *function = lang::decode(&source, &program);
+    }
+    Ok(offers)
 }
 
 fn saturate(
     source: &Source,
     users: &[Option<Vec<Position>>],
     rules: &Rules,
+    phase: Phase,
     seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
 ) -> Result<EGraph> {
     let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
     let mut egraph = rules.graph();
     graph::insert(&mut egraph, source, &needed)?;
     seed(source, &mut egraph)?;
-    rules.saturate(&mut egraph).map(|()| egraph)
+    rules.saturate(&mut egraph, phase).map(|()| egraph)
 }

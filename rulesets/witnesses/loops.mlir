@@ -168,7 +168,7 @@ func.func @may_alias(%a: memref<9xf32>, %x: f32, %b: memref<9xf32>) {
 // ORDER @long_chain: load ; load ; mulf
 // COUNT @short_chain 1: memref.load
 // NATIVE
-// OPT: --without loops
+// OPT: --without schedules
 // COUNT 2: memref.load
 func.func @long_chain(%in: memref<?xf32>, %x: f32) -> f32 {
   %c0 = arith.constant 0 : index

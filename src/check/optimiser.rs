@@ -4,6 +4,7 @@ use super::refinement::Form;
 use super::terms::{Knowledge, compare_terms};
 use crate::eval::Tolerance;
 use crate::extract::Preference;
+use crate::lang::link_calls;
 use crate::pipeline::{self, Saturated};
 use crate::rules::{Rule, Rules};
 use crate::{Error, Module, Options, Result, Stage, Target};
@@ -82,7 +83,10 @@ impl Optimiser {
             let is_dropped = rule.is_built_in && (rule.group == "fusion" || rule.is_in("tiling"));
             !(without.contains(&rule.name) || setting == Setting::Untiled && is_dropped)
         };
-        Ok(Self { rules: Rules::load_if(is_wanted, &options)?, options, setting })
+        // Loops and scalars are replaced before any program is drawn, so these take every offer.
+        let eager =
+            Options { scramble: (setting != Setting::Given).then_some(0), ..options.clone() };
+        Ok(Self { rules: Rules::load_if(is_wanted, &eager)?, options, setting })
     }
 
     pub fn saturate(&self, original: &Module) -> Result<Equals<'_>> {
@@ -149,6 +153,7 @@ impl Equals<'_> {
                     *function = saturated.decode(&saturated.extract(&options, preference)?);
                 }
             }
+            link_calls(&mut module.root)?;
             module.root.verify()
         };
         let failed =

@@ -10,6 +10,7 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "in_place.mlir",
     "loops.mlir",
     "padding.mlir",
+    "raising.mlir",
     "regions.mlir",
     "scalars.mlir",
     "sums.mlir",

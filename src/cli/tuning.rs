@@ -48,8 +48,8 @@ pub struct Tuning {
     /// Add the rules of a file
     #[arg(long = "rules", value_name = "FILE.egg")]
     rule_files: Vec<PathBuf>,
-    /// Leave out a group of rules
-    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    /// Leave out a group of rules, or one rule
+    #[arg(long, value_name = "GROUP|RULE", value_delimiter = ',')]
     without: Vec<String>,
     /// Leave out every rule
     #[arg(long)]

@@ -8,4 +8,4 @@ mod target;
 mod terms;
 
 pub use target::Target;
-pub use terms::{Extraction, Preference, Sites, choose};
+pub use terms::{Extraction, Offer, Preference, Sites, Verdict, choose, replace_ops};

@@ -1,5 +1,6 @@
 //! Moves terms into egglog, and reads the saturated e-graph back as plain tables.
 
+use super::control::{Field, SerialLoop, Spelling};
 use super::source::{Position, Source};
 use super::{Access, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named};
 use crate::ir::Type;
@@ -45,8 +46,12 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
             let term = &source.terms[position];
             let operands: Vec<Value> =
                 term.node.operands.iter().map(|operand| values[operand]).collect();
-            let value = add_node(&mut state, source, term.node.head, &operands)?;
+            let value = match source.spelling(position) {
+                Some(spelling) => add_spelled(&mut state, spelling, &values, None)?,
+                None => add_node(&mut state, term.node.head, &operands)?,
+            };
             values.insert(position, value);
+            add_control_facts(&mut state, source, position, &values)?;
             let own =
                 if let Head::Par(space) = term.node.head { space.loop_number() } else { None };
             let waits_for = term.node.operands.iter().copied().chain(term.node.head.symbols());
@@ -78,28 +83,77 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
     })?)
 }
 
-fn add_node(
-    state: &mut FullState,
-    source: &Source,
-    head: Head,
-    operands: &[Value],
-) -> std::result::Result<Value, egglog::Error> {
-    let mut operands = operands.to_vec();
-    if let Head::Op(_) = head {
-        let mut list = state.add("Nil", RawValues(vec![]))?;
-        for &operand in operands.iter().rev() {
-            list = state.add("Cons", (operand, list))?;
-        }
-        operands = vec![list];
-    }
-    let (name, fields) = fields_of(state.base_values(), source, head, &operands);
+type Added<T> = std::result::Result<T, egglog::Error>;
+
+fn add_node(state: &mut FullState, head: Head, operands: &[Value]) -> Added<Value> {
+    let (name, fields) = fields_of(state.base_values(), head, operands);
     state.add(name, RawValues(fields))
 }
 
-/// A node's constructor, and its row in that table. The one operand of an `Op` is a list.
+/// `last` follows the spelling's own fields.
+fn add_spelled(
+    state: &mut FullState,
+    (name, fields): Spelling,
+    values: &FxHashMap<Position, Value>,
+    last: Option<Value>,
+) -> Added<Value> {
+    let mut row = vec![];
+    for field in fields {
+        row.push(match field {
+            Field::Term(position) => values[&position],
+            Field::List(positions) => {
+                let nil = state.add("Nil", RawValues(vec![]))?;
+                positions
+                    .iter()
+                    .try_rfold(nil, |list, item| state.add("Cons", (values[item], list)))?
+            }
+            Field::Space(space) => state.base_to_value(space),
+            Field::Number(number) => state.base_to_value(number),
+            Field::Text(text) => state.base_to_value(S::new(text)),
+        });
+    }
+    state.add(name, RawValues(row.into_iter().chain(last).collect()))
+}
+
+/// What else is equal to the term, how deep it lies, and what a loop carries for it.
+fn add_control_facts(
+    state: &mut FullState,
+    source: &Source,
+    position: Position,
+    values: &FxHashMap<Position, Value>,
+) -> Added<()> {
+    let (term, value) = (&source.terms[position], values[&position]);
+    for wrapper in source.stated_schedule(position) {
+        let wrapped = add_spelled(state, wrapper, values, Some(value))?;
+        state.union(value, wrapped)?;
+    }
+    if let Some(node) = source.equal_terms.get(&position)
+        && let Some(operands) =
+            node.operands.iter().map(|it| values.get(it).copied()).collect::<Option<Vec<_>>>()
+    {
+        let equal = add_node(state, node.head, &operands)?;
+        state.union(value, equal)?;
+    }
+    if source.serial_loops.is_empty() || term.node.head.is_writes() {
+        return Ok(());
+    }
+    let depth = if let Head::Const(..) = term.node.head { 0 } else { term.space.depth() };
+    state.set("nesting", value, i64::from(depth))?;
+    if let Head::Get(nth) = term.node.head
+        && let Some(SerialLoop { space, inits, nexts, .. }) =
+            source.serial_loop(term.node.operands[0])
+    {
+        let space = state.base_to_value(space);
+        let carried = state.add("Carried", (space, nth as i64))?;
+        let row = vec![space, carried, values[&inits[nth]], values[&nexts[nth]], value];
+        state.add("Carries", RawValues(row))?;
+    }
+    Ok(())
+}
+
+/// A node's constructor, and its row in that table. The one operand of an `Op` or a `Call` is a list.
 pub fn fields_of(
     values: &BaseValues,
-    source: &Source,
     head: Head,
     operands: &[Value],
 ) -> (&'static str, Vec<Value>) {
@@ -112,10 +166,7 @@ pub fn fields_of(
         Head::Size(dim) => ("Size", vec![], Some(number(dim))),
         Head::Param(space, position) => ("Param", vec![values.get(space), number(position)], None),
         Head::Entry(space) => ("Entry", vec![values.get(space)], None),
-        Head::Op(opcode) => {
-            let name = text(&source.opcodes[opcode].template.kind.name());
-            ("Op", vec![name, number(opcode)], None)
-        }
+        Head::Op(opcode) => ("Op", vec![number(opcode)], None),
         Head::Get(position) => ("Get", vec![], Some(number(position))),
         Head::Empty(ty, shape) => ("Empty", vec![text(&ty), values.get(shape)], None),
         Head::Splat(shape) => ("Splat", vec![], Some(values.get(shape))),
@@ -131,6 +182,10 @@ pub fn fields_of(
         Head::Stored => ("Stored", vec![], None),
         Head::Pack => ("Pack", vec![], None),
         Head::Prepacked(access) => ("Prepacked", vec![], Some(values.get(access))),
+        Head::Insert(access) => ("Insert", vec![], Some(values.get(access))),
+        Head::Call(name, ty, shape, cycles) => {
+            ("Call", vec![text(&name), text(&ty), values.get(shape), values.get(cycles)], None)
+        }
         Head::Par(space) => ("Par", vec![values.get(space)], None),
         Head::Commit => ("Commit", vec![], None),
         Head::Then => ("Then", vec![], None),
@@ -152,8 +207,8 @@ struct Reader<'a> {
 /// Reads every constructor that extraction can choose.
 pub fn read(egraph: &EGraph) -> Result<Graph> {
     let mut reader = Reader { egraph, graph: Graph::default(), ids: FxHashMap::default() };
-    for (position, value) in entries(egraph, "input-term")? {
-        let (position, class) = (reader.base::<i64>(position) as Position, reader.class(value));
+    for (position, value) in input_classes(egraph)? {
+        let class = reader.class(value);
         reader.graph.classes[class].positions.push(position);
         reader.graph.class_at.insert(position, class);
     }
@@ -163,7 +218,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         &["Const", "Number"][..],
         &tensors,
         &MAPS,
-        &["Padded", "Prepacked", "Par", "Commit", "Write", "Then", "When", "Nest"],
+        &["Padded", "Prepacked", "Insert", "Par", "Commit", "Write", "Then", "When", "Nest"],
     ]
     .concat()
     {
@@ -177,6 +232,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
             }
         }
     }
+    reader.calls()?;
     for (value, shape) in entries(egraph, "shape")? {
         let class = reader.class(value);
         reader.graph.classes[class].shape = Some(reader.base(shape));
@@ -190,6 +246,15 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     reader.schedules()?;
     reader.op_costs()?;
     Ok(reader.graph)
+}
+
+/// The class of each of the input's terms, as it is named now.
+pub fn input_classes(egraph: &EGraph) -> Result<Vec<(Position, Value)>> {
+    let position = |value| egraph.value_to_base::<i64>(value) as Position;
+    Ok(entries(egraph, "input-term")?
+        .into_iter()
+        .map(|(at, class)| (position(at), class))
+        .collect())
 }
 
 fn rows(egraph: &EGraph, constructor: &str) -> Result<Vec<(Vec<Value>, Value)>> {
@@ -251,6 +316,7 @@ impl Reader<'_> {
             "Stored" => (Head::Stored, fields),
             "Pack" => (Head::Pack, fields),
             "Prepacked" => (Head::Prepacked(access(1)), first),
+            "Insert" => (Head::Insert(access(2)), &fields[..2]),
             "Par" => (Head::Par(space()), &fields[1..]),
             "Commit" => (Head::Commit, fields),
             "Then" => (Head::Then, fields),
@@ -259,6 +325,29 @@ impl Reader<'_> {
             "Nest" => (Head::Nest(space()), &fields[1..]),
             _ => (Head::Map(self.op(fields[0])?, self.ty(fields[1])?), &fields[2..]),
         })
+    }
+
+    fn calls(&mut self) -> Result<()> {
+        let calls = rows(self.egraph, "Call")?;
+        if calls.is_empty() {
+            return Ok(());
+        }
+        let conses: FxHashMap<Value, Vec<Value>> =
+            rows(self.egraph, "Cons")?.into_iter().map(|(fields, list)| (list, fields)).collect();
+        for (fields, value) in calls {
+            let (name, cycles) = (self.base::<S>(fields[0]).0, self.base::<i64>(fields[3]));
+            if cycles < 0 {
+                return Err(Error::new(format!("a rule gave a call of @{name} a negative cost")));
+            }
+            let head =
+                Head::Call(name.as_str().into(), self.ty(fields[1])?, self.base(fields[2]), cycles);
+            let cells = std::iter::successors(conses.get(&fields[4]), |cell| conses.get(&cell[1]));
+            // A rule may have made a list equal to its own tail.
+            let operands = cells.take(conses.len()).map(|cell| self.class(cell[0])).collect();
+            let class = self.class(value);
+            self.graph.classes[class].nodes.push(Node { head, operands });
+        }
+        Ok(())
     }
 
     fn op_costs(&mut self) -> Result<()> {

@@ -1,6 +1,8 @@
 //! The e-graph language: its values, a function's encoding into terms, and their decoding.
 
 mod access;
+mod calls;
+mod control;
 mod decode;
 mod encode;
 pub mod graph;
@@ -12,19 +14,21 @@ mod scalar;
 mod source;
 mod space;
 mod sums;
+mod sweep;
 mod tiling;
 mod weights;
 mod writes;
 
 pub use access::{Access, Row, Shape};
+pub use calls::link_calls;
 pub use decode::{decode, decode_region};
-pub use encode::encode;
+pub use encode::{Purpose, encode};
 pub use index::{Atom, Index};
 pub use node::{Head, Node};
 pub use program::{KernelKind, Program, Step, Term, spell};
 pub use repeats::outline_repeats;
 pub use scalar::{ScalarOp, is_plain, type_named};
-pub use source::{Position, Source};
+pub use source::{Opcode, Position, Source};
 pub use space::{Needs, Origin, Space};
 pub use sums::Runs;
 pub use tiling::{ASSUMED_SIZE, Tile};

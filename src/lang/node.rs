@@ -2,6 +2,7 @@
 
 use super::{Access, Index, Needs, ScalarOp, Shape, Space};
 use crate::ir::Type;
+use internment::Intern;
 
 /// A constructor and its own fields. Its operands stand beside it, in a `Node`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +27,9 @@ pub enum Head {
     Stored,
     Pack,
     Prepacked(Access),
+    Insert(Access),
+    /// The function, the type and the shape of its result, and the cycles that it takes.
+    Call(Intern<str>, Type, Shape, i64),
     Par(Space),
     Commit,
     Write(Access),
@@ -46,12 +50,16 @@ impl Head {
         match self {
             Self::Number(index) => index.needs(),
             Self::Param(space, _) | Self::Entry(space) => Needs::space(space),
-            Self::Empty(_, shape) | Self::Splat(shape) | Self::Reduce(_, _, shape) => shape.needs(),
+            Self::Empty(_, shape)
+            | Self::Splat(shape)
+            | Self::Reduce(_, _, shape)
+            | Self::Call(_, _, shape, _) => shape.needs(),
             Self::Iota(access)
             | Self::View(access)
             | Self::Merge(access)
             | Self::Padded(access)
             | Self::Prepacked(access)
+            | Self::Insert(access)
             | Self::Write(access) => access.needs,
             Self::Par(space) | Self::Nest(space) | Self::When(space, _) => {
                 Needs::of(space.counts().iter().copied())
@@ -76,6 +84,7 @@ impl Head {
             Self::Iota(access)
             | Self::View(access)
             | Self::Padded(access)
+            | Self::Insert(access)
             | Self::Write(access) => access
                 .shape
                 .iter()

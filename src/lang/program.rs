@@ -1,5 +1,6 @@
 //! The program that extraction chose, and its form as s-expressions.
 
+use super::control::{Field, Spelling};
 use super::source::{Position, Source};
 use super::{Head, ScalarOp, Schedule, Shape, Space};
 use crate::ir::Type;
@@ -50,6 +51,21 @@ pub struct Program {
 }
 
 impl Term {
+    pub fn input(source: &Source, position: Position) -> Arc<Self> {
+        Arc::new(Self {
+            step: Step::Input(position),
+            operands: vec![],
+            space: source.terms[position].space,
+        })
+    }
+
+    pub fn as_written(source: &Source, position: Position) -> Arc<Self> {
+        let stated = &source.terms[position];
+        let operands =
+            stated.node.operands.iter().map(|&operand| Self::input(source, operand)).collect();
+        Arc::new(Self { step: Step::Node(stated.node.head), operands, space: stated.space })
+    }
+
     /// The input's terms that this one names itself, directly or in its sizes and offsets.
     pub fn inputs(&self) -> Vec<Position> {
         match self.step {
@@ -75,19 +91,38 @@ impl Term {
 }
 
 impl Program {
+    pub fn as_written(source: &Source) -> Self {
+        let live = source.users().into_iter().enumerate().filter(|(_, users)| users.is_some());
+        Self {
+            terms: live
+                .map(|(position, _)| (position, Term::as_written(source, position)))
+                .collect(),
+        }
+    }
+
     /// One `let` for each of the input's terms, `$n`, and for each kernel, loop and shared term.
     pub fn to_sexp(&self, source: &Source) -> String {
         let mut out = String::new();
-        for (position, root) in &self.terms {
+        for (&position, root) in &self.terms {
+            if let (Step::Node(Head::Op(_) | Head::Param(..)), Some(spelling)) =
+                (root.step, source.spelling(position))
+            {
+                let wrappers = source.stated_schedule(position).into_iter();
+                let text = wrappers.fold(spelled(spelling, ""), |inner, outer| {
+                    spelled(outer, &format!(" {inner}"))
+                });
+                if !source.is_spelled_by_parent(position) {
+                    let _ = writeln!(out, "  (let ${position} {text})");
+                }
+                continue;
+            }
             let (mut uses, mut order) = (FxHashMap::default(), vec![]);
             root.walk(&mut uses, &mut |term| order.push(term));
             let mut texts: FxHashMap<*const Term, String> = FxHashMap::default();
             for (number, term) in order.into_iter().enumerate() {
-                let operands = term
-                    .operands
-                    .iter()
-                    .map(|operand| format!(" {}", texts[&Arc::as_ptr(operand)]));
-                let mut text = spell(term.step, &operands.collect::<String>(), source);
+                let operands =
+                    term.operands.iter().map(|operand| texts[&Arc::as_ptr(operand)].clone());
+                let mut text = spell(term.step, &operands.collect::<Vec<_>>(), source);
                 let shared = uses[&Arc::as_ptr(term)] > 1 && !term.operands.is_empty();
                 let is_root = Arc::ptr_eq(term, root);
                 if is_root
@@ -109,8 +144,27 @@ impl Program {
     }
 }
 
-/// `operands` has a space before each.
-pub fn spell(step: Step, operands: &str, source: &Source) -> String {
+fn listed(items: &[String]) -> String {
+    let opened: String = items.iter().map(|item| format!("(Cons {item} ")).collect();
+    format!("{opened}(Nil){}", ")".repeat(items.len()))
+}
+
+/// `rest` follows the fields.
+fn spelled((name, fields): Spelling, rest: &str) -> String {
+    let field = |field: Field| match field {
+        Field::Term(position) => format!(" ${position}"),
+        Field::List(positions) => {
+            format!(" {}", listed(&Vec::from_iter(positions.iter().map(|it| format!("${it}")))))
+        }
+        Field::Space(space) => format!(" {space}"),
+        Field::Number(number) => format!(" {number}"),
+        Field::Text(text) => format!(" {text:?}"),
+    };
+    format!("({name}{}{rest})", fields.into_iter().map(field).collect::<String>())
+}
+
+pub fn spell(step: Step, items: &[String], source: &Source) -> String {
+    let operands: String = items.iter().map(|item| format!(" {item}")).collect();
     let head = match step {
         Step::Input(position) => return format!("${position}"),
         Step::Kernel(kind, schedule) => {
@@ -135,7 +189,11 @@ pub fn spell(step: Step, operands: &str, source: &Source) -> String {
         Head::Param(space, position) => format!("(Param {space} {position})"),
         Head::Entry(space) => format!("(Entry {space})"),
         Head::Op(opcode) => {
-            format!("(Op {:?} {opcode}{operands})", source.opcodes[opcode].template.kind.name())
+            format!(
+                "(Op {:?} {opcode} {})",
+                source.opcodes[opcode].template.kind.name(),
+                listed(items)
+            )
         }
         Head::Get(position) => format!("(Get{operands} {position})"),
         Head::Empty(ty, shape) => format!("(Empty \"{ty}\" {shape})"),
@@ -144,12 +202,16 @@ pub fn spell(step: Step, operands: &str, source: &Source) -> String {
         Head::View(access) => format!("(View{operands} {access})"),
         Head::Merge(access) => format!("(Merge{operands} {access})"),
         Head::Padded(access) => format!("(Padded{operands} {access})"),
-        Head::Map(op, ty) => format!("(Map \"{op}\" \"{ty}\"{operands})"),
+        Head::Map(op, ty) => format!("(Map{} \"{op}\" \"{ty}\"{operands})", items.len()),
         Head::Gather => format!("(Gather{operands})"),
         Head::Reduce(op, ty, extents) => format!("(Reduce \"{op}\" \"{ty}\" {extents}{operands})"),
         Head::Stored => format!("(Stored{operands})"),
         Head::Pack => format!("(Pack{operands})"),
         Head::Prepacked(access) => format!("(Prepacked{operands} {access})"),
+        Head::Insert(access) => format!("(Insert{operands} {access})"),
+        Head::Call(name, ty, shape, cycles) => {
+            format!("(Call {:?} \"{ty}\" {shape} {cycles} {})", &*name, listed(items))
+        }
         Head::Par(space) => format!("(Par {space}{operands})"),
         Head::Commit => format!("(Commit{operands})"),
         Head::Then => format!("(Then{operands})"),

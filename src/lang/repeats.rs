@@ -38,15 +38,18 @@ pub fn outline_repeats(module: &mut Op) {
 /// Sets a layer's type from its body. It only reads its arguments.
 pub(super) fn state_signature(layer: &mut Op) {
     let (inputs, results) = (types(&layer.body().args), types(layer.body().yielded()));
-    let read_only = |ty: &Type| {
+    layer.properties.insert("arg_attrs".into(), read_only(&inputs));
+    let ty = TypeKind::Function { inputs, results };
+    layer.properties.insert("function_type".into(), Attr::Type(ty.into()));
+}
+
+/// The `arg_attrs` of a function that only reads its tensor arguments.
+pub(super) fn read_only(inputs: &[Type]) -> Attr {
+    let attrs = |ty: &Type| {
         let stated = ty.is_tensor().then(|| ("bufferization.writable".into(), Attr::bool(false)));
         Attr::Dict(stated.into_iter().collect())
     };
-    layer
-        .properties
-        .insert("arg_attrs".into(), Attr::Array(inputs.iter().map(read_only).collect()));
-    let ty = TypeKind::Function { inputs, results };
-    layer.properties.insert("function_type".into(), Attr::Type(ty.into()));
+    Attr::Array(inputs.iter().map(attrs).collect())
 }
 
 fn inputs(op: &Op) -> Vec<Value> {

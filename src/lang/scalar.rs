@@ -143,6 +143,16 @@ impl ScalarOp {
         self.flags().any(|stated| stated == flag)
     }
 
+    /// The op, with the flags that the input gave it.
+    pub fn apply_as_stated(self, operands: &[Value], result: Type) -> Op {
+        let (op, flags) =
+            (self.apply(operands, result), Vec::from_iter(self.permissions()).join(","));
+        match flags.is_empty() {
+            true => op,
+            false => op.with("fastmath", Attr::Opaque(format!("#arith.fastmath<{flags}>"))),
+        }
+    }
+
     pub fn apply(self, operands: &[Value], result: Type) -> Op {
         if let (true, &[a, b]) = (self.has_flag(SWAPPED), operands) {
             return Op::new(self.kind, &[b, a], &[result]);

@@ -1,9 +1,9 @@
 //! A function as terms, in the order in which the input computes them.
 
 use super::weights::takes_weights;
-use super::{Atom, Head, Node, Shape, Space};
+use super::{Atom, Head, Index, Node, Shape, Space};
 use crate::ir::{Arith, Op, Span, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A term's place in `Source::terms`. Its operands and symbols all come before it.
 pub type Position = usize;
@@ -15,6 +15,21 @@ pub struct Source {
     pub opcodes: Vec<Opcode>,
     /// The op, without its body, of each parallel region that became `Par` terms.
     pub loops: FxHashMap<Space, Op>,
+    /// The body of each `scf.for`, with its range if its space is counted.
+    pub serial_loops: FxHashMap<Space, Option<Range>>,
+    /// The blocks of `scf.for` and `scf.if`.
+    pub spelled_blocks: FxHashSet<Space>,
+    /// For an op's result, the term that says what it is.
+    pub equal_terms: FxHashMap<Position, Node<Position>>,
+    /// Whether it will be encoded again, so that decoding must keep the flags that no rule used.
+    pub keeps_flags: bool,
+}
+
+/// A loop's induction variable is `lower` plus `step` times its space's index.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub lower: Index,
+    pub step: i64,
 }
 
 #[derive(Debug)]
@@ -71,12 +86,13 @@ impl Head {
 }
 
 impl Source {
+    pub fn function_name(&self) -> Option<&str> {
+        self.opcode_at(self.terms.len().checked_sub(1)?)?.template.symbol()
+    }
+
     /// Whether a tensor's elements are known at compile time.
     pub fn holds_weights(&self, position: Position) -> bool {
-        let opcode = |position: Position| match self.terms[position].node.head {
-            Head::Op(opcode) => Some(&self.opcodes[opcode]),
-            _ => None,
-        };
+        let opcode = |position: Position| self.opcode_at(position);
         let node = &self.terms[position].node;
         match node.head {
             Head::Get(_) => {

@@ -22,6 +22,8 @@ struct Fields {
 pub enum Origin {
     /// A block of the input, by number. Its counts only estimate how often it runs.
     Block(u32),
+    /// The body of a serial loop of the input, by number, whose one count is exact.
+    Counted(u32),
     /// A parallel loop of the input, by number.
     Loop(u32),
     /// A loop that a rule made.
@@ -60,6 +62,10 @@ impl Space {
             Origin::Loop(number) => Some(number),
             _ => None,
         }
+    }
+
+    pub fn is_counted(self) -> bool {
+        matches!(self.origin(), Origin::Counted(_))
     }
 
     pub fn counts(self) -> &'static [Index] {

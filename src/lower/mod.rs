@@ -33,6 +33,7 @@ mod trim;
 mod unranked;
 pub mod variables;
 
+pub use affine::expand_loops_and_accesses;
 pub use buffers::{buffers, buffers_with};
 pub use decompose::{decompose, decompose_for_terms};
 pub use globals::Globals;

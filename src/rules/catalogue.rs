@@ -34,10 +34,26 @@ pub fn language() -> Result<EGraph> {
 
 /// A rule about terms shows on tensors. One about kernels, loops or places needs lowering.
 pub(super) fn stage_of(directions: &[ast::Rule], graph: &EGraph) -> Stage {
+    const OF_LOWERED_LOOPS: [&str; 11] = [
+        "Innermost",
+        "Unstated",
+        "Hoist",
+        "HoistGuarded",
+        "DropDeadValues",
+        "PeelLast",
+        "MergeWithNext",
+        "Pipeline",
+        "Unroll",
+        "Pipelined",
+        "Unrolled",
+    ];
     let mut sorts = vec![];
     let parts =
         directions.iter().flat_map(|rule| [matched(&rule.body), made(&rule.head.0)].concat());
     for Call { name, .. } in parts {
+        if OF_LOWERED_LOOPS.contains(&name.as_str()) {
+            return Stage::Cf;
+        }
         if let Some(table) = graph.get_function(&name).map(|table| table.func_type()) {
             sorts.extend(table.input.iter().chain([&table.output]).map(|sort| sort.name()));
         }
@@ -73,6 +89,7 @@ impl Rule {
 
     pub(crate) fn is_enabled(&self, options: &Options) -> bool {
         self.group == FACTS
-            || !options.no_rules && !options.without.iter().any(|family| self.is_in(family))
+            || !options.no_rules
+                && !options.without.iter().any(|name| self.is_in(name) || *name == self.name)
     }
 }

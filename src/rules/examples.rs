@@ -39,7 +39,7 @@ impl Example {
                 Fact::Fact(call) => self.add_operands(call, &mut graph),
             }
         }
-        rules.saturate(&mut graph)?;
+        rules.saturate(&mut graph, super::Phase::Examples)?;
         Ok(self.facts_hold(&mut graph)? == self.holds)
     }
 

@@ -2,6 +2,7 @@
 
 use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
+use super::literals::check_literals;
 use super::plain::{call, plain_rules};
 use super::shadows::Shadows;
 use super::sizes::{self, Guards};
@@ -35,6 +36,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "packing.egg",
     "fast_math.egg",
     "kernels.egg",
+    "raising.egg",
     "loops.egg",
     "in_place.egg",
     "order.egg"
@@ -93,9 +95,15 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
     }
     let optional: Vec<&str> =
         loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
-    if let Some(group) = options.without.iter().find(|group| !optional.contains(&group.as_str())) {
+    let is_rule =
+        |name: &str| loaded.rules.iter().any(|rule| rule.name == name && rule.group != FACTS);
+    if let Some(name) =
+        options.without.iter().find(|name| !optional.contains(&name.as_str()) && !is_rule(name))
+    {
         let known = optional.join(", ");
-        return Err(Error::new(format!("no rule group is named `{group}`; there are {known}")));
+        return Err(Error::new(format!(
+            "no rule group is named `{name}`, and no rule that can be left out; the groups are {known}"
+        )));
     }
     Ok(loaded)
 }
@@ -162,6 +170,9 @@ impl Loaded {
     ) -> Result<()> {
         let (number, directions) = (self.rules.len(), plain_rules(command));
         rule.stage = stage_of(&directions, &self.graph);
+        if !rule.is_built_in {
+            directions.iter().try_for_each(|direction| check_literals(direction, &rule))?;
+        }
         let (is_kept, is_built_in) = (is_kept(&rule), rule.is_built_in);
         self.numbers.insert(rule.name.clone(), number);
         let caller = format!("{}:{}: the rule `{}`", rule.file, rule.line, rule.name);

@@ -3,6 +3,7 @@
 mod catalogue;
 mod examples;
 mod hooks;
+mod literals;
 mod load;
 pub mod plain;
 mod primitives;
@@ -35,6 +36,37 @@ impl RuleFile {
     /// `name` stands in error messages.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into() }
+    }
+}
+
+/// Which of a function's e-graphs is saturated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Control,
+    Tensors,
+    Places,
+    Schedules,
+    /// The examples in a rule file.
+    Examples,
+}
+
+impl Phase {
+    /// Whether it is the one whose choices a built-in group makes.
+    pub fn is_home_of(self, group: &str) -> bool {
+        self == match group {
+            "loops-raising" | "loops-memory" => Self::Control,
+            "in-place" => Self::Places,
+            "loops" | "schedules" => Self::Schedules,
+            _ => Self::Tensors,
+        }
+    }
+
+    fn runs(self, group: &str) -> bool {
+        self.is_home_of(group)
+            || matches!(
+                (self, group),
+                (Self::Examples, _) | (_, load::FACTS) | (Self::Control, "views")
+            )
     }
 }
 
@@ -174,8 +206,13 @@ impl Rules {
         Self { shared: self.shared.clone(), record: Mutex::default() }
     }
 
-    pub fn is_fast_math(&self) -> bool {
-        self.shared.options.fast_math
+    pub fn options(&self) -> &Options {
+        &self.shared.options
+    }
+
+    /// Whether a rule that passes the test is among those that run.
+    pub fn runs_any(&self, test: impl Fn(&Rule) -> bool) -> bool {
+        self.all().iter().any(|rule| test(rule) && (self.shared.is_kept)(rule))
     }
 
     /// Every rule of every file, whether it runs or not.
@@ -205,9 +242,12 @@ impl Rules {
     }
 
     /// Runs the groups in their order.
-    pub fn saturate(&self, graph: &mut EGraph) -> Result<()> {
-        let Some(layouts) = &self.shared.loaded.layouts else { return run::saturate(self, graph) };
-        let history = History::record(graph, layouts.clone(), |graph| run::saturate(self, graph))?;
+    pub fn saturate(&self, graph: &mut EGraph, phase: Phase) -> Result<()> {
+        let Some(layouts) = &self.shared.loaded.layouts else {
+            return run::saturate(self, graph, phase);
+        };
+        let history =
+            History::record(graph, layouts.clone(), |graph| run::saturate(self, graph, phase))?;
         for (rule, nodes) in history.nodes_by_rule() {
             self.record().tallies.entry(self.all()[rule].name.clone()).or_default().nodes += nodes;
         }
@@ -247,7 +287,7 @@ mod tests {
     #[test]
     fn the_built_in_rules_load_and_finish_on_an_empty_graph() {
         let rules = Rules::load(&Options::default()).unwrap_or_else(|error| panic!("{error}"));
-        rules.saturate(&mut rules.graph()).unwrap();
+        rules.saturate(&mut rules.graph(), Phase::Examples).unwrap();
         assert_eq!(rules.gravest_stop(), Stop::Finished);
     }
 }

@@ -163,6 +163,18 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-after-runs"(shape: Shape, extents: Shape, runs: i64) -> Access = Runs::of(shape, extents, runs)?.rest;
         "runs-are-even"(shape: Shape, extents: Shape, runs: i64) -> () =
             holds(Runs::of(shape, extents, runs)?.rest.is_none());
+        "access-swept"(slice: Access, space: Space) -> Access = Some(slice.swept(space)?.0);
+        "access-swept-part"(slice: Access, space: Space) -> Access = Some(slice.swept(space)?.1);
+        "access-run-of-terms"(shape: Shape, extents: Shape, space: Space) -> Access =
+            Access::run_of_terms(shape, extents, space);
+        "access-trip-of-terms"(shape: Shape, extents: Shape, space: Space) -> Access =
+            Access::trip_of_terms(shape, extents, space);
+        "access-untiled"(view: Access, part: Access, space: Space) -> Access = view.untiled(part, space);
+        "access-unbroadcast"(view: Access, part: Access, space: Space) -> Access =
+            Some(view.unbroadcast(part, space)?.0);
+        "access-rebroadcast"(view: Access, part: Access, space: Space) -> Access =
+            Some(view.unbroadcast(part, space)?.1);
+        "is-outside"(access: Access, space: Space) -> () = holds(access.needs.lies_outside(space));
         "is-uneven"(split: Access, slice: Access) -> () = holds(split.merging(slice).is_none());
         "may-leave-gaps"(space: Space, slice: Access) -> () = holds(!partitions(space, slice));
         "is-identity"(access: Access) -> () = holds(access.is_identity());
@@ -171,6 +183,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "partitions"(space: Space, slice: Access) -> () = holds(partitions(space, slice));
 
         "space-parent"(space: Space) -> Space = space.parent();
+        "space-depth"(space: Space) -> i64 = Some(space.depth().into());
+        "space-trips"(space: Space) -> i64 = space.counts().first().filter(|_| space.is_counted())?.as_constant();
         "space-tilings"(space: Space) -> i64 = Some(space.tiling_depth() as i64);
         "space-rank"(space: Space) -> i64 = Some(space.counts().len() as i64);
         "space-number"(space: Space) -> i64 = space.loop_number().map(i64::from);

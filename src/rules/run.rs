@@ -1,7 +1,7 @@
 //! Runs the groups in their order on one e-graph, within the limits.
 
 use super::load::{FACTS, USER};
-use super::{Limits, Record, Rule, Rules, Stop, Tally, sizes};
+use super::{Limits, Phase, Record, Rule, Rules, Stop, Tally, sizes};
 use crate::{Error, Result};
 use egglog::ast::Schedule;
 use egglog::{Core, EGraph, PureState};
@@ -43,6 +43,7 @@ pub fn spend(state: &PureState, matches: usize) {
 struct Run<'a> {
     rules: &'a Rules,
     graph: &'a mut EGraph,
+    phase: Phase,
     started: Instant,
     ceiling: usize,
     stop: Option<Stop>,
@@ -50,12 +51,13 @@ struct Run<'a> {
 }
 
 /// Each step of the order has the limits to itself, so a group that explodes does not starve those after it.
-pub fn saturate(rules: &Rules, graph: &mut EGraph) -> Result<()> {
+pub fn saturate(rules: &Rules, graph: &mut EGraph, phase: Phase) -> Result<()> {
     let started = Instant::now();
     sizes::reset();
     for step in &rules.shared.loaded.order {
         let ceiling = graph.num_tuples().saturating_add(rules.shared.options.limits.nodes);
-        let mut run = Run { rules, graph, started, ceiling, stop: None, tallies: BTreeMap::new() };
+        let mut run =
+            Run { rules, graph, phase, started, ceiling, stop: None, tallies: BTreeMap::new() };
         run.schedule(step)?;
         run.report(&mut rules.record());
     }
@@ -93,6 +95,11 @@ impl Run<'_> {
 
     fn step(&mut self, group: &str) -> Result<bool> {
         let (limits, started) = (self.rules.shared.options.limits, self.started);
+        let is_users =
+            group == USER || self.rules.shared.loaded.user_groups().iter().any(|it| it == group);
+        if !is_users && !self.phase.runs(group) {
+            return Ok(false);
+        }
         if self.graph.num_tuples() > self.ceiling {
             self.stop.get_or_insert(Stop::NodeLimit);
         } else if started.elapsed() > limits.time {

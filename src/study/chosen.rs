@@ -2,7 +2,7 @@
 
 use crate::ir::Schedule;
 use crate::lang::graph::fields_of;
-use crate::lang::{Head, KernelKind, Position, Program, Source, Step, Term};
+use crate::lang::{Head, KernelKind, Position, Program, Step, Term};
 use crate::rules::trace::{Firing, History, RowId};
 use egglog::sort::S;
 use egglog::{Core, EGraph, Value};
@@ -29,7 +29,6 @@ struct Found {
 }
 
 struct Finder<'a> {
-    source: &'a Source,
     egraph: &'a EGraph,
     history: &'a History,
     /// A kernel may stand for its body, for that stored, or for that packed. Its user tells which.
@@ -37,8 +36,8 @@ struct Finder<'a> {
 }
 
 impl Derivation {
-    pub fn of(program: &Program, source: &Source, egraph: &EGraph, history: &History) -> Self {
-        let mut finder = Finder { source, egraph, history, readings: FxHashMap::default() };
+    pub fn of(program: &Program, egraph: &EGraph, history: &History) -> Self {
+        let mut finder = Finder { egraph, history, readings: FxHashMap::default() };
         let (mut pending, mut firings, mut rows) = (vec![], vec![], FxHashSet::default());
         for (&position, root) in &program.terms {
             root.walk(&mut FxHashMap::default(), &mut |term| {
@@ -87,7 +86,7 @@ impl Finder<'_> {
         match term.step {
             Step::Input(position) => Vec::from_iter(self.input(position)),
             Step::Node(Head::View(access)) if access.is_identity() => operands.concat(),
-            Step::Node(Head::Op(_)) => vec![],
+            Step::Node(Head::Op(_) | Head::Call(..)) => vec![],
             Step::Node(head) => Vec::from_iter(self.node(head, &operands, &mut vec![])),
             Step::Kernel(kind, schedule) => {
                 let body = match kind.fold {
@@ -128,7 +127,7 @@ impl Finder<'_> {
         let classes: Vec<Value> =
             taken.iter().map(|found| self.history.leader(found.class)).collect();
         let (table, fields) =
-            self.egraph.read(|state| fields_of(state.base_values(), self.source, head, &classes));
+            self.egraph.read(|state| fields_of(state.base_values(), head, &classes));
         let row = self.history.tables.find(table, &fields)?;
         let class = *self.history.first_classes(row).last()?;
         Some(Rc::new(Found { class, row: Some(row), operands: taken.clone(), schedule: None }))

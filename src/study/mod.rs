@@ -52,8 +52,7 @@ impl<'a> Study<'a> {
             *function = saturated.decode(&extraction.program);
             let egraph = saturated.again(&traced)?;
             let history = History::of(&egraph)?;
-            let derivation =
-                Derivation::of(&extraction.program, &saturated.source, &egraph, &history);
+            let derivation = Derivation::of(&extraction.program, &egraph, &history);
             Ok(Some(Studied { name, saturated, extraction, egraph, history, derivation }))
         };
         let functions =

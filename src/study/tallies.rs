@@ -2,6 +2,7 @@
 
 use super::Study;
 use crate::Stage;
+use crate::extract::{Offer, Verdict};
 use crate::pipeline::lower_chosen;
 use crate::rules::Tally;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +25,7 @@ impl Study<'_> {
         later.retain(|name, _| !terms.contains_key(name));
         let (led, others) = terms.into_iter().partition(|(name, _)| used.contains(name));
         let mut text = [
+            self.offers(),
             self.table("rules that led to the chosen terms and kernels", &led),
             self.table("other rules that matched them", &others),
             self.table("rules that offered places and loop schedules", &later),
@@ -33,6 +35,37 @@ impl Study<'_> {
             lowered.err().map(|error| format!("lowering stops: {}\n\n", self.module.locate(error))),
         );
         text
+    }
+
+    /// What became of each offer for a loop, a load or a scalar op.
+    fn offers(&self) -> String {
+        let line = |offer: &Offer| {
+            let Offer { span, op, cycles_as_written: written, cycles, verdict } = offer;
+            let number = self
+                .module
+                .source
+                .1
+                .bytes()
+                .take(span.start as usize)
+                .filter(|&it| it == b'\n')
+                .count()
+                + 1;
+            let verdict = match verdict {
+                Verdict::Taken => "replaced",
+                Verdict::Dearer => "kept, as the offer is no cheaper",
+                Verdict::Needed => {
+                    "kept, as its effects, its stated policy or another result need it"
+                }
+            };
+            format!(
+                "  {op}, line {number}: {verdict} ({cycles:.1} cycles against {written:.1} as written)\n"
+            )
+        };
+        let offers = self.functions.iter().flat_map(|function| &function.saturated.offers);
+        match offers.map(line).collect::<String>() {
+            lines if lines.is_empty() => lines,
+            lines => format!("offers for loops, loads and scalar ops:\n{lines}\n"),
+        }
     }
 
     /// In the order of the rule files.

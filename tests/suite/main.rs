@@ -25,4 +25,5 @@ mod rules_check;
 mod run;
 mod search;
 mod shipping;
+mod user_rules;
 mod writer;

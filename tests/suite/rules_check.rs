@@ -45,8 +45,8 @@ fn a_wrong_term_that_no_program_holds_is_found() {
     };
     folder(&around("arith.andi")).expect(CHECK, 0, "1 of 1 rules fired");
     let printed = folder(&around("arith.addi")).expect(CHECK, 1, "unsound:\n  twice ");
-    assert!(printed.contains("\n  (Map \"arith.subi\" \"i8\" $"), "{printed}");
-    assert!(printed.contains("\n  (Map \"arith.addi\" \"i8\" (Map \"arith.subi\""), "{printed}");
+    assert!(printed.contains("\n  (Map2 \"arith.subi\" \"i8\" $"), "{printed}");
+    assert!(printed.contains("\n  (Map2 \"arith.addi\" \"i8\" (Map2 \"arith.subi\""), "{printed}");
 }
 
 #[test]

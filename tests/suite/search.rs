@@ -90,15 +90,19 @@ fn each_instance_of_a_loop_has_its_own_entry() {
     let bench = Bench::with("");
     let text = include_str!("../files/loom/instances.loom").split("// -----").next().unwrap();
     bench.write("f.loom", text.replace(" unroll(%factor)", ""));
-    let mut schedule =
-        bench.json("search f.loom --top 1 --without loops")["candidates"][0]["schedule"].take();
+    let mut schedule = bench.json("search f.loom --top 1 --without schedules,loops")["candidates"]
+        [0]["schedule"]
+        .take();
     let functions = schedule["functions"].as_array_mut().unwrap();
     let loops = functions.last_mut().unwrap()["ops"].as_array_mut().unwrap();
     assert_eq!(loops.len(), 2, "{loops:?}");
     (loops[0]["loop"], loops[1]["loop"]) = (json!({"factor": 3}), json!({}));
     bench.write("s.json", schedule);
     assert_eq!(
-        bench.run("opt f.loom --schedule s.json --without loops").matches("arith.mulf").count(),
+        bench
+            .run("opt f.loom --schedule s.json --without schedules,loops")
+            .matches("arith.mulf")
+            .count(),
         3 + 1 + 1
     );
 }

@@ -193,11 +193,7 @@ impl Comparison<'_> {
     }
 
     fn term(&self, node: &Node<ClassId>, depth: usize) -> String {
-        let operand = |&class: &ClassId| format!(" {}", self.operand(class, depth + 1));
-        spell(
-            Step::Node(node.head),
-            &node.operands.iter().map(operand).collect::<String>(),
-            self.source,
-        )
+        let operands = node.operands.iter().map(|&class| self.operand(class, depth + 1));
+        spell(Step::Node(node.head), &operands.collect::<Vec<_>>(), self.source)
     }
 }

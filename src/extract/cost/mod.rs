@@ -1,5 +1,6 @@
 //! The cost model. Prices are predicted cycles of wall-clock time.
 
+mod control;
 pub mod core;
 mod kernel;
 mod memory;

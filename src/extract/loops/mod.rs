@@ -1,4 +1,4 @@
-//! Puts a function's loops in an e-graph with their proved facts, and chooses among what the rules offer.
+//! Puts a lowered function in an e-graph with what is proved of its loops, and chooses among what the rules offer.
 
 mod cost;
 mod schedules;
@@ -11,7 +11,8 @@ use crate::ir::loops::{
     invariants, is_innermost, next_sibling, ragged_sizes, size,
 };
 use crate::ir::{Op, Scf, Value, ValueMap};
-use crate::rules::Rules;
+use crate::lang::{Purpose, Source, encode, graph};
+use crate::rules::{Phase, Rules};
 use crate::{Options, Result};
 use cost::Profile;
 use egglog::sort::S;
@@ -35,6 +36,15 @@ struct Offers<'a> {
     options: &'a Options,
 }
 
+/// The class of each loop, by its induction variable.
+fn loop_classes(source: &Source, graph: &EGraph) -> Result<ValueMap<egglog::Value>> {
+    let of_loop = |(position, class)| {
+        let op = &source.opcode_at(position)?.template;
+        op.is(Scf::For).then(|| (index_of(op), class))
+    };
+    Ok(graph::input_classes(graph)?.into_iter().filter_map(of_loop).collect())
+}
+
 impl<'a> Offers<'a> {
     /// `None` if no loop is left to choose for.
     fn of(function: &'a Op, rules: &Rules, options: &'a Options) -> Result<Option<Self>> {
@@ -54,22 +64,25 @@ impl<'a> Offers<'a> {
         });
         let mut offers =
             Self { loops, known, graph: rules.graph(), positions: FxHashMap::default(), options };
-        offers.insert()?;
-        rules.saturate(&mut offers.graph)?;
+        let Some(source) = encode(function, Purpose::Schedules, options.fast_math) else {
+            return Ok(None);
+        };
+        let live = source.users().into_iter().enumerate().filter(|(_, users)| users.is_some());
+        graph::insert(&mut offers.graph, &source, &Vec::from_iter(live.map(|(at, _)| at)))?;
+        offers.state_facts(&loop_classes(&source, &offers.graph)?)?;
+        rules.saturate(&mut offers.graph, Phase::Schedules)?;
+        let classes = loop_classes(&source, &offers.graph)?;
+        let class_of =
+            |(position, it): (usize, &Loop)| Some((*classes.get(&index_of(it.op))?, position));
+        offers.positions = offers.loops.iter().enumerate().filter_map(class_of).collect();
         Ok(Some(offers))
     }
 
-    fn insert(&mut self) -> Result<()> {
-        let Self { loops, known, positions, .. } = self;
+    fn state_facts(&mut self, terms: &ValueMap<egglog::Value>) -> Result<()> {
+        let Self { loops, known, .. } = self;
         Ok(self.graph.update(|mut state| {
-            let mut terms = ValueMap::default();
-            for (position, Loop { op, .. }) in loops.iter().enumerate() {
-                let term = state.add("For", position as i64)?;
-                positions.insert(term, position);
-                terms.insert(index_of(op), term);
-            }
             for Loop { op, sibling } in loops.iter() {
-                let term = terms[&index_of(op)];
+                let Some(&term) = terms.get(&index_of(op)) else { continue };
                 let (safe, guarded) = (invariants(op, known, false), invariants(op, known, true));
                 let facts = [
                     ("Innermost", is_innermost(op)),
@@ -95,20 +108,22 @@ impl<'a> Offers<'a> {
                         .and_then(|number| i64::try_from(number).ok())
                         .map_or(Ok(()), |number| state.set(name, term, number))?;
                 }
-                if let Some(sibling) = sibling {
-                    state.add("Independent", (term, terms[&index_of(sibling)]))?;
+                if let Some(&next) = sibling.and_then(|sibling| terms.get(&index_of(sibling))) {
+                    state.add("Independent", (term, next))?;
                 }
             }
             Ok(())
         })?)
     }
 
-    /// For each loop, the other fields of its rows in a relation.
-    fn rows(&self, relation: &str) -> Result<Vec<Vec<Vec<egglog::Value>>>> {
+    /// For each loop, the fields before it in its rows of a table.
+    fn rows(&self, table: &str) -> Result<Vec<Vec<Vec<egglog::Value>>>> {
         let mut rows = vec![vec![]; self.loops.len()];
-        self.graph.constructor_enodes(relation, |row| {
-            if let Some(position) = self.positions.get(&row.children[0]) {
-                rows[*position].push(row.children[1..].to_vec());
+        self.graph.constructor_enodes(table, |row| {
+            if let Some((last, fields)) = row.children.split_last()
+                && let Some(position) = self.positions.get(last)
+            {
+                rows[*position].push(fields.to_vec());
             }
         })?;
         Ok(rows)
@@ -160,7 +175,7 @@ impl<'a> Offers<'a> {
         let unroll = |row: &Vec<_>| {
             Some((natural(row[0])?, self.graph.value_to_base::<S>(row[1]).0.parse().ok()?))
         };
-        let offers = self.loops.iter().zip(self.rows("Pipeline")?).zip(self.rows("Unroll")?);
+        let offers = self.loops.iter().zip(self.rows("Pipelined")?).zip(self.rows("Unrolled")?);
         let mut all = vec![];
         for ((Loop { op, .. }, depths), unrolls) in offers {
             // A user's rule may offer anything.

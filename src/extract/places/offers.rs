@@ -4,7 +4,7 @@ use super::access::{aligned_operands, is_delivery, is_fill, is_move, is_undefine
 use super::stage::Staged;
 use crate::Result;
 use crate::ir::{Op, Value, ValueMap};
-use crate::rules::Rules;
+use crate::rules::{Phase, Rules};
 use egglog::{Core, EGraph, RawValues, Write};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -71,7 +71,7 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
         }
         Ok(())
     })?;
-    rules.saturate(&mut graph)?;
+    rules.saturate(&mut graph, Phase::Places)?;
     let rows = |name| rows(&graph, name, &numbers);
     let last =
         |name| Ok::<_, crate::Error>(rows(name)?.iter().map(|row| row[row.len() - 1]).collect());

@@ -4,6 +4,7 @@
 //! shared must be priced once for all its users, so each gets a `Sharing`. All start `Whole`; then,
 //! users first, each gives that up if the plans that read it become cheaper by more than its own.
 
+mod control;
 mod hints;
 mod kernel;
 mod overlap;
@@ -13,12 +14,13 @@ mod regions;
 mod sites;
 mod steering;
 
+pub use control::{Offer, Verdict, replace_ops};
 pub use sites::Sites;
 
 use super::cost::{CostModel, Offers};
 use super::decisions::{Decisions, Pins};
 use crate::lang::graph::{ClassId, Graph};
-use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Step, Term};
+use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Term};
 use crate::{Error, Options, Result};
 use planner::{Planner, Solution};
 use rayon::prelude::*;
@@ -87,34 +89,14 @@ pub fn choose(
     preference: Preference,
     pins: Option<&Pins>,
 ) -> Result<Extraction> {
-    let count = source.terms.len();
     let steering = pins.map(|pins| Steering { pins, sites: Sites::of(source, graph) });
-    let mut problem = Problem {
-        source,
-        graph,
-        model: &CostModel::new(options, &graph.op_costs),
-        offers: Mutex::default(),
-        scramble: options.scramble,
-        preference,
-        steering: steering.as_ref(),
-        depths: depths(source, graph),
-        boundaries: vec![false; count],
-        sharing: vec![Sharing::Recomputed; count],
-    };
+    let model = CostModel::new(options, &graph.op_costs);
+    let mut problem = Problem::new(source, graph, &model, options, preference);
+    problem.steering = steering.as_ref();
     let shared = problem.find_shared(users);
     let mut open = shared.clone();
     problem.pin_sharings(&mut open);
-    let roots = (0..count)
-        .filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
-    let solve = |position: Position| match Planner::solve(&problem, position, &[]) {
-        Some(solution) => Ok((position, solution)),
-        None => {
-            Err(Error::at(source.terms[position].span, "the rules left no way to compute this"))
-        }
-    };
-    let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();
-    let mut search = Search { solutions: BTreeMap::new(), readers: FxHashMap::default() };
-    search.adopt(solutions.into_iter().collect::<Result<_>>()?);
+    let mut search = Search::start(&problem)?;
     for &position in open.iter().rev() {
         search.try_to_fuse(&mut problem, position);
     }
@@ -155,6 +137,27 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
 }
 
 impl<'a> Problem<'a> {
+    fn new(
+        source: &'a Source,
+        graph: &'a Graph,
+        model: &'a CostModel,
+        options: &Options,
+        preference: Preference,
+    ) -> Self {
+        Self {
+            source,
+            graph,
+            model,
+            offers: Mutex::default(),
+            scramble: options.scramble,
+            preference,
+            steering: None,
+            depths: depths(source, graph),
+            boundaries: vec![false; source.terms.len()],
+            sharing: vec![Sharing::Recomputed; source.terms.len()],
+        }
+    }
+
     fn offers(&self, kind: KernelKind) -> Arc<Offers<'a>> {
         let offered = self.graph.schedules.get(&kind).map_or(&[][..], Vec::as_slice);
         let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
@@ -165,11 +168,7 @@ impl<'a> Problem<'a> {
     }
 
     fn input(&self, position: Position) -> Arc<Term> {
-        Arc::new(Term {
-            step: Step::Input(position),
-            operands: vec![],
-            space: self.source.terms[position].space,
-        })
+        Term::input(self.source, position)
     }
 
     fn head(&self, position: Position) -> Head {
@@ -250,6 +249,23 @@ struct Trial {
 }
 
 impl Search {
+    /// Plans each tensor that is whole.
+    fn start(problem: &Problem) -> Result<Self> {
+        let roots = (0..problem.sharing.len())
+            .filter(|&p| problem.sharing[p] == Sharing::Whole && !problem.head(p).is_opaque());
+        let solve = |position: Position| match Planner::solve(problem, position, &[]) {
+            Some(solution) => Ok((position, solution)),
+            None => Err(Error::at(
+                problem.source.terms[position].span,
+                "the rules left no way to compute this",
+            )),
+        };
+        let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();
+        let mut search = Self { solutions: BTreeMap::new(), readers: FxHashMap::default() };
+        search.adopt(solutions.into_iter().collect::<Result<_>>()?);
+        Ok(search)
+    }
+
     fn adopt(&mut self, solutions: Vec<(Position, Solution)>) {
         for (root, solution) in solutions {
             for &position in &solution.consulted {
@@ -300,23 +316,10 @@ impl Search {
         let mut program = Program::default();
         let mut pending = BTreeSet::from([problem.source.terms.len() - 1]);
         while let Some(position) = pending.pop_last() {
-            let stated = &problem.source.terms[position];
-            let root =
-                self.solutions.get(&position).map(|solution| solution.term.clone()).unwrap_or_else(
-                    || {
-                        let operands = stated
-                            .node
-                            .operands
-                            .iter()
-                            .map(|&operand| problem.input(operand))
-                            .collect();
-                        Arc::new(Term {
-                            step: Step::Node(stated.node.head),
-                            operands,
-                            space: stated.space,
-                        })
-                    },
-                );
+            let root = match self.solutions.get(&position) {
+                Some(solution) => solution.term.clone(),
+                None => Term::as_written(problem.source, position),
+            };
             root.walk(&mut FxHashMap::default(), &mut |term| pending.extend(term.inputs()));
             program.terms.insert(position, root);
         }

@@ -321,6 +321,8 @@ impl<'a, 'g> Planner<'a, 'g> {
                 }
                 Head::Pack => self.kernel(operands[0], false),
                 Head::Prepacked(access) => self.prepacked(class, operands[0], access),
+                Head::Insert(slice) => self.inserted(slice, operands[0], operands[1]),
+                Head::Call(..) => self.called(class, *head, operands),
                 Head::Par(space) => self.parallel_region(class, space, operands[0], operands[1]),
                 _ => None,
             });
@@ -383,6 +385,34 @@ impl<'a, 'g> Planner<'a, 'g> {
         let (step, operands) =
             (Step::Node(Head::Prepacked(access)), vec![self.problem.input(position)]);
         Some(Plan { bill: Bill::default(), ..self.fresh(class, step, operands, Bill::default())? })
+    }
+
+    fn inserted(&mut self, slice: Access, part: ClassId, whole: ClassId) -> Option<Plan> {
+        (slice.is_slice() && !slice.is_identity()).then_some(())?;
+        let (part, whole) = (self.stored(part)?, self.initial(whole)?);
+        let mut bill = part.bill.clone();
+        bill.include(&whole.bill);
+        bill.charge(self.item(), self.problem.model.copy(&part.layout, slice.shape, self.space()));
+        let term =
+            self.term(Step::Node(Head::Insert(slice)), vec![part.term.clone(), whole.term.clone()]);
+        Some(Plan { term, bill, base: None, ..(*whole).clone() })
+    }
+
+    /// A function never stands for its own body.
+    fn called(&mut self, class: ClassId, head: Head, arguments: &[ClassId]) -> Option<Plan> {
+        let Head::Call(name, _, _, cycles) = head else { return None };
+        (self.problem.source.function_name() != Some(&name)).then_some(())?;
+        let (mut operands, mut bill) = (vec![], Bill::default());
+        for &argument in arguments {
+            operands.push(match self.problem.graph.classes[argument].shape {
+                Some(_) => {
+                    self.stored(argument).inspect(|plan| bill.include(&plan.bill))?.term.clone()
+                }
+                None => self.scalar(argument)?,
+            });
+        }
+        bill.charge(self.item(), cycles as f64 * self.problem.model.repeats(self.space()));
+        self.fresh(class, Step::Node(head), operands, bill)
     }
 
     fn reshaped(&mut self, class: ClassId, head: Head, source: ClassId) -> Option<Plan> {

@@ -2,7 +2,23 @@
 
 use super::Decoder;
 use crate::ir::{Affine, AffineBinary, AffineExpr, AffineMap, Arith, Attr, Mixed, Op, Type, Value};
-use crate::lang::{Atom, Index};
+use crate::lang::source::Range;
+use crate::lang::{Atom, Index, Space};
+
+/// The value as an operand of a map, which takes each only once.
+fn dimension(value: Value, operands: &mut Vec<Value>) -> AffineExpr {
+    AffineExpr::Dim(operands.iter().position(|&known| known == value).unwrap_or_else(|| {
+        operands.push(value);
+        operands.len() - 1
+    }))
+}
+
+fn scaled(term: AffineExpr, weight: i64) -> AffineExpr {
+    match weight {
+        1 => term,
+        _ => AffineExpr::binary(AffineBinary::Mul, term, AffineExpr::Const(weight)),
+    }
+}
 
 impl Decoder<'_> {
     pub(super) fn index_value(&mut self, index: Index) -> Value {
@@ -26,7 +42,11 @@ impl Decoder<'_> {
             [(Atom::Symbol { position, .. }, 1)] if index.constant_part() == 0 => {
                 self.input(position)[0]
             }
-            [(Atom::Var(_, dim), 1)] if index.constant_part() == 0 => self.frame().args[dim],
+            [(Atom::Var(_, dim), 1)]
+                if index.constant_part() == 0 && self.stepped(space).is_none() =>
+            {
+                self.frame().args[dim]
+            }
             [(Atom::Min(a, b), 1)] if index.constant_part() == 0 => {
                 self.affine(Affine::Min, &[a, b])
             }
@@ -46,30 +66,57 @@ impl Decoder<'_> {
 
     fn affine(&mut self, kind: Affine, results: &[Index]) -> Value {
         let mut operands = vec![];
-        let results = results.iter().map(|&index| self.expression(index, &mut operands)).collect();
+        let results: Vec<_> =
+            results.iter().map(|&index| self.expression(index, &mut operands)).collect();
+        if let [AffineExpr::Dim(only)] = results[..] {
+            return operands[only];
+        }
         let map = AffineMap { dims: operands.len(), symbols: 0, results };
         self.builder().value(Op::new(kind, &operands, &[Type::index()]).with("map", Attr::Map(map)))
     }
 
-    fn expression(&mut self, index: Index, operands: &mut Vec<Value>) -> AffineExpr {
+    /// The range of a serial loop whose induction variable is not its space's index.
+    fn stepped(&self, space: Space) -> Option<Range> {
+        let range = (*self.source.serial_loops.get(&space)?)?;
+        (!range.lower.is(0) || range.step != 1).then_some(range)
+    }
+
+    /// Takes out of the sum the index of each such loop, innermost first, and gives it in terms of
+    /// the induction variable.
+    fn induction_terms(&mut self, sum: &mut Index, operands: &mut Vec<Value>) -> Vec<AffineExpr> {
+        use AffineBinary::{Add, FloorDiv, Mul};
         let mut terms = vec![];
+        while let Some((space, weight, Range { lower, step })) =
+            sum.terms().iter().rev().find_map(|&(atom, weight)| match atom {
+                Atom::Var(space, _) => Some((space, weight, self.stepped(space)?)),
+                _ => None,
+            })
+        {
+            let variable = dimension(self.frames[space.depth() as usize].args[0], operands);
+            *sum = *sum - Index::from(Atom::Var(space, 0)) * weight;
+            terms.push(if weight % step == 0 {
+                *sum = *sum - lower * (weight / step);
+                scaled(variable, weight / step)
+            } else {
+                let distance =
+                    AffineExpr::binary(Add, variable, self.expression(lower * -1, operands));
+                let trips = AffineExpr::binary(FloorDiv, distance, AffineExpr::Const(step));
+                AffineExpr::binary(Mul, trips, AffineExpr::Const(weight))
+            });
+        }
+        terms
+    }
+
+    fn expression(&mut self, mut index: Index, operands: &mut Vec<Value>) -> AffineExpr {
+        let mut terms = self.induction_terms(&mut index, operands);
         for &(atom, weight) in index.terms() {
             let term = if let Atom::FloorDiv(dividend, divisor) = atom {
                 let dividend = self.expression(dividend, operands);
                 AffineExpr::binary(AffineBinary::FloorDiv, dividend, AffineExpr::Const(divisor))
             } else {
-                let value = self.index_value(atom.into());
-                AffineExpr::Dim(operands.iter().position(|&known| known == value).unwrap_or_else(
-                    || {
-                        operands.push(value);
-                        operands.len() - 1
-                    },
-                ))
+                dimension(self.index_value(atom.into()), operands)
             };
-            terms.push(match weight {
-                1 => term,
-                _ => AffineExpr::binary(AffineBinary::Mul, term, AffineExpr::Const(weight)),
-            });
+            terms.push(scaled(term, weight));
         }
         let constant =
             Some(index.constant_part()).filter(|&constant| constant != 0).map(AffineExpr::Const);

@@ -54,7 +54,7 @@ impl Decoder<'_> {
         let so_far = Value::new(kind.element);
         let output = match kind.fold {
             Some((op, _)) => {
-                result = generic.body.value(op.apply(&[so_far, result], kind.element));
+                result = generic.body.value(self.scalar_op(op, &[so_far, result], kind.element));
                 self.initial_value(&operands[0], kind)
             }
             None => self.empty(kind.element, kind.shape),
@@ -111,7 +111,7 @@ impl Decoder<'_> {
             Step::Node(Head::Map(op, ty)) => {
                 let operands: Vec<Value> =
                     term.operands.iter().map(|operand| self.element(generic, operand)).collect();
-                generic.body.value(op.apply(&operands, ty))
+                generic.body.value(self.scalar_op(op, &operands, ty))
             }
             Step::Node(Head::Splat(_)) => self.value(&term.operands[0]),
             Step::Node(Head::Iota(access)) => self.subscript(generic, &access.rows[0]),

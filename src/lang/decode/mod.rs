@@ -7,8 +7,8 @@ mod tensors;
 
 use super::program::{Program, Step, Term};
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
-use super::{Head, Index, Space};
-use crate::ir::{Block, Builder, Func, Mixed, Op, Value, ValueMap, with_stack};
+use super::{Head, Index, ScalarOp, Space};
+use crate::ir::{Block, Builder, Func, Mixed, Op, Type, Value, ValueMap, with_stack};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -159,9 +159,21 @@ impl Decoder<'_> {
             Head::Const(ty, bits) => self.builder().constant(bits, ty),
             Head::Number(index) => self.index_value(index),
             Head::Param(_, position) => self.frame().args[position],
+            Head::Map(op, ty) => {
+                let operands: Vec<Value> = term.operands.iter().map(|it| self.value(it)).collect();
+                let op = self.scalar_op(op, &operands, ty);
+                self.builder().value(op)
+            }
             Head::Get(position) => self.values(&term.operands[0])[position],
             _ => self.tensor(head, &term.operands),
         }]
+    }
+
+    fn scalar_op(&self, op: ScalarOp, operands: &[Value], result: Type) -> Op {
+        match self.source.keeps_flags {
+            true => op.apply_as_stated(operands, result),
+            false => op.apply(operands, result),
+        }
     }
 
     fn opaque(&mut self, opcode: &Opcode, operands: &[Arc<Term>]) -> Vec<Value> {

@@ -2,6 +2,7 @@
 
 use super::Decoder;
 use crate::ir::{Dim, Mixed, Op, Slice, Tensor, Type, Value, reassociation_attr};
+use crate::lang::calls::unlinked_call;
 use crate::lang::program::Term;
 use crate::lang::weights::Packing;
 use crate::lang::{Access, Head, Index, Shape};
@@ -68,6 +69,26 @@ impl Decoder<'_> {
                     ty,
                 );
                 self.builder().value(op)
+            }
+            Head::Insert(slice) => {
+                let part = self.shaped(&operands[0], slice.shape);
+                let whole = self.shaped(&operands[1], slice.source);
+                let op = self.slice(slice).op(Tensor::InsertSlice, &[part, whole], &[whole.ty()]);
+                self.builder().value(op)
+            }
+            Head::Call(name, element, shape, _) => {
+                let mut arguments = vec![];
+                for operand in operands {
+                    let value = self.value(operand);
+                    arguments.push(match value.ty().is_tensor() {
+                        true => self.coerce(
+                            value,
+                            Type::tensor(&without_units(value.ty().shape()), value.ty().element()),
+                        ),
+                        false => value,
+                    });
+                }
+                self.builder().value(unlinked_call(&name, &arguments, tensor_type(&shape, element)))
             }
             Head::Prepacked(access) => {
                 let weights = self.value(&operands[0]);

@@ -1,13 +1,15 @@
 //! Encodes a function as terms. This file does blocks, state and the ops that stay opaque.
 
 mod indices;
+mod loops;
 mod parallel;
 mod structured;
 mod views;
 mod windows;
 
-use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
+use super::source::{Opcode, OpenBlock, Position, Range, Source, SourceTerm};
 use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
+use crate::ir::loops::SCHEDULED;
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attrs, Block, Cf, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind,
@@ -27,7 +29,19 @@ struct Known {
 
 type OpcodeKey = (OpKind, Attrs, Attrs, Vec<Type>, Vec<Type>, Vec<usize>);
 
+/// The stage whose e-graph the terms are for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Replacing loops, loads and scalar ops.
+    Control,
+    /// Tiling and fusing tensor ops.
+    Tensors,
+    /// Scheduling the loops of a lowered function. These terms are never decoded.
+    Schedules,
+}
+
 struct Encoder {
+    purpose: Purpose,
     source: Source,
     known: ValueMap<Known>,
     used: FxHashSet<Value>,
@@ -47,11 +61,12 @@ struct Encoder {
 }
 
 /// `None` for a function that has no body, or a block that cannot be reached.
-pub fn encode(function: &Op, fast_math: bool) -> Option<Source> {
+pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source> {
     let mut used = FxHashSet::default();
     function.walk(&mut |op| used.extend(&op.operands));
     let mut encoder = Encoder {
-        source: Source::default(),
+        purpose,
+        source: Source { keeps_flags: purpose == Purpose::Control, ..Source::default() },
         known: ValueMap::default(),
         used,
         refused: FxHashSet::default(),
@@ -64,7 +79,7 @@ pub fn encode(function: &Op, fast_math: bool) -> Option<Source> {
         has_points: false,
         fast_math,
     };
-    (is_open(function) && function.blocks().next().is_some()).then(|| {
+    (is_open(function, purpose) && function.blocks().next().is_some()).then(|| {
         encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);
         encoder.opaque(function);
         encoder.source
@@ -72,16 +87,24 @@ pub fn encode(function: &Op, fast_math: bool) -> Option<Source> {
 }
 
 /// Whether the op's blocks become terms. Other regions travel whole, in the opcode.
-fn is_open(op: &Op) -> bool {
+fn is_open(op: &Op, purpose: Purpose) -> bool {
     use Scf::{ExecuteRegion, For, Forall, If, IndexSwitch, While};
     let reachable =
         |region: &Region| region.immediate_dominators().iter().skip(1).all(Option::is_some);
-    matches!(
+    let is_known = matches!(
         op.kind,
         OpKind::Func(Func::Func)
             | OpKind::Scf(For | If | While | IndexSwitch | ExecuteRegion | Forall)
             | OpKind::Pcf(Pcf::Generic | Pcf::Loop)
-    ) && op.regions.iter().all(reachable)
+    );
+    let is_wanted = match purpose {
+        Purpose::Schedules => {
+            op.attr(SCHEDULED).is_none()
+                && (is_known || matches!(op.kind, OpKind::Omp(_) | OpKind::Scf(_)))
+        }
+        _ => is_known,
+    };
+    is_wanted && op.regions.iter().all(reachable)
 }
 
 /// Whether the op keeps its place among the others that do.
@@ -151,12 +174,22 @@ impl Encoder {
 
     /// Binds a value of which only the type is known. Each run-time size becomes a symbol.
     fn bind_opaque(&mut self, value: Value, head: Head, operands: &[Position]) {
+        self.bind_sized(value, head, operands, None);
+    }
+
+    fn bind_sized(
+        &mut self,
+        value: Value,
+        head: Head,
+        operands: &[Position],
+        known: Option<Vec<Index>>,
+    ) {
         let ty = value.ty();
         let term = self.add(head, operands, Some(ty).filter(|&ty| is_plain(ty)), None);
         let sizes = is_rewritable(ty).then(|| {
             let space = self.source.terms[term].space;
-            let mut sizes: Vec<Index> = vec![];
-            for size in ty.shape() {
+            let mut sizes = known.unwrap_or_default();
+            for size in &ty.shape()[sizes.len()..] {
                 sizes.push(size.map(Index::from).unwrap_or_else(|| {
                     let position = self.add(
                         Head::Size(Shape::of(&sizes).len()),
@@ -188,6 +221,7 @@ impl Encoder {
         if understood.is_none() {
             self.opaque(op);
             self.note_index(op);
+            self.note_equal_term(op);
         }
     }
 
@@ -198,12 +232,12 @@ impl Encoder {
     fn opaque(&mut self, op: &Op) {
         let term = self.opaque_term(op, is_ordered(op) || op.is(Linalg::Index));
         for (position, &result) in op.results.iter().enumerate() {
-            self.bind_opaque(result, Head::Get(position), &[term]);
+            self.bind_sized(result, Head::Get(position), &[term], self.kept_sizes(op, position));
         }
     }
 
     fn opaque_term(&mut self, op: &Op, ordered: bool) -> Position {
-        let open = is_open(op);
+        let open = is_open(op, self.purpose);
         let captures = if open { vec![] } else { captures(op) };
         let mut operands = Vec::from_iter(ordered.then_some(self.state));
         operands.extend(
@@ -281,13 +315,30 @@ impl Encoder {
     ) {
         self.spaces += 1;
         let threaded = scope_of(op).is_ok_and(|scope| scope.workers() != Workers::One);
-        let counts = if block == 0 { self.estimated_trips(op) } else { vec![] };
-        let space = self.space.child(Origin::Block(self.spaces), counts, threaded);
+        let counted = self.counted(op);
+        let (origin, counts) = match counted {
+            Some((_, trips)) => (Origin::Counted(self.spaces), vec![trips]),
+            None if block == 0 => (Origin::Block(self.spaces), self.estimated_trips(op)),
+            None => (Origin::Block(self.spaces), vec![]),
+        };
+        let space = self.space.child(origin, counts, threaded);
+        if op.is(Scf::For) {
+            self.source.serial_loops.insert(space, counted.map(|(range, _)| range));
+        }
+        self.source.spelled_blocks.extend((op.is(Scf::For) || op.is(Scf::If)).then_some(space));
         let outer = (std::mem::replace(&mut self.space, space), self.state);
         self.state = self.add(Head::Entry(space), &[], None, None);
         let Block { args, ops } = &op.regions[region].blocks[block];
         for (position, &arg) in args.iter().enumerate() {
-            self.bind_opaque(arg, Head::Param(space, position), &[]);
+            let carried = position.checked_sub(1).filter(|_| op.is(Scf::For));
+            let sizes = carried.and_then(|result| self.kept_sizes(op, result));
+            self.bind_sized(arg, Head::Param(space, position), &[], sizes);
+        }
+        if let Some((Range { lower, step }, trips)) = counted
+            && let Some(known) = self.known.get_mut(&args[0])
+        {
+            let index = if trips.is(1) { 0.into() } else { Index::from(Atom::Var(space, 0)) };
+            known.index = Some(lower + index * step);
         }
         if let Some((terminator, ops)) = ops.split_last() {
             ops.iter().for_each(|op| self.op(op));

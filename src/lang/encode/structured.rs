@@ -115,7 +115,7 @@ impl Encoder {
         Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
     }
 
-    fn scalar_op(&self, op: &Op) -> Option<ScalarOp> {
+    pub(super) fn scalar_op(&self, op: &Op) -> Option<ScalarOp> {
         ScalarOp::of(op).map(|plain| if self.fast_math { plain } else { plain.permitting(op) })
     }
 

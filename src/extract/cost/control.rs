@@ -1,0 +1,42 @@
+//! Prices ops outside kernels: loops, branches, scalars and whatever else stands as it was written.
+
+use super::CostModel;
+use super::core::{ARITHMETIC_A_CYCLE, Instructions, LOADS_A_CYCLE, instructions};
+use crate::Options;
+use crate::ir::{Scf, Tensor, Type};
+use crate::lang::graph::OpCosts;
+use crate::lang::{Opcode, Position, ScalarOp, Source, Space};
+
+impl CostModel {
+    /// For a program whose tiles are still to be cut. Whatever a kernel reads again is in cache.
+    pub fn with_ideal_caches(options: &Options, op_costs: &OpCosts) -> Self {
+        let mut model = Self::new(options, op_costs);
+        model.target.cache_bytes = [1 << 50; 3];
+        model
+    }
+
+    /// One op on scalars, each time `space` runs.
+    pub fn scalar_op(&self, op: ScalarOp, ty: Type, space: Space) -> f64 {
+        let stated = self.op_costs.get(&(op.without_permissions(), ty)).copied();
+        let (Instructions::Vector(count) | Instructions::EachLane(count)) = instructions(op);
+        stated.unwrap_or(count) / ARITHMETIC_A_CYCLE * self.repeats(space)
+    }
+
+    /// The op at a position, apart from the ops nested in it. One that the model does not know
+    /// counts as a load, the least that it can do.
+    pub fn op_as_written(&self, source: &Source, position: Position, opcode: &Opcode) -> f64 {
+        let (op, term) = (&opcode.template, &source.terms[position]);
+        let part = term.node.operands.first().map(|&part| &source.terms[part]);
+        if let Some(scalar) = ScalarOp::of(op) {
+            self.scalar_op(scalar, op.results[0].ty(), term.space)
+        } else if let Some(body) = opcode.blocks.first().filter(|_| op.is(Scf::For)) {
+            self.loop_overhead(body.space)
+        } else if op.is(Tensor::InsertSlice)
+            && let Some((element, shape)) = part.and_then(|part| part.element.zip(part.shape))
+        {
+            self.copy(&self.layout(element, shape, term.space), shape, term.space)
+        } else {
+            self.repeats(term.space) / LOADS_A_CYCLE
+        }
+    }
+}

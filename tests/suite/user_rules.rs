@@ -1,0 +1,85 @@
+//! Users' rules reach loops, scalars, calls and schedules, and extraction prices what they offer.
+
+use crate::bench::{Bench, in_repository};
+
+/// Its program is `f.mlir`, and its rules `it.egg`.
+fn example(name: &str) -> Bench {
+    let read =
+        |kind| std::fs::read_to_string(in_repository(&format!("examples/rules/{name}.{kind}")));
+    let bench = Bench::with(&read("mlir").unwrap());
+    bench.write("it.egg", read("egg").unwrap());
+    bench
+}
+
+#[test]
+fn a_rule_replaces_a_loop() {
+    let bench = example("loop");
+    assert!(bench.run("opt f.mlir --emit tensor").contains("scf.for"));
+    let replaced = bench.run("opt f.mlir --emit tensor --rules it.egg");
+    assert!(!replaced.contains("scf.for") && replaced.contains("arith.muli"), "{replaced}");
+    bench.write("replaced.mlir", &replaced);
+    assert_eq!(bench.run("run replaced.mlir --input 5 --input 3").trim(), "result 0 = 3000005");
+    assert!(bench.run("explain f.mlir --rules it.egg").contains("scf.for, line 6: replaced"));
+    let without = bench.run("opt f.mlir --emit tensor --rules it.egg --without sum-of-equal-terms");
+    assert!(without.contains("scf.for"));
+}
+
+#[test]
+fn a_dearer_offer_is_explained() {
+    let bench = example("loop");
+    let rule = bench.read("it.egg");
+    bench.write("it.egg", format!(r#"{rule} (set (op-cost "arith.muli" "i64") 99000000)"#));
+    assert!(bench.run("opt f.mlir --emit tensor --rules it.egg").contains("scf.for"));
+    assert!(
+        bench.run("explain f.mlir --rules it.egg").contains("kept, as the offer is no cheaper")
+    );
+}
+
+#[test]
+fn one_pattern_matches_scalars_and_tensors() {
+    let bench = Bench::with("");
+    bench.write("it.egg", include_str!("../../examples/rules/double_negation.egg"));
+    for ty in ["f32", "tensor<4xf32>"] {
+        let body =
+            format!("%y = arith.negf %x : {ty}\n%z = arith.negf %y : {ty}\nreturn %z : {ty}");
+        bench.write("f.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{\n{body}\n}}"));
+        assert!(bench.run("opt f.mlir").contains("negf"));
+        assert!(!bench.run("opt f.mlir --rules it.egg").contains("negf"));
+    }
+}
+
+#[test]
+fn a_product_becomes_a_call_where_that_is_cheaper() {
+    let bench = example("library_call");
+    assert_eq!(bench.run("opt f.mlir --rules it.egg").matches("call @gemm").count(), 1);
+    bench.run("check f.mlir --rules it.egg --cases 2 --alternatives 0");
+    let rule = bench.read("it.egg");
+    bench.write("slow.egg", rule.replace("(/ (shape-count s) 32)", "(* (shape-count s) 32)"));
+    assert!(!bench.run("opt f.mlir --rules slow.egg").contains("call @gemm"));
+    bench.write("external.egg", rule.replace("\"gemm\"", "\"sgemm\""));
+    let declared = bench.run("opt f.mlir --rules external.egg");
+    assert!(declared.contains("func.func private @sgemm(memref<"), "{declared}");
+}
+
+#[test]
+fn a_rule_offers_a_schedule() {
+    let bench = example("schedule");
+    assert!(bench.run("opt f.mlir --emit sexp").contains("(Unrolled 8 "));
+    let terms = bench.run("opt f.mlir --emit sexp --rules it.egg");
+    assert!(terms.contains("(Unrolled 12 \"interleaved\" (For "), "{terms}");
+    assert!(!terms.contains("(Op \"scf.") && !terms.contains("(Op \"memref.load"), "{terms}");
+    bench.run("check f.mlir --rules it.egg --cases 1 --alternatives 0");
+    let forced = bench.run("opt f.mlir --emit sexp --unroll 3 --pipeline 2");
+    assert!(forced.contains("(Unrolled 3 \"linear\" (Pipelined 2 (For "), "{forced}");
+}
+
+#[test]
+fn an_unknown_word_is_refused_with_its_rule() {
+    let bench = example("schedule");
+    let rule = bench.read("it.egg");
+    bench.write("it.egg", rule.replace("interleaved", "lineer"));
+    bench.refuses(
+        "opt f.mlir --rules it.egg",
+        &["`twelve-copies` has the unknown order \"lineer\"", "In 3:"],
+    );
+}
