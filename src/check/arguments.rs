@@ -15,6 +15,8 @@ use std::rc::Rc;
 /// The steps that shrinking may spend on sizes, and half of which it may then spend on elements.
 /// Each trial counts for at least a thousandth of them.
 const BUDGET: u64 = 20_000_000;
+/// What a step of a noisy run counts for, since it looks up how each operand came about.
+const NOISY_STEP: u64 = 4;
 /// Smaller sizes hold other elements, so a fault that depends on them takes a few draws to find again.
 const REDRAWS: u64 = 4;
 /// Steps away from a known input that may be invalid before that input itself is taken.
@@ -150,7 +152,7 @@ impl<'m> Shrinker<'m> {
     /// `None` if the function is not defined on the result.
     fn apply(&mut self, step: &Move, (draw, case): &(Draw, Case<'m>)) -> Option<(Draw, Case<'m>)> {
         let cost = work(case).max(BUDGET / 1000);
-        self.spent += cost.max(work(case) * case.probes());
+        self.spent += cost.max(NOISY_STEP * work(case) * case.probes());
         let (mut draw, mut inputs) = (draw.clone(), case.inputs.clone());
         let mut options = RunOptions { max_steps: 4 * cost, ..case.options.clone() };
         match step {

@@ -263,7 +263,7 @@ impl<'m> Explorer<'m> {
     /// One for each float argument. Half of the time some stay plain, as weights do beside a mask.
     fn patterns(&self, turn: usize, random: &mut Rng) -> Vec<Pattern> {
         let pattern = match PATTERNS[turn % PATTERNS.len()] {
-            pattern if !self.stand_in.as_ref().is_some_and(|code| code.noisy.is_some()) => pattern,
+            pattern if self.stand_in.as_ref().is_none_or(|code| code.noisy.is_none()) => pattern,
             // Machine code cannot say where a regrouping may overflow.
             Pattern::Extremes(_) | Pattern::NearConstants => Pattern::Plain,
             Pattern::Scaled(_) => Pattern::Scaled(Span::Moderate),

@@ -228,6 +228,24 @@ fn globals_are_followed_from_call_to_call() {
 }
 
 #[test]
+fn a_lost_store_to_an_ml_program_global_is_found() {
+    let counter = |stored: &str| {
+        format!(
+            "ml_program.global private mutable @total(dense<0> : tensor<2xi32>) : tensor<2xi32>
+             func.func @f(%x: tensor<2xi32>) -> tensor<2xi32> {{
+               %old = ml_program.global_load @total : tensor<2xi32>
+               %new = arith.addi %old, %x : tensor<2xi32>
+               ml_program.global_store @total = {stored} : tensor<2xi32>
+               return %new : tensor<2xi32>
+             }}"
+        )
+    };
+    differ(&checker(false), &counter("%new"), &counter("%old"), "after calling @f");
+    let module = Module::parse("f.mlir", &counter("%new")).unwrap();
+    assert!(matches!(checker(false).optimised(&module, 0), Ok(Verdict::Agrees(_))));
+}
+
+#[test]
 fn a_buffer_that_is_not_cleared_between_calls_is_found() {
     let stale = "memref.global \"private\" @scratch : memref<f32> = dense<-0.0>
         func.func @f(%x: f32, %y: f32, %z: f32) -> f32 {
