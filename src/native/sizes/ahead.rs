@@ -17,6 +17,9 @@ const MOST_OPS: usize = 200_000;
 /// An integer's value, or an array's run-time sizes, in the check. `None` is known only later.
 pub type Slots = Vec<Option<Value>>;
 
+/// Walks a loop's body, given its indices, and returns what that yields.
+type Body<'a, 'm> = dyn FnMut(&mut Walker<'m>, Vec<Slots>, &mut Builder) -> Vec<Slots> + 'a;
+
 pub fn slot_types(ty: Type) -> Vec<Type> {
     match ty.is_integer() {
         true => vec![ty],
@@ -379,7 +382,7 @@ impl<'m> Walker<'m> {
         op: &Op,
         ranges: &[Range],
         mut indices: Vec<Slots>,
-        body: &mut dyn FnMut(&mut Self, Vec<Slots>, &mut Builder) -> Vec<Slots>,
+        body: &mut Body<'_, 'm>,
         b: &mut Builder,
     ) -> Option<Vec<Slots>> {
         let Some((range, inner)) = ranges.split_first() else {
