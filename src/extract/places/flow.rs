@@ -1,6 +1,6 @@
 //! Where each op stands in a function, and which can run after which.
 
-use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
+use crate::ir::{Block, Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
 use crate::lower::callees::is_call;
 use crate::lower::edit::predecessors;
 use crate::lower::flow::is_structured;
@@ -41,6 +41,8 @@ struct BlockInfo {
     dominators: usize,
     /// The blocks of the same op that can run next.
     successors: Vec<usize>,
+    /// Whether a block of its op may run again before the op ends.
+    repeats: bool,
     start: usize,
     end: usize,
     owner_end: usize,
@@ -111,7 +113,11 @@ impl Flow {
         }
         let entries = regions.iter().filter_map(|ids| ids.first().copied()).filter(|_| repeats);
         for (ids, region) in regions.iter().zip(&op.regions) {
+            let goes_back =
+                |(nth, block): (usize, &Block)| block.successors().iter().any(|&to| to <= nth);
+            let repeats = repeats || region.blocks.iter().enumerate().any(goes_back);
             for (&id, block) in ids.iter().zip(&region.blocks) {
+                self.blocks[id].repeats = repeats;
                 let targets = block.successors().iter().map(|&nth| ids[nth]);
                 self.blocks[id].successors = targets.chain(entries.clone()).collect();
                 self.blocks[id].owner_end = self.now();
@@ -204,7 +210,9 @@ impl Flow {
     pub fn last_time_live(&self, definition: Point, used: Point) -> usize {
         let mut last = used.time;
         for at in self.nesting(used).take_while(|at| at.block != definition.block) {
-            last = self.blocks[at.block].owner_end;
+            if self.blocks[at.block].repeats {
+                last = self.blocks[at.block].owner_end;
+            }
             if self.blocks[at.block].depth == self.blocks[definition.block].depth {
                 break;
             }
@@ -272,7 +280,9 @@ impl Flow {
     }
 
     fn leads_to(&self, from: usize, to: usize, avoided: usize) -> bool {
-        if to == avoided || self.blocks[from].successors.is_empty() {
+        // Where nothing repeats, control only goes on to later blocks.
+        let last = if self.blocks[from].repeats { usize::MAX } else { to };
+        if to == avoided || from >= last || self.blocks[from].successors.is_empty() {
             return false;
         }
         let (mut seen, mut stack) = (FxHashSet::from_iter([avoided]), vec![from]);
@@ -280,7 +290,12 @@ impl Flow {
             if self.blocks[block].successors.contains(&to) {
                 return true;
             }
-            stack.extend(self.blocks[block].successors.iter().filter(|&&next| seen.insert(next)));
+            stack.extend(
+                self.blocks[block]
+                    .successors
+                    .iter()
+                    .filter(|&&next| next < last && seen.insert(next)),
+            );
         }
         false
     }

@@ -50,6 +50,8 @@ struct Encoder {
     /// The latest term for each node. It serves again wherever its space is still open.
     terms: FxHashMap<Node<Position>, Position>,
     opcodes: FxHashMap<OpcodeKey, usize>,
+    /// For each term, the weight of the views on the heaviest path to it from an opaque term.
+    view_depths: Vec<u32>,
     space: Space,
     state: Position,
     span: Span,
@@ -72,6 +74,7 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
         refused: FxHashSet::default(),
         terms: FxHashMap::default(),
         opcodes: FxHashMap::default(),
+        view_depths: vec![],
         space: Space::outermost(),
         state: 0,
         span: function.span,
@@ -142,6 +145,11 @@ impl Encoder {
             return earlier;
         }
         self.terms.insert(node.clone(), self.source.terms.len());
+        let deepest = operands.iter().map(|&operand| self.view_depths[operand]).max();
+        self.view_depths.push(match head {
+            Head::View(access) => deepest.unwrap_or(0) + views::weight(access),
+            _ => deepest.filter(|_| !head.is_opaque()).unwrap_or(0),
+        });
         self.source.terms.push(SourceTerm {
             node,
             space: self.space,
@@ -296,12 +304,15 @@ impl Encoder {
         if sizes.is_none() || refined == value.ty().shape() {
             return term;
         }
-        let narrow = Value::new(Type::tensor(&refined, value.ty().element()));
-        let template = Op::new(Tensor::Cast, &[narrow], &[value.ty()]);
+        let cast = self.cast(term, Type::tensor(&refined, value.ty().element()), value.ty());
+        self.add(Head::Get(0), &[cast], None, None)
+    }
+
+    fn cast(&mut self, term: Position, from: Type, to: Type) -> Position {
+        let template = Op::new(Tensor::Cast, &[Value::new(from)], &[to]);
         let opcode =
             self.opcode(Opcode { template, ordered: false, captures: vec![], blocks: vec![] });
-        let cast = self.add(Head::Op(opcode), &[term], None, None);
-        self.add(Head::Get(0), &[cast], None, None)
+        self.add(Head::Op(opcode), &[term], None, None)
     }
 
     /// Encodes a block, then those that it dominates, which see its values.

@@ -5,6 +5,19 @@ use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Tensor, Type, Value, reas
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Index, Row, Shape, is_plain};
 
+/// Rules push each view up through all that came before it, so a chain of n slices makes n³ terms.
+/// A chain is therefore cut where its views weigh more than this.
+const DEEPEST_VIEWS: u32 = 24;
+
+/// A slice makes new terms all the way up. A transpose or a reshape soon meets old ones, and a
+/// broadcast goes no further.
+pub(super) fn weight(access: Access) -> u32 {
+    match access.is_injective() {
+        true if access.is_slice() => 4,
+        injective => injective.into(),
+    }
+}
+
 /// The sizes of an empty or impossible tensor are left to the op that has them.
 fn may_be_inhabited(sizes: &[Index]) -> bool {
     sizes.iter().all(|size| size.as_constant().is_none_or(|size| size > 0))
@@ -145,8 +158,20 @@ impl Encoder {
         match () {
             () if access.is_identity() => Some(term),
             () if access.leaves_source() => None,
+            () if self.view_depths[term] + weight(access) > DEEPEST_VIEWS => {
+                let fenced = self.fence(term, element, access.source);
+                Some(self.tensor(Head::View(access), &[fenced], element, access.shape))
+            }
             () => Some(self.tensor(Head::View(access), &[term], element, access.shape)),
         }
+    }
+
+    /// The same tensor, behind an op that rules do not look into.
+    fn fence(&mut self, term: Position, element: Type, shape: Shape) -> Position {
+        let ty =
+            Type::tensor(&Vec::from_iter(shape.iter().map(|size| size.as_constant())), element);
+        let cast = self.cast(term, ty, ty);
+        self.tensor(Head::Get(0), &[cast], element, shape)
     }
 
     /// The same tensor, under sizes that the input promises are equal to its own.

@@ -315,11 +315,11 @@ impl Inserter<'_> {
             let groups: [&[Value]; 3] = [&[owner.buffer], &[owner.flag], &retained];
             let types = vec![Type::int(1); heirs.len()];
             let shares = builder.push(Op::segmented(Bufferization::Dealloc, &groups, &types));
-            for (rank, &heir) in heirs.iter().enumerate() {
-                let earlier = shares[..rank].iter();
-                let inherits =
-                    earlier.fold(shares[rank], |own, &other| unless(own, other, builder));
+            let mut taken = None;
+            for (&heir, &share) in heirs.iter().zip(&shares) {
+                let inherits = taken.map_or(share, |taken| unless(share, taken, builder));
                 flags[heir] = either(flags[heir], inherits, builder);
+                taken = Some(taken.map_or(share, |taken| either(taken, share, builder)));
             }
         }
         flags
