@@ -50,6 +50,8 @@ pub struct Options {
     pub out_params: bool,
     /// Public functions may overwrite every tensor argument that is not marked read-only.
     pub donate: bool,
+    /// Parallel loops are `pcf.loop` and not `scf.forall`, even if the input has no PCF.
+    pub pcf: bool,
     /// Fences unknown ops over tensors instead of refusing them.
     pub allow_unknown_ops: bool,
     /// Users' own ops over tensors, with what they read and write.
@@ -78,6 +80,7 @@ impl Default for Options {
             max_stack: 256 << 10,
             out_params: false,
             donate: false,
+            pcf: false,
             allow_unknown_ops: false,
             bufferizable_ops: vec![],
             unroll: None,

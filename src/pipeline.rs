@@ -67,8 +67,17 @@ impl Module {
 
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
-        let rules = Rules::load(options)?;
-        Ok(Optimised::new(self.optimise_with(&rules, options, stage)?, &rules))
+        let has_pcf = self.root.any(&|op| matches!(op.kind, OpKind::Pcf(_)));
+        let is_upstream = stage != Stage::Cf && !options.pcf && !has_pcf;
+        // An inner `scf.forall` cannot write to the result of the one around it.
+        let needs_results = is_upstream && stage == Stage::Tensor;
+        let rules =
+            Rules::load_if(move |rule| !needs_results || rule.group != "fusion-writes", options)?;
+        let mut module = self.optimise_with(&rules, options, stage)?;
+        if is_upstream {
+            lower::pcf::to_forall(&mut module.root).map_err(|error| self.locate(error))?;
+        }
+        Ok(Optimised::new(module, &rules))
     }
 
     pub(crate) fn optimise_with(

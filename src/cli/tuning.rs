@@ -36,6 +36,9 @@ pub struct Tuning {
     /// Let public functions overwrite their tensor arguments, which saves buffers and copies
     #[arg(long)]
     donate: bool,
+    /// Print parallel loops as `pcf.loop` and not as `scf.forall`, even if the input has no PCF
+    #[arg(long)]
+    pcf: bool,
     /// Fence unknown ops over tensors instead of refusing them
     #[arg(long)]
     allow_unknown_ops: bool,
@@ -76,6 +79,7 @@ impl Tuning {
         options.max_stack = self.max_stack;
         options.out_params = self.out_params;
         options.donate = self.donate;
+        options.pcf = self.pcf;
         options.allow_unknown_ops = self.allow_unknown_ops;
         options.unroll = self.unroll;
         options.pipeline = self.pipeline;

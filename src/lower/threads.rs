@@ -2,10 +2,8 @@
 
 use super::edit::rebuild;
 use super::forall::Range;
+use crate::ir::loops::THREADED;
 use crate::ir::{Attr, Block, Builder, MemRef, Omp, Op, Scf, Type, Value};
-
-/// Marks an `scf.forall` that came from the workgroup scope.
-pub const THREADED: &str = "nestegg.threaded";
 
 /// The loops that this leaves as they are will run in order.
 pub fn distribute(parent: &mut Op, threads: u32) {

@@ -7,7 +7,7 @@ mod reshape;
 mod siblings;
 
 pub use known::Known;
-pub use policy::{Factor, MAX_DEPTH, Order, Policy, SCHEDULED};
+pub use policy::{Factor, MAX_DEPTH, Order, Policy, SCHEDULED, THREADED};
 pub use read_ahead::ReadAhead;
 pub use reshape::{Reshape, dead_carried, invariants, ragged_sizes};
 pub use siblings::next_sibling;

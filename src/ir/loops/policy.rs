@@ -5,6 +5,8 @@ use crate::{Error, Result};
 
 /// Marks loops whose schedule is already chosen.
 pub const SCHEDULED: &str = "nestegg.scheduled";
+/// Marks an `scf.forall` whose iterations are shared among threads.
+pub const THREADED: &str = "nestegg.threaded";
 const UNROLL: &str = "nestegg.unroll";
 const PIPELINE: &str = "nestegg.pipeline";
 const SCHEDULE: &str = "nestegg.schedule";

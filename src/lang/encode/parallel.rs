@@ -3,6 +3,7 @@
 //! `Op`, whose reads and writes are ordered by the state.
 
 use super::{Encoder, Known, is_rewritable};
+use crate::ir::loops::THREADED;
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Value, with_stack};
 use crate::lang::source::Position;
@@ -115,8 +116,13 @@ impl Encoder {
 
     /// Opens a region's space and binds its indices.
     fn enter(&mut self, op: &Op, indices: &[Value]) -> Option<Space> {
-        let workers = if op.is(Scf::Forall) { Workers::One } else { scope_of(op).ok()?.workers() };
-        (op.attributes.is_empty() && op.attr("mapping").is_none()).then_some(())?;
+        let workers = match op.is(Scf::Forall) {
+            true if op.attr(THREADED).is_some() => Workers::Threads,
+            true => Workers::One,
+            false => scope_of(op).ok()?.workers(),
+        };
+        let is_plain = |name: &String| name == THREADED && op.is(Scf::Forall);
+        (op.attributes.keys().all(is_plain) && op.attr("mapping").is_none()).then_some(())?;
         let ranges = self.ranges(op)?;
         let counts =
             ranges.iter().map(|&(lower, upper, step)| (upper - lower).ceil_div(step)).collect();

@@ -5,12 +5,14 @@ mod fold_forall;
 mod from_forall;
 mod references;
 mod structure;
+mod to_forall;
 mod tokens;
 
 pub use fold_forall::fold_foralls_into_loops;
 pub use from_forall::{foralls_to_generic_nests, foralls_to_loops};
 pub use references::convert_references;
 pub use structure::{expand_early_returns, lower_structure};
+pub use to_forall::to_forall;
 pub use tokens::resolve_tokens;
 
 use crate::ir::{Attr, Op, OpKind, Pcf, Type, TypeKind};

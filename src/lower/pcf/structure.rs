@@ -2,10 +2,10 @@
 
 use super::{is_parallel_op, types_of};
 use crate::error::{Error, Result};
+use crate::ir::loops::THREADED;
 use crate::ir::scope::{Scope, Worker, Workers, scope_of};
 use crate::ir::{Attr, Block, Builder, Edge, Mixed, Op, Pcf, Region, Scf, Type, Value, ValueMap};
 use crate::lower::forall::{Range, forall};
-use crate::lower::threads::THREADED;
 
 /// A `pcf.generic` whose workers are threads gets `threads` of them.
 pub fn lower_structure(root: &mut Op, threads: u32) -> Result<()> {
