@@ -26,6 +26,7 @@
 
 mod check;
 mod children;
+mod cost;
 mod error;
 mod eval;
 mod explain;
@@ -35,33 +36,34 @@ mod lang;
 mod lower;
 mod memory_cap;
 mod native;
+mod optimise;
 mod options;
 mod passes;
 mod pipeline;
-mod report;
 mod rules;
 mod search;
-mod stages;
-mod study;
 mod syntax;
+mod target;
 
 pub use check::{Call, Checker, Counterexample, Generated, Soundness, Unsound, Verdict, programs};
 pub use error::{Error, Result};
 pub use eval::{Array, Function, Outcome, RunOptions};
-pub use extract::Target;
 pub use extract::places::{Access, BufferizableOp};
 pub use ir::Module;
 pub use native::Executable;
 pub use options::{Objective, Options, Stage};
 pub use pipeline::Optimised;
-pub use report::{Candidate, Control, Report};
 pub use rules::{Limits, Rule, RuleFile, Stop};
+pub use search::report::{Candidate, Control, Report};
 pub use search::{MeasureOptions, Schedule, SearchOptions};
+pub use target::Target;
 
 /// What this crate's own command and tests need. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
+    pub use crate::explain::Study;
+    pub use crate::explain::stages::Stages;
     pub use crate::memory_cap::memory_cap;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
     pub use crate::native::{Format, Library};
@@ -69,8 +71,6 @@ pub mod testing {
     pub use crate::pipeline::bufferized;
     pub use crate::rules::plain::plain_rules;
     pub use crate::rules::{catalogue, language};
-    pub use crate::stages::Stages;
-    pub use crate::study::Study;
 
     pub mod children {
         pub use crate::children::{Ended, kill_all, run};

@@ -2,6 +2,7 @@
 
 use crate::{BufferizableOp, Limits, RuleFile, Schedule, Target};
 use std::sync::Arc;
+use std::time::Instant;
 
 /// What extraction minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -64,6 +65,8 @@ pub struct Options {
     pub scramble: Option<u64>,
     /// Set by `follow`.
     pub(crate) schedule: Option<Schedule>,
+    /// When the run began that `limits.time` bounds. Without one it bounds each e-graph.
+    pub(crate) started: Option<Instant>,
 }
 
 impl Default for Options {
@@ -87,11 +90,20 @@ impl Default for Options {
             pipeline: None,
             scramble: None,
             schedule: None,
+            started: None,
         }
     }
 }
 
 impl Options {
+    pub(crate) fn timed_from_now(&self) -> Self {
+        Self { started: Some(Instant::now()), ..self.clone() }
+    }
+
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.started.is_some_and(|started| started.elapsed() > self.limits.time)
+    }
+
     pub(crate) fn thread_count(&self) -> u32 {
         self.threads.unwrap_or(self.target.cores).max(1)
     }

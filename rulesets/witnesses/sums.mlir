@@ -156,7 +156,7 @@ func.func @reciprocal(%x: tensor<6x300xf32>) -> tensor<6x300xf32> {
 // NOT: math.log
 // OPT:
 // COUNT tensor 2: math.powf
-// HAS: math.fpowi
+// HAS tensor: math.fpowi
 // HAS: math.log
 func.func @small_powers(%x: tensor<37xf32>) -> tensor<37xf32> {
   %three = arith.constant dense<3.0> : tensor<37xf32>

@@ -4,6 +4,8 @@ use super::refinement::Form;
 use super::terms::{Knowledge, compare_terms};
 use crate::eval::Tolerance;
 use crate::extract::Preference;
+use crate::ir::functions::each_function;
+use crate::ir::functions::functions;
 use crate::lang::link_calls;
 use crate::pipeline::{self, Saturated};
 use crate::rules::{Rule, Rules};
@@ -91,9 +93,7 @@ impl Optimiser {
 
     pub fn saturate(&self, original: &Module) -> Result<Equals<'_>> {
         let (rules, mut module) = (self.rules.afresh(), original.prepared(&self.options)?);
-        let job = || {
-            pipeline::each_function(&mut module.root, |function| Saturated::of(function, &rules))
-        };
+        let job = || each_function(&mut module.root, |function| Saturated::of(function, &rules));
         let functions = caught(job).map_err(|error| original.locate(error))?;
         Ok(Equals { optimiser: self, rules, original: original.clone(), module, functions })
     }
@@ -147,7 +147,7 @@ impl Equals<'_> {
         };
         let decode = || {
             for (function, saturated) in
-                pipeline::functions(&mut module.root).into_iter().zip(&self.functions)
+                functions(&mut module.root).into_iter().zip(&self.functions)
             {
                 if let Some(saturated) = saturated {
                     *function = saturated.decode(&saturated.extract(&options, preference)?);

@@ -63,7 +63,7 @@ pub struct Tuning {
     /// Rounds that rules may take to saturate
     #[arg(long, value_name = "N", default_value_t = Limits::default().iterations)]
     max_iterations: usize,
-    /// Time that rules may run on one e-graph
+    /// Time after which nothing more is looked for, and the program is lowered as it stands
     #[arg(long, value_name = "N", default_value_t = Limits::default().time.as_secs())]
     max_seconds: u64,
     /// Make arbitrary legal choices, for testing

@@ -1,4 +1,4 @@
-//! Ops, regions, types and attributes, laid out as in MLIR's generic form.
+//! Ops, regions, types and attributes, laid out as in MLIR's generic form, with the analyses and clean-ups on them.
 
 /// Refuses `op`, by name, unless the condition holds.
 macro_rules! ensure {
@@ -10,22 +10,27 @@ macro_rules! ensure {
 }
 
 mod affine;
+pub mod analysis;
 mod attr;
 mod branches;
 mod builder;
+pub mod cleanup;
 mod dialects;
 mod dominance;
-mod edit;
+pub mod edit;
 mod effects;
 pub mod form;
 mod front_ends;
+pub mod functions;
 mod layout;
 pub mod loops;
+pub mod memory;
 mod module;
 mod op;
 pub mod ownership;
 mod schedule;
 pub mod scope;
+pub mod signatures;
 mod slice;
 pub mod spec;
 mod specialise;

@@ -1,11 +1,11 @@
 //! Rewrites staged functions onto the buffers that extraction chose. It frees nothing.
 
 use super::globals::Globals;
-use super::memory::{self, ALIGNMENT, copy};
 use crate::extract::places::{
     Chosen, Home, Placement, Signature, Transfer, accesses, is_delivery, is_move,
 };
 use crate::ir::AffineBinary::{Add, Mul};
+use crate::ir::memory::{self, ALIGNMENT, copy};
 use crate::ir::{
     Attr, Block, Bufferization, Builder, Func, MemRef, Mixed, Op, OpKind, Pcf, Scf, Slice, Span,
     Strided, Tensor, Type, TypeKind, Value, ValueMap,

@@ -3,9 +3,9 @@
 //! The type stays in signatures and memrefs, where MLIR lowers it to a pair. No other dialect can take
 //! such a pair apart or make one, so that goes through a few bytes of memory, which LLVM does without.
 
-use super::memory::{alloc, free};
-use super::simplify::share_common_ops;
 use crate::Result;
+use crate::ir::cleanup::simplify::share_common_ops;
+use crate::ir::memory::{alloc, free};
 use crate::ir::{Attr, Builder, Complex, MemRef, Omp, Op, Type, Value, ValueMap};
 
 /// Those of a `complex<f64>`, the widest that has formulas.

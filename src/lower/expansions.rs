@@ -1,8 +1,8 @@
 //! Spells out each `memref.expand_shape` that makes several run-time sizes of one.
 //! MLIR 22 lowers the op by dividing the source's size, and crashes on those.
 
-use super::memory::strided_metadata;
 use crate::Result;
+use crate::ir::memory::strided_metadata;
 use crate::ir::{AffineBinary, Builder, MemRef, Mixed, Op, Slice, reassociation};
 
 pub fn spell_out(root: &mut Op) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Gives tensor constants their `memref.global` ops.
 
-use super::memory::ALIGNMENT;
+use crate::ir::memory::ALIGNMENT;
 use crate::ir::{Attr, Builder, MemRef, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -2,16 +2,15 @@
 //!
 //! Nothing crosses `omp.parallel`, so what a shared loop allocates ends up private to a thread.
 
-use super::bounds::upper_bound;
-use super::callees::Callees;
-use super::definitions::Definitions;
-use super::edit::rebuild;
-use super::flow::{Depth, Flow};
-use super::memory;
+use crate::ir::analysis::bounds::upper_bound;
+use crate::ir::analysis::callees::Callees;
+use crate::ir::analysis::definitions::Definitions;
+use crate::ir::analysis::flow::{Depth, Flow};
+use crate::ir::edit::rebuild;
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Region, Scf, Value, ValueMap,
-    resolve,
+    memory, resolve,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter::successors;

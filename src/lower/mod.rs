@@ -1,53 +1,38 @@
 //! Carries out the chosen program, one file a stage. No stage here makes a trade-off.
 
 pub mod affine;
-mod bounds;
 mod buffers;
-pub mod callees;
 pub mod cf;
 mod complex;
 mod copies;
 pub mod dealloc;
-mod decompose;
-pub mod definitions;
-pub mod edit;
 mod expansions;
-pub mod flow;
 pub mod forall;
-pub mod functions;
 mod globals;
 pub mod hoist;
 mod kernels;
 pub mod legalise;
-pub mod memory;
 pub mod out_params;
 pub mod pcf;
 pub mod schedules;
-pub mod signatures;
-pub mod simplify;
 pub mod stack;
 pub mod synonyms;
 mod threads;
-mod tidy;
-mod trim;
-mod unranked;
 pub mod variables;
 
 pub use affine::expand_loops_and_accesses;
 pub use buffers::{buffers, buffers_with};
-pub use decompose::{decompose, decompose_for_terms};
 pub use globals::Globals;
-pub use tidy::tidy;
-pub use unranked::bufferize_unranked;
 
 use crate::error::Result;
 use crate::ir::Op;
+use crate::ir::analysis::callees;
+use crate::ir::cleanup::simplify::simplify;
+use crate::ir::functions::with_callees;
 use crate::options::{Objective, Options};
 use dealloc::Results;
-use functions::with_callees;
 use hoist::{Across, hoist_allocations};
 use out_params::{OutParams, results_to_out_params};
-use simplify::simplify;
 
 /// The stack of a function that makes calls, whose frames add up and may recur.
 const MOST_STACK_OF_CALLER: u64 = 1 << 10;

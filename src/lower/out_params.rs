@@ -1,12 +1,11 @@
 //! Turns the buffers that functions return into parameters that their callers allocate.
 
-use super::callees::{callee, function_name, returns};
-use super::definitions::Definitions;
-use super::edit::drop_at;
-use super::memory;
-use super::signatures::{directly_called, drop_call_results, edit_signature, result_types};
 use crate::error::{Error, Result};
-use crate::ir::{Attr, Builder, Func, MemRef, Mixed, Op, Type, Value, ValueMap};
+use crate::ir::analysis::callees::{callee, function_name, returns};
+use crate::ir::analysis::definitions::Definitions;
+use crate::ir::edit::drop_at;
+use crate::ir::signatures::{directly_called, drop_call_results, edit_signature, result_types};
+use crate::ir::{Attr, Builder, Func, MemRef, Mixed, Op, Type, Value, ValueMap, memory};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Which results become parameters, and how.

@@ -1,11 +1,11 @@
 //! Moves small buffers from the heap to the stack of the function or the thread that uses them.
 
-use super::callees::Callees;
-use super::definitions::Definitions;
-use super::flow::{Depth, Flow, is_structured};
 use super::hoist::is_branch;
-use super::memory::drop_frees;
 use crate::error::Result;
+use crate::ir::analysis::callees::Callees;
+use crate::ir::analysis::definitions::Definitions;
+use crate::ir::analysis::flow::{Depth, Flow, is_structured};
+use crate::ir::memory::drop_frees;
 use crate::ir::{Attr, MemRef, Omp, Op, Type, Value};
 use rustc_hash::FxHashSet;
 

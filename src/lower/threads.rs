@@ -1,7 +1,7 @@
 //! Shares the iterations of each outermost workgroup loop among OpenMP threads.
 
-use super::edit::rebuild;
 use super::forall::Range;
+use crate::ir::edit::rebuild;
 use crate::ir::loops::THREADED;
 use crate::ir::{Attr, Block, Builder, MemRef, Omp, Op, Scf, Type, Value};
 

@@ -1,7 +1,7 @@
 //! Turns the globals of `ml_program` into constants and `memref.global` ops.
 
-use super::memory::{alloc, copy};
 use crate::Result;
+use crate::ir::memory::{alloc, copy};
 use crate::ir::{
     Arith, Attr, Bufferization, Builder, Builtin, MemRef, MlProgram, Op, OpKind, Tensor, Value,
 };

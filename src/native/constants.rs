@@ -1,7 +1,7 @@
 //! Hands large constants to clang as files. As LLVM's text they take minutes and gigabytes.
 
+use crate::ir::memory::ALIGNMENT;
 use crate::ir::{Attr, MemRef, Op};
-use crate::lower::memory::ALIGNMENT;
 use rustc_hash::FxHashMap;
 use std::path::Path;
 use std::{fs, io};

@@ -1,8 +1,10 @@
 //! Gives functions entry points that C can call.
 
 use super::sizes::SizeCheck;
+use crate::ir::cleanup::simplify::simplify;
 use crate::ir::{Attr, Builder, Func, MemRef, Op, OpKind, Type, TypeKind, Value, Vector};
-use crate::lower::{affine, cf, legalise::points, simplify::simplify};
+use crate::lower::legalise::points;
+use crate::lower::{affine, cf};
 use crate::{Function, Result};
 use rustc_hash::FxHashMap;
 

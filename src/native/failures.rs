@@ -5,13 +5,13 @@
 
 use super::c_text::format_literal;
 use crate::ir::IntPredicate::{Eq, Ne, Ult};
+use crate::ir::analysis::callees::{callee, function_name, is_call};
+use crate::ir::edit::rebuild;
+use crate::ir::memory::aligned_pointer;
 use crate::ir::{
     Arith, Attr, Block, Builder, Cf, Edge, Func, Lines, MemRef, Omp, Op, OpKind, Region, Span,
     Type, TypeKind, Ub, Value, Vector,
 };
-use crate::lower::callees::{callee, function_name, is_call};
-use crate::lower::edit::rebuild;
-use crate::lower::memory::aligned_pointer;
 use crate::{Module, Result};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;

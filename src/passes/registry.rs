@@ -2,16 +2,16 @@
 
 use super::{Pass, Settings, Takes, bufferize, empties, transform};
 use crate::error::{Error, Result};
+use crate::ir::analysis::callees::Callees;
+use crate::ir::cleanup::simplify::{Effort, share_common_ops, simplify, simplify_with};
+use crate::ir::functions::each_function;
 use crate::ir::loops::Policy;
 use crate::ir::scope::{Scope, Sequential};
-use crate::ir::{Builtin, Op};
-use crate::lower::callees::Callees;
+use crate::ir::{Builtin, Op, signatures};
 use crate::lower::dealloc::{self, Results};
-use crate::lower::functions::each_function;
 use crate::lower::hoist::{Across, hoist_allocations};
 use crate::lower::out_params::{OutParams, results_to_out_params};
-use crate::lower::simplify::{Effort, share_common_ops, simplify, simplify_with};
-use crate::lower::{Globals, pcf, schedules, signatures, stack};
+use crate::lower::{Globals, pcf, schedules, stack};
 use crate::pipeline::fuse;
 
 const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";

@@ -2,11 +2,11 @@
 
 use super::{Settings, bufferize, empties, registry};
 use crate::error::{Error, Result};
+use crate::ir::analysis::callees::function_name;
 use crate::ir::{
     Affine, Attr, Builtin, Linalg, Op, OpKind, Scf, Structured, Tensor, Transform, Value, types,
 };
 use crate::lower::Globals;
-use crate::lower::callees::function_name;
 use crate::lower::hoist::Across;
 use crate::options::Options;
 use indexmap::IndexSet;

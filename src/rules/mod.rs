@@ -78,12 +78,13 @@ pub struct Limits {
     pub nodes: usize,
     /// Rounds that one `saturate` may take.
     pub iterations: usize,
+    /// Of one call of `optimise`, after which nothing more is looked for. Other commands give it to each e-graph.
     pub time: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { nodes: 1_000_000, iterations: 100_000, time: Duration::from_secs(60) }
+        Self { nodes: 1_000_000, iterations: 100_000, time: Duration::from_secs(600) }
     }
 }
 
@@ -260,7 +261,8 @@ impl Rules {
     }
 
     pub fn gravest_stop(&self) -> Stop {
-        self.record().stop.as_ref().map_or(Stop::Finished, |(stop, _)| *stop)
+        let stop = self.record().stop.as_ref().map_or(Stop::Finished, |(stop, _)| *stop);
+        if self.options().is_out_of_time() { Stop::TimeLimit } else { stop }
     }
 
     /// The rule that did most to meet the limit that `gravest_stop` names.

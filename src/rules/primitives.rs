@@ -186,7 +186,6 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "space-depth"(space: Space) -> i64 = Some(space.depth().into());
         "space-trips"(space: Space) -> i64 = space.counts().first().filter(|_| space.is_counted())?.as_constant();
         "space-tilings"(space: Space) -> i64 = Some(space.tiling_depth() as i64);
-        "space-rank"(space: Space) -> i64 = Some(space.counts().len() as i64);
         "space-number"(space: Space) -> i64 = space.loop_number().map(i64::from);
         "encloses"(outer: Space, inner: Space) -> () = holds(outer.encloses(inner));
         "is-stated"(space: Space) -> () = holds(space.origin() != Origin::Tiling);

@@ -52,7 +52,7 @@ struct Run<'a> {
 
 /// Each step of the order has the limits to itself, so a group that explodes does not starve those after it.
 pub fn saturate(rules: &Rules, graph: &mut EGraph, phase: Phase) -> Result<()> {
-    let started = Instant::now();
+    let started = rules.options().started.unwrap_or_else(Instant::now);
     sizes::reset();
     for step in &rules.shared.loaded.order {
         let ceiling = graph.num_tuples().saturating_add(rules.shared.options.limits.nodes);

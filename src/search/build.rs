@@ -3,10 +3,10 @@
 use super::buffers::peak;
 use super::names::digest;
 use super::replay::unmet;
+use super::report::{Candidate, bytes};
 use super::tree::{Region, has_kernel};
 use super::workshop::{Terms, Workshop, without_loops};
 use crate::extract::decisions::{Decisions, Pins};
-use crate::report::{Candidate, bytes};
 use crate::{Module, Objective, Options, Result, Schedule, Stage};
 
 pub struct Built {

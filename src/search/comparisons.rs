@@ -2,9 +2,9 @@
 
 use super::build::{Built, pins_of};
 use super::moves::Proposal;
+use super::report::{Control, Lead};
 use super::top::Searcher;
 use crate::extract::decisions::{Aspect, Choice, LoopChoice, Pins, Site};
-use crate::report::{Control, Lead};
 use crate::{Error, Result};
 use rayon::prelude::*;
 

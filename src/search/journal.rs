@@ -1,6 +1,6 @@
 //! The file of measurements. Each is one appended line, so a kill loses none that was finished.
 
-use crate::report::Timing;
+use super::report::Timing;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

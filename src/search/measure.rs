@@ -3,10 +3,12 @@
 use super::agreement::agrees;
 use super::journal::{Finding, Journal};
 use super::parts::Part;
+use super::report::Timing;
 use crate::eval::{Tolerance, is_fast};
 use crate::ir::OpKind;
 use crate::native::{Call, Reply, Request, cpu_name, tools};
-use crate::report::Timing;
+use crate::pipeline;
+use crate::rules::Rules;
 use crate::{Array, Error, Executable, Module, Options, Outcome, Result, Stage};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -157,7 +159,11 @@ fn reference<'a>(
         allow_unknown_ops: options.allow_unknown_ops,
         ..Options::default()
     };
-    let executable = compile(part, &part.original.optimise(&plain, Stage::Cf)?.program, deadline)?;
+    let executable = compile(
+        part,
+        &pipeline::optimise(&part.original, &Rules::load(&plain)?, &plain, Stage::Cf)?,
+        deadline,
+    )?;
     let call = Call {
         fill: Some(0),
         limit: Some(settings.timeout.saturating_mul(PATIENCE)),

@@ -10,6 +10,7 @@ mod moves;
 mod names;
 mod parts;
 mod replay;
+pub mod report;
 mod schedule;
 mod top;
 mod tree;
@@ -22,8 +23,8 @@ pub use replay::{replay, replayed_terms};
 pub use schedule::{Schedule, versioned};
 pub use tree::{Branch, Region};
 
-use crate::report::{Shard, excerpt};
 use crate::rules::Rules;
+use crate::search::report::{Shard, excerpt};
 use crate::{Error, Module, Optimised, Options, Report, Result};
 use std::time::Instant;
 use top::Searcher;

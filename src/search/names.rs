@@ -1,8 +1,8 @@
 //! Names for a function and its ops that outlast comments, layout and releases of nestegg.
 
 use crate::extract::decisions::Site;
+use crate::ir::analysis::callees::function_name;
 use crate::ir::{ADDED_CHECK, Linalg, Lines, Op, OpKind, Span};
-use crate::lower::callees::function_name;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 

@@ -6,9 +6,9 @@
 use super::SearchOptions;
 use super::build::{Built, pins_of};
 use super::moves::Proposal;
+use super::report::bytes;
 use super::workshop::{Terms, Workshop};
 use crate::extract::decisions::{Aspect, Choice, Pins, Storage};
-use crate::report::bytes;
 use crate::{Error, Objective, Options, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;

@@ -1,7 +1,7 @@
 //! What the chosen terms do: their loops and kernels as a tree, with the work and the data of each.
 
 use crate::Target;
-use crate::extract::cost::{estimate, live_registers, tensor_bytes};
+use crate::cost::{estimate, live_registers, tensor_bytes};
 use crate::extract::decisions::Choice;
 use crate::ir::{Schedule, Type};
 use crate::lang::{Access, Head, Index, KernelKind, Position, Row, Source, Space, Step, Term};

@@ -1,11 +1,11 @@
 //! Puts a lowered function in an e-graph with what is proved of its loops, and chooses among what the rules offer.
 
-mod cost;
 mod schedules;
 
 pub use schedules::{Scheduled, choose_schedules};
 
 use super::decisions::LoopChoice;
+use crate::cost::loops::Profile;
 use crate::ir::loops::{
     Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
     invariants, is_innermost, next_sibling, ragged_sizes, size,
@@ -14,7 +14,6 @@ use crate::ir::{Op, Scf, Value, ValueMap};
 use crate::lang::{Purpose, Source, encode, graph};
 use crate::rules::{Phase, Rules};
 use crate::{Options, Result};
-use cost::Profile;
 use egglog::sort::S;
 use egglog::{EGraph, Write};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};

@@ -2,11 +2,12 @@
 
 use super::{Loop, Offers};
 use crate::extract::decisions::{Aspect, Choice, Decision, Decisions, LoopChoice, Pins, Site};
+use crate::ir::cleanup::{reshape::reshape_loops, simplify::simplify};
 use crate::ir::loops::{Factor, Known, Policy, ReadAhead, index_of, is_innermost};
 use crate::ir::{Op, Scf, ValueMap};
 use crate::lang::ASSUMED_SIZE;
 use crate::rules::Rules;
-use crate::{Options, Result, lower};
+use crate::{Options, Result};
 use rustc_hash::FxHashMap;
 
 const MOST_RESHAPINGS: usize = 3;
@@ -35,8 +36,8 @@ pub fn choose_schedules(
         if reshapes.is_empty() || round == MOST_RESHAPINGS {
             break offers.schedules(function, pins)?;
         }
-        lower::schedules::reshape_loops(function, &reshapes)?;
-        lower::simplify::simplify(function);
+        reshape_loops(function, &reshapes)?;
+        simplify(function);
         round += 1;
     };
     // The flags reach a kernel's loops too.

@@ -1,8 +1,10 @@
 //! How tensors cross the boundary of a function.
 
 use super::stage::check_types;
-use crate::ir::{AffineMap, Attr, Op, Strided, Type, ownership::given_up};
-use crate::lower::{callees::returns, memory::unranked_buffer};
+use crate::ir::analysis::callees::returns;
+use crate::ir::memory::unranked_buffer;
+use crate::ir::ownership::given_up;
+use crate::ir::{AffineMap, Attr, Op, Strided, Type};
 use crate::{Error, Options, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! Where each op stands in a function, and which can run after which.
 
+use crate::ir::analysis::callees::is_call;
+use crate::ir::analysis::flow::is_structured;
+use crate::ir::edit::predecessors;
 use crate::ir::{Block, Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
-use crate::lower::callees::is_call;
-use crate::lower::edit::predecessors;
-use crate::lower::flow::is_structured;
 use rustc_hash::FxHashSet;
 
 /// Ops are numbered as `Op::walk` meets them below the function. Op `n` runs at time `2n + 1`;

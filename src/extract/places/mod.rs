@@ -22,6 +22,7 @@ mod spare;
 mod stage;
 mod survey;
 mod tiles;
+mod unranked;
 
 pub use access::{Access, BufferizableOp, accesses, is_delivery, is_move};
 pub use certify::Refusal;
@@ -29,8 +30,9 @@ pub use convention::{Convention, Layouts, Signature};
 pub use placement::{Home, Placement, Transfer};
 pub use reasons::{Expense, Reason, Role, reasons};
 
+use crate::ir::analysis::callees::{callee, function_name as name};
+use crate::ir::cleanup::{decompose::decompose, tidy::tidy};
 use crate::ir::{Builtin, Func, Op};
-use crate::lower::callees::{callee, function_name as name};
 use crate::rules::Rules;
 use crate::{Error, Options, Result};
 use rayon::prelude::*;
@@ -69,7 +71,7 @@ pub fn choose(
     convention: Convention,
 ) -> Result<Vec<Chosen>> {
     if convention.tidies {
-        crate::lower::tidy(module)?;
+        tidy(module)?;
     }
     let spare = spare::spare_arguments(module);
     let Some(body) = module.blocks_mut().next() else { return Ok(vec![]) };
@@ -110,7 +112,7 @@ pub fn choose(
         let batch =
             ops.par_iter_mut().zip(&mut chosen).enumerate().filter(|(nth, _)| ready.contains(nth));
         let outcomes = batch.map(|(_, (function, chosen))| {
-            crate::lower::decompose(function);
+            decompose(function);
             chosen.placement = Some(search::place(function, chosen.signature.as_ref(), &context)?);
             Ok(())
         });

@@ -56,9 +56,7 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
             &[&join.outputs[..1], &join.inputs].concat(),
             join.acyclic && join.inputs.len() == 2,
         );
-        for (name, condition) in
-            [("Arrive", true), ("Steady", join.steady), ("Acyclic", join.acyclic)]
-        {
+        for (name, condition) in [("Arrive", true), ("Steady", join.steady)] {
             holds(name, &join.outputs[..1], condition);
         }
     }

@@ -3,8 +3,8 @@
 use super::certify::Buffers;
 use super::model::{NodeId, Origin, Place};
 use super::paths::Step;
-use super::search::Dice;
 use crate::ir::{Extent, Mixed, View, ViewKind};
+use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 /// The most dead buffers that are tried for one allocation.
@@ -20,7 +20,7 @@ impl Buffers<'_> {
 }
 
 /// The largest go first.
-pub fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
+pub fn recycle(buffers: &mut Buffers, mut random: Option<&mut Rng>) {
     let (model, flow) = (buffers.model, buffers.subject.flow);
     let mut offered = vec![false; model.nodes.len()];
     for (id, node) in model.nodes.iter().enumerate() {
@@ -44,8 +44,9 @@ pub fn recycle(buffers: &mut Buffers, mut dice: Option<&mut Dice>) {
     for (_, (is_fresh, ..), root) in roots {
         let worker = flow.workers(buffers.anchor(root)).next().map(|entry| entry.block);
         let hosts = pools.entry((worker, model.nodes[root].value.ty().element())).or_default();
-        let wanted =
-            is_fresh && offered[root] && dice.as_mut().is_none_or(|dice| dice.below(4) != 0);
+        let wanted = is_fresh
+            && offered[root]
+            && random.as_mut().is_none_or(|random| random.usize(..4) != 0);
         let mut candidates = hosts.iter().rev().take(if wanted { MOST_HOSTS } else { 0 });
         if !candidates.any(|&host| move_into(buffers, root, host)) {
             hosts.push(root);

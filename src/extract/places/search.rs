@@ -10,10 +10,11 @@ use super::refill::refill;
 use super::solve::{Priorities, solve};
 use super::stage::{self, Join, Staged};
 use super::survey::{Subject, survey};
+use super::unranked::bufferize_unranked;
 use super::{Context, Signature};
 use crate::Result;
 use crate::ir::Op;
-use crate::lower::bufferize_unranked;
+use fastrand::Rng;
 use indexmap::IndexSet;
 
 /// Each attempt takes time in proportion to the ops; these bound the attempts for one function.
@@ -22,18 +23,6 @@ const MOST_OPS_VISITED: usize = 24_000;
 
 const OTHER_ORDERS: [Order; 3] =
     [Order::ReadersFirst, Order::OnDemand { reversed: false }, Order::OnDemand { reversed: true }];
-
-/// A seeded source of choices (SplitMix64).
-pub struct Dice(u64);
-
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ mixed >> 31) % bound as u64) as usize
-    }
-}
 
 #[derive(Clone)]
 struct Choice {
@@ -62,7 +51,7 @@ pub fn place(
     signature: Option<&Signature>,
     context: &Context,
 ) -> Result<Placement> {
-    let mut dice = context.options.scramble.map(Dice);
+    let mut random = context.options.scramble.map(Rng::with_seed);
     if let (Some(signature), Some(layouts)) = (signature, context.convention.boundary) {
         bufferize_unranked(function, signature, layouts, &|call| context.callee(call))?;
     }
@@ -72,13 +61,14 @@ pub fn place(
     let read_only = args.filter(|&(nth, _)| signature.is_none_or(|known| !known.writable[nth]));
     staged.read_only = read_only.map(|(_, &arg)| arg).collect();
     let offers = offers::gather(function, &staged, context.rules)?;
-    let mut take = || dice.as_mut().is_none_or(|dice| dice.below(2) == 0);
+    let mut take = || random.as_mut().is_none_or(|random| random.usize(..2) == 0);
     refill(function, &mut staged, &offers, &mut take);
     stage::remove_dead(function, &mut staged);
     reorder(function, &staged, &offers, Order::Written);
     let mut ops = 0;
     function.walk(&mut |_| ops += 1);
-    let attempts_left = (MOST_OPS_VISITED / ops).clamp(1, MOST_ATTEMPTS);
+    let most = if context.options.is_out_of_time() { 1 } else { MOST_ATTEMPTS };
+    let attempts_left = (MOST_OPS_VISITED / ops).clamp(1, most);
     let reordered = |&how: &Order| {
         let mut function = function.clone();
         reorder(&mut function, &staged, &offers, how).then_some(function)
@@ -94,8 +84,8 @@ pub fn place(
     let first = Choice { order: 0, modes, priorities: Priorities::default() };
     let best = attempt(orders[0], &first, f64::INFINITY, None).map(Option::unwrap);
     let mut search = Search { orders, best, attempts_left };
-    match &mut dice {
-        Some(dice) => search.scramble(first, dice),
+    match &mut random {
+        Some(random) => search.scramble(first, random),
         None => search.improve(first, staged, offers),
     }
     let best = search.best?;
@@ -125,10 +115,10 @@ fn attempt(
     subject: Subject,
     choice: &Choice,
     limit: f64,
-    dice: Option<&mut Dice>,
+    random: Option<&mut Rng>,
 ) -> Result<Option<Best>> {
     let model = survey(subject, &choice.modes);
-    let solution = solve(subject, &model, &choice.priorities, dice)?;
+    let solution = solve(subject, &model, &choice.priorities, random)?;
     let price = solution.price(subject.context.options.objective).min(f64::MAX);
     Ok((price < limit * (1.0 - 1e-12)).then(|| Best {
         choice: choice.clone(),
@@ -139,15 +129,15 @@ fn attempt(
 }
 
 impl Search<'_> {
-    fn scramble(&mut self, mut choice: Choice, dice: &mut Dice) {
+    fn scramble(&mut self, mut choice: Choice, random: &mut Rng) {
         let Subject { staged, offers, .. } = self.orders[0];
-        choice.order = dice.below(self.orders.len());
+        choice.order = random.usize(..self.orders.len());
         for (mode, join) in choice.modes.iter_mut().zip(&staged.joins) {
             let offered = modes(join, offers);
-            *mode = offered[dice.below(offered.len())];
+            *mode = offered[random.usize(..offered.len())];
         }
         if let Ok(Some(best)) =
-            attempt(self.orders[choice.order], &choice, f64::INFINITY, Some(dice))
+            attempt(self.orders[choice.order], &choice, f64::INFINITY, Some(random))
         {
             self.best = Ok(best);
         }

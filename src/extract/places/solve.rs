@@ -3,11 +3,11 @@
 use super::certify::{Buffers, Refusal};
 use super::model::{Key, Model, NodeId, Origin, Proposal};
 use super::recycle::recycle;
-use super::search::Dice;
 use super::survey::Subject;
 use crate::ir::Mixed;
 use crate::lang::ASSUMED_SIZE;
 use crate::{Error, Objective, Result};
+use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 /// In which order proposals are tried.
@@ -72,21 +72,21 @@ pub fn solve<'a>(
     subject: Subject<'a>,
     model: &'a Model,
     priorities: &Priorities,
-    mut dice: Option<&mut Dice>,
+    mut random: Option<&mut Rng>,
 ) -> Result<Solution<'a>> {
     let mut buffers = Buffers::new(subject, model);
     let mut ranked: Vec<(usize, f64, &Proposal)> = vec![];
     for proposal in model.proposals.iter().filter(|proposal| proposal.offered) {
         let promoted = priorities.first.iter().position(|&key| key == proposal.key);
         let saves_copy = priorities.first.len() + 1;
-        let rank = match (proposal.key, &mut dice, promoted) {
+        let rank = match (proposal.key, &mut random, promoted) {
             (Key::Materialise(_), ..) => 0,
-            (_, Some(dice), _) => 1 + dice.below(1 << 20),
+            (_, Some(random), _) => 1 + random.usize(..1 << 20),
             (_, _, Some(position)) => 1 + position,
             (Key::Overwrite(..), ..) => saves_copy + 1,
             _ => saves_copy,
         };
-        if rank == 0 || dice.as_mut().is_none_or(|dice| dice.below(8) != 0) {
+        if rank == 0 || random.as_mut().is_none_or(|random| random.usize(..8) != 0) {
             ranked.push((rank, buffers.traffic(proposal), proposal));
         }
     }
@@ -121,7 +121,7 @@ pub fn solve<'a>(
         };
         return Err(Error::at(stated.span, format!("cannot materialize in place: {why}")));
     }
-    recycle(&mut buffers, dice);
+    recycle(&mut buffers, random);
     Ok(Solution {
         buffers,
         refusals,

@@ -1,7 +1,7 @@
 //! Finds the arguments that a function can use for scratch without making any caller copy.
 
+use crate::ir::analysis::callees::callee;
 use crate::ir::{Block, Op, OpKind, Pcf, Structured, Tensor, Value, ValueMap};
-use crate::lower::callees::callee;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// For each function that is called, whether every call gives up each argument. It is a guess: a

@@ -5,7 +5,7 @@
 
 use super::planner::{Planner, Solution};
 use super::{Preference, Problem, Search, Sharing};
-use crate::extract::cost::CostModel;
+use crate::cost::CostModel;
 use crate::ir::loops::Policy;
 use crate::ir::{Span, with_stack};
 use crate::lang::graph::{ClassId, Graph};

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use super::planner::Planner;
-use crate::extract::cost::{CostModel, estimate};
+use crate::cost::{CostModel, estimate};
 use crate::ir::Schedule;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Atom, Index};

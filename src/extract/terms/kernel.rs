@@ -4,7 +4,7 @@ use super::Sharing;
 use super::overlap::own_shares;
 use super::plan::{Bill, Item, Plan};
 use super::planner::{Planner, Shared};
-use crate::extract::cost::{Layout, LoopNest, Work};
+use crate::cost::{Layout, LoopNest, Work};
 use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};

@@ -17,8 +17,8 @@ mod steering;
 pub use control::{Offer, Verdict, replace_ops};
 pub use sites::Sites;
 
-use super::cost::{CostModel, Offers};
 use super::decisions::{Decisions, Pins};
+use crate::cost::{CostModel, Offers};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Term};
 use crate::{Error, Options, Result};
@@ -97,7 +97,7 @@ pub fn choose(
     let mut open = shared.clone();
     problem.pin_sharings(&mut open);
     let mut search = Search::start(&problem)?;
-    for &position in open.iter().rev() {
+    for &position in open.iter().rev().take_while(|_| !options.is_out_of_time()) {
         search.try_to_fuse(&mut problem, position);
     }
     let program = search.program(&problem);

@@ -1,6 +1,6 @@
 //! One way to have a tensor in memory, and its price.
 
-use crate::extract::cost::Layout;
+use crate::cost::Layout;
 use crate::lang::{Access, Term};
 use std::rc::Rc;
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use super::hints::Destination;
 use super::plan::{Bill, Item, Plan};
 use super::steering::Notes;
 use super::{Preference, Problem, Sharing};
-use crate::extract::cost::{Layout, tensor_bytes};
+use crate::cost::{Layout, tensor_bytes};
 use crate::extract::decisions::{Decision, Site};
 use crate::ir::{Type, with_stack};
 use crate::lang::graph::ClassId;

@@ -3,7 +3,7 @@
 use super::hints::Destination;
 use super::plan::{Bill, Plan};
 use super::planner::Planner;
-use crate::extract::cost::tensor_bytes;
+use crate::cost::tensor_bytes;
 use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Node, Space, Step, Term};

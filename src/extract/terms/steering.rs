@@ -7,7 +7,7 @@ use super::plan::{Bill, Item, Plan};
 use super::planner::Planner;
 use super::sites::{Role, Sites, packed};
 use super::{Problem, Search, Sharing};
-use crate::extract::cost::{live_registers, tensor_bytes};
+use crate::cost::{live_registers, tensor_bytes};
 use crate::extract::decisions::{Aspect, Choice, Decision, Decisions, Pins, Site, Storage};
 use crate::ir::Schedule;
 use crate::lang::graph::ClassId;

@@ -4,14 +4,14 @@
 //! flow chooses among memrefs that may be shifted, it also chooses an *anchor*: an empty memref at
 //! the start of the bytes behind the view. A callee that makes such a choice returns the anchor.
 
+use crate::ir::analysis::callees::{Callees, callee, function_name, is_call};
+use crate::ir::analysis::flow::{Flow, is_structured};
+use crate::ir::edit::rebuild;
+use crate::ir::memory::{self, same_allocation};
+use crate::ir::signatures::edit_signature;
 use crate::ir::{
     Arith, Attrs, Block, Builder, Func, MemRef, Mixed, Op, Scf, Type, Value, ValueMap,
 };
-use crate::lower::callees::{Callees, callee, function_name, is_call};
-use crate::lower::edit::rebuild;
-use crate::lower::flow::{Flow, is_structured};
-use crate::lower::memory::{self, same_allocation};
-use crate::lower::signatures::edit_signature;
 
 /// Returns the anchor of each value that got one, and brings `flow` up to date.
 pub fn anchor_views(function: &mut Op, flow: &mut Flow, callees: &Callees) -> ValueMap {

@@ -1,13 +1,13 @@
 //! Spells out the two ops that allocate and copy in one: `bufferization.clone` and `memref.realloc`.
 
 use crate::error::{Error, Result};
+use crate::ir::AffineBinary::{Add, Mul};
+use crate::ir::analysis::callees::Callees;
+use crate::ir::analysis::flow::Flow;
 use crate::ir::{
-    AffineBinary::{Add, Mul},
     Arith, Bufferization, Builder, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type, Value,
+    memory,
 };
-use crate::lower::callees::Callees;
-use crate::lower::flow::Flow;
-use crate::lower::memory;
 
 pub fn expand_clones(root: &mut Op) -> Result<()> {
     root.rewrite(&mut |op, builder| {

@@ -2,9 +2,9 @@
 //! follow the branches.
 
 use super::ownership::allocated_in;
+use crate::ir::analysis::flow::Flow;
+use crate::ir::edit::predecessors;
 use crate::ir::{Op, Region, Value, ValueMap};
-use crate::lower::edit::predecessors;
-use crate::lower::flow::Flow;
 use crate::lower::pcf::expand_early_returns;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;

@@ -1,8 +1,8 @@
 //! Moves a `memref.dealloc` up to the last use of its allocation.
 
+use crate::ir::analysis::callees::Callees;
+use crate::ir::analysis::flow::Flow;
 use crate::ir::{MemRef, Op};
-use crate::lower::callees::Callees;
-use crate::lower::flow::Flow;
 use rustc_hash::FxHashMap;
 
 pub fn free_sooner(function: &mut Op, callees: &Callees) {

@@ -14,9 +14,9 @@ pub use ownership::{Results, insert_deallocations};
 pub use private_copies::copy_fixed_callees;
 pub use resolve::{lower_deallocations, simplify_deallocations};
 
-use super::callees::Callees;
-use super::simplify::simplify;
 use crate::error::Result;
+use crate::ir::analysis::callees::Callees;
+use crate::ir::cleanup::simplify::simplify;
 use crate::ir::{Arith, Bufferization, Builder, Op, Type, Value};
 
 /// All the stages, on one function. What the program frees itself is left as it is.

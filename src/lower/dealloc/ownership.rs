@@ -4,14 +4,14 @@
 //! that leaves its block takes a flag along that says whether the receiver now owns it.
 
 use super::{anchors, either, flag, live_in, unless};
+use crate::ir::analysis::callees::{Callees, callee, function_name};
+use crate::ir::analysis::flow::{Class, Depth, Flow, Relation, is_structured};
+use crate::ir::memory::same_allocation;
+use crate::ir::signatures::edit_signature;
 use crate::ir::{
     Attrs, Block, Bufferization, Builder, Edge, Func, Op, OpKind, Region, Scf, Span, Type, Value,
     ValueMap,
 };
-use crate::lower::callees::{Callees, callee, function_name};
-use crate::lower::flow::{Class, Depth, Flow, Relation, is_structured};
-use crate::lower::memory::same_allocation;
-use crate::lower::signatures::edit_signature;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What a function does with a result that it does not own.

@@ -1,8 +1,8 @@
 //! Gives the calls of a function whose type is fixed a copy of it that can say what they own.
 
+use crate::ir::analysis::callees::{Callees, callee, function_name};
+use crate::ir::signatures::directly_called;
 use crate::ir::{Attr, Builtin, Func, Op, ValueMap};
-use crate::lower::callees::{Callees, callee, function_name};
-use crate::lower::signatures::directly_called;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// After this, every function that must return flags is private, and only called by name.

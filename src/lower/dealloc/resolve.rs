@@ -2,10 +2,10 @@
 
 use super::{either, flag, unless};
 use crate::error::Result;
+use crate::ir::analysis::callees::Callees;
+use crate::ir::analysis::flow::{Flow, Relation};
+use crate::ir::memory::{self, same_allocation};
 use crate::ir::{Arith, Bufferization, Builder, Op, Region, Scf, Type, TypeKind, Value, ValueMap};
-use crate::lower::callees::Callees;
-use crate::lower::flow::{Flow, Relation};
-use crate::lower::memory::{self, same_allocation};
 
 /// Drops the operands that cannot matter, and splits off those that alias no other.
 pub fn simplify_deallocations(function: &mut Op, callees: &Callees) -> Result<()> {

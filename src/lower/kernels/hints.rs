@@ -2,8 +2,8 @@
 
 use super::nest::Kernel;
 use super::tile::{Emitter, Position};
+use crate::ir::memory::{aligned_pointer, strided_metadata};
 use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Op, Type, Value};
-use crate::lower::memory::{aligned_pointer, strided_metadata};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 const LINE_BYTES: i64 = 64;

@@ -2,8 +2,8 @@
 
 use crate::ir::AffineBinary::{Add, FloorDiv, Mod, Mul};
 use crate::ir::Mixed::{Dynamic, Static};
+use crate::ir::memory::{reinterpret, strided_metadata};
 use crate::ir::{Arith, Attr, Builder, COMBINERS, MemRef, Mixed, Op, Slice, Strided, Type, Value};
-use crate::lower::memory::{reinterpret, strided_metadata};
 
 pub fn expand(kind: MemRef, op: &Op, b: &mut Builder) -> Option<Vec<Value>> {
     let value = match kind {

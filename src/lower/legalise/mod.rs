@@ -10,8 +10,8 @@ mod vectors;
 
 pub use vectors::points;
 
-use super::decompose;
 use crate::Result;
+use crate::ir::cleanup::decompose::decompose;
 use crate::ir::{
     Arith, Attr, Builder, FloatPredicate, IntPredicate, Linalg, Op, OpKind, Type, Value, ValueMap,
     Vector,

@@ -3,10 +3,10 @@
 use super::from_forall::{Forall, convert, flat_forall, flatten, parallel_op};
 use crate::error::Result;
 use crate::ir::AffineBinary::{Add, Mul};
+use crate::ir::analysis::definitions::Definitions;
+use crate::ir::edit::rebuild;
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{Attr, Block, Builder, Mixed, Op, OpKind, Pcf, Slice, Tensor, Value, ValueMap};
-use crate::lower::definitions::Definitions;
-use crate::lower::edit::rebuild;
 use crate::lower::forall::Range;
 
 /// Where each iteration of a forall only runs a `pcf.loop` on its own slices, the workers share

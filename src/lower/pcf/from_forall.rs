@@ -2,12 +2,12 @@
 
 use crate::error::Result;
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
+use crate::ir::cleanup::decompose::expand_shape;
 use crate::ir::scope::{Scope, SyncOnReturn, SyncScope};
 use crate::ir::{
     Arith, Attr, Builder, Mixed, Op, Pcf, Region, Scf, Slice, Tensor, Type, TypeKind, Value,
     ValueMap,
 };
-use crate::lower::decompose::expand_shape;
 use crate::lower::forall::{Range, forall};
 
 /// A forall that can be converted, taken apart.

@@ -3,14 +3,14 @@
 //! A reference takes the exact type of the buffer behind it. Only where it passes through another
 //! dialect's op (a loop, a branch, a call) is it cast to a layout that any buffer has.
 
-use super::{convert_signature, is_parallel_op, tokens::has_sync, types_of};
+use super::tokens::has_sync;
+use super::{convert_signature, is_parallel_op, types_of};
 use crate::error::{Error, Result};
 use crate::ir::scope::{scope, scope_of};
 use crate::ir::{
     AffineMap, Attr, Block, Bufferization, Builder, MemRef, Mixed, Op, OpKind, Pcf, Slice, Strided,
-    Type, TypeKind, Value, ValueMap, Vector, resolve,
+    Type, TypeKind, Value, ValueMap, Vector, memory, resolve,
 };
-use crate::lower::memory;
 
 pub fn convert_references(root: &mut Op) -> Result<()> {
     let mut converter = Converter::default();

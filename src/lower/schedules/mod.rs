@@ -3,15 +3,14 @@
 mod counter;
 mod order;
 mod pipeline;
-mod reshape;
 mod unroll;
 
 pub use pipeline::pipeline_loops;
-pub use reshape::reshape_loops;
 pub use unroll::unroll_loops;
 
+use crate::ir::Op;
+use crate::ir::edit::each_loop;
 use crate::ir::loops::{Known, SCHEDULED, is_fence, is_unsigned, size};
-use crate::ir::{Builder, Op, Scf, Value, ValueMap};
 use crate::{Error, Result};
 use counter::Counter;
 
@@ -42,30 +41,6 @@ fn may_wrap(op: &Op, known: &Known) -> bool {
         (Some(upper), Some(step)) => upper - 1 + step > largest,
         _ => true,
     }
-}
-
-/// Replaces each loop, innermost first. Unlike in `Op::rewrite`, its body is up to date, so it can be copied.
-fn each_loop(
-    parent: &mut Op,
-    expand: &mut impl FnMut(Op, &mut Builder) -> Result<Vec<Value>>,
-) -> Result<()> {
-    let mut replacements = ValueMap::default();
-    for block in parent.blocks_mut() {
-        let mut builder = Builder::default();
-        for mut op in std::mem::take(&mut block.ops) {
-            each_loop(&mut op, expand)?;
-            if !op.is(Scf::For) {
-                builder.ops.push(op);
-                continue;
-            }
-            builder.span = op.span;
-            let pairs = op.results.clone().into_iter().zip(expand(op, &mut builder)?);
-            replacements.extend(pairs.filter(|(old, new)| old != new));
-        }
-        block.ops = builder.ops;
-    }
-    parent.resolve_operands(&replacements);
-    Ok(())
 }
 
 fn check_growth(op: &Op, copies: u64) -> Result<()> {

@@ -1,8 +1,8 @@
 //! The functions and globals that a program only declares, which its host defines in C.
 
 use super::passing::{Passed, c_type};
+use crate::ir::memory::{aligned_pointer, plain_type};
 use crate::ir::{Attr, Builder, Func, IntPredicate, MemRef, Op, Type, TypeKind, Value};
-use crate::lower::memory::{aligned_pointer, plain_type};
 use crate::native::c_text::{in_comment, parameter_list, whole_identifier};
 use crate::native::entries::{OWN_PREFIX, boxed, is_defined, rename_symbols};
 use crate::native::failures::{Status, assertion, call, declaration};

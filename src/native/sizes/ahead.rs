@@ -2,11 +2,12 @@
 
 use super::requirements::{Requirements, is_array};
 use super::varying::Varying;
+use crate::ir::analysis::callees::callee;
+use crate::ir::loops::is_unsigned;
 use crate::ir::{
     Affine, Arith, Attr, Block, Builder, Cf, Func, IntPredicate, MemRef, Mixed, Op, OpKind, Pcf,
-    Region, Scf, Span, Tensor, Type, Value, ValueMap, loops::is_unsigned, with_stack,
+    Region, Scf, Span, Tensor, Type, Value, ValueMap, with_stack,
 };
-use crate::lower::callees::callee;
 use crate::lower::forall::Range;
 use crate::native::failures::{Places, Status, assertion};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -8,9 +8,9 @@ mod requirements;
 mod varying;
 
 use super::failures::{Places, without_numbers};
+use crate::ir::edit::rebuild;
 use crate::ir::{ADDED_CHECK, Attr, Block, Builder, Cf, Func, Mixed, Op, Span, Type, Value};
 use crate::lower::affine::expand_loops_and_accesses;
-use crate::lower::edit::rebuild;
 use crate::lower::synonyms::respell;
 use crate::{Function, Module, Result};
 use ahead::{Slots, Walker, slot_types};

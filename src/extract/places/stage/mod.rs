@@ -15,9 +15,8 @@ use super::Context;
 use super::access::{Access, accesses};
 use crate::ir::{
     AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, MemRef, Mixed, Op, OpKind, Pcf,
-    Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, reassociation,
+    Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, memory, reassociation,
 };
-use crate::lower::memory;
 use crate::{Error, Result};
 use indices::Indices;
 use rustc_hash::{FxHashMap, FxHashSet};

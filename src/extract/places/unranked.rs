@@ -1,9 +1,9 @@
 //! Turns tensors of unknown rank into memrefs. No op writes one, so there is nothing to choose: each
 //! is the buffer that it was cast from, which nothing may write from then on.
 
-use super::memory::unranked_buffer;
 use crate::error::Result;
 use crate::extract::places::{Layouts, Signature};
+use crate::ir::memory::unranked_buffer;
 use crate::ir::{
     Arith, Attr, Bufferization, Builder, Func, MemRef, Op, OpKind, Scf, Tensor, Type, Value,
     ValueMap,

@@ -1,9 +1,9 @@
 //! Drops needless calls, and the tensors that private functions need not take or return.
 
-use super::callees::{callee, function_name, returns};
-use super::edit::drop_at;
-use super::signatures::{directly_called, drop_call_results, drop_results, edit_signature};
 use crate::error::Result;
+use crate::ir::analysis::callees::{callee, function_name, returns};
+use crate::ir::edit::drop_at;
+use crate::ir::signatures::{directly_called, drop_call_results, drop_results, edit_signature};
 use crate::ir::{Func, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,7 +1,7 @@
 //! Changes what functions take and return, together with their callers.
 
-use super::callees::{callee, function_name, returns};
-use super::definitions::Definitions;
+use super::analysis::callees::{callee, function_name, returns};
+use super::analysis::definitions::Definitions;
 use super::edit::drop_at;
 use super::memory;
 use crate::error::Result;
@@ -54,7 +54,7 @@ pub fn directly_called(module: &mut Op) -> impl Iterator<Item = &mut Op> {
 }
 
 /// Takes the results at which `drops` holds out of a call.
-pub(super) fn drop_call_results(call: &mut Op, drops: &[bool]) {
+pub fn drop_call_results(call: &mut Op, drops: &[bool]) {
     drop_at(&mut call.results, drops);
     for list in ["arg_attrs", "res_attrs"] {
         call.properties.remove(list);
@@ -62,7 +62,7 @@ pub(super) fn drop_call_results(call: &mut Op, drops: &[bool]) {
 }
 
 /// Takes the results at which `drops` holds out of a function.
-pub(super) fn drop_results(function: &mut Op, drops: &[bool]) {
+pub fn drop_results(function: &mut Op, drops: &[bool]) {
     edit_signature(function, |_, results| drop_at(results, drops));
     let terminators = function.blocks_mut().filter_map(|block| block.ops.last_mut());
     terminators.filter(|op| op.is(Func::Return)).for_each(|op| drop_at(&mut op.operands, drops));

@@ -6,10 +6,11 @@ mod packing;
 
 pub use layouts::expand_shape;
 
-use super::edit::rebuild;
+use crate::ir::AffineBinary::Add;
+use crate::ir::edit::rebuild;
 use crate::ir::{
-    AffineBinary::Add, AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind,
-    Linalg, Math, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector,
+    AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind, Linalg, Math,
+    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector,
 };
 
 pub fn decompose(function: &mut Op) {

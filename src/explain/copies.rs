@@ -1,8 +1,8 @@
 //! Shows each allocation and copy that is left, with the source lines that force it.
 
 use crate::extract::places::{self, Chosen, Convention, Expense, Reason, Role};
+use crate::ir::analysis::callees::function_name;
 use crate::ir::{Op, Type};
-use crate::lower::callees::function_name;
 use crate::rules::Rules;
 use crate::{Module, Optimised, Options, Result, Stage};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};

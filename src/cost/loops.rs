@@ -3,8 +3,8 @@
 //! Such a core already overlaps short iterations, and the C compiler vectorises simple loops if they are left alone.
 //! So a schedule pays only where an iteration is one chain too long for the core to see past.
 
+use super::core::{ACCUMULATOR_LATENCY, CODE_CYCLES};
 use crate::Target;
-use crate::extract::cost::core::{ACCUMULATOR_LATENCY, CODE_CYCLES};
 use crate::ir::loops::{Known, Order, dependents, size, uses};
 use crate::ir::{Arith, Attr, Math, MemRef, Op, OpKind, Type, ValueMap};
 

@@ -1,7 +1,7 @@
 //! What a call does with the buffers that it is given, and what it hands back.
 
 use super::flow::{Flow, Origins};
-use super::signatures::result_types;
+use crate::ir::signatures::result_types;
 use crate::ir::{Attr, Func, MemRef, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;

@@ -1,8 +1,10 @@
 //! Folds sizes, casts and views.
 
 use super::Definitions;
-use crate::ir::{Bufferization, Builder, MemRef, Mixed, Op, OpKind, Slice, Tensor, Value, Vector};
-use crate::lower::{definitions::allocates, memory};
+use crate::ir::analysis::definitions::allocates;
+use crate::ir::{
+    Bufferization, Builder, MemRef, Mixed, Op, OpKind, Slice, Tensor, Value, Vector, memory,
+};
 
 pub fn fold(op: &mut Op, known: &Definitions, builder: &mut Builder) -> Option<Vec<Value>> {
     if takes_any_layout(op) {

@@ -1,8 +1,8 @@
 //! Simplifies the graph of a region with several blocks.
 
 use super::Definitions;
+use crate::ir::edit::{keep_only, predecessors};
 use crate::ir::{Cf, Edge, Op, Region, Value, ValueMap, resolve};
-use crate::lower::edit::{keep_only, predecessors};
 use rustc_hash::FxHashSet;
 
 /// Returns whether anything changed.

@@ -1,12 +1,12 @@
 //! Hoists from, prunes, peels and merges loops. Each step works out again what is safe, so no rule can make it wrong.
 
-use super::each_loop;
 use crate::Result;
+use crate::ir::edit::each_loop;
+use crate::ir::edit::keep_only;
 use crate::ir::loops::{
     Known, Policy, Reshape, dead_carried, index_of, invariants, next_sibling, ragged_sizes,
 };
 use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
-use crate::lower::edit::keep_only;
 use rustc_hash::FxHashSet;
 
 /// `chosen` names each loop by its index.

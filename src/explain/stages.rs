@@ -1,7 +1,8 @@
 //! The optimiser's stages one at a time, for benchmarks.
 
 use crate::extract::Preference;
-use crate::pipeline::{Saturated, each_function, lower_chosen};
+use crate::ir::functions::each_function;
+use crate::pipeline::{Saturated, lower_chosen};
 use crate::rules::Rules;
 use crate::{Module, Options, Result, Stage};
 

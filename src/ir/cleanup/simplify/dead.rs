@@ -1,8 +1,8 @@
 //! Removes ops, results and carried values that nothing needs.
 
+use crate::ir::edit::keep_only;
+use crate::ir::memory::drop_frees;
 use crate::ir::{Bufferization, MemRef, Op, OpKind, Scf, Value};
-use crate::lower::edit::keep_only;
-use crate::lower::memory::drop_frees;
 use rustc_hash::FxHashSet;
 
 /// Returns whether another round might remove more.

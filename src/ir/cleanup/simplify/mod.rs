@@ -8,7 +8,7 @@ mod dead;
 mod integers;
 mod shaped;
 
-use super::definitions::{Definitions, is_plain};
+use crate::ir::analysis::definitions::{Definitions, is_plain};
 use crate::ir::{
     Affine, Arith, Attr, Attrs, Block, Bufferization, Builder, Op, OpKind, Region, Type, Value,
     ValueMap, resolve,

@@ -1,9 +1,11 @@
 //! Says how rules and prices led to the chosen program.
 
 mod chosen;
+mod copies;
 mod export;
 mod fusions;
 mod guards;
+pub mod stages;
 mod tallies;
 mod terms;
 mod why;
@@ -11,8 +13,9 @@ mod why;
 use crate::extract::Extraction;
 use crate::extract::decisions::Pins;
 use crate::ir::Op;
-use crate::lower::callees::function_name;
-use crate::pipeline::{Saturated, each_function};
+use crate::ir::analysis::callees::function_name;
+use crate::ir::functions::each_function;
+use crate::pipeline::Saturated;
 use crate::rules::Rules;
 use crate::rules::trace::History;
 use crate::{Module, Optimised, Options, Result};

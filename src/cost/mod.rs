@@ -3,15 +3,16 @@
 mod control;
 pub mod core;
 mod kernel;
+pub mod loops;
 mod memory;
 
 pub use kernel::{LoopNest, Offers, Work, live_registers};
 pub use memory::Layout;
 
-use super::Target;
 use crate::ir::Type;
 use crate::lang::graph::OpCosts;
 use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
+use crate::target::Target;
 use crate::{Objective, Options};
 
 /// Under `--objective memory`, what one byte is worth in cycles: more than any schedule can save.

@@ -1,6 +1,6 @@
 //! Runs a job on the functions of a module, in parallel.
 
-use super::callees::Callees;
+use super::analysis::callees::Callees;
 use crate::error::Result;
 use crate::ir::{Builtin, Func, Op, Util};
 use rayon::prelude::*;

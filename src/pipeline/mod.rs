@@ -1,0 +1,118 @@
+//! The one path from a program to its optimised form.
+
+mod outcome;
+mod saturated;
+mod terms;
+
+pub use outcome::Optimised;
+pub use saturated::Saturated;
+pub use terms::chosen_terms;
+
+use crate::extract::Preference;
+use crate::extract::decisions::Pins;
+use crate::extract::loops::choose_schedules;
+use crate::extract::places::{self, Convention};
+use crate::ir::functions::each_function;
+use crate::ir::{Op, check_reference_bounds};
+use crate::lang::{self, Program, Source};
+use crate::rules::Rules;
+use crate::{Module, Objective, Options, Result, Stage, lower};
+
+pub fn optimise(input: &Module, rules: &Rules, options: &Options, stage: Stage) -> Result<Module> {
+    let mut module = input.prepared(options)?;
+    let chosen = each_function(&mut module.root, |function| {
+        if let Some((source, program)) = choose(function, rules, options, Preference::Cheapest)? {
+            *function = lang::decode(&source, &program);
+        }
+        Ok(())
+    });
+    let lowered = chosen.and_then(|_| lower_chosen(&mut module.root, rules, options, stage));
+    lowered.map(|()| module).map_err(|error| input.locate(error))
+}
+
+/// One function's terms, and those chosen from its saturated e-graph.
+fn choose(
+    function: &mut Op,
+    rules: &Rules,
+    options: &Options,
+    preference: Preference,
+) -> Result<Option<(Source, Program)>> {
+    let Some(saturated) = Saturated::of(function, rules)? else { return Ok(None) };
+    let program = saturated.extract(options, preference)?;
+    Ok(Some((saturated.source, program)))
+}
+
+/// Takes a program whose terms are chosen as far as `stage`.
+pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
+    if !options.rule_files.is_empty() {
+        lang::link_calls(root)?;
+        root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))?;
+    }
+    lang::prepack_weights(root);
+    if stage == Stage::Tensor {
+        return Ok(());
+    }
+    to_buffers(root, rules, options)?;
+    if stage == Stage::Memref {
+        return Ok(());
+    }
+    lower::to_cf(root, options, |function| {
+        choose_schedules(function, rules, options, &Pins::default()).map(drop)
+    })
+}
+
+pub fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {
+    lower::variables::give_buffers(root)?;
+    let places = places::choose(root, rules, options, Convention::standard(options))?;
+    lower::buffers(root, &places, options)?;
+    lower::to_memref(root, options)
+}
+
+impl Module {
+    /// A copy in which the target's properties, and the policies that follow from them, are numbers.
+    pub(crate) fn specialised(&self, options: &Options) -> Result<Self> {
+        let mut module = self.clone();
+        let outcome = module.root.specialise(Some(&|property| options.target.property(property)));
+        outcome.map(|()| module).map_err(|error| self.locate(error))
+    }
+
+    /// The functions to search. A call would keep buffers from being shared, so the least memory
+    /// is sought in a model as it stands.
+    pub(crate) fn prepared(&self, options: &Options) -> Result<Self> {
+        if !options.allow_unknown_ops {
+            self.root.refuse_front_ends().map_err(|error| self.locate(error))?;
+        }
+        check_reference_bounds(&self.root).map_err(|error| self.locate(error))?;
+        let mut module = self.specialised(options)?;
+        lower::synonyms::respell(&mut module.root).map_err(|error| self.locate(error))?;
+        lower::variables::inline_constants(&mut module.root).map_err(|error| self.locate(error))?;
+        if options.objective == Objective::Time {
+            lang::outline_repeats(&mut module.root);
+        }
+        Ok(module)
+    }
+}
+
+/// The program on buffers, with its tensor ops and their destinations as they were written.
+pub fn bufferized(module: &Module, options: &Options) -> Result<Module> {
+    let (rules, mut module) = (Rules::load(options)?, module.specialised(options)?);
+    to_buffers(&mut module.root, &rules, options).map_err(|error| module.locate(error))?;
+    Ok(module)
+}
+
+/// Makes every fusion that one group of rules offers. A function with none stays as it is.
+pub fn fuse(root: &mut Op, group: &str, options: &Options) -> Result<()> {
+    let (plain, fusing) =
+        (Rules::only(&["views"], options)?, Rules::only(&["views", group], options)?);
+    let job = |function: &mut Op| {
+        let before = choose(function, &plain, options, Preference::Fused)?;
+        let after = choose(function, &fusing, options, Preference::Fused)?;
+        if let Some(((_, before), (source, after))) = before.zip(after)
+            && before.to_sexp(&source) != after.to_sexp(&source)
+        {
+            *function = lang::decode(&source, &after);
+        }
+        Ok(())
+    };
+    each_function(root, job).map(drop)
+}
