@@ -54,6 +54,8 @@ struct Node {
     value: Value,
     /// The nodes whose storage this one may take.
     sources: Vec<usize>,
+    /// How many edges lead from it.
+    users: usize,
     origins: Origins,
     /// It may be a new heap allocation.
     allocates: bool,
@@ -151,6 +153,12 @@ impl Flow {
         self.node(value).is_some_and(|node| node.fresh)
     }
 
+    /// Whether it is a whole new allocation that goes on under just one other name.
+    pub fn is_passed_once(&self, value: Value) -> bool {
+        self.is_managed_allocation(value)
+            && self.node(value).is_some_and(|it| it.fresh && it.users == 1)
+    }
+
     /// Whether the program itself may free this buffer or store it away.
     pub fn is_kept(&self, value: Value) -> bool {
         self.node(value).is_none_or(|node| node.kept)
@@ -208,6 +216,7 @@ impl Flow {
             self.nodes.push(Node {
                 value,
                 sources: vec![],
+                users: 0,
                 origins: Origins::default(),
                 allocates: false,
                 fresh: false,
@@ -414,7 +423,7 @@ impl Flow {
 
         let shifted = self.spread(&users, |node| node.shifted, Ord::max);
         for ((node, shifted), users) in self.nodes.iter_mut().zip(shifted).zip(&users) {
-            node.shifted = shifted;
+            (node.shifted, node.users) = (shifted, users.len());
             // Wherever it goes on to, its allocation would be freed under it.
             if shifted && node.untraceable && (!users.is_empty() || node.reach == 0) {
                 (node.kept, node.reach) = (true, 0);

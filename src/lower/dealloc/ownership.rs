@@ -1,6 +1,6 @@
 //! Gives each allocation one owner at a time, and a `bufferization.dealloc` where the owner dies.
 //!
-//! A block owns what it allocates, and only lends it to the regions nested in it. An allocation
+//! A block owns what it allocates, and lends it to the regions nested in it. An allocation
 //! that leaves its block takes a flag along that says whether the receiver now owns it.
 
 use super::{anchors, either, flag, live_in, unless};
@@ -112,7 +112,7 @@ impl Inserter<'_> {
             let (mut builder, owners) =
                 self.ops(std::mem::take(&mut block.ops), &last, owners, depth);
             builder.span = last.span;
-            self.nested(&mut last, depth, &mut builder);
+            self.nested(&mut last, &[], depth, &mut builder);
             match last.edges() {
                 Some(mut edges) if !edges.is_empty() && !branches.is_empty() => {
                     for edge in &mut edges {
@@ -187,11 +187,17 @@ impl Inserter<'_> {
     ) -> (Builder, Vec<Owner>) {
         let mut last_use: BTreeMap<Class, usize> = BTreeMap::new();
         last_use.extend(owners.iter().filter_map(|o| self.flow.class(o.buffer)).map(|c| (c, 0)));
+        // For each buffer, the last op that uses it or a view of it, and how often that does.
+        let mut last_uses = ValueMap::<(usize, usize)>::default();
         for (position, op) in ops.iter().chain([last]).enumerate() {
             op.walk(&mut |op| {
                 let classes =
                     op.operands.iter().chain(&op.results).filter_map(|&v| self.flow.class(v));
                 last_use.extend(classes.map(|class| (class, position + 1)));
+                for &operand in op.operands.iter().filter(|value| value.ty().is_memref()) {
+                    let uses = last_uses.entry(self.flow.base(operand)).or_default();
+                    *uses = (position, if uses.0 == position { uses.1 + 1 } else { 1 });
+                }
             });
         }
         // Owners by the number of ops after which their class is dead.
@@ -207,7 +213,18 @@ impl Inserter<'_> {
         self.hand_over(&dying[0], &[], depth, &mut builder);
         for (position, mut op) in ops.into_iter().enumerate() {
             builder.span = op.span;
-            let mut owners = self.nested(&mut op, depth, &mut builder);
+            let given = self.given_to_loop(
+                &op,
+                |buffer| last_uses[&buffer] == (position, 1),
+                &dying,
+                &last_use,
+            );
+            for class in
+                given.iter().filter_map(|&buffer| self.flow.class(buffer)).collect::<BTreeSet<_>>()
+            {
+                dying[last_use[&class]].retain(|owner| !given.contains(&owner.buffer));
+            }
+            let mut owners = self.nested(&mut op, &given, depth, &mut builder);
             let mut after = Builder::at(op.span);
             owners.extend(self.allocations(&mut op, &mut after));
             builder.push(op);
@@ -218,16 +235,44 @@ impl Inserter<'_> {
         (builder, dying.pop().unwrap_or_default())
     }
 
+    /// The buffers that a loop takes over, as nothing else uses them again. Were they only lent, each
+    /// would afterwards be compared with every result.
+    fn given_to_loop(
+        &self,
+        op: &Op,
+        is_last_use: impl Fn(Value) -> bool,
+        dying: &[Vec<Owner>],
+        last_use: &BTreeMap<Class, usize>,
+    ) -> Vec<Value> {
+        let is_owned_here = |buffer: Value| {
+            let owners = self.flow.class(buffer).map_or(&[][..], |class| &dying[last_use[&class]]);
+            owners.iter().any(|owner| owner.buffer == buffer)
+        };
+        let carried =
+            op.operands.iter().copied().filter(|it| op.is(Scf::For) && it.ty().is_memref());
+        let given = carried
+            .filter(|&it| self.flow.is_passed_once(it) && is_last_use(it) && is_owned_here(it));
+        Some(Vec::from_iter(given)).filter(|given| given.len() > 1).unwrap_or_default()
+    }
+
     /// Handles the regions of an op, and returns the results that may own something from them.
-    fn nested(&self, op: &mut Op, depth: Depth, builder: &mut Builder) -> Vec<Owner> {
+    fn nested(
+        &self,
+        op: &mut Op,
+        given: &[Value],
+        depth: Depth,
+        builder: &mut Builder,
+    ) -> Vec<Owner> {
         if !is_structured(op) {
             op.regions.iter_mut().for_each(|region| self.region(region, vec![], None, depth + 1));
             return vec![];
         }
-        let classes = allocated_in(op.blocks(), &self.flow);
+        let mut classes = allocated_in(op.blocks(), &self.flow);
+        classes.extend(given.iter().filter_map(|&buffer| self.flow.class(buffer)));
         if matches!(op.kind, OpKind::Scf(Scf::For | Scf::While)) {
-            let lent = self.flagged(&op.operands, &classes);
-            op.operands.extend(lent.iter().map(|_| flag(false, builder)));
+            for position in self.flagged(&op.operands, &classes) {
+                op.operands.push(flag(given.contains(&op.operands[position]), builder));
+            }
         }
         for region in op.regions.iter_mut().filter(|region| !region.blocks.is_empty()) {
             let owners = self.add_flags(&mut region.blocks[0].args, &classes);

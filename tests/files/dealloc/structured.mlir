@@ -216,3 +216,21 @@ func.func @shifted_view(%other: memref<4xf32>, %c: i1, %x: f32) -> f32 {
   %y = memref.load %r[%c0] : memref<4xf32>
   return %y : f32
 }
+
+// -----
+
+// A loop takes over the buffers that it rotates, so none is looked for among its results afterwards.
+// SCALARS: 0 | 1 | 4
+// OPT: --max-stack 0 --emit memref
+// NOT: extract_aligned_pointer
+// OPT: --max-stack 0
+// NATIVE
+func.func @rotate(%x: tensor<4xf32>, %n: index) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r:3 = scf.for %i = %c0 to %n step %c1 iter_args(%a = %x, %b = %x, %c = %x) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+    %d = arith.addf %a, %x : tensor<4xf32>
+    scf.yield %b, %c, %d : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
+  }
+  return %r#0, %r#1, %r#2 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
+}
