@@ -1,6 +1,6 @@
 // Ragged panels of a packed operand, with masked edges.
 // OPT: --target ../tiny_caches.json
-// HAS tensor: workgroup_scope
+// HAS tensor: nestegg.threaded
 // HAS: vector.maskedload
 // HAS: omp.wsloop
 // NOT: math.fma
@@ -8,7 +8,7 @@
 // OPT: --target ../tiny_caches.json --fast-math
 // HAS: math.fma
 // OPT: --target ../tiny_caches.json --without tiling
-// NOT tensor: pcf.loop
+// NOT tensor: scf.forall
 // OPT: --target ../tiny_caches.json --threads 1
 // NOT: omp.
 // OPT: --no-rules
@@ -45,7 +45,7 @@ func.func @packed(%x: tensor<384x512xf32>, %y: tensor<512x1024xf32>) -> tensor<3
 // -----
 
 // Too little work to pay for threads.
-// NOT tensor: pcf.loop
+// NOT tensor: scf.forall
 func.func @no_tiles_when_small(%x: tensor<4x4xf32>, %y: tensor<4x4xf32>) -> tensor<4x4xf32> {
   %z_value = arith.constant 0.0 : f32
   %z_empty = tensor.empty() : tensor<4x4xf32>
@@ -87,7 +87,7 @@ func.func @run_time_sizes(%x: tensor<?x?xf32>, %y: tensor<?x?xf32>, %z: tensor<?
 
 // All the passes over a row share one loop, and the row never reaches memory whole.
 // OPT: --target ../tiny_caches.json
-// COUNT tensor 1: pcf.loop
+// COUNT tensor 1: scf.forall (
 // ALLOCATES: <=1920
 // OPT: --target ../tiny_caches.json --without fusion --max-stack 0
 // ALLOCATES: >=2000
@@ -197,7 +197,7 @@ func.func @transpose(%x: tensor<35x18xf32>) -> tensor<18x35xf32> {
 
 // A window reads a halo of its producer. The window of a pooling is only a shape.
 // OPT: --target ../tiny_caches.json
-// HAS tensor: pcf.loop
+// HAS tensor: scf.forall
 // NATIVE
 // OPT: --target ../tiny_caches.json --scramble 1
 // OPT: --target ../tiny_caches.json --scramble 2

@@ -41,7 +41,7 @@ func.func @reshapes_cancel(%x: tensor<120xf32>) -> tensor<120xf32> {
 
 // Positions, gathers and selects in ragged tiles. Lanes past the edge must not divide by zero.
 // OPT: --target ../tiny_caches.json
-// HAS tensor: pcf.loop
+// HAS tensor: scf.forall
 // NATIVE
 func.func @positions(%table: tensor<7x3xi32>) -> tensor<21x19xi32> {
   %c3 = arith.constant 3 : index

@@ -64,7 +64,8 @@ pub fn serialise(root: &mut Op) -> Result<()> {
     })
 }
 
-fn nest(
+/// `scf.for` loops around `ops`, the last of which is a terminator.
+pub fn nest(
     ranges: &[Range],
     indices: &[Value],
     carried: &[Value],

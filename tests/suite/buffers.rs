@@ -12,7 +12,10 @@ fn explain_shows_the_definition_the_write_and_the_read() {
   return %old : index
 }";
     let module = Module::parse("conflict.mlir", text).unwrap();
-    let said = module.explain(&Options::default()).unwrap().program;
+    let mut options = Options::default();
+    assert!(module.explain(&options).unwrap().program.contains("would change a read-only buffer"));
+    options.donate = true;
+    let said = module.explain(&options).unwrap().program;
     let mut rest = said.as_str();
     for part in [
         "@f: 1 allocation, 1 copy",

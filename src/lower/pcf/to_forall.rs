@@ -1,4 +1,4 @@
-//! Turns the `pcf.loop` ops that decoding made into `scf.forall`, which every MLIR tool reads.
+//! Turns the `pcf.loop` ops that decoding made into `scf` loops, which every MLIR tool reads.
 
 use crate::Result;
 use crate::ir::loops::THREADED;
@@ -6,9 +6,9 @@ use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attr, Block, Mixed, Op, OpKind, Pcf, SEGMENTS, Scf, Slice, Tensor, Type, Value, ValueMap,
 };
-use crate::lower::forall::{Range, forall};
+use crate::lower::forall::{Range, forall, nest};
 
-/// Their iterations may run in any order, and only the loop's own ops use its references.
+/// On tensors their iterations may run in any order, and only the loop's own ops use its references.
 pub fn to_forall(root: &mut Op) -> Result<()> {
     root.rewrite(&mut |mut op, builder| {
         if !op.is(Pcf::Loop) {
@@ -26,6 +26,10 @@ pub fn to_forall(root: &mut Op) -> Result<()> {
         }
         let shared: Vec<Value> = op.results.iter().map(|result| Value::new(result.ty())).collect();
         let tensors: ValueMap = references.into_iter().zip(shared.iter().copied()).collect();
+        // On buffers its iterations may share their scratch.
+        if !is_threaded && op.results.is_empty() {
+            return Ok(nest(&ranges, &indices, &[], ops, builder));
+        }
         ops.pop();
         ops.iter_mut().for_each(|inner| on_tensors(inner, &tensors));
         let inserts = ops.extract_if(.., |inner| inner.is(Tensor::ParallelInsertSlice)).collect();

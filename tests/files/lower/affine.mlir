@@ -56,7 +56,8 @@ func.func @rows(%from: memref<4x8xf32>) -> f32 {
 
 // NO-RUN: the interpreter has no DMA engine.
 // NOT: affine.
-// ORDER: memref.dma_start %arg0[ ; ], %arg1[ ; ], %arg3, %arg2[ ; memref.dma_wait %arg2[
+// NOT: dma_
+// ORDER memref: memref.dma_start %arg0[ ; ], %arg1[ ; ], %arg3, %arg2[ ; memref.dma_wait %arg2[
 func.func @dma(%from: memref<8x8xf32>, %to: memref<8xf32, 1>, %tag: memref<1xi32>, %n: index) {
   affine.for %i = 0 to 7 {
     affine.dma_start %from[%i + 1, 0], %to[0], %tag[0], %n : memref<8x8xf32>, memref<8xf32, 1>, memref<1xi32>
