@@ -40,7 +40,9 @@ def carried(count: int) -> str:
         f"%t = arith.addf %s0, %b : {SQUARE}",
         f"scf.yield {passed} : {types}\n}}",
     ]
-    return function(f"%v: {SQUARE}, %b: {SQUARE}, %n: index", lines, [(f"%r#{k}", SQUARE) for k in range(count)])
+    return function(
+        f"%v: {SQUARE}, %b: {SQUARE}, %n: index", lines, [(f"%r#{k}", SQUARE) for k in range(count)]
+    )
 
 
 def products(count: int) -> str:
@@ -131,7 +133,9 @@ def measure(nestegg: str, program: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "grown.mlir")
         path.write_text(program)
-        child = subprocess.Popen([nestegg, "opt", path, "--target", "avx2"], stdout=subprocess.DEVNULL)
+        child = subprocess.Popen(
+            [nestegg, "opt", path, "--target", "avx2"], stdout=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"nestegg opt ended with the status {status}")
@@ -143,7 +147,9 @@ def main() -> int:
     parser.add_argument("shapes", nargs="*", help="all of them by default")
     parser.add_argument("--nestegg", default="target/release/nestegg")
     arguments = parser.parse_args()
-    print("| shape | sizes | seconds | growth | MB | growth |\n| --- | --- | --- | --- | --- | --- |")
+    print(
+        "| shape | sizes | seconds | growth | MB | growth |\n| --- | --- | --- | --- | --- | --- |"
+    )
     worst = 0.0
     for shape, size in SHAPES:
         if not arguments.shapes or shape.__name__ in arguments.shapes:

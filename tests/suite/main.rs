@@ -25,5 +25,6 @@ mod rules_check;
 mod run;
 mod search;
 mod shipping;
+mod tiled_loops;
 mod user_rules;
 mod writer;
