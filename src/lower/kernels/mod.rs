@@ -28,20 +28,20 @@ fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
     while let Some(next) = pending.pop() {
         let Some(mut op) = next else { continue };
         let mut builder = Builder::at(op.span);
+        // A body may hold kernels too, each with a `linalg.index` of its own.
+        lower(&mut op, vector_bytes)?;
         match Structured::of(&op) {
             Some(structured) => {
                 lower_op(&mut builder, (&op, &structured), &mut pending, vector_bytes)
             }
-            None if matches!(op.kind, OpKind::Linalg(_)) => {
+            None if matches!(op.kind, OpKind::Linalg(kind) if kind != Linalg::Yield && kind != Linalg::Index) =>
+            {
                 return Err(Error::at(
                     op.span,
                     format!("`{}` cannot be lowered on memrefs", op.kind.name()),
                 ));
             }
-            None => {
-                lower(&mut op, vector_bytes)?;
-                builder.ops.push(op);
-            }
+            None => builder.ops.push(op),
         }
         lowered.push(builder.ops);
     }
