@@ -14,7 +14,8 @@ fn weight_of(space: Space, index: Index) -> i64 {
 
 /// The length of a whole tile, and of all tiles together, if a trip's tile has this size.
 fn tiled_length(space: Space, size: Index) -> Option<(i64, Index)> {
-    let count = *space.counts().first().filter(|_| space.is_counted())?;
+    // A single trip is equal to its loop, so what is raised from it would be raised again without end.
+    let count = *space.counts().first().filter(|count| space.is_counted() && !count.is(1))?;
     let (length, whole) = match (size.as_constant(), size.terms()) {
         (Some(length), _) => (length, count * length),
         (_, &[(Atom::Min(a, b), 1)]) if size.constant_part() == 0 => {

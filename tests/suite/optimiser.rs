@@ -111,3 +111,23 @@ fn a_bad_target_or_group_is_refused() {
         assert_eq!(opt(&["examples/mlp.mlir", flag], "1").status.code(), Some(2), "{flag}");
     }
 }
+
+#[test]
+fn a_region_that_is_its_own_transpose_saturates() {
+    let text = "func.func @f(%first: tensor<2xf64>) -> tensor<2xf64> {
+      %empty = tensor.empty() : tensor<2x2xf64>
+      %ones = scf.forall (%i) in (1) shared_outs(%out = %empty) -> (tensor<2x2xf64>) {
+        %one = arith.constant dense<1.0> : tensor<2x2xf64>
+        %root = math.sqrt %one : tensor<2x2xf64>
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %root into %out[0, 0] [2, 2] [1, 1] : tensor<2x2xf64> into tensor<2x2xf64>
+        }
+      }
+      %r = linalg.reduce { arith.addf } ins(%ones : tensor<2x2xf64>) outs(%first : tensor<2xf64>) dimensions = [0]
+      return %r : tensor<2xf64>
+    }";
+    let mut options = Options::default();
+    (options.threads, options.limits.iterations) = (Some(2), 100);
+    let module = Module::parse("f.mlir", text).unwrap();
+    assert_eq!(module.optimise(&options, Stage::Cf).unwrap().stop, Stop::Finished);
+}

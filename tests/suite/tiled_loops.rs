@@ -2,7 +2,7 @@
 
 use crate::property::{caught, holds};
 use nestegg::testing::{Pins, Tolerance, cases};
-use nestegg::{Module, Options, RunOptions, Stage};
+use nestegg::{Module, Options, RunOptions, Stage, Stop};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -60,7 +60,10 @@ fn check(text: &str) -> nestegg::Result<usize> {
     let module = Module::parse("tiled.mlir", text)?;
     let mut options = Options::default();
     options.without = ["tiling", "packing", "kernels"].map(String::from).into();
-    let output = module.optimise(&options, Stage::Tensor)?.program.to_string();
+    options.limits.nodes = 20_000;
+    let optimised = module.optimise(&options, Stage::Tensor)?;
+    assert_eq!(optimised.stop, Stop::Finished);
+    let output = optimised.program.to_string();
     let raised = Module::parse("output.mlir", &output)?;
     for case in cases(module.function(None)?, &Pins::default(), 1, &RunOptions::default())? {
         case.check(raised.function(None)?, Tolerance::Exact)?;
