@@ -123,12 +123,12 @@ type Strides = (Type, Vec<u64>);
 
 /// One kind of nest under each schedule that was offered for it. A model has many equal kernels,
 /// so the prices of their loads are remembered.
-pub struct Offers<'a> {
+pub struct ScheduledNests<'a> {
     pub nests: Vec<LoopNest<'a>>,
     loads: Mutex<FxHashMap<Strides, Arc<[Work]>>>,
 }
 
-impl<'a> Offers<'a> {
+impl<'a> ScheduledNests<'a> {
     pub fn new(model: &'a CostModel, kind: KernelKind, offered: &[Schedule]) -> Self {
         let schedules = [Schedule::SCALAR].iter().chain(offered);
         Self {

@@ -6,7 +6,7 @@ mod kernel;
 pub mod loops;
 mod memory;
 
-pub use kernel::{LoopNest, Offers, Work, live_registers};
+pub use kernel::{LoopNest, ScheduledNests, Work, live_registers};
 pub use memory::Layout;
 
 use crate::ir::Type;

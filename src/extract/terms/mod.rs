@@ -4,6 +4,7 @@
 //! shared must be priced once for all its users, so each gets a `Sharing`. All start `Whole`; then,
 //! users first, each gives that up if the plans that read it become cheaper by more than its own.
 
+mod constraints;
 mod control;
 mod hints;
 mod kernel;
@@ -12,22 +13,21 @@ mod plan;
 mod planner;
 mod regions;
 mod sites;
-mod steering;
 
 pub use control::{Offer, Verdict, replace_ops};
 pub use sites::Sites;
 
 use super::decisions::{Decisions, Pins};
-use crate::cost::{CostModel, Offers};
+use crate::cost::{CostModel, ScheduledNests};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Term};
 use crate::{Error, Options, Result};
+use constraints::Constraints;
 use planner::{Planner, Solution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
-use steering::Steering;
 
 /// A chain of terms that are each used once is planned in pieces of about this many.
 const PIECE: usize = 48;
@@ -60,10 +60,10 @@ struct Problem<'a> {
     source: &'a Source,
     graph: &'a Graph,
     model: &'a CostModel,
-    offers: Mutex<FxHashMap<KernelKind, Arc<Offers<'a>>>>,
+    nests: Mutex<FxHashMap<KernelKind, Arc<ScheduledNests<'a>>>>,
     scramble: Option<u64>,
     preference: Preference,
-    steering: Option<&'a Steering<'a>>,
+    constraints: Option<&'a Constraints<'a>>,
     /// For each class, the depth of the innermost space that its value depends on.
     depths: Vec<u32>,
     /// For each position, whether its one user needs the tensor in memory or under a view.
@@ -89,10 +89,10 @@ pub fn choose(
     preference: Preference,
     pins: Option<&Pins>,
 ) -> Result<Extraction> {
-    let steering = pins.map(|pins| Steering { pins, sites: Sites::of(source, graph) });
+    let constraints = pins.map(|pins| Constraints { pins, sites: Sites::of(source, graph) });
     let model = CostModel::new(options, &graph.op_costs);
     let mut problem = Problem::new(source, graph, &model, options, preference);
-    problem.steering = steering.as_ref();
+    problem.constraints = constraints.as_ref();
     let shared = problem.find_shared(users);
     let mut open = shared.clone();
     problem.pin_sharings(&mut open);
@@ -148,22 +148,22 @@ impl<'a> Problem<'a> {
             source,
             graph,
             model,
-            offers: Mutex::default(),
+            nests: Mutex::default(),
             scramble: options.scramble,
             preference,
-            steering: None,
+            constraints: None,
             depths: depths(source, graph),
             boundaries: vec![false; source.terms.len()],
             sharing: vec![Sharing::Recomputed; source.terms.len()],
         }
     }
 
-    fn offers(&self, kind: KernelKind) -> Arc<Offers<'a>> {
+    fn nests(&self, kind: KernelKind) -> Arc<ScheduledNests<'a>> {
         let offered = self.graph.schedules.get(&kind).map_or(&[][..], Vec::as_slice);
-        let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
-        offers
+        let mut nests = self.nests.lock().unwrap_or_else(PoisonError::into_inner);
+        nests
             .entry(kind)
-            .or_insert_with(|| Arc::new(Offers::new(self.model, kind, offered)))
+            .or_insert_with(|| Arc::new(ScheduledNests::new(self.model, kind, offered)))
             .clone()
     }
 

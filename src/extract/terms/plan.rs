@@ -14,16 +14,16 @@ pub struct Plan {
     pub layout: Layout,
     /// The buffer that holds it.
     pub buffer: Item,
-    pub bill: Bill,
+    pub costs: CostSet,
     /// The tensor whose storage it shares, and how, if it is a view.
     pub base: Option<(Rc<Plan>, Access)>,
 }
 
 /// A set of priced items, so that what two operands share is paid for once.
 #[derive(Clone, Debug, Default)]
-pub struct Bill(Vec<(Item, f64)>);
+pub struct CostSet(Vec<(Item, f64)>);
 
-impl Bill {
+impl CostSet {
     pub fn charge(&mut self, item: Item, price: f64) {
         if let Err(place) = self.0.binary_search_by_key(&item, |&(item, _)| item) {
             self.0.insert(place, (item, price));
@@ -34,7 +34,7 @@ impl Bill {
         other.0.iter().for_each(|&(item, price)| self.charge(item, price));
     }
 
-    pub fn waive(&mut self, item: Item) {
+    pub fn remove(&mut self, item: Item) {
         self.0.retain(|&(other, _)| other != item);
     }
 

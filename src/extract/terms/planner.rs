@@ -2,9 +2,9 @@
 //! shared. It may use only what the input had computed before that tensor, in a space around the
 //! use, so plans have no cycles and move nothing to where it might not have run.
 
+use super::constraints::Recorded;
 use super::hints::Destination;
-use super::plan::{Bill, Item, Plan};
-use super::steering::Notes;
+use super::plan::{CostSet, Item, Plan};
 use super::{Preference, Problem, Sharing};
 use crate::cost::{Layout, tensor_bytes};
 use crate::extract::decisions::{Decision, Site};
@@ -32,11 +32,11 @@ pub struct Solution {
 struct Frame {
     space: Space,
     plans: FxHashMap<ClassId, Option<Rc<Plan>>>,
-    sights: FxHashMap<ClassId, Rc<Sight>>,
+    classes: FxHashMap<ClassId, Rc<ScopedClass>>,
 }
 
 /// A class, as seen from one space.
-pub(super) struct Sight {
+pub(super) struct ScopedClass {
     /// The input's term in it that has a plan of its own.
     pub root: Option<Position>,
     /// The outermost space in which the input computed it.
@@ -65,12 +65,12 @@ pub(super) struct Planner<'a, 'g> {
     consulted: BTreeSet<Position>,
     items: Item,
     shared: FxHashMap<Shared, Item>,
-    pub notes: Notes,
+    pub recorded: Recorded,
 }
 
 impl Frame {
     fn new(space: Space) -> Self {
-        Self { space, plans: FxHashMap::default(), sights: FxHashMap::default() }
+        Self { space, plans: FxHashMap::default(), classes: FxHashMap::default() }
     }
 }
 
@@ -83,7 +83,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         let mut frames: Vec<Frame> =
             problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
-        let (consulted, shared, notes) = Default::default();
+        let (consulted, shared, recorded) = Default::default();
         let mut planner = Self {
             problem,
             changes,
@@ -93,18 +93,18 @@ impl<'a, 'g> Planner<'a, 'g> {
             consulted,
             items: 0,
             shared,
-            notes,
+            recorded,
         };
         let class = problem.graph.class_at[&root];
-        let (term, bill) = match problem.head(root) {
+        let (term, costs) = match problem.head(root) {
             Head::Commit => planner.commit(class)?,
-            _ => planner.stored(class).map(|plan| (plan.term.clone(), plan.bill.clone()))?,
+            _ => planner.stored(class).map(|plan| (plan.term.clone(), plan.costs.clone()))?,
         };
-        let price = planner.distorted(bill.total());
+        let price = planner.distorted(costs.total());
         Some(Solution {
             term,
             price,
-            decisions: planner.decisions_on(&bill),
+            decisions: planner.decisions_on(&costs),
             consulted: planner.consulted,
         })
     }
@@ -178,9 +178,9 @@ impl<'a, 'g> Planner<'a, 'g> {
         visible
     }
 
-    pub fn sight(&mut self, class: ClassId) -> Rc<Sight> {
-        if let Some(sight) = self.frames[self.frames.len() - 1].sights.get(&class) {
-            return sight.clone();
+    pub fn scoped(&mut self, class: ClassId) -> Rc<ScopedClass> {
+        if let Some(scoped) = self.frames[self.frames.len() - 1].classes.get(&class) {
+            return scoped.clone();
         }
         let (problem, visible) = (self.problem, self.visible(class));
         let all = &problem.graph.classes[class].nodes;
@@ -215,7 +215,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         }
         let in_registers =
             nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
-        let sight = Rc::new(Sight {
+        let scoped = Rc::new(ScopedClass {
             root: visible
                 .iter()
                 .find(|&&(_, sharing)| sharing == Sharing::Whole)
@@ -231,13 +231,13 @@ impl<'a, 'g> Planner<'a, 'g> {
             nodes,
         });
         let innermost = self.frames.len() - 1;
-        self.frames[innermost].sights.insert(class, sight.clone());
-        sight
+        self.frames[innermost].classes.insert(class, scoped.clone());
+        scoped
     }
 
     pub fn scalar(&mut self, class: ClassId) -> Option<Arc<Term>> {
         let literal = self.problem.graph.classes[class].literal;
-        match self.sight(class).root {
+        match self.scoped(class).root {
             Some(position) => Some(self.problem.input(position)),
             None => literal
                 .filter(|head| head.needs().met_at(self.space(), self.root))
@@ -251,7 +251,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             return Some(plan);
         }
         let mut plan = (*plan).clone();
-        plan.bill.charge(self.item(), UNFUSED_CYCLES);
+        plan.costs.charge(self.item(), UNFUSED_CYCLES);
         Some(Rc::new(plan))
     }
 
@@ -271,24 +271,30 @@ impl<'a, 'g> Planner<'a, 'g> {
 
     /// Plans a tensor where the input computed it, or else outside the tiles that it does not need.
     fn stored_at_home(&mut self, class: ClassId) -> Option<Rc<Plan>> {
-        let sight = self.sight(class);
-        if let Some(position) = sight.root {
+        let scoped = self.scoped(class);
+        if let Some(position) = scoped.root {
             let (element, shape) = self.type_of(class)?;
             let term = self.problem.input(position);
             let layout = self.problem.model.layout(element, shape, term.space);
             let buffer = self.shared_item(Shared::Buffer(position));
-            return Some(Rc::new(Plan { term, layout, buffer, bill: Bill::default(), base: None }));
+            return Some(Rc::new(Plan {
+                term,
+                layout,
+                buffer,
+                costs: CostSet::default(),
+                base: None,
+            }));
         }
         let untiled = self.space().outwards().find(|space| space.origin() != Origin::Tiling)?;
         let needed = self.problem.depths[class].clamp(untiled.depth(), self.space().depth());
-        let depth = sight.stated.map_or(needed, Space::depth) as usize;
+        let depth = scoped.stated.map_or(needed, Space::depth) as usize;
         if let Some(known) = self.frames[depth].plans.get(&class) {
             return known.clone();
         }
         let inner = self.frames.split_off(depth + 1);
         self.frames[depth].plans.insert(class, None);
         let plan = with_stack(|| self.computed(class));
-        let plan = plan.and_then(|plan| self.steer_storage(class, plan)).map(Rc::new);
+        let plan = plan.and_then(|plan| self.constrain_storage(class, plan)).map(Rc::new);
         self.frames[depth].plans.insert(class, plan.clone());
         self.frames.extend(inner);
         plan
@@ -296,20 +302,20 @@ impl<'a, 'g> Planner<'a, 'g> {
 
     /// What a view reads from, unless computing the view itself is surely better.
     pub fn viewed(&mut self, view: ClassId, source: ClassId) -> Option<Rc<Plan>> {
-        let (view_sight, source_sight) = (self.sight(view), self.sight(source));
-        let computable = view_sight
+        let (scoped_view, scoped_source) = (self.scoped(view), self.scoped(source));
+        let computable = scoped_view
             .nodes
             .iter()
             .any(|&node| matches!(self.node(view, node).head, Head::Map(..)));
-        (source_sight.worth_storing || source_sight.root.is_some() || !computable)
+        (scoped_source.worth_storing || scoped_source.root.is_some() || !computable)
             .then(|| self.stored(source))?
     }
 
     /// The cheapest plan in the current space.
     pub fn computed(&mut self, class: ClassId) -> Option<Plan> {
-        let sight = self.sight(class);
+        let scoped = self.scoped(class);
         let mut plans = vec![];
-        for &node in &sight.nodes {
+        for &node in &scoped.nodes {
             let Node { head, operands } = self.node(class, node);
             plans.extend(match *head {
                 Head::Empty(..) => return self.undefined(class),
@@ -328,13 +334,13 @@ impl<'a, 'g> Planner<'a, 'g> {
             });
         }
         plans.extend(self.kernel(class, true));
-        self.steer_tiles(class, &mut plans);
+        self.constrain_tiles(class, &mut plans);
         self.cheapest(plans)
     }
 
     pub fn cheapest(&mut self, plans: Vec<Plan>) -> Option<Plan> {
         let priced: Vec<(f64, Plan)> =
-            plans.into_iter().map(|plan| (self.distorted(plan.bill.total()), plan)).collect();
+            plans.into_iter().map(|plan| (self.distorted(plan.costs.total()), plan)).collect();
         priced.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, plan)| plan)
     }
 
@@ -344,16 +350,16 @@ impl<'a, 'g> Planner<'a, 'g> {
         class: ClassId,
         step: Step,
         operands: Vec<Arc<Term>>,
-        mut bill: Bill,
+        mut costs: CostSet,
     ) -> Option<Plan> {
         let ((element, shape), model) = (self.type_of(class)?, self.problem.model);
         let buffer = self.item();
-        bill.charge(buffer, model.allocation(tensor_bytes(element, shape), self.space()));
+        costs.charge(buffer, model.allocation(tensor_bytes(element, shape), self.space()));
         Some(Plan {
             term: self.term(step, operands),
             layout: model.layout(element, shape, self.space()),
             buffer,
-            bill,
+            costs,
             base: None,
         })
     }
@@ -361,8 +367,8 @@ impl<'a, 'g> Planner<'a, 'g> {
     fn undefined(&mut self, class: ClassId) -> Option<Plan> {
         let (element, shape) = self.type_of(class)?;
         let plan =
-            self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], Bill::default())?;
-        Some(Plan { bill: Bill::default(), ..plan })
+            self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], CostSet::default())?;
+        Some(Plan { costs: CostSet::default(), ..plan })
     }
 
     fn alias(&mut self, class: ClassId, source: ClassId, access: Access) -> Option<Plan> {
@@ -381,38 +387,41 @@ impl<'a, 'g> Planner<'a, 'g> {
     fn prepacked(&mut self, class: ClassId, weights: ClassId, access: Access) -> Option<Plan> {
         let source = self.problem.source;
         let position =
-            self.sight(weights).root.filter(|&p| source.holds_weights(p) && access.is_fixed())?;
+            self.scoped(weights).root.filter(|&p| source.holds_weights(p) && access.is_fixed())?;
         let (step, operands) =
             (Step::Node(Head::Prepacked(access)), vec![self.problem.input(position)]);
-        Some(Plan { bill: Bill::default(), ..self.fresh(class, step, operands, Bill::default())? })
+        Some(Plan {
+            costs: CostSet::default(),
+            ..self.fresh(class, step, operands, CostSet::default())?
+        })
     }
 
     fn inserted(&mut self, slice: Access, part: ClassId, whole: ClassId) -> Option<Plan> {
         (slice.is_slice() && !slice.is_identity()).then_some(())?;
         let (part, whole) = (self.stored(part)?, self.initial(whole)?);
-        let mut bill = part.bill.clone();
-        bill.include(&whole.bill);
-        bill.charge(self.item(), self.problem.model.copy(&part.layout, slice.shape, self.space()));
+        let mut costs = part.costs.clone();
+        costs.include(&whole.costs);
+        costs.charge(self.item(), self.problem.model.copy(&part.layout, slice.shape, self.space()));
         let term =
             self.term(Step::Node(Head::Insert(slice)), vec![part.term.clone(), whole.term.clone()]);
-        Some(Plan { term, bill, base: None, ..(*whole).clone() })
+        Some(Plan { term, costs, base: None, ..(*whole).clone() })
     }
 
     /// A function never stands for its own body.
     fn called(&mut self, class: ClassId, head: Head, arguments: &[ClassId]) -> Option<Plan> {
         let Head::Call(name, _, _, cycles) = head else { return None };
         (self.problem.source.function_name() != Some(&name)).then_some(())?;
-        let (mut operands, mut bill) = (vec![], Bill::default());
+        let (mut operands, mut costs) = (vec![], CostSet::default());
         for &argument in arguments {
             operands.push(match self.problem.graph.classes[argument].shape {
                 Some(_) => {
-                    self.stored(argument).inspect(|plan| bill.include(&plan.bill))?.term.clone()
+                    self.stored(argument).inspect(|plan| costs.include(&plan.costs))?.term.clone()
                 }
                 None => self.scalar(argument)?,
             });
         }
-        bill.charge(self.item(), cycles as f64 * self.problem.model.repeats(self.space()));
-        self.fresh(class, Step::Node(head), operands, bill)
+        costs.charge(self.item(), cycles as f64 * self.problem.model.repeats(self.space()));
+        self.fresh(class, Step::Node(head), operands, costs)
     }
 
     fn reshaped(&mut self, class: ClassId, head: Head, source: ClassId) -> Option<Plan> {
@@ -429,7 +438,7 @@ impl<'a, 'g> Planner<'a, 'g> {
     /// What a loop or a reduction starts from. Undefined elements are never shared.
     pub fn initial(&mut self, class: ClassId) -> Option<Rc<Plan>> {
         let is_empty = self
-            .sight(class)
+            .scoped(class)
             .nodes
             .iter()
             .any(|&n| matches!(self.node(class, n).head, Head::Empty(..)));

@@ -1,9 +1,9 @@
 //! Makes the planner obey pins and say what it decided.
 //!
-//! A decision is an item of no price on a plan's bill, so those of plans that lose are lost with
-//! them. Without a `Steering` every function here lets everything pass.
+//! A decision is an item of no price in a plan's cost set, so those of plans that lose are lost with
+//! them. Without `Constraints` every function here lets everything pass.
 
-use super::plan::{Bill, Item, Plan};
+use super::plan::{CostSet, Item, Plan};
 use super::planner::Planner;
 use super::sites::{Role, Sites, packed};
 use super::{Problem, Search, Sharing};
@@ -15,12 +15,12 @@ use crate::lang::{Atom, Head, KernelKind, Node, Origin, Position, Program, Row, 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub struct Steering<'a> {
+pub struct Constraints<'a> {
     pub pins: &'a Pins,
     pub sites: Sites,
 }
 
-pub type Notes = Vec<(Item, Site, Decision)>;
+pub type Recorded = Vec<(Item, Site, Decision)>;
 
 /// The lengths of the tiles of a loop that a rule made, or none for any other term.
 fn tiles(term: &Term) -> Vec<i64> {
@@ -41,21 +41,21 @@ fn storage_aspect(role: Role) -> Option<Aspect> {
 
 impl Planner<'_, '_> {
     fn site(&self, class: ClassId, aspect: impl FnOnce(Role) -> Option<Aspect>) -> Option<Site> {
-        self.problem.steering?.sites.site(class, aspect)
+        self.problem.constraints?.sites.site(class, aspect)
     }
 
     fn allows(&self, site: Site, choice: &Choice) -> bool {
-        self.problem.steering.is_none_or(|steering| steering.pins.allow(site, choice))
+        self.problem.constraints.is_none_or(|constraints| constraints.pins.allow(site, choice))
     }
 
     /// `priced` is every choice that there was, this one among them.
-    fn note(
+    fn record(
         &mut self,
         site: Site,
         choice: Choice,
         priced: &[(Choice, f64)],
         stake: f64,
-        bill: &mut Bill,
+        costs: &mut CostSet,
     ) {
         let mut least: BTreeMap<&Choice, f64> = BTreeMap::new();
         for (choice, price) in priced {
@@ -66,8 +66,8 @@ impl Planner<'_, '_> {
         let decision =
             Decision { choice, alternatives: alternatives.collect(), stake, root: Some(self.root) };
         let item = self.item();
-        bill.charge(item, 0.0);
-        self.notes.push((item, site, decision));
+        costs.charge(item, 0.0);
+        self.recorded.push((item, site, decision));
     }
 
     fn decide(
@@ -75,14 +75,14 @@ impl Planner<'_, '_> {
         site: Site,
         choice: Choice,
         priced: &[(Choice, f64)],
-        bill: &mut Bill,
+        costs: &mut CostSet,
     ) -> Option<()> {
-        self.allows(site, &choice).then(|| self.note(site, choice, priced, bill.total(), bill))
+        self.allows(site, &choice).then(|| self.record(site, choice, priced, costs.total(), costs))
     }
 
-    pub(super) fn decisions_on(&mut self, bill: &Bill) -> Vec<(Site, Decision)> {
-        let notes = self.notes.drain(..).filter(|(item, ..)| bill.has(*item));
-        notes.map(|(_, site, decision)| (site, decision)).collect()
+    pub(super) fn decisions_on(&mut self, costs: &CostSet) -> Vec<(Site, Decision)> {
+        let recorded = self.recorded.drain(..).filter(|(item, ..)| costs.has(*item));
+        recorded.map(|(_, site, decision)| (site, decision)).collect()
     }
 
     fn tiles_site(&self, class: ClassId) -> Option<Site> {
@@ -95,28 +95,28 @@ impl Planner<'_, '_> {
     }
 
     /// Of the plans for one class, those whose tiles are allowed.
-    pub(super) fn steer_tiles(&mut self, class: ClassId, plans: &mut Vec<Plan>) {
+    pub(super) fn constrain_tiles(&mut self, class: ClassId, plans: &mut Vec<Plan>) {
         let Some(site) = self.tiles_site(class) else { return };
         let is_tiling = |head| matches!(head, Head::Par(space) if space.origin() == Origin::Tiling);
-        if !self.sight(class).nodes.iter().any(|&node| is_tiling(self.node(class, node).head)) {
+        if !self.scoped(class).nodes.iter().any(|&node| is_tiling(self.node(class, node).head)) {
             return;
         }
         let choice = |plan: &Plan| Choice::Tiles(tiles(&plan.term));
         let computes =
             |plan: &Plan| matches!(plan.term.step, Step::Kernel(..) | Step::Node(Head::Par(_)));
         let computing = plans.iter().filter(|plan| computes(plan));
-        let priced: Vec<_> = computing.map(|plan| (choice(plan), plan.bill.total())).collect();
+        let priced: Vec<_> = computing.map(|plan| (choice(plan), plan.costs.total())).collect();
         plans.retain_mut(|plan| {
-            !computes(plan) || self.decide(site, choice(plan), &priced, &mut plan.bill).is_some()
+            !computes(plan) || self.decide(site, choice(plan), &priced, &mut plan.costs).is_some()
         });
     }
 
     /// Inner tiles that write straight to the outer loop's result are still the inner tensor's.
-    pub(super) fn steer_writes(
+    pub(super) fn constrain_writes(
         &mut self,
         class: ClassId,
         term: &Arc<Term>,
-        bill: &mut Bill,
+        costs: &mut CostSet,
     ) -> Option<()> {
         let nodes = self.problem.graph.classes[class].nodes.iter();
         let mut written = nodes.filter(|node| matches!(node.head, Head::Write(_)));
@@ -126,13 +126,13 @@ impl Planner<'_, '_> {
         match tiles(term) {
             lengths if lengths.is_empty() => Some(()),
             lengths => {
-                self.decide(site, Choice::Tiles(lengths), &[(Choice::Tiles(vec![]), 0.0)], bill)
+                self.decide(site, Choice::Tiles(lengths), &[(Choice::Tiles(vec![]), 0.0)], costs)
             }
         }
     }
 
     /// A plan that puts an op's result, or a part of it, in memory for its users.
-    pub(super) fn steer_storage(&mut self, class: ClassId, mut plan: Plan) -> Option<Plan> {
+    pub(super) fn constrain_storage(&mut self, class: ClassId, mut plan: Plan) -> Option<Plan> {
         // A kernel may also reach a packed copy through a view that is planned apart from it.
         let is_pack = |_| {
             self.problem.graph.classes[class]
@@ -142,34 +142,34 @@ impl Planner<'_, '_> {
                 .then_some(Aspect::Pack)
         };
         if let (Some(site), Step::Kernel(..)) = (self.site(class, is_pack), plan.term.step) {
-            self.decide(site, Choice::Pack(true), &[(Choice::Pack(false), 0.0)], &mut plan.bill)?;
+            self.decide(site, Choice::Pack(true), &[(Choice::Pack(false), 0.0)], &mut plan.costs)?;
         }
         let Some(site) = self.site(class, storage_aspect) else { return Some(plan) };
         let is_root = self.problem.graph.class_at[&self.root] == class;
         if !is_root && matches!(plan.term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
             let is_tile = plan.term.space.tiling_depth() > 0;
             let storage = if is_tile { Storage::Tile } else { Storage::Whole };
-            self.decide(site, Choice::Storage(storage), &[], &mut plan.bill)?;
+            self.decide(site, Choice::Storage(storage), &[], &mut plan.costs)?;
         }
         Some(plan)
     }
 
     /// One way to have a class in a kernel's registers.
-    pub(super) fn steer_way(
+    pub(super) fn constrain_candidate(
         &mut self,
         class: ClassId,
         node: &Node<ClassId>,
         defines: bool,
-        bill: &mut Bill,
+        costs: &mut CostSet,
     ) -> Option<()> {
-        if self.problem.steering.is_none() {
+        if self.problem.constraints.is_none() {
             return Some(());
         }
         if !defines
             && matches!(node.head, Head::Map(..) | Head::Gather)
             && let Some(site) = self.site(class, storage_aspect)
         {
-            self.decide(site, Choice::Storage(Storage::Registers), &[], bill)?;
+            self.decide(site, Choice::Storage(Storage::Registers), &[], costs)?;
         }
         let packs: Vec<_> = packed(self.problem.graph, class).collect();
         let Some(site) = packs.iter().find_map(|&pack| self.site(pack, |_| Some(Aspect::Pack)))
@@ -177,7 +177,7 @@ impl Planner<'_, '_> {
             return Some(());
         };
         let is_packed = node.operands.first().is_some_and(|source| packs.contains(source));
-        self.decide(site, Choice::Pack(is_packed), &[(Choice::Pack(!is_packed), 0.0)], bill)
+        self.decide(site, Choice::Pack(is_packed), &[(Choice::Pack(!is_packed), 0.0)], costs)
     }
 
     pub(super) fn kernel_site(&self, class: ClassId, is_copy: bool) -> Option<Site> {
@@ -189,13 +189,13 @@ impl Planner<'_, '_> {
     }
 
     /// Adds a schedule to those that were `priced`, and says whether it may be chosen.
-    pub(super) fn steer_schedule(
+    pub(super) fn constrain_schedule(
         &self,
         site: Option<Site>,
         (kind, schedule, price): (KernelKind, Schedule, f64),
         priced: &mut Vec<(Choice, f64)>,
     ) -> bool {
-        let Some(Steering { pins, .. }) = self.problem.steering else { return true };
+        let Some(Constraints { pins, .. }) = self.problem.constraints else { return true };
         let registers = live_registers(self.problem.model.target(), kind, schedule);
         if pins.most_registers.is_some_and(|most| registers > most) {
             return false;
@@ -204,22 +204,22 @@ impl Planner<'_, '_> {
         site.is_none_or(|site| pins.allow(site, &schedule.into()))
     }
 
-    pub(super) fn note_schedule(
+    pub(super) fn record_schedule(
         &mut self,
         site: Option<Site>,
         schedule: Schedule,
         priced: &[(Choice, f64)],
         own: f64,
-        bill: &mut Bill,
+        costs: &mut CostSet,
     ) {
-        site.into_iter().for_each(|site| self.note(site, schedule.into(), priced, own, bill));
+        site.into_iter().for_each(|site| self.record(site, schedule.into(), priced, own, costs));
     }
 }
 
 impl Problem<'_> {
     /// Sets the sharings that are pinned, and leaves in `shared` those that are open.
     pub(super) fn pin_sharings(&mut self, shared: &mut Vec<Position>) {
-        let Some(Steering { pins, sites }) = self.steering else { return };
+        let Some(Constraints { pins, sites }) = self.constraints else { return };
         for &(position, site) in &sites.results {
             let Some(&Choice::Storage(storage)) = pins.choices.get(&site) else { continue };
             let open = shared.binary_search(&position).map(|place| shared.remove(place));
@@ -264,7 +264,7 @@ impl Search {
         shared: &[Position],
     ) -> Decisions {
         let (mut decisions, mut disputed) = (Decisions::new(), BTreeSet::new());
-        let Some(Steering { sites, pins }) = problem.steering else { return decisions };
+        let Some(Constraints { sites, pins }) = problem.constraints else { return decisions };
         let solutions = program.terms.keys().filter_map(|position| self.solutions.get(position));
         for (site, decision) in solutions.flat_map(|solution| &solution.decisions) {
             if decisions.entry(*site).or_insert_with(|| decision.clone()).choice != decision.choice
