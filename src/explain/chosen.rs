@@ -147,6 +147,8 @@ impl Finder<'_> {
         let fields = [&[tables.row(nest?).output], &numbers[..]].concat();
         let unhinted =
             || tables.find("Schedule", &fields[..tables.schema("Schedule")?.input.len()]);
-        tables.find("HintedSchedule", &fields).or_else(unhinted)
+        tables
+            .find("HintedSchedule", &fields[..tables.schema("HintedSchedule")?.input.len()])
+            .or_else(unhinted)
     }
 }

@@ -6,9 +6,12 @@ const ATTRIBUTE: &str = "nestegg.kernel";
 /// The most vectors in one register tile, and the most lanes in one vector.
 const MOST: i64 = 256;
 
+/// How many of a schedule's numbers come before its flags.
+const SIZES: usize = 6;
+
 /// A register tile is `rows` by `vectors` vectors of `lanes` elements. Rows run along a parallel
 /// loop. Lanes that run along a reduction's loop reorder its terms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Schedule {
     pub lanes: i64,
     pub lane_dim: usize,
@@ -21,6 +24,13 @@ pub struct Schedule {
     pub prefetches: bool,
     /// Its stores go past the caches.
     pub streams: bool,
+    /// The loop along the lanes lies outside the loop along the rows.
+    pub interchanged: bool,
+    /// A last vector that would reach past the edge is moved back over the one before it in its
+    /// tile, and so needs no mask.
+    pub overlaps: bool,
+    /// A pointwise op runs on each register tile of the reduction whose result it updates in place.
+    pub epilogue: bool,
 }
 
 impl Schedule {
@@ -34,17 +44,20 @@ impl Schedule {
         block: 0,
         prefetches: false,
         streams: false,
+        interchanged: false,
+        overlaps: false,
+        epilogue: false,
     };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
     pub fn from_numbers(numbers: &[i64], parallel: usize, loops: usize) -> Option<Self> {
-        let (&[lanes, lane_dim, vectors, row_dim, rows, block], hints) =
-            numbers.split_first_chunk()?;
-        let [prefetches, streams] = match *hints {
-            [] => [false; 2],
-            [prefetches @ 0..=1, streams @ 0..=1] => [prefetches == 1, streams == 1],
-            _ => return None,
-        };
+        let (&[lanes, lane_dim, vectors, row_dim, rows, block], stated) =
+            numbers.split_first_chunk::<SIZES>()?;
+        let mut flags = [false; Self::FIELDS.len() - SIZES];
+        for (nth, &number) in stated.iter().enumerate() {
+            *flags.get_mut(nth)? = bool::try_from(number).ok()?;
+        }
+        let [prefetches, streams, interchanged, overlaps, epilogue] = flags;
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -52,13 +65,38 @@ impl Schedule {
             && lanes.count_ones() == 1
             && lane_dim < loops
             && (block == 0 || (block > 0 && parallel < loops && lane_dim < parallel))
-            && (rows == 1 || (row_dim < parallel && row_dim != lane_dim));
-        fits.then_some(Self { lanes, lane_dim, vectors, row_dim, rows, block, prefetches, streams })
+            && (rows == 1 || (row_dim < parallel && row_dim != lane_dim))
+            && (!overlaps || (lane_dim < parallel && !streams))
+            && (!epilogue || (parallel == loops && !prefetches && !streams));
+        fits.then_some(Self {
+            lanes,
+            lane_dim,
+            vectors,
+            row_dim,
+            rows,
+            block,
+            prefetches,
+            streams,
+            interchanged,
+            overlaps,
+            epilogue,
+        })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 8] =
-        ["lanes", "lane_dim", "vectors", "row_dim", "rows", "block", "prefetches", "streams"];
+    pub const FIELDS: [&str; 11] = [
+        "lanes",
+        "lane_dim",
+        "vectors",
+        "row_dim",
+        "rows",
+        "block",
+        "prefetches",
+        "streams",
+        "interchanged",
+        "overlaps",
+        "epilogue",
+    ];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
         [
@@ -70,13 +108,17 @@ impl Schedule {
             self.block,
             self.prefetches.into(),
             self.streams.into(),
+            self.interchanged.into(),
+            self.overlaps.into(),
+            self.epilogue.into(),
         ]
     }
 
-    /// The numbers as a program shows them: the hints only if there is one.
+    /// The numbers as a program shows them: no flags after the last that is set.
     pub fn stated_numbers(self) -> Vec<i64> {
-        let (numbers, has_hint) = (self.numbers(), self.prefetches || self.streams);
-        numbers[..numbers.len() - if has_hint { 0 } else { 2 }].to_vec()
+        let numbers = self.numbers();
+        let last = numbers.iter().rposition(|&number| number != 0).unwrap_or(0);
+        numbers[..SIZES.max(last + 1)].to_vec()
     }
 
     pub fn of(op: &Op, parallel: usize, loops: usize) -> Option<Self> {
@@ -102,7 +144,8 @@ impl Schedule {
     pub fn order(self, parallel: usize, loops: usize) -> Vec<usize> {
         let mut order: Vec<usize> = (0..loops).collect();
         let tiled = |dim: usize| self.step(dim) > 1;
-        order[..parallel].sort_by_key(|&dim| (tiled(dim), tiled(dim) && dim == self.lane_dim));
+        let is_innermost = |dim: usize| (dim == self.lane_dim) != self.interchanged;
+        order[..parallel].sort_by_key(|&dim| (tiled(dim), tiled(dim) && is_innermost(dim)));
         order
     }
 }

@@ -15,7 +15,7 @@ impl<'a> Consumer<'a> {
         let (schedule, output) = (reduction.schedule, reduction.op.outputs[0]);
         let rank = output.ty().rank();
         let is_cheap = |inner: &Op| matches!(inner.kind, OpKind::Arith(_)) && !inner.may_trap();
-        let fits = reduction.starts_in_registers()
+        let fits = reduction.is_reduction()
             && schedule.lane_dim + 1 == rank
             && op.outputs == [output]
             && op.iterators.len() == rank

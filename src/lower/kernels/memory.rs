@@ -49,7 +49,7 @@ impl Emitter<'_> {
                 + steps
                     .iter()
                     .enumerate()
-                    .map(|(dim, step)| step * kernel.shift(dim, at))
+                    .map(|(dim, step)| step * self.shift(dim, at))
                     .sum::<i64>();
             let terms = self.tile.starts.iter().copied().zip(steps.iter().copied());
             let mut sum = Mixed::Static(0);

@@ -69,7 +69,7 @@ fn lower_op(
         *slot = None;
         return;
     }
-    let fill = kernel.starts_in_registers().then(|| take_fill(earlier, structured)).flatten();
+    let fill = kernel.is_reduction().then(|| take_fill(earlier, structured)).flatten();
     kernel.emit(builder, fill, None);
 }
 

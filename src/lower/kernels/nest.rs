@@ -7,8 +7,8 @@ use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
 use crate::ir::loops::{SCHEDULED, uses};
 use crate::ir::{
-    AffineBinary, AffineMap, Arith, Attr, Builder, IteratorKind, Linalg, MemRef, Mixed, Op, OpKind,
-    Schedule, Structured, Value, ValueMap,
+    AffineBinary, AffineMap, Arith, Attr, Builder, IntPredicate, IteratorKind, Linalg, MemRef,
+    Mixed, Op, OpKind, Schedule, Structured, Value, ValueMap,
 };
 
 /// Each subscript of an operand, as a step for each loop and a constant.
@@ -28,6 +28,16 @@ pub struct Kernel<'a> {
     /// A reduction's op, which takes the value so far and a term.
     fold: Option<&'a Op>,
     rank: usize,
+}
+
+/// What a reduction does before its first term and after its last.
+#[derive(Clone, Copy)]
+struct Ends<'a> {
+    fill: Option<Value>,
+    consumer: Option<&'a Consumer<'a>>,
+    /// If it runs in blocks, whether this pass is the first, and the last.
+    is_first: Option<Value>,
+    is_last: Option<Value>,
 }
 
 type Visit<'v> = dyn FnMut(&mut Builder, &Tile, &[Value]) -> Vec<Value> + 'v;
@@ -88,19 +98,19 @@ impl<'a> Kernel<'a> {
         Some(Self { op, schedule, subscripts, definitions, varies, may_trap, fold, rank })
     }
 
-    /// Whether it is a reduction that reads its output only once.
-    pub fn starts_in_registers(&self) -> bool {
-        self.fold.is_some() && self.schedule.block == 0
+    pub fn is_reduction(&self) -> bool {
+        self.fold.is_some()
     }
 
     /// `fill` is the value of every element of the output, which then need not be read.
     pub fn emit(&self, builder: &mut Builder, fill: Option<Value>, consumer: Option<&Consumer>) {
         let mut counts = trip_counts(builder, self.op);
         let mut firsts = vec![Mixed::Static(0); counts.len()];
-        let block = self.schedule.block;
+        let (block, ends) =
+            (self.schedule.block, Ends { fill, consumer, is_first: None, is_last: None });
         if block == 0 {
             let pass = |builder: &mut Builder, streams: bool| {
-                self.pass(builder, (firsts.clone(), &counts), (fill, consumer), streams);
+                self.pass(builder, (firsts.clone(), &counts), ends, streams);
                 vec![]
             };
             match self.may_stream(builder) {
@@ -110,18 +120,32 @@ impl<'a> Kernel<'a> {
             return;
         }
         let whole = counts[self.rank];
-        stepping(builder, (Mixed::Static(0), whole, block), &[], |builder, first, _| {
+        // A reduction of no terms still needs one pass, for its fill and its consumer.
+        let end = match whole {
+            Mixed::Static(whole) => Mixed::Static(whole.max(1)),
+            Mixed::Dynamic(whole) => {
+                let one = builder.index(1);
+                Mixed::Dynamic(builder.apply(Arith::MaxSI, &[whole, one]))
+            }
+        };
+        stepping(builder, (Mixed::Static(0), end, block), &[], |builder, first, _| {
+            let is_even = whole == end && whole.as_static().is_some_and(|whole| whole % block == 0);
+            let [all, done, most] =
+                [whole, first, Mixed::Static(block)].map(|n| builder.materialise(n));
+            let left = builder.apply(Arith::SubI, &[all, done]);
             firsts[self.rank] = first;
-            counts[self.rank] = match whole {
-                Mixed::Static(whole) if whole % block == 0 => Mixed::Static(block),
-                _ => {
-                    let [whole, first, block] =
-                        [whole, first, Mixed::Static(block)].map(|n| builder.materialise(n));
-                    let left = builder.apply(Arith::SubI, &[whole, first]);
-                    Mixed::Dynamic(builder.apply(Arith::MinSI, &[left, block]))
-                }
+            counts[self.rank] = match is_even {
+                true => Mixed::Static(block),
+                false => Mixed::Dynamic(builder.apply(Arith::MinSI, &[left, most])),
             };
-            self.pass(builder, (firsts.clone(), &counts), (None, None), false);
+            let is_first = Some(builder.compare(IntPredicate::Slt, done, most));
+            let is_last = Some(builder.compare(IntPredicate::Sle, left, most));
+            self.pass(
+                builder,
+                (firsts.clone(), &counts),
+                Ends { is_first, is_last, ..ends },
+                false,
+            );
             vec![]
         });
     }
@@ -131,23 +155,29 @@ impl<'a> Kernel<'a> {
         &self,
         builder: &mut Builder,
         (firsts, counts): (Vec<Mixed>, &[Mixed]),
-        (fill, consumer): (Option<Value>, Option<&Consumer>),
+        ends: Ends,
         streams: bool,
     ) {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, vectors, .. } = self.schedule;
-        let whole = Tile { starts: firsts, rows, vectors, mask: None, streams };
+        let whole = Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             let mut results = match self.fold {
-                Some(fold) => self.reduce(builder, fold, (folded, counts), tile, fill),
+                Some(fold) => self.reduce(builder, fold, (folded, counts), tile, ends),
                 None => Emitter::new(self, builder, tile).all(self.op.body.yielded()[0]),
             };
-            if let Some(consumer) = consumer {
-                if consumer.may_reload() {
-                    Emitter::new(self, builder, tile).store(&results);
-                }
-                results = consumer.apply(builder, tile, &results);
+            if let Some(consumer) = ends.consumer {
+                let finish = |builder: &mut Builder| {
+                    if consumer.may_reload() {
+                        Emitter::new(self, builder, tile).store(&results);
+                    }
+                    consumer.apply(builder, tile, &results)
+                };
+                results = match ends.is_last {
+                    Some(is_last) => builder.if_else(is_last, finish, |_| results.clone()),
+                    None => finish(builder),
+                };
             }
             Emitter::new(self, builder, &self.output_tile(tile)).store(&results);
             vec![]
@@ -173,11 +203,17 @@ impl<'a> Kernel<'a> {
         fold: &Op,
         (dims, counts): (&[usize], &[Mixed]),
         tile: &Tile,
-        fill: Option<Value>,
+        Ends { fill, is_first, .. }: Ends,
     ) -> Vec<Value> {
         let so_far = self.so_far();
-        let initial = |builder: &mut Builder| {
-            Emitter::new(self, builder, &self.output_tile(tile)).initial(fill.unwrap_or(so_far))
+        let read = |builder: &mut Builder, value: Value| {
+            Emitter::new(self, builder, &self.output_tile(tile)).initial(value)
+        };
+        let initial = |builder: &mut Builder| match fill.zip(is_first) {
+            Some((fill, is_first)) => {
+                builder.if_else(is_first, |b| read(b, fill), |b| read(b, so_far))
+            }
+            None => read(builder, fill.unwrap_or(so_far)),
         };
         let starts = match identity(fold).filter(|_| self.lanes_are_folded()) {
             Some(bits) => vec![
@@ -277,7 +313,14 @@ impl<'a> Kernel<'a> {
                 length,
                 Mixed::Static((1 - part.vectors) * lanes),
             );
-            part.mask = (last != Mixed::Static(lanes)).then(|| Mask::new(builder, last, lanes));
+            // A tile loads everything before it stores, so it may compute an element twice.
+            match last.as_static().filter(|_| self.schedule.overlaps && part.vectors > 1) {
+                Some(last) => part.overlap = lanes - last,
+                None => {
+                    part.mask =
+                        (last != Mixed::Static(lanes)).then(|| Mask::new(builder, last, lanes))
+                }
+            }
         } else if dim == row_dim {
             part.rows = most;
         }

@@ -21,6 +21,8 @@ pub struct Tile {
     pub vectors: i64,
     /// Of each row's last vector, if that reaches past the edge.
     pub mask: Option<Mask>,
+    /// How many lanes each row's last vector is moved back instead.
+    pub overlap: i64,
     /// Whether its stores go past the caches.
     pub streams: bool,
 }
@@ -190,7 +192,7 @@ impl<'a> Emitter<'a> {
         self.builder.arithmetic(
             AffineBinary::Add,
             self.tile.starts[dim],
-            Mixed::Static(self.kernel.shift(dim, at)),
+            Mixed::Static(self.shift(dim, at)),
         )
     }
 
@@ -253,14 +255,13 @@ impl<'a> Emitter<'a> {
             &[Type::vector(self.width(), element)],
         )))
     }
-}
 
-impl Kernel<'_> {
-    /// How far along one loop a position lies from the start of its tile.
+    /// How far along one loop a position lies from the start of the tile.
     pub fn shift(&self, dim: usize, (row, vector): Position) -> i64 {
+        let overlap = if vector + 1 == self.tile.vectors { self.tile.overlap } else { 0 };
         match dim {
-            _ if dim == self.schedule.lane_dim => vector * self.schedule.lanes,
-            _ if dim == self.schedule.row_dim => row,
+            _ if dim == self.kernel.schedule.lane_dim => vector * self.width() - overlap,
+            _ if dim == self.kernel.schedule.row_dim => row,
             _ => 0,
         }
     }
