@@ -13,6 +13,9 @@ use wait_timeout::ChildExt;
 /// from it, which would look like a crash of the program that is being measured.
 static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 
+/// How a child ended, and what it wrote.
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct Ended {
     /// `None` if it was killed at the deadline.
     pub status: Option<ExitStatus>,
@@ -35,6 +38,7 @@ fn contents(mut file: File) -> io::Result<Vec<u8>> {
     file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
 }
 
+/// Runs a command in a process group of its own, which is killed at the deadline or by [`kill_all`].
 /// The caller chooses the command's standard input.
 pub fn run(command: &mut Command, deadline: Option<Instant>) -> io::Result<Ended> {
     // Files, because a full pipe would stop a child that is only waited for.
@@ -68,7 +72,7 @@ pub fn run(command: &mut Command, deadline: Option<Instant>) -> io::Result<Ended
     Ok(Ended { status: status?, output: contents(output)?, messages: contents(messages)? })
 }
 
-/// For a process that is about to end. From now on `run` and `hold_if_ending` never return.
+/// Kills every child, for a process that is about to end. From now on [`run`] never returns.
 pub fn kill_all() {
     let (groups, started) = (groups(), Instant::now());
     let any_left = || groups.iter().filter(|group| kill(**group)).count() > 0;
@@ -78,7 +82,7 @@ pub fn kill_all() {
     std::mem::forget(groups);
 }
 
-/// What fails after `kill_all` must not be stored as a finding.
+/// What fails after `kill_all` must not be stored as a finding, so this then never returns.
 pub fn hold_if_ending() {
     drop(groups());
 }

@@ -1,6 +1,6 @@
 //! The one error type: a cause, and where in the input it lies.
 
-use crate::ir::Span;
+use crate::text::Span;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::ops::Range;
 

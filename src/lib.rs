@@ -40,39 +40,49 @@ mod optimise;
 mod options;
 mod passes;
 mod pipeline;
+mod replay;
 mod rules;
 mod search;
 mod syntax;
 mod target;
+mod text;
 
-pub use check::{Call, Checker, Counterexample, Generated, Soundness, Unsound, Verdict, programs};
+pub use check::{
+    Call, Campaign, Checker, Counterexample, Findings, Generated, Soundness, Tool, Unsound,
+    Verdict, programs, programs_in,
+};
 pub use error::{Error, Result};
 pub use eval::{Array, Function, Outcome, RunOptions};
-pub use extract::places::{Access, BufferizableOp};
-pub use ir::Module;
-pub use native::Executable;
-pub use options::{Objective, Options, Stage};
+pub use explain::Study;
+pub use ir::{Access, BufferizableOp, Module};
+pub use native::{Executable, Format, Library};
+pub use options::schedule::Schedule;
+pub use options::{Limits, Objective, Options, RuleFile, Stage};
+pub use passes::pass_names;
 pub use pipeline::Optimised;
-pub use rules::{Limits, Rule, RuleFile, Stop};
+pub use rules::{Rule, Stop, catalogue};
 pub use search::report::{Candidate, Control, Report};
-pub use search::{MeasureOptions, Schedule, SearchOptions};
+pub use search::{MeasureOptions, SearchOptions};
 pub use target::Target;
 
-/// What this crate's own command and tests need. It is not part of the API, and may change in any release.
+/// For a program that hosts nestegg: the tools that it starts, and the memory that it may take.
+pub mod process {
+    pub use crate::children::{Ended, kill_all, run};
+    pub use crate::memory_cap::memory_cap;
+}
+
+/// What this crate's own tests and benchmarks need. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod testing {
     pub use crate::check::*;
-    pub use crate::explain::Study;
     pub use crate::explain::stages::Stages;
-    pub use crate::memory_cap::memory_cap;
     pub use crate::native::tools::{find as find_tool, run as run_tool};
-    pub use crate::native::{Format, Library};
-    pub use crate::passes::names as pass_names;
     pub use crate::pipeline::bufferized;
+    pub use crate::rules::language;
     pub use crate::rules::plain::plain_rules;
-    pub use crate::rules::{catalogue, language};
 
-    pub mod children {
-        pub use crate::children::{Ended, kill_all, run};
+    /// With a seed, makes every choice an arbitrary legal one.
+    pub fn scramble(options: &mut crate::Options, seed: Option<u64>) {
+        options.scramble = seed;
     }
 }

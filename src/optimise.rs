@@ -2,7 +2,7 @@
 
 use crate::ir::{Op, OpKind};
 use crate::rules::Rules;
-use crate::{Module, Optimised, Options, Result, Stage, lower, pipeline, search};
+use crate::{Module, Optimised, Options, Result, Stage, lower, pipeline, replay};
 
 impl Module {
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
@@ -28,7 +28,7 @@ impl Module {
         stage: Stage,
     ) -> Result<Self> {
         match options.schedule {
-            Some(_) => search::replay(self, rules, options, stage),
+            Some(_) => replay::replay(self, rules, options, stage),
             None => pipeline::optimise(self, rules, options, stage),
         }
     }
@@ -38,7 +38,7 @@ impl Module {
         let options = &options.timed_from_now();
         let rules = Rules::load(options)?;
         let terms = match options.schedule {
-            Some(_) => search::replayed_terms(self, &rules, options)?,
+            Some(_) => replay::replayed_terms(self, &rules, options)?,
             None => pipeline::chosen_terms(self, &rules, options)?,
         };
         Ok(Optimised::new(terms, &rules))

@@ -110,7 +110,7 @@ impl Target {
 
     /// Reads a target file.
     pub fn from_json(text: &str) -> Result<Self> {
-        let target: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let target: Self = serde_json::from_str(&crate::text::without_mark(text))
             .map_err(|error| Error::new(error.to_string()))?;
         target.check().map(|()| target)
     }

@@ -15,6 +15,7 @@
 //! | `// RETURNS [@f]: [1.0, ?] ; 3` | The original's results in its first case; `?` is an undefined element. |
 //! | `// FAULT [@f]: text` | The interpreter reports this in the original. The program is not optimised. |
 //! | `// NO-RUN [@f]: why` | It cannot be interpreted, so only its text is checked. |
+//! | `// SCRAMBLED: 1 2` | It is also lowered with arbitrary legal choices, once for each seed, and compared. |
 //!
 //! `// OPT: flags` starts one use of `nestegg opt`; a program may have several. The flags are split as a shell would,
 //! paths start at the file's folder, and `--target avx2` and `--threads 2` are added unless they are given.
@@ -33,8 +34,8 @@
 //! | `// NATIVE` | The last output is also compiled with MLIR and clang, run, and compared. |
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use nestegg::testing::{Case, Pins, Tolerance, cases, programs_in};
-use nestegg::{Executable, Function, Module, Outcome, RunOptions};
+use nestegg::testing::{Case, Pins, Tolerance, cases, programs_in, scramble};
+use nestegg::{Executable, Function, Module, Options, Outcome, RunOptions, Stage, Target};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
@@ -43,7 +44,7 @@ type Result<T = ()> = std::result::Result<T, Failed>;
 
 const CASES: usize = 4;
 const STAGES: [&str; 3] = ["tensor", "memref", "cf"];
-const OF_PROGRAM: [&str; 5] = ["SHAPES", "SCALARS", "RETURNS", "FAULT", "NO-RUN"];
+const OF_PROGRAM: [&str; 6] = ["SHAPES", "SCALARS", "RETURNS", "FAULT", "NO-RUN", "SCRAMBLED"];
 const OF_OUTPUT: [&str; 9] =
     ["OPT", "HAS", "NOT", "COUNT", "ORDER", "ALLOCATES", "COPIES", "ERROR", "NATIVE"];
 
@@ -216,7 +217,10 @@ impl Program {
             let tolerance = if finite { Tolerance::FastMath } else { Tolerance::Exact };
             self.check_use(flags, &checks[1..], subjects, tolerance)?;
         }
-        Ok(())
+        let scrambled = facts.iter().filter(|fact| fact.word == "SCRAMBLED");
+        scrambled
+            .flat_map(|fact| fact.text.split_whitespace())
+            .try_for_each(|seed| check_scrambled(&module, &facts, seed.parse()?))
     }
 
     fn opt(&self, flags: &str, stage: Option<&str>) -> Result<std::process::Output> {
@@ -277,6 +281,17 @@ impl Program {
         }
         Ok(())
     }
+}
+
+fn check_scrambled(module: &Module, facts: &[Directive], seed: u64) -> Result {
+    let (mut options, subjects) =
+        (Options::default(), run_original(module, facts, Pins::default())?);
+    (options.target, options.threads) = (Target::named("avx2").ok_or("no such target")?, Some(2));
+    scramble(&mut options, Some(seed));
+    [Stage::Tensor, Stage::Memref, Stage::Cf].into_iter().try_for_each(|stage| {
+        let text = module.optimise(&options, stage)?.program.to_string();
+        check_output(&text, &[], &subjects, Tolerance::Exact, stage == Stage::Cf)
+    })
 }
 
 /// A function of the original, and the cases that it was run on.

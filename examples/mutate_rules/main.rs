@@ -7,8 +7,8 @@
 mod mutants;
 
 use mutants::{Mutant, as_file, mutants, parsed};
-use nestegg::testing::{Bench, Symptom, Trial, Witnesses, catalogue, language, trials};
-use nestegg::{Checker, Result, Target};
+use nestegg::testing::{Bench, Symptom, Trial, Witnesses, language, trials};
+use nestegg::{Checker, Result, Target, catalogue};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 

@@ -2,8 +2,8 @@
 
 use egglog::EGraph;
 use egglog::ast::{self, Action, Expr, Fact, Literal};
-use nestegg::testing::{catalogue, plain_rules};
-use nestegg::{Options, Rule, RuleFile};
+use nestegg::testing::plain_rules;
+use nestegg::{Options, Rule, RuleFile, catalogue};
 
 pub struct Mutant {
     pub original: Rule,

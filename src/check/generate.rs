@@ -16,6 +16,7 @@ const ENOUGH: Enough = Enough { cases: 8, steps: u64::MAX };
 /// Another optimiser: it takes a program's text, and gives the optimised text or why it refused.
 pub type Tool<'a> = &'a (dyn Fn(&str) -> std::result::Result<String, String> + Sync);
 
+/// How many generated programs to test, and with what.
 pub struct Campaign<'a> {
     pub programs: u64,
     /// It stops once it has found this many distinct faults.
@@ -26,6 +27,7 @@ pub struct Campaign<'a> {
     pub progress: &'a dyn Fn(u64),
 }
 
+/// What a [`Campaign`] found.
 #[derive(Debug, Default)]
 pub struct Findings {
     pub faults: usize,

@@ -58,9 +58,10 @@ pub struct Chosen<'a> {
 }
 
 impl Rule {
-    /// Those of its text, without comments.
+    /// Those of its text, without comments and reasons.
     pub(super) fn words(&self) -> impl Iterator<Item = &str> {
-        let code = self.text.lines().filter_map(|line| line.split(';').next());
+        let lines = self.text.lines().filter(|line| !line.starts_with("(Guard "));
+        let code = lines.filter_map(|line| line.split(';').next());
         code.flat_map(|line| line.split(['(', ')', ' ', '\t']))
     }
 }

@@ -5,7 +5,7 @@ use super::claims::Claims;
 use super::destination::Destination;
 use super::files::{read_module, write_bytes};
 use super::tuning::{Tuning, warn_of};
-use nestegg::testing::{Format, Library};
+use nestegg::{Format, Library};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -7,8 +7,7 @@ use super::report::{self, Entry, Status};
 use super::saved;
 use super::tuning::Tuning;
 use indicatif::ProgressBar;
-use nestegg::testing::{Campaign, Findings, Tool, programs_in};
-use nestegg::{Checker, Verdict};
+use nestegg::{Campaign, Checker, Findings, Tool, Verdict, programs_in};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

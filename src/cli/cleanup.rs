@@ -1,7 +1,7 @@
 //! However a command ends, it leaves no temporary file and no child process.
 
 use super::Result;
-use nestegg::testing::children;
+use nestegg::process;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::{Handle, Signals};
 use std::path::{Path, PathBuf};
@@ -76,7 +76,7 @@ pub fn watch() -> io::Result<()> {
         let signal = signals.forever().next();
         drop(spare);
         let temporary = temporary();
-        children::kill_all();
+        process::kill_all();
         remove(&temporary);
         signal.map(signal_hook::low_level::emulate_default_handler);
         signal_hook::low_level::exit(2)

@@ -3,7 +3,7 @@
 use super::Result;
 use super::files::{Output, read_module};
 use super::tuning::{Tuning, warn_of};
-use nestegg::testing::Study;
+use nestegg::Study;
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -2,7 +2,7 @@
 
 use super::{Result, cleanup};
 use mimalloc::MiMalloc;
-use nestegg::testing::memory_cap;
+use nestegg::process::memory_cap;
 use std::alloc::{GlobalAlloc, Layout};
 use std::fmt::Display;
 use std::io::Write;

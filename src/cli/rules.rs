@@ -5,8 +5,7 @@ use super::check::Search;
 use super::claims::Claims;
 use super::files::{print, read_module, read_rules};
 use super::report::{self, Status};
-use nestegg::testing::catalogue;
-use nestegg::{Options, Rule, Soundness, Unsound};
+use nestegg::{Options, Rule, Soundness, Unsound, catalogue};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

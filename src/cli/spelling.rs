@@ -2,7 +2,7 @@
 
 use super::Result;
 use clap::{Arg, Command};
-use nestegg::testing::pass_names;
+use nestegg::pass_names;
 use std::ffi::OsString;
 
 /// The dashes, the name and the value of a word such as `-name=value`.

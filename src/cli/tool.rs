@@ -1,6 +1,6 @@
 //! Runs the optimiser that `check --with` names.
 
-use nestegg::testing::children::{self, Ended};
+use nestegg::process::{self, Ended};
 use std::io::{self, Seek, Write};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -14,8 +14,8 @@ pub fn run(words: &[String], text: &str) -> io::Result<String> {
     input.write_all(text.as_bytes())?;
     input.rewind()?;
     let mut command = Command::new(&words[0]);
-    let Ended { status, output, messages } =
-        children::run(command.args(&words[1..]).stdin(input), Some(Instant::now() + TOOL_TIME))?;
+    let Ended { status, output, messages, .. } =
+        process::run(command.args(&words[1..]).stdin(input), Some(Instant::now() + TOOL_TIME))?;
     match status {
         Some(status) if status.success() => Ok(String::from_utf8_lossy(&output).into()),
         Some(status) => {

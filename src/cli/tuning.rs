@@ -66,9 +66,6 @@ pub struct Tuning {
     /// Time after which nothing more is looked for, and the program is lowered as it stands
     #[arg(long, value_name = "N", default_value_t = Limits::default().time.as_secs())]
     max_seconds: u64,
-    /// Make arbitrary legal choices, for testing
-    #[arg(long, value_name = "SEED", hide = true)]
-    scramble: Option<u64>,
 }
 
 impl Tuning {
@@ -88,7 +85,6 @@ impl Tuning {
         options.limits.nodes = self.max_nodes;
         options.limits.iterations = self.max_iterations;
         options.limits.time = Duration::from_secs(self.max_seconds);
-        options.scramble = self.scramble;
         options.rule_files = self.rule_files.iter().map(read_rules).collect::<Result<_>>()?;
         if let Some(path) = &self.schedule {
             options.follow(Source::read(path)?.parse_with(Schedule::from_json)?);

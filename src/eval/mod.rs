@@ -148,7 +148,7 @@ impl<'m> Function<'m> {
     }
 
     pub fn is_public(&self) -> bool {
-        self.op.attr("sym_visibility").and_then(Attr::as_str).is_none_or(|kind| kind == "public")
+        self.op.is_public()
     }
 
     pub(crate) fn argument_types(&self) -> Vec<Type> {

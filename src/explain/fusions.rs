@@ -159,10 +159,8 @@ impl Studied {
 /// Whether it is a result of a linalg op or a parallel region that could not be made into terms.
 fn is_closed_loop(source: &Source, position: Position) -> bool {
     let term = &source.terms[position];
-    let op =
-        if let Head::Get(_) = term.node.head { &source.terms[term.node.operands[0]] } else { term };
-    let Head::Op(opcode) = op.node.head else { return false };
-    let kind = source.opcodes[opcode].template.kind;
+    let op = if let Head::Get(_) = term.node.head { term.node.operands[0] } else { position };
+    let Some(kind) = source.opcode_at(op).map(|opcode| opcode.template.kind) else { return false };
     term.shape.is_some()
         && matches!(
             kind,

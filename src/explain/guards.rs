@@ -1,7 +1,4 @@
 //! Finds where a fusion rule would match but for one of its guards.
-//!
-//! A guard is a fact that a comment explains, as `;; never-traps: why` does, above its rule or an
-//! earlier one of the same file.
 
 use crate::rules::Rule;
 use crate::rules::plain::{matched, plain_rules};
@@ -20,17 +17,12 @@ pub struct Refusal {
 /// `rules` are those that ran.
 pub fn refusals(graph: &mut EGraph, tables: &Tables, rules: &[&Rule]) -> Vec<Refusal> {
     let mut found = vec![];
-    for (nth, rule) in
-        rules.iter().enumerate().filter(|(_, it)| it.is_in("fusion") || it.is_in("views"))
-    {
+    let is_fusing = |it: &&&Rule| it.is_in("fusion") || it.is_in("views") || !it.is_built_in;
+    for rule in rules.iter().filter(is_fusing) {
         let commands = graph.parse_program(None, &rule.text).unwrap_or_default();
         for plain in commands.into_iter().flat_map(plain_rules) {
             for (position, guard) in plain.body.iter().enumerate().skip(1) {
-                let mut earlier =
-                    rules[..=nth].iter().rev().filter(|other| other.file == rule.file);
-                let Some(reason) = earlier.find_map(|other| reason(&other.text, guard)) else {
-                    continue;
-                };
+                let Some(reason) = reason(rule, guard) else { continue };
                 let rows = failures(graph, tables, &plain.body[..=position]).unwrap_or_default();
                 found.push(Refusal {
                     text: format!("`{}` needs {guard}: {reason}", rule.name),
@@ -42,13 +34,10 @@ pub fn refusals(graph: &mut EGraph, tables: &Tables, rules: &[&Rule]) -> Vec<Ref
     found
 }
 
-fn reason<'a>(text: &'a str, guard: &Fact) -> Option<&'a str> {
-    let names = matched(std::slice::from_ref(guard));
-    let comments = text.lines().filter_map(|line| line.strip_prefix(";; ")?.split_once(": "));
-    comments
-        .filter(|(name, _)| names.iter().any(|call| call.name == *name))
-        .map(|(_, why)| why)
-        .next()
+fn reason<'a>(rule: &'a Rule, fact: &Fact) -> Option<&'a str> {
+    let calls = matched(std::slice::from_ref(fact));
+    let mut guards = rule.guards.iter();
+    guards.find(|(name, _)| calls.iter().any(|call| call.name == *name)).map(|(_, why)| &**why)
 }
 
 /// The rows of each match of all the facts but the last, where that one fails. `None` if they

@@ -3,6 +3,7 @@
 use super::Study;
 use crate::Stage;
 use crate::extract::{Offer, Verdict};
+use crate::ir::Lines;
 use crate::pipeline::lower_chosen;
 use crate::rules::Tally;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,17 +40,10 @@ impl Study<'_> {
 
     /// What became of each offer for a loop, a load or a scalar op.
     fn offers(&self) -> String {
+        let lines = Lines::of(&self.module.source.1);
         let line = |offer: &Offer| {
             let Offer { span, op, cycles_as_written: written, cycles, verdict } = offer;
-            let number = self
-                .module
-                .source
-                .1
-                .bytes()
-                .take(span.start as usize)
-                .filter(|&it| it == b'\n')
-                .count()
-                + 1;
+            let number = lines.at(*span);
             let verdict = match verdict {
                 Verdict::Taken => "replaced",
                 Verdict::Dearer => "kept, as the offer is no cheaper",

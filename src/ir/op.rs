@@ -1,26 +1,10 @@
 //! The tree of ops, blocks and regions, and walks over it.
 
-use super::{Attr, Attrs, OpKind, Type};
+use super::{Attr, Attrs, OpKind, Span, Type};
 use crate::Error;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-/// A range of bytes in the input.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    /// The part of it that messages underline.
-    pub fn first_line(self, text: &str) -> std::ops::Range<usize> {
-        let start = text.floor_char_boundary(self.start as usize);
-        let end = text.floor_char_boundary(self.end as usize).max(start);
-        start..text[start..end].find('\n').map_or(end, |newline| start + newline)
-    }
-}
 
 /// An SSA value. Its identity differs from run to run, so output must never depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

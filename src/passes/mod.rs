@@ -62,7 +62,8 @@ enum Step<'a> {
     Nested(&'a str, Vec<Step<'a>>),
 }
 
-pub fn names() -> impl Iterator<Item = &'static str> {
+/// The passes that [`Module::run_passes`] knows.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
     registry::PASSES.iter().map(|pass| pass.name)
 }
 

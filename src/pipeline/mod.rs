@@ -44,10 +44,20 @@ fn choose(
 
 /// Takes a program whose terms are chosen as far as `stage`.
 pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stage) -> Result<()> {
-    if !options.rule_files.is_empty() {
-        lang::link_calls(root)?;
-        root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))?;
-    }
+    lower_with(root, rules, options, stage, |function| {
+        choose_schedules(function, rules, options, &Pins::default()).map(drop)
+    })
+}
+
+/// `schedule` chooses for the loops of each function, once its kernels are lowered.
+fn lower_with(
+    root: &mut Op,
+    rules: &Rules,
+    options: &Options,
+    stage: Stage,
+    schedule: impl Fn(&mut Op) -> Result<()> + Sync,
+) -> Result<()> {
+    link_and_verify(root, options)?;
     lang::prepack_weights(root);
     if stage == Stage::Tensor {
         return Ok(());
@@ -56,9 +66,16 @@ pub fn lower_chosen(root: &mut Op, rules: &Rules, options: &Options, stage: Stag
     if stage == Stage::Memref {
         return Ok(());
     }
-    lower::to_cf(root, options, |function| {
-        choose_schedules(function, rules, options, &Pins::default()).map(drop)
-    })
+    lower::to_cf(root, options, schedule)
+}
+
+/// Users' rules may have made calls, or nonsense.
+pub fn link_and_verify(root: &mut Op, options: &Options) -> Result<()> {
+    if options.rule_files.is_empty() {
+        return Ok(());
+    }
+    lang::link_calls(root)?;
+    root.verify().map_err(|error| error.explained("a rule made an ill-formed program"))
 }
 
 pub fn to_buffers(root: &mut Op, rules: &Rules, options: &Options) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The way through, printed as terms.
 
-use super::{choose, to_buffers};
+use super::{choose, lower_with};
 use crate::extract::Preference;
 use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
@@ -10,7 +10,7 @@ use crate::ir::loops::Policy;
 use crate::ir::{Op, Scf};
 use crate::lang::{self, Program, Purpose};
 use crate::rules::Rules;
-use crate::{Module, Options, Result, lower};
+use crate::{Module, Options, Result, Stage};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -36,10 +36,7 @@ fn scheduled_terms(mut root: Op, rules: &Rules, options: &Options) -> Result<Str
         return Ok(String::new());
     }
     let texts = Mutex::new(BTreeMap::new());
-    lang::link_calls(&mut root)?;
-    lang::prepack_weights(&mut root);
-    to_buffers(&mut root, rules, options)?;
-    lower::to_cf(&mut root, options, |function| {
+    lower_with(&mut root, rules, options, Stage::Cf, |function| {
         choose_schedules(function, rules, options, &Pins::default())?;
         if function.any(&Policy::is_stated)
             && let Some(source) = lang::encode(function, Purpose::Schedules, options.fast_math)

@@ -1,5 +1,6 @@
 //! The rules as their files state them.
 
+use super::guards::GUARD;
 use super::load::{FACTS, load};
 use super::plain::{Call, made, matched};
 use crate::{Options, Result, Stage};
@@ -15,9 +16,11 @@ pub struct Rule {
     pub group: String,
     pub file: String,
     pub line: usize,
-    /// With the comment above it.
+    /// With the comments and the guards above it.
     pub text: String,
     pub(crate) is_built_in: bool,
+    /// Functions and relations that it asks for, each with the reason.
+    pub(crate) guards: Vec<(String, String)>,
     /// The first stage at which what it offers shows in the program.
     pub(crate) stage: Stage,
 }
@@ -70,7 +73,11 @@ impl Rule {
             _ => (None, "", ""),
         };
         let (file, line) = (file.unwrap_or_default(), before.matches('\n').count() + 1);
-        let comments = before.rsplit('\n').skip(1).take_while(|line| line.starts_with(';'));
+        let is_note = |line: &&str| {
+            line.starts_with(';')
+                || line.starts_with(&format!("({GUARD} ")) && line.ends_with("\")")
+        };
+        let comments = before.rsplit('\n').skip(1).take_while(is_note);
         Self {
             name: if name.is_empty() { format!("{file}:{line}") } else { name.into() },
             group: group.into(),
@@ -78,6 +85,7 @@ impl Rule {
             line,
             text: comments.fold(text.into(), |below, comment| format!("{comment}\n{below}")),
             is_built_in,
+            guards: vec![],
             stage: Stage::Cf,
         }
     }

@@ -2,13 +2,14 @@
 
 use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
+use super::guards::Guard;
 use super::literals::check_literals;
 use super::plain::{call, plain_rules};
-use super::shadows::Shadows;
-use super::sizes::{self, Guards};
+use super::sizes::{self, Weighers};
 use super::trace::{self, Layout};
-use super::{RuleFile, hooks, primitives};
-use crate::{Error, Options, Result};
+use super::{hooks, primitives};
+use crate::text::without_mark;
+use crate::{Error, Options, Result, RuleFile};
 use egglog::EGraph;
 use egglog::ast::{
     Action, Command, Expr, Fact, GenericRewrite, GenericRule, Literal, Schedule, Span,
@@ -62,7 +63,7 @@ pub struct Loaded {
     /// The built-in groups, then those that users' files declare.
     groups: Vec<String>,
     built_in_groups: usize,
-    guards: Guards,
+    weighers: Weighers,
 }
 
 pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options) -> Result<Loaded> {
@@ -79,19 +80,18 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
         examples: vec![],
         groups: vec![],
         built_in_groups: 0,
-        guards: Guards::default(),
+        weighers: Weighers::default(),
     };
     for (name, text) in BUILT_IN {
-        loaded.add_file(name, text, is_kept, &mut |command| command)?;
+        loaded.add_file(name, text, is_kept)?;
     }
     loaded.built_in_groups = loaded.groups.len();
-    let mut shadows = Shadows::of(loaded.graph.type_info().clone(), loaded.groups.clone());
     sizes::reset();
     for RuleFile { name, text } in &options.rule_files {
         // egglog ends a comment only at a line feed.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = without_mark(text).replace("\r\n", "\n").replace('\r', "\n");
         check_nesting(name, &text)?;
-        loaded.add_file(name, &text, is_kept, &mut |command| shadows.apply(command))?;
+        loaded.add_file(name, &text, is_kept)?;
     }
     let optional: Vec<&str> =
         loaded.groups.iter().map(String::as_str).filter(|&g| g != FACTS).collect();
@@ -113,17 +113,16 @@ impl Loaded {
         &self.groups[self.built_in_groups..]
     }
 
-    fn add_file(
-        &mut self,
-        name: &str,
-        text: &str,
-        is_kept: &dyn Fn(&Rule) -> bool,
-        rename: &mut dyn FnMut(Command) -> Command,
-    ) -> Result<()> {
-        let mut order = vec![];
-        for mut command in
-            self.graph.parse_program(Some(name.into()), text)?.into_iter().map(rename)
-        {
+    fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&Rule) -> bool) -> Result<()> {
+        let (mut order, mut guards) = (vec![], vec![]);
+        for mut command in self.graph.parse_program(Some(name.into()), text)? {
+            if self.built_in_groups > 0 {
+                command = self.with_local_variables(command);
+            }
+            if let Some(guard) = Guard::of(&command)? {
+                guards.push(guard);
+                continue;
+            }
             if let Some(example) = Example::of(&command) {
                 self.examples.push(example);
                 continue;
@@ -149,7 +148,7 @@ impl Loaded {
                     }
                     let rule = Rule::at(span, name, group, self.built_in_groups == 0);
                     name.clone_from(&rule.name);
-                    self.add_rule(rule, command, is_kept)?;
+                    self.add_rule(rule, command, &mut guards, is_kept)?;
                     continue;
                 }
                 _ => {}
@@ -162,13 +161,26 @@ impl Loaded {
         Ok(())
     }
 
+    /// A variable may have the name of a function, a sort or a group, which egglog would refuse.
+    fn with_local_variables(&mut self, command: Command) -> Command {
+        let known = self.graph.type_info();
+        let is_taken = |name: &String| {
+            !known.is_global(name) && known.get_func_type(name).is_some()
+                || known.get_sort_by_name(name).is_some()
+                || self.groups.contains(name)
+        };
+        command.map_symbols(&mut |head| head, &mut |it| if is_taken(&it) { it + "'" } else { it })
+    }
+
     fn add_rule(
         &mut self,
         mut rule: Rule,
         command: Command,
+        guards: &mut [Guard],
         is_kept: &dyn Fn(&Rule) -> bool,
     ) -> Result<()> {
         let (number, directions) = (self.rules.len(), plain_rules(command));
+        rule.guards = Guard::among(guards, &directions)?;
         rule.stage = stage_of(&directions, &self.graph);
         if !rule.is_built_in {
             directions.iter().try_for_each(|direction| check_literals(direction, &rule))?;
@@ -203,10 +215,12 @@ impl Loaded {
         if self.built_in_groups == 0 {
             return Ok(self.graph.run_program(vec![command]).map(drop)?);
         }
-        let limited = self.guards.limit(command.clone(), caller, &mut self.graph);
+        let limited = self.weighers.limit(command.clone(), caller, &mut self.graph);
         let outcome = self.graph.run_program(vec![limited]);
         sizes::check()?;
-        if let Err(egglog::Error::TypeError(_) | egglog::Error::TypeErrors(_)) = outcome {
+        if let Err(egglog::Error::TypeError(_) | egglog::Error::TypeErrors(_)) = outcome
+            && matches!(command, Command::Rule { .. } | Command::Action(_))
+        {
             // For a message in the user's own terms.
             self.graph.run_program(vec![command])?;
         }
@@ -272,6 +286,22 @@ fn forbidden(command: &Command) -> Option<Option<&Span>> {
 
 impl From<egglog::Error> for Error {
     fn from(error: egglog::Error) -> Self {
-        Self::new(error.to_string())
+        use egglog::Error::{Shadowing, TypeError};
+        use egglog::TypeError::{FunctionAlreadyBound, PrimitiveAlreadyBound, SortAlreadyBound};
+        Self::new(match error {
+            TypeError(
+                FunctionAlreadyBound(name, span)
+                | SortAlreadyBound(name, span)
+                | PrimitiveAlreadyBound(name, span),
+            )
+            | Shadowing(name, _, span)
+                if !name.contains(' ') =>
+            {
+                format!(
+                    "{span}\nthe name `{name}` is built in or declared already; give this another"
+                )
+            }
+            _ => error.to_string(),
+        })
     }
 }

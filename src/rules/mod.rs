@@ -2,13 +2,13 @@
 
 mod catalogue;
 mod examples;
+mod guards;
 mod hooks;
 mod literals;
 mod load;
 pub mod plain;
 mod primitives;
 mod run;
-mod shadows;
 mod sizes;
 pub mod trace;
 
@@ -24,20 +24,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::ThreadId;
 use std::time::Duration;
 use trace::History;
-
-/// A user's rules, in egglog's syntax.
-#[derive(Clone, Debug)]
-pub struct RuleFile {
-    pub(crate) name: String,
-    text: String,
-}
-
-impl RuleFile {
-    /// `name` stands in error messages.
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into() }
-    }
-}
 
 /// Which of a function's e-graphs is saturated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,24 +53,6 @@ impl Phase {
                 (self, group),
                 (Self::Examples, _) | (_, load::FACTS) | (Self::Control, "views")
             )
-    }
-}
-
-/// Where saturation gives up on one e-graph. The program is correct wherever it stops.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Nodes and facts that each step of the rules' order may add.
-    pub nodes: usize,
-    /// Rounds that one `saturate` may take.
-    pub iterations: usize,
-    /// Of one call of `optimise`, after which nothing more is looked for. Other commands give it to each e-graph.
-    pub time: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { nodes: 1_000_000, iterations: 100_000, time: Duration::from_secs(600) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Runs the groups in their order on one e-graph, within the limits.
 
 use super::load::{FACTS, USER};
-use super::{Limits, Phase, Record, Rule, Rules, Stop, Tally, sizes};
-use crate::{Error, Result};
+use super::{Phase, Record, Rule, Rules, Stop, Tally, sizes};
+use crate::{Error, Limits, Result};
 use egglog::ast::Schedule;
 use egglog::{Core, EGraph, PureState};
 use std::cell::Cell;

@@ -155,13 +155,13 @@ fn replace(state: &PureState, _: &ArcSort, caller: Value, args: &[Value]) -> Opt
 
 /// Takes a caller's name and some values of one sort, and gives one of that sort.
 #[derive(Clone)]
-struct Guard {
+struct Weigher {
     name: &'static str,
     sorts: Vec<ArcSort>,
     apply: fn(&PureState, &ArcSort, Value, &[Value]) -> Option<Value>,
 }
 
-impl Primitive for Guard {
+impl Primitive for Weigher {
     fn name(&self) -> &str {
         self.name
     }
@@ -171,7 +171,7 @@ impl Primitive for Guard {
     }
 }
 
-impl PurePrim for Guard {
+impl PurePrim for Weigher {
     fn apply<'a, 'db>(&self, state: PureState<'a, 'db>, args: &[Value]) -> Option<Value> {
         (self.apply)(&state, &self.sorts[1], args[0], &args[1..])
     }
@@ -179,16 +179,16 @@ impl PurePrim for Guard {
 
 /// The sorts of one e-graph whose values can be weighed so far.
 #[derive(Default)]
-pub struct Guards(FxHashSet<String>);
+pub struct Weighers(FxHashSet<String>);
 
-impl Guards {
+impl Weighers {
     fn register(&mut self, graph: &mut EGraph) {
         let text = graph.get_arcsort_for_value_type::<S>();
         for sort in graph.get_arcsorts_by(|sort| !self.0.contains(sort.name())) {
             self.0.insert(sort.name().into());
             let mut add = |name, arity: usize, apply| {
                 let sorts = [vec![text.clone()], vec![sort.clone(); arity + 1]].concat();
-                graph.add_pure_primitive(Guard { name, sorts, apply }, None);
+                graph.add_pure_primitive(Weigher { name, sorts, apply }, None);
             };
             add(WEIGH, 1, weigh);
             add(ONLY_ONE, 1, only_one);

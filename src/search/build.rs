@@ -1,15 +1,12 @@
 //! Turns chosen terms into a finished candidate: its schedule, its program and its resources.
 
-use super::buffers::peak;
-use super::names::digest;
-use super::replay::unmet;
 use super::report::{Candidate, bytes};
 use super::tree::{Region, has_kernel};
-use super::workshop::{Terms, Workshop, without_loops};
 use crate::extract::decisions::{Decisions, Pins};
+use crate::replay::{SearchSpace, Terms, digest, peak, unmet, without_loops};
 use crate::{Module, Objective, Options, Result, Schedule, Stage};
 
-pub struct Built {
+pub struct Evaluated {
     pub candidate: Candidate,
     /// What its schedule says.
     pub pins: Vec<Pins>,
@@ -31,7 +28,7 @@ pub fn pins_of(decisions: &Decisions) -> Pins {
     Pins { choices: choices.collect(), most_registers: None }
 }
 
-impl Workshop<'_> {
+impl SearchSpace<'_> {
     pub fn price(&self, terms: &Terms) -> f64 {
         let chosen = terms
             .iter()
@@ -61,7 +58,7 @@ impl Workshop<'_> {
         all
     }
 
-    pub fn build(&self, chosen: &Terms, given: &[Pins], in_place: bool) -> Result<Built> {
+    pub fn build(&self, chosen: &Terms, given: &[Pins], in_place: bool) -> Result<Evaluated> {
         let mut pins: Vec<_> = given
             .iter()
             .enumerate()
@@ -115,7 +112,7 @@ impl Workshop<'_> {
         let functions = self.functions.iter().map(|function| &function.names).zip(&pins);
         candidate.schedule = Schedule::of(self.options, in_place, functions);
         let price = self.price(&terms) + loop_price;
-        Ok(Built {
+        Ok(Evaluated {
             candidate,
             pins,
             decisions,

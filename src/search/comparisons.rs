@@ -1,8 +1,8 @@
 //! Candidates that are there to be compared with, and not because they are cheap.
 
-use super::build::{Built, pins_of};
+use super::build::{Evaluated, pins_of};
 use super::moves::Proposal;
-use super::report::{Control, Lead};
+use super::report::{Control, Sensitivity};
 use super::top::Searcher;
 use crate::extract::decisions::{Aspect, Choice, LoopChoice, Pins, Site};
 use crate::{Error, Result};
@@ -14,21 +14,25 @@ pub const IN_PLACE: &str = "in_place";
 const SAMPLE_SPREAD: f64 = 4.0;
 /// Most changes hardly move the price, so each step of a sample takes the best aimed of this many.
 const SAMPLE_TRIES: usize = 8;
-const MOST_LEADS: usize = 12;
+const MOST_SENSITIVITIES: usize = 12;
 
-fn is_new(built: &Built, among: &[Built]) -> bool {
+fn is_new(built: &Evaluated, among: &[Evaluated]) -> bool {
     among.iter().all(|other| other.candidate.sha256 != built.candidate.sha256)
 }
 
 impl Searcher<'_> {
     /// The best program with each loop given its cheapest schedule of one kind.
-    fn with_loops(&self, best: &Built, is_of_kind: impl Fn(LoopChoice) -> bool) -> Option<Built> {
+    fn with_loops(
+        &self,
+        best: &Evaluated,
+        is_of_kind: impl Fn(LoopChoice) -> bool,
+    ) -> Option<Evaluated> {
         let (mut pins, mut applies) = (best.pins.clone(), false);
         for (nth, decisions) in best
             .decisions
             .iter()
             .enumerate()
-            .filter(|(nth, _)| self.workshop.functions[*nth].runs > 0.0)
+            .filter(|(nth, _)| self.space.functions[*nth].runs > 0.0)
         {
             let open = |site: &Site| {
                 site.aspect == Aspect::Loop && !self.fixed[nth].choices.contains_key(site)
@@ -46,17 +50,18 @@ impl Searcher<'_> {
                     .insert(*site, cheapest.unwrap_or(Choice::Loop(LoopChoice::SERIAL)));
             }
         }
-        applies.then(|| self.realise(&Proposal::exactly(pins, best.candidate.schedule.in_place)))?
+        applies
+            .then(|| self.evaluate(&Proposal::exactly(pins, best.candidate.schedule.in_place)))?
     }
 
     /// No tiles, and so no threads, and every loop plain.
-    fn serial(&self, best: &Built) -> Option<Built> {
+    fn serial(&self, best: &Evaluated) -> Option<Evaluated> {
         let mut pins: Vec<Pins> = self.fixed.clone();
         for (nth, decisions) in best
             .decisions
             .iter()
             .enumerate()
-            .filter(|(nth, _)| self.workshop.functions[*nth].runs > 0.0)
+            .filter(|(nth, _)| self.space.functions[*nth].runs > 0.0)
         {
             for site in decisions.keys().filter(|site| site.aspect != Aspect::Loop) {
                 pins[nth]
@@ -65,13 +70,13 @@ impl Searcher<'_> {
                     .or_insert(Choice::Tiles(vec![]));
             }
         }
-        let terms = self.workshop.extract(&pins).ok()?;
-        let untiled = self.workshop.build(&terms, &pins, best.candidate.schedule.in_place).ok()?;
+        let terms = self.space.extract(&pins).ok()?;
+        let untiled = self.space.build(&terms, &pins, best.candidate.schedule.in_place).ok()?;
         self.with_loops(&untiled, |choice| choice == LoopChoice::SERIAL).or(Some(untiled))
     }
 
     /// Marks the controls, and lets those that are missing take the last places, but under half of all.
-    pub fn add_controls(&self, found: &mut Vec<Built>) {
+    pub fn add_controls(&self, found: &mut Vec<Evaluated>) {
         let (best, top) = (&found[0], self.request.top);
         if top < 3 {
             return;
@@ -112,11 +117,11 @@ impl Searcher<'_> {
     }
 
     /// Adds programs that are one to three random changes away from the best, each aimed at a random price.
-    pub fn add_sample(&self, found: &mut Vec<Built>) {
+    pub fn add_sample(&self, found: &mut Vec<Evaluated>) {
         let wanted = found.len() + self.request.sample;
-        let walk = |best: &Built, seed: usize| {
+        let walk = |best: &Evaluated, seed: usize| {
             let (mut random, mut here) =
-                (fastrand::Rng::with_seed(seed as u64), None::<(Built, Vec<Pins>)>);
+                (fastrand::Rng::with_seed(seed as u64), None::<(Evaluated, Vec<Pins>)>);
             let (unchanged, aim) =
                 (self.unchanged(), best.price * SAMPLE_SPREAD.powf(random.f64()));
             let miss = |proposal: &Proposal| (proposal.estimate / aim).ln().abs();
@@ -127,7 +132,7 @@ impl Searcher<'_> {
                 near.retain(|proposal| proposal.estimate <= SAMPLE_SPREAD * best.price);
                 let tries = random.choose_multiple(near, SAMPLE_TRIES).into_iter();
                 let step = tries.min_by(|a, b| miss(a).total_cmp(&miss(b)));
-                let step = step.and_then(|step| Some((self.realise(&step)?, step.changes)));
+                let step = step.and_then(|step| Some((self.evaluate(&step)?, step.changes)));
                 here = step.or(here);
             }
             here.map(|(built, _)| built).filter(|built| built.price <= SAMPLE_SPREAD * best.price)
@@ -148,7 +153,7 @@ impl Searcher<'_> {
     }
 
     /// The first program, and those that differ from it in one policy and in no more else than they must.
-    pub fn vary(&self, name: &str) -> Result<Vec<Built>> {
+    pub fn vary(&self, name: &str) -> Result<Vec<Evaluated>> {
         let mut first = self.first()?;
         first.candidate.control = Some(Control::Baseline);
         let mut proposals = vec![];
@@ -156,11 +161,10 @@ impl Searcher<'_> {
             proposals
                 .push(Proposal::exactly(first.pins.clone(), !first.candidate.schedule.in_place));
         } else {
-            let policies = self.workshop.policies(&first);
-            let name_of = |function: usize, site: &Site| {
-                self.workshop.functions[function].names.policy(*site)
-            };
-            let names = |policy: &super::moves::Policy| {
+            let policies = self.space.policies(&first);
+            let name_of =
+                |function: usize, site: &Site| self.space.functions[function].names.policy(*site);
+            let names = |policy: &super::moves::Knob| {
                 policy
                     .sites
                     .iter()
@@ -196,7 +200,7 @@ impl Searcher<'_> {
         for batch in proposals.chunks(self.request.top) {
             let wanted = found.len() < self.request.top;
             let built: Vec<_> =
-                batch.par_iter().filter(|_| wanted).filter_map(|one| self.realise(one)).collect();
+                batch.par_iter().filter(|_| wanted).filter_map(|one| self.evaluate(one)).collect();
             for one in built {
                 if found.len() < self.request.top
                     && is_new(&one, &found)
@@ -210,17 +214,17 @@ impl Searcher<'_> {
     }
 
     /// The weightiest policies of a candidate, each with its nearest alternative.
-    pub fn leads(&self, built: &Built) -> Vec<Lead> {
-        let mut policies = self.workshop.policies(built);
+    pub fn sensitivities(&self, built: &Evaluated) -> Vec<Sensitivity> {
+        let mut policies = self.space.policies(built);
         policies.sort_by(|a, b| b.stake().total_cmp(&a.stake()));
-        let functions = self.workshop.module.functions();
+        let functions = self.space.module.functions();
         let public: Vec<_> =
             functions.iter().filter(|one| one.is_public()).map(|one| one.name()).collect();
         let leads = policies.iter().filter_map(|policy| {
-            let (names, site) = (&self.workshop.functions[policy.function].names, policy.sites[0]);
+            let (names, site) = (&self.space.functions[policy.function].names, policy.sites[0]);
             let (alternative, extra) = policy.alternatives().min_by(|a, b| a.1.total_cmp(&b.1))?;
             let is_priced = !matches!(site.aspect, Aspect::Storage | Aspect::Pack);
-            Some(Lead {
+            Some(Sensitivity {
                 policy: names.policy(site)?,
                 function: (public.len() > 1 && public.contains(&names.function.as_str()))
                     .then(|| names.function.clone()),
@@ -231,6 +235,6 @@ impl Searcher<'_> {
                 extra: is_priced.then_some(extra / built.price),
             })
         });
-        leads.take(MOST_LEADS).collect()
+        leads.take(MOST_SENSITIVITIES).collect()
     }
 }

@@ -80,7 +80,7 @@ enum Done<'a> {
     Compiled(&'a Part, Result<Executable<'a>>),
 }
 
-struct Bench<'a> {
+struct Benchmark<'a> {
     settings: &'a MeasureOptions,
     options: &'a Options,
     deadline: Option<Instant>,
@@ -111,14 +111,14 @@ pub fn measure(
             .expect("it is well formed"),
     );
     let deadline = settings.budget.and_then(|budget| started.checked_add(budget));
-    let mut bench =
-        Bench { settings, options, deadline, journal, references: FxHashMap::default(), bar };
-    while !pending.is_empty() && !bench.is_late() {
-        let ready = bench.prepare(&mut pending)?;
-        bench.later_rounds(ready)?;
+    let mut benchmark =
+        Benchmark { settings, options, deadline, journal, references: FxHashMap::default(), bar };
+    while !pending.is_empty() && !benchmark.is_late() {
+        let ready = benchmark.prepare(&mut pending)?;
+        benchmark.later_rounds(ready)?;
     }
-    bench.bar.finish_and_clear();
-    Ok(parts.iter().map(|part| (part.key.clone(), bench.journal.timing(&part.key))).collect())
+    benchmark.bar.finish_and_clear();
+    Ok(parts.iter().map(|part| (part.key.clone(), benchmark.journal.timing(&part.key))).collect())
 }
 
 fn rounds_left(journal: &Journal, part: &Part) -> usize {
@@ -178,7 +178,7 @@ fn arrays(outcome: &mut Outcome) -> impl Iterator<Item = &mut Array> {
     outcome.results.iter_mut().chain(outcome.memrefs.iter_mut().map(|(_, array)| array))
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Benchmark<'a> {
     fn is_late(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }

@@ -1,34 +1,26 @@
-//! Many programs from one saturated e-graph: finding the cheapest, measuring them, replaying one.
+//! Many programs from one saturated e-graph: finding the cheapest, measuring them and reporting them.
 
 mod agreement;
-mod buffers;
 mod build;
 mod comparisons;
 mod journal;
 mod measure;
 mod moves;
-mod names;
 mod parts;
-mod replay;
 pub mod report;
-mod schedule;
 mod top;
 mod tree;
-mod workshop;
 
-pub use buffers::Buffer;
 pub use comparisons::IN_PLACE;
 pub use measure::MeasureOptions;
-pub use replay::{replay, replayed_terms};
-pub use schedule::{Schedule, versioned};
 pub use tree::{Branch, Region};
 
+use crate::replay::{SearchSpace, digest};
 use crate::rules::Rules;
 use crate::search::report::{Shard, excerpt};
 use crate::{Error, Module, Optimised, Options, Report, Result};
 use std::time::Instant;
 use top::Searcher;
-use workshop::Workshop;
 
 /// The most candidates of one search.
 const MOST_CANDIDATES: usize = 1000;
@@ -101,13 +93,13 @@ impl Module {
             .then(|| self.function(named))
             .transpose()?;
         let rules = Rules::load(options)?;
-        let mut workshop = Workshop::new(self, options, &rules)?;
-        let mut fixed = workshop.scheduled_pins()?;
+        let mut space = SearchSpace::new(self, options, &rules)?;
+        let mut fixed = space.scheduled_pins()?;
         fixed
             .iter_mut()
             .for_each(|pins| pins.most_registers = request.max_registers.map(|most| most.max(3)));
-        workshop.study(function);
-        let searcher = Searcher { workshop: &workshop, request, fixed };
+        space.count_runs(function);
+        let searcher = Searcher { space: &space, request, fixed };
         let mut found = match &request.vary {
             Some(policy) => searcher.vary(policy)?,
             None => {
@@ -120,14 +112,14 @@ impl Module {
         found.sort_by(|a, b| a.price.total_cmp(&b.price));
         for (nth, built) in found.iter_mut().enumerate() {
             built.candidate.model_rank = nth + 1;
-            built.candidate.leads = searcher.leads(built);
+            built.candidate.sensitivities = searcher.sensitivities(built);
             built.candidate.program = excerpt(&built.tensors);
         }
         let hashes: Vec<_> = found.iter().map(|built| built.candidate.sha256.as_str()).collect();
-        let mut report = Report::new(self, names::digest(hashes.concat())[..16].into(), shard);
+        let mut report = Report::new(self, digest(hashes.concat())[..16].into(), shard);
         report.function = function.map(|function| function.name().into());
         if let Some((function, settings)) = function.zip(request.measure.as_ref()) {
-            let parts = parts::divide(&workshop, function, &mut found, settings)?;
+            let parts = parts::divide(&space, function, &mut found, settings)?;
             let mine: Vec<_> = shard.of(parts).collect();
             report.timings = measure::measure(&mine, settings, options, started)?;
             report.cpu = Some(crate::native::cpu_name());

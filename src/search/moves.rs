@@ -1,14 +1,14 @@
 //! The ways to change one decision of a candidate.
 
-use super::build::{Built, pins_of};
+use super::build::{Evaluated, pins_of};
 use super::tree::signature;
-use super::workshop::Workshop;
 use crate::extract::decisions::{Aspect, Choice, Decision, Pins, Site};
+use crate::replay::SearchSpace;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 /// One decision, or the same one in each of a function's equal regions, which change together.
-pub struct Policy<'a> {
+pub struct Knob<'a> {
     pub function: usize,
     pub sites: Vec<Site>,
     pub decision: &'a Decision,
@@ -46,7 +46,7 @@ impl Proposal {
     }
 }
 
-impl Policy<'_> {
+impl Knob<'_> {
     pub fn stake(&self) -> f64 {
         self.decision.stake * self.sites.len() as f64 * self.runs
     }
@@ -62,7 +62,7 @@ impl Policy<'_> {
     /// A finer decision is changed with all else held. A coarser one voids the finer ones that rest on it.
     pub fn propose(
         &self,
-        parent: &Built,
+        parent: &Evaluated,
         changes: &[Pins],
         fixed: &[Pins],
         (choice, extra): (&Choice, f64),
@@ -106,9 +106,9 @@ impl Policy<'_> {
     }
 }
 
-impl Workshop<'_> {
-    pub fn policies<'b>(&self, built: &'b Built) -> Vec<Policy<'b>> {
-        let mut policies: IndexMap<_, Policy> = IndexMap::new();
+impl SearchSpace<'_> {
+    pub fn policies<'b>(&self, built: &'b Evaluated) -> Vec<Knob<'b>> {
+        let mut policies: IndexMap<_, Knob> = IndexMap::new();
         for (function, prepared) in
             self.functions.iter().enumerate().filter(|(nth, _)| self.functions[*nth].runs > 0.0)
         {
@@ -126,7 +126,7 @@ impl Workshop<'_> {
                     *met += 1;
                     Some((*kind, *met, site.aspect, &decision.choice))
                 });
-                let new = Policy { function, sites: vec![], decision, runs: prepared.runs };
+                let new = Knob { function, sites: vec![], decision, runs: prepared.runs };
                 policies.entry((function, place.ok_or(site))).or_insert(new).sites.push(site);
             }
         }

@@ -4,15 +4,14 @@
 //! region by region, and a region that occurs again, there or in another candidate, is timed once.
 
 use super::MeasureOptions;
-use super::build::Built;
-use super::names::digest;
+use super::build::Evaluated;
 use super::tree::{has_kernel, signature, terms_of};
-use super::workshop::Workshop;
 use crate::extract::decisions::{Aspect, Choice, Pins, Site, Storage};
 use crate::ir::{Arith, Attr, Block, Elements, Func, Op, TypeKind, types};
 use crate::lang::{self, Head, Position, Program, Source, Step};
 use crate::native::random_bits;
 use crate::pipeline::{Saturated, lower_chosen};
+use crate::replay::{SearchSpace, digest};
 use crate::rules::Rules;
 use crate::{Function, Module, Options, Result, Stage};
 use indexmap::IndexMap;
@@ -37,16 +36,16 @@ pub struct Part {
 
 /// Gives each candidate the keys of its parts.
 pub fn divide(
-    workshop: &Workshop,
+    space: &SearchSpace,
     function: Function,
-    found: &mut [Built],
+    found: &mut [Evaluated],
     settings: &MeasureOptions,
 ) -> Result<Vec<Part>> {
     let may_cut = !settings.whole && settings.inputs.is_empty();
-    let regions = if may_cut { by_region(workshop, found)? } else { None };
+    let regions = if may_cut { by_region(space, found)? } else { None };
     let all = match regions {
         Some(regions) => regions,
-        None => whole(workshop, function, found, settings)?,
+        None => whole(space, function, found, settings)?,
     };
     let mut distinct = IndexMap::new();
     for (built, parts) in found.iter_mut().zip(all) {
@@ -68,30 +67,30 @@ fn part(function: &str, lowered: Module, original: Arc<Module>, inputs: &str) ->
 
 /// Measured code always returns its results.
 fn lower<T>(
-    workshop: &Workshop,
-    built: &Built,
+    space: &SearchSpace,
+    built: &Evaluated,
     job: impl FnOnce(&Rules, &Options) -> Result<T>,
 ) -> Result<T> {
-    workshop.with_places(built.candidate.schedule.in_place, |rules, options| {
+    space.with_places(built.candidate.schedule.in_place, |rules, options| {
         job(rules, &Options { out_params: false, ..options.clone() })
     })
 }
 
 fn whole(
-    workshop: &Workshop,
+    space: &SearchSpace,
     function: Function,
-    found: &[Built],
+    found: &[Evaluated],
     settings: &MeasureOptions,
 ) -> Result<Divided> {
     let inputs =
         if settings.inputs.is_empty() { vec![] } else { function.accept(&settings.inputs)? };
     let (original, inputs) =
-        (Arc::new(workshop.module.clone()), digest(crate::native::encode(&inputs, &[])));
-    let one = |built: &Built| {
-        let lowered = match workshop.options.out_params {
+        (Arc::new(space.module.clone()), digest(crate::native::encode(&inputs, &[])));
+    let one = |built: &Evaluated| {
+        let lowered = match space.options.out_params {
             false => built.lowered.clone(),
-            true => lower(workshop, built, |rules, options| {
-                Ok(workshop
+            true => lower(space, built, |rules, options| {
+                Ok(space
                     .lower(built.tensors.clone(), &built.pins, (rules, options), Stage::Cf)?
                     .module)
             })?,
@@ -102,15 +101,15 @@ fn whole(
 }
 
 /// `None` unless a region repeats, and the regions are all that the candidates differ in.
-fn by_region(workshop: &Workshop, found: &[Built]) -> Result<Option<Divided>> {
-    let studied = workshop.functions.iter().enumerate().filter(|(_, function)| function.runs > 0.0);
-    let studied: Vec<_> = studied
+fn by_region(space: &SearchSpace, found: &[Evaluated]) -> Result<Option<Divided>> {
+    let counted = space.functions.iter().enumerate().filter(|(_, function)| function.runs > 0.0);
+    let counted: Vec<_> = counted
         .filter_map(|(nth, function)| {
             Some((nth, &function.saturated.as_ref()?.source, function.runs))
         })
         .collect();
     let mut signatures = FxHashSet::default();
-    let repeats = studied.iter().any(|&(nth, source, runs)| {
+    let repeats = counted.iter().any(|&(nth, source, runs)| {
         found[0].terms[nth].iter().any(|chosen| {
             let mut plans =
                 regions(&chosen.program).into_iter().map(|root| &chosen.program.terms[&root]);
@@ -122,8 +121,8 @@ fn by_region(workshop: &Workshop, found: &[Built]) -> Result<Option<Divided>> {
     }
     let (mut originals, mut known) = (FxHashMap::default(), FxHashMap::<_, Part>::default());
     let mut divided = vec![vec![]; found.len()];
-    for (nth, source, runs) in studied {
-        let plain = unoptimised(workshop, nth)?;
+    for (nth, source, runs) in counted {
+        let plain = unoptimised(space, nth)?;
         for (built, parts) in found.iter().zip(&mut divided) {
             let Some(program) = built.terms[nth].as_ref().map(|chosen| &chosen.program) else {
                 continue;
@@ -138,7 +137,7 @@ fn by_region(workshop: &Workshop, found: &[Built]) -> Result<Option<Divided>> {
                         lang::decode_region(source, program, root, inputs.as_ref()?)?,
                     );
                     fix_weights(&mut body, inputs.iter().map(|input| weights.contains(input)))?;
-                    Some(as_module(workshop.module, body))
+                    Some(as_module(space.module, body))
                 };
                 let agrees = inputs == self::inputs(source, &plain, root, &roots);
                 let Some((chosen, original)) =
@@ -153,7 +152,7 @@ fn by_region(workshop: &Workshop, found: &[Built]) -> Result<Option<Divided>> {
                         .or_insert_with(|| Arc::new(original))
                         .clone();
                     let mut lowered = chosen;
-                    lower(workshop, built, |rules, options| {
+                    lower(space, built, |rules, options| {
                         lower_chosen(&mut lowered.root, rules, options, Stage::Cf)
                     })?;
                     known.insert(key.clone(), part(REGION, lowered, original, ""));
@@ -199,10 +198,9 @@ fn regions(program: &Program) -> BTreeSet<Position> {
 }
 
 /// The function's terms with no rule applied, and each result stored by a plan of its own.
-fn unoptimised(workshop: &Workshop, nth: usize) -> Result<Program> {
-    let options = Options { no_rules: true, rule_files: vec![], ..workshop.options.clone() };
-    let saturated =
-        Saturated::of(&mut workshop.functions[nth].op.clone(), &Rules::load(&options)?)?;
+fn unoptimised(space: &SearchSpace, nth: usize) -> Result<Program> {
+    let options = Options { no_rules: true, rule_files: vec![], ..space.options.clone() };
+    let saturated = Saturated::of(&mut space.functions[nth].op.clone(), &Rules::load(&options)?)?;
     let Some(saturated) = saturated else { return Ok(Program::default()) };
     let (mut pins, mut instances) = (Pins::default(), FxHashMap::default());
     for term in saturated.source.terms.iter().filter(|term| term.node.head == Head::Stored) {

@@ -4,11 +4,11 @@
 //! that estimate, extracted when they reach the front, and lowered if they are still there then.
 
 use super::SearchOptions;
-use super::build::{Built, pins_of};
+use super::build::{Evaluated, pins_of};
 use super::moves::Proposal;
 use super::report::bytes;
-use super::workshop::{Terms, Workshop};
 use crate::extract::decisions::{Aspect, Choice, Pins, Storage};
+use crate::replay::{SearchSpace, Terms};
 use crate::{Error, Objective, Options, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -21,7 +21,7 @@ const BATCH: usize = 4;
 const EFFORT: usize = 24;
 
 pub struct Searcher<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub space: &'a SearchSpace<'a>,
     pub request: &'a SearchOptions,
     /// What every candidate must obey.
     pub fixed: Vec<Pins>,
@@ -40,32 +40,29 @@ struct Queue {
 
 impl Searcher<'_> {
     fn extract(&self, proposal: &Proposal) -> Option<Extracted> {
-        proposal
-            .attempts
-            .iter()
-            .find_map(|pins| Some((self.workshop.obey_all(pins)?, pins.clone())))
+        proposal.attempts.iter().find_map(|pins| Some((self.space.obey_all(pins)?, pins.clone())))
     }
 
-    fn build(&self, (terms, pins): &Extracted, in_place: bool) -> Option<Built> {
-        self.workshop.build(terms, pins, in_place).ok().filter(|built| built.is_obedient)
+    fn build(&self, (terms, pins): &Extracted, in_place: bool) -> Option<Evaluated> {
+        self.space.build(terms, pins, in_place).ok().filter(|built| built.is_obedient)
     }
 
-    pub fn realise(&self, proposal: &Proposal) -> Option<Built> {
+    pub fn evaluate(&self, proposal: &Proposal) -> Option<Evaluated> {
         self.build(&self.extract(proposal)?, proposal.in_place)
     }
 
     /// The program that `opt` makes.
-    pub fn first(&self) -> Result<Built> {
-        let workshop = self.workshop;
-        let terms = workshop.extract(&self.fixed)?;
-        if workshop.options.schedule.is_some() {
-            workshop.lower_as_scheduled(workshop.decode(&terms)?, &self.fixed, crate::Stage::Cf)?;
+    pub fn first(&self) -> Result<Evaluated> {
+        let space = self.space;
+        let terms = space.extract(&self.fixed)?;
+        if space.options.schedule.is_some() {
+            space.lower_as_scheduled(space.decode(&terms)?, &self.fixed, crate::Stage::Cf)?;
         }
-        workshop.build(&terms, &self.fixed, workshop.is_in_place())
+        space.build(&terms, &self.fixed, space.is_in_place())
     }
 
     /// How a candidate breaks a budget, if it does.
-    pub fn excess(&self, built: &Built) -> Option<String> {
+    pub fn excess(&self, built: &Evaluated) -> Option<String> {
         let (request, candidate) = (self.request, &built.candidate);
         match (request.max_memory, candidate.peak_bytes) {
             (Some(_), None) => return Some("its memory depends on run-time sizes".into()),
@@ -82,11 +79,11 @@ impl Searcher<'_> {
     }
 
     /// Small steps from the fastest program may never reach a small one, so that is a start too.
-    fn smallest(&self, fastest: &Built) -> Option<Proposal> {
-        let options = Options { objective: Objective::Memory, ..self.workshop.options.clone() };
+    fn smallest(&self, fastest: &Evaluated) -> Option<Proposal> {
+        let options = Options { objective: Objective::Memory, ..self.space.options.clone() };
         let mut pins = self.fixed.clone();
         for ((function, pins), decided) in
-            self.workshop.functions.iter().zip(&mut pins).zip(&fastest.decisions)
+            self.space.functions.iter().zip(&mut pins).zip(&fastest.decisions)
         {
             let Some(saturated) = &function.saturated else { continue };
             let mut choices =
@@ -101,17 +98,17 @@ impl Searcher<'_> {
         changes
             .iter_mut()
             .for_each(|pins| pins.choices.retain(|site, _| site.aspect == Aspect::Storage));
-        Some(Proposal { changes, ..Proposal::exactly(pins, self.workshop.is_in_place()) })
+        Some(Proposal { changes, ..Proposal::exactly(pins, self.space.is_in_place()) })
     }
 
     /// The proposals that differ from `parent` in one more decision that matters. Kernels' times
     /// add up, so changing two of them would tell no more than changing each.
-    pub fn neighbours(&self, parent: &Built, changes: &[Pins]) -> Vec<Proposal> {
+    pub fn neighbours(&self, parent: &Evaluated, changes: &[Pins]) -> Vec<Proposal> {
         let is_kernel = |choice: &Choice| matches!(choice, Choice::Kernel(_));
         let has_changed_kernel =
             changes.iter().flat_map(|pins| pins.choices.values()).any(is_kernel);
         let mut proposals = vec![];
-        for policy in self.workshop.policies(parent) {
+        for policy in self.space.policies(parent) {
             let is_set = |pins: &[Pins]| {
                 policy.sites.iter().any(|site| pins[policy.function].choices.contains_key(site))
             };
@@ -132,9 +129,9 @@ impl Searcher<'_> {
         vec![Pins::default(); self.fixed.len()]
     }
 
-    pub fn cheapest(&self) -> Result<Vec<Built>> {
+    pub fn cheapest(&self) -> Result<Vec<Evaluated>> {
         let (wanted, mut queue, mut found) =
-            (self.request.top, Queue::default(), Vec::<Built>::new());
+            (self.request.top, Queue::default(), Vec::<Evaluated>::new());
         let first = self.first()?;
         let refusal = self.excess(&first).map(|why| {
             Error::new(format!(
@@ -162,7 +159,7 @@ impl Searcher<'_> {
             // It goes first, because the faster ones that do not fit could use up the effort.
             if let Some(smallest) = smallest.as_ref().filter(|_| effort == 0 && refusal.is_some()) {
                 effort += 1;
-                built.extend(self.realise(smallest).map(|one| (smallest.changes.clone(), one)));
+                built.extend(self.evaluate(smallest).map(|one| (smallest.changes.clone(), one)));
                 continue;
             }
             let missing = (wanted + usize::from(smallest.is_some() && refusal.is_some()))
@@ -186,7 +183,7 @@ impl Searcher<'_> {
         &self,
         queue: &mut Queue,
         most: usize,
-        built: &mut Vec<(Vec<Pins>, Built)>,
+        built: &mut Vec<(Vec<Pins>, Evaluated)>,
     ) -> usize {
         queue.waiting.sort_by(|a, b| a.0.estimate.total_cmp(&b.0.estimate));
         let ready =
@@ -217,7 +214,7 @@ impl Searcher<'_> {
                 decided.most_registers = None;
             }
             if queue.decided.insert(decided) {
-                proposal.estimate = self.workshop.price(&terms) + proposal.loop_price;
+                proposal.estimate = self.space.price(&terms) + proposal.loop_price;
                 queue.waiting.push((proposal, Some((terms, pins))));
             }
         }

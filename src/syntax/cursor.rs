@@ -18,7 +18,7 @@ fn prefix(text: &str, test: impl Fn(u8) -> bool) -> &str {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self::at(text, text.len() - text.trim_start_matches('\u{feff}').len())
+        Self::at(text, text.len() - crate::text::without_mark(text).len())
     }
 
     pub fn at(text: &'a str, position: usize) -> Self {

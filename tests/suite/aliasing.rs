@@ -296,7 +296,7 @@ fn no_write_destroys_what_is_still_to_be_read() {
     let scramble = prop::option::weighted(0.7, any::<u16>().no_shrink());
     holds(100, (choices, scramble), |((choices, is_static), scramble)| {
         let (text, mut options) = (program(&choices, is_static), Options::default());
-        options.scramble = scramble.map(u64::from);
+        nestegg::testing::scramble(&mut options, scramble.map(u64::from));
         caught(|| check(&text, is_static, &options))
             .map_err(|error| format!("{error}\n// scrambled by {scramble:?}\n{text}"))
     });

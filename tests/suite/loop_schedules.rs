@@ -126,7 +126,7 @@ fn attributes((factor, depth, order): (u32, u32, &str), range: &Range, body: &st
 
 fn check(text: &str, range: &Range, scramble: Option<u64>) -> nestegg::Result<()> {
     let (module, mut options) = (Module::parse("loop.mlir", text)?, Options::default());
-    options.scramble = scramble;
+    nestegg::testing::scramble(&mut options, scramble);
     let lowered =
         Module::parse("output.mlir", &module.optimise(&options, Stage::Cf)?.program.to_string())?;
     let pins = Pins {

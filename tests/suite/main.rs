@@ -10,6 +10,7 @@ mod explain;
 mod files_and_pipes;
 mod keeping_files;
 mod kernels;
+mod layout;
 mod libraries;
 mod limits;
 mod loop_schedules;

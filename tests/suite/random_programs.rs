@@ -24,17 +24,17 @@ fn settings() -> impl Strategy<Value = (Options, String)> {
                     .expect("a valid target")
             };
             options.target = Target::named(target).unwrap_or_else(tiny);
-            (options.threads, options.scramble, options.fast_math) =
-                (Some(threads), scramble.map(u64::from), fast_math);
+            (options.threads, options.fast_math) = (Some(threads), fast_math);
+            nestegg::testing::scramble(&mut options, scramble.map(u64::from));
             options.limits.nodes = MAX_NODES;
             let mut flags =
                 format!("--target {target} --threads {threads} --max-nodes {MAX_NODES}");
-            flags.extend(scramble.map(|seed| format!(" --scramble {seed}")));
             flags.extend(fast_math.then_some(" --fast-math"));
             if frugal {
                 (options.objective, options.max_stack) = (Objective::Memory, 0);
                 flags += " --objective memory --max-stack 0";
             }
+            flags.extend(scramble.map(|seed| format!("\n// There, scrambled by {seed}.")));
             (options, flags)
         },
     )
@@ -108,7 +108,7 @@ fn any_legal_buffers_keep_the_meaning() {
         (programs(9, false), prop::option::weighted(0.7, any::<u16>().no_shrink())),
         |(program, scramble)| {
             let mut options = Options::default();
-            options.scramble = scramble.map(u64::from);
+            nestegg::testing::scramble(&mut options, scramble.map(u64::from));
             let run = || {
                 let module = Module::parse("random.mlir", &program.text)?;
                 let buffers =
@@ -119,7 +119,7 @@ fn any_legal_buffers_keep_the_meaning() {
                     case.check(buffers.function(None)?, Tolerance::Exact).map(drop)
                 })
             };
-            let flags = scramble.map(|seed| format!("--scramble {seed}")).unwrap_or_default();
+            let flags = scramble.map(|seed| format!("\n// SCRAMBLED: {seed}")).unwrap_or_default();
             caught(run).map_err(|error| as_file_test(&program, &flags, &error))
         },
     );

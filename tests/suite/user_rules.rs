@@ -83,3 +83,30 @@ fn an_unknown_word_is_refused_with_its_rule() {
         &["`twelve-copies` has the unknown order \"lineer\"", "In 3:"],
     );
 }
+
+#[test]
+fn a_built_in_name_may_be_a_variable_but_not_a_declaration() {
+    let bench = example("loop");
+    bench.write(
+        "it.egg",
+        bench.read("it.egg").replace(" init", " shape").replace(" next", " loops"),
+    );
+    assert!(!bench.run("opt f.mlir --emit tensor --rules it.egg").contains("scf.for"));
+    for (declaration, name) in [
+        ("(relation Carries (Value))", "Carries"),
+        ("(datatype Mine (Load i64))", "Load"),
+        ("(sort Values)", "Values"),
+        ("(function space-depth (Value) i64 :no-merge)", "space-depth"),
+        ("(ruleset schedules)", "schedules"),
+    ] {
+        bench.write("it.egg", format!("\n{declaration}"));
+        bench.refuses("opt f.mlir --rules it.egg", &["In 2:", &format!("`{name}` is built in")]);
+    }
+}
+
+#[test]
+fn a_guard_must_name_a_fact_of_its_rule() {
+    let bench = example("loop");
+    bench.write("it.egg", bench.read("it.egg").replace("\"nesting\"", "\"nestling\""));
+    bench.refuses("opt f.mlir --rules it.egg", &["In 2:", "does not ask for `nestling`"]);
+}

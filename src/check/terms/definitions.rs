@@ -44,8 +44,7 @@ impl Knowledge<'_> {
             return None;
         };
         let node = &self.source.terms[operands[0]].node;
-        let Head::Op(opcode) = node.head else { return None };
-        let opcode = &self.source.opcodes[opcode];
+        let opcode = self.source.opcode_at(operands[0])?;
         (self.knows)(opcode.template.kind.name())
             .then(|| (&opcode.template, &node.operands[usize::from(opcode.ordered)..]))
     }

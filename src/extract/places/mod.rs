@@ -24,7 +24,7 @@ mod survey;
 mod tiles;
 mod unranked;
 
-pub use access::{Access, BufferizableOp, accesses, is_delivery, is_move};
+pub use access::{Access, accesses, is_delivery, is_move};
 pub use certify::Refusal;
 pub use convention::{Convention, Layouts, Signature};
 pub use placement::{Home, Placement, Transfer};

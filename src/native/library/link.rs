@@ -6,7 +6,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
+/// The kind of file that a [`Library`](crate::Library) is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     SharedLibrary,
     StaticLibrary,

@@ -18,6 +18,8 @@ use indexmap::IndexSet;
 use link::Link;
 use std::fs;
 
+/// A module's public functions, compiled, and their C header.
+#[non_exhaustive]
 pub struct Library {
     pub binary: Vec<u8>,
     pub header: String,

@@ -2,7 +2,7 @@
 
 use super::{Candidate, bytes, seconds};
 use crate::Target;
-use crate::search::Buffer;
+use crate::replay::Buffer;
 use maud::{Markup, html};
 
 const WIDTH: f64 = 520.0;

@@ -9,7 +9,8 @@ mod table;
 
 pub use shards::Shard;
 
-use crate::search::{Buffer, Region, versioned};
+use crate::replay::{Buffer, versioned};
+use crate::search::Region;
 use crate::{Error, Module, Result, Schedule};
 use serde::{Deserialize, Serialize};
 use shards::Shards;
@@ -75,7 +76,8 @@ pub struct Candidate {
     pub(crate) regions: Vec<Region>,
     /// By function.
     pub(crate) buffers: BTreeMap<String, Vec<Buffer>>,
-    pub(crate) leads: Vec<Lead>,
+    #[serde(rename = "leads")]
+    pub(crate) sensitivities: Vec<Sensitivity>,
     /// The keys of the programs whose times add up to its own, and how often each counts.
     pub(crate) parts: BTreeMap<String, usize>,
     /// On tensors.
@@ -101,7 +103,7 @@ pub enum Control {
 
 /// A policy that much of a candidate's price depends on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lead {
+pub struct Sensitivity {
     pub policy: String,
     /// The public function to measure it by, where there are several.
     pub function: Option<String>,
@@ -168,7 +170,7 @@ impl Candidate {
             schedule,
             regions: vec![],
             buffers: BTreeMap::new(),
-            leads: vec![],
+            sensitivities: vec![],
             parts: BTreeMap::new(),
             program: String::new(),
         }
@@ -208,5 +210,15 @@ impl Report {
     pub fn best(&self) -> Result<&Candidate> {
         let best = self.candidates.first().filter(|best| best.failure.is_none());
         best.ok_or_else(|| Error::new("the report has no candidate that works"))
+    }
+}
+
+impl Schedule {
+    /// Reads a schedule file, or the schedule of a report's first candidate.
+    pub fn from_json(text: &str) -> Result<Self> {
+        match Report::from_json(text) {
+            Ok(report) => report.best()?.schedule.clone().checked(),
+            Err(_) => Self::read(text),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The comparisons that a report makes worth running next.
 
 use super::table::printable;
-use super::{Candidate, Lead, Report, seconds};
+use super::{Candidate, Report, Sensitivity, seconds};
 use crate::search::IN_PLACE;
 use crate::{Error, Result};
 
@@ -12,7 +12,7 @@ const MOST_ERROR: f64 = 2.0;
 /// Differences of less than this share are ones that the model often gets wrong.
 const NOISE: f64 = 0.05;
 
-impl Lead {
+impl Sensitivity {
     /// The cliff that changing this policy could remove.
     fn cliff<'a>(&self, best: &'a Candidate) -> Option<&'a String> {
         let aspect = self.policy.rsplit(':').next()?;
@@ -83,8 +83,8 @@ impl Report {
                 "nestegg target --calibrate -o target.json".into(),
             ));
         }
-        let mut leads: Vec<&Lead> =
-            best.leads.iter().filter(|lead| lead.share >= LEAST_SHARE).collect();
+        let mut leads: Vec<&Sensitivity> =
+            best.sensitivities.iter().filter(|lead| lead.share >= LEAST_SHARE).collect();
         leads.sort_by(|a, b| b.weight(best).total_cmp(&a.weight(best)));
         for lead in leads.into_iter().take(MOST_SUGGESTIONS) {
             found.push((

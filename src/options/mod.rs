@@ -1,8 +1,12 @@
 //! What a caller can ask of the optimiser.
 
-use crate::{BufferizableOp, Limits, RuleFile, Schedule, Target};
+pub mod schedule;
+
+use crate::Target;
+use crate::ir::BufferizableOp;
+use schedule::Schedule;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What extraction minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,6 +30,38 @@ pub enum Stage {
     /// Vectorised, threaded and without structured control flow.
     #[default]
     Cf,
+}
+
+/// A user's rules, in egglog's syntax.
+#[derive(Clone, Debug)]
+pub struct RuleFile {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl RuleFile {
+    /// `name` stands in error messages.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+}
+
+/// Where saturation gives up on one e-graph. The program is correct wherever it stops.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Nodes and facts that each step of the rules' order may add.
+    pub nodes: usize,
+    /// Rounds that one `saturate` may take.
+    pub iterations: usize,
+    /// Of one call of `optimise`, after which nothing more is looked for. Other commands give it to each e-graph.
+    pub time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { nodes: 1_000_000, iterations: 100_000, time: Duration::from_secs(600) }
+    }
 }
 
 /// The optimiser's settings. Start from `Options::default()`.
@@ -61,8 +97,8 @@ pub struct Options {
     pub unroll: Option<u32>,
     /// Forces this depth on every innermost loop that has no policy, where it is legal.
     pub pipeline: Option<u16>,
-    /// Distorts every price by this seed, so that tests reach choices that are legal but not best.
-    pub scramble: Option<u64>,
+    /// Distorts every price by this seed, so that the checker reaches choices that are legal but not best.
+    pub(crate) scramble: Option<u64>,
     /// Set by `follow`.
     pub(crate) schedule: Option<Schedule>,
     /// When the run began that `limits.time` bounds. Without one it bounds each e-graph.

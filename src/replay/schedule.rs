@@ -1,10 +1,12 @@
-//! The schedule file: every decision of one program, in the terms of its input.
+//! Reads and writes schedules: every decision of one program, in the terms of its input.
 
 use super::names::{Names, op_label};
 use crate::extract::decisions::{Aspect, Choice, LoopChoice, Pins, Site};
 use crate::ir::Schedule as KernelSchedule;
 use crate::ir::loops::MAX_DEPTH;
-use crate::{Error, Options, Result, Target};
+use crate::options::schedule::{Entry, FunctionEntry};
+use crate::text::without_mark;
+use crate::{Error, Options, Result, Schedule, Target};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,50 +14,6 @@ use std::collections::BTreeMap;
 
 const VERSION: u32 = 1;
 pub const IN_PLACE_GROUP: &str = "in-place";
-
-/// How each op of a program is tiled, fused and vectorised, and how each loop is unrolled and
-/// pipelined. [`Options::follow`] replays it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Schedule {
-    version: u32,
-    #[serde(default)]
-    fast_math: bool,
-    pub(crate) threads: Option<u32>,
-    pub(crate) target: Option<Target>,
-    #[serde(default = "yes")]
-    pub(crate) in_place: bool,
-    pub(crate) functions: Vec<FunctionEntry>,
-}
-
-fn yes() -> bool {
-    true
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct FunctionEntry {
-    pub name: String,
-    fingerprint: String,
-    pub ops: Vec<Entry>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    op: usize,
-    #[serde(default, skip_serializing_if = "is_zero")]
-    instance: usize,
-    /// Only for people.
-    #[serde(default)]
-    pub at: String,
-    /// By the aspect's name. They are checked on use, when an error can name the entry.
-    #[serde(flatten)]
-    choices: BTreeMap<String, Value>,
-}
-
-fn is_zero(number: &usize) -> bool {
-    *number == 0
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,7 +29,7 @@ pub fn versioned<T: DeserializeOwned>(text: &str, what: &str, newest: u32) -> Re
     struct Versioned {
         version: u32,
     }
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &without_mark(text);
     let refused = |error: serde_json::Error| Error::new(format!("not a {what}: {error}"));
     let Versioned { version } = serde_json::from_str(text).map_err(refused)?;
     if !(1..=newest).contains(&version) {
@@ -242,7 +200,7 @@ impl FunctionEntry {
 }
 
 impl Schedule {
-    pub(super) fn of<'a>(
+    pub(crate) fn of<'a>(
         options: &Options,
         in_place: bool,
         functions: impl Iterator<Item = (&'a Names, &'a Pins)>,
@@ -257,15 +215,11 @@ impl Schedule {
         }
     }
 
-    /// Reads a schedule file, or the schedule of a report's first candidate.
-    pub fn from_json(text: &str) -> Result<Self> {
-        if let Ok(report) = crate::Report::from_json(text) {
-            return report.best()?.schedule.clone().checked();
-        }
+    pub(crate) fn read(text: &str) -> Result<Self> {
         versioned::<Self>(text, "schedule", VERSION)?.checked()
     }
 
-    fn checked(self) -> Result<Self> {
+    pub(crate) fn checked(self) -> Result<Self> {
         if self.threads.is_some_and(|threads| !(1..=4096).contains(&threads)) {
             return Err(Error::new("`threads` must be from 1 to 4096"));
         }

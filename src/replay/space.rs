@@ -9,7 +9,7 @@ use crate::extract::loops::{Scheduled, choose_schedules};
 use crate::ir::Lines;
 use crate::ir::functions::each_function;
 use crate::ir::{Attr, Func, MemRef, Op};
-use crate::pipeline::{Saturated, to_buffers};
+use crate::pipeline::{Saturated, link_and_verify, to_buffers};
 use crate::rules::Rules;
 use crate::{Function, Module, Options, Result, Stage, lang, lower};
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ pub struct Prepared {
     pub is_called: bool,
 }
 
-pub struct Workshop<'a> {
+pub struct SearchSpace<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
     pub rules: &'a Rules,
@@ -45,14 +45,14 @@ pub type Terms = Vec<Option<Arc<Extraction>>>;
 
 /// What lowering to `cf` made of one function.
 #[derive(Default)]
-pub struct Final {
+pub struct LoweredFunction {
     pub loops: Scheduled,
     pub buffers: Vec<Buffer>,
 }
 
 pub struct Lowered {
     pub module: Module,
-    pub functions: Vec<Final>,
+    pub functions: Vec<LoweredFunction>,
     pub copies: usize,
 }
 
@@ -62,7 +62,7 @@ pub fn without_loops(pins: &Pins) -> Pins {
     pins
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> SearchSpace<'a> {
     pub fn new(module: &'a Module, options: &'a Options, rules: &'a Rules) -> Result<Self> {
         let (mut root, lines) = (module.prepared(options)?.root, Lines::of(&module.source.1));
         let functions = each_function(&mut root, |function| {
@@ -75,7 +75,7 @@ impl<'a> Workshop<'a> {
     }
 
     /// Counts one run of `entry`, or else of each function that none calls, and the calls in those.
-    pub fn study(&mut self, entry: Option<Function>) {
+    pub fn count_runs(&mut self, entry: Option<Function>) {
         let mut callers = vec![vec![]; self.functions.len()];
         for (caller, function) in self.functions.iter().enumerate() {
             function.op.walk(&mut |op| {
@@ -155,12 +155,8 @@ impl<'a> Workshop<'a> {
             }
             Ok(())
         })?;
-        if !self.options.rule_files.is_empty() {
-            let explain = |error: crate::Error| {
-                self.module.locate(error.explained("a rule made an ill-formed program"))
-            };
-            module.root.verify().map_err(explain)?;
-        }
+        link_and_verify(&mut module.root, self.options)
+            .map_err(|error| self.module.locate(error))?;
         Ok(module)
     }
 
@@ -187,7 +183,8 @@ impl<'a> Workshop<'a> {
         (rules, options): (&Rules, &Options),
         stage: Stage,
     ) -> Result<Lowered> {
-        let functions: Vec<Mutex<Final>> = pins.iter().map(|_| Mutex::default()).collect();
+        let functions: Vec<Mutex<LoweredFunction>> =
+            pins.iter().map(|_| Mutex::default()).collect();
         let (unpinned, mut copies) = (Pins::default(), 0);
         let schedule = |function: &mut Op| {
             let nth = self.position(function);
@@ -200,7 +197,7 @@ impl<'a> Workshop<'a> {
             )?;
             if let Some(nth) = nth {
                 *functions[nth].lock().unwrap_or_else(PoisonError::into_inner) =
-                    Final { loops, buffers };
+                    LoweredFunction { loops, buffers };
             }
             Ok(())
         };
@@ -214,7 +211,8 @@ impl<'a> Workshop<'a> {
             lower::to_cf(&mut module.root, options, schedule)
                 .map_err(|error| self.module.locate(error))?;
         }
-        let unlock = |one: Mutex<Final>| one.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let unlock =
+            |one: Mutex<LoweredFunction>| one.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Lowered { module, functions: functions.into_iter().map(unlock).collect(), copies })
     }
 }

@@ -1,7 +1,7 @@
 //! Makes the one program that a schedule describes, or says which entry stands in the way.
 
 use super::schedule::blame;
-use super::workshop::{Lowered, Terms, Workshop, without_loops};
+use super::space::{Lowered, SearchSpace, Terms, without_loops};
 use crate::extract::decisions::{Aspect, Choice, Decisions, Pins, Site, Storage};
 use crate::ir::Schedule as KernelSchedule;
 use crate::lang::graph::Graph;
@@ -27,17 +27,17 @@ pub fn unmet<'p>(
 }
 
 pub fn replay(module: &Module, rules: &Rules, options: &Options, stage: Stage) -> Result<Module> {
-    let mut workshop = Workshop::new(module, options, rules)?;
-    let pins = workshop.scheduled_pins()?;
-    let tensors = workshop.decode(&workshop.extract(&pins)?)?;
-    Ok(workshop.lower_as_scheduled(tensors, &pins, stage)?.module)
+    let mut space = SearchSpace::new(module, options, rules)?;
+    let pins = space.scheduled_pins()?;
+    let tensors = space.decode(&space.extract(&pins)?)?;
+    Ok(space.lower_as_scheduled(tensors, &pins, stage)?.module)
 }
 
 /// As s-expressions.
 pub fn replayed_terms(module: &Module, rules: &Rules, options: &Options) -> Result<String> {
-    let mut workshop = Workshop::new(module, options, rules)?;
-    let pins = workshop.scheduled_pins()?;
-    let functions = workshop.functions.iter().zip(workshop.extract(&pins)?);
+    let mut space = SearchSpace::new(module, options, rules)?;
+    let pins = space.scheduled_pins()?;
+    let functions = space.functions.iter().zip(space.extract(&pins)?);
     let texts = functions.map(|(function, chosen)| {
         let both = function.saturated.as_ref().zip(chosen);
         let terms = both.map(|(saturated, chosen)| chosen.program.to_sexp(&saturated.source));
@@ -46,7 +46,7 @@ pub fn replayed_terms(module: &Module, rules: &Rules, options: &Options) -> Resu
     Ok(texts.collect())
 }
 
-impl Workshop<'_> {
+impl SearchSpace<'_> {
     /// The pins of the options' schedule, if there is one, once they are known to be obeyed.
     pub fn scheduled_pins(&mut self) -> Result<Vec<Pins>> {
         let Some(schedule) = &self.options.schedule else {
@@ -136,7 +136,7 @@ impl Workshop<'_> {
         blame(&self.functions[function].names, site, pin, &why)
     }
 
-    /// Lowers with the workshop's own options, and blames a loop's entry if that fails.
+    /// Lowers with the space's own options, and blames a loop's entry if that fails.
     pub fn lower_as_scheduled(
         &self,
         tensors: Module,
