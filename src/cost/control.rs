@@ -1,7 +1,7 @@
 //! Prices ops outside kernels: loops, branches, scalars and whatever else stands as it was written.
 
 use super::CostModel;
-use super::core::{ARITHMETIC_A_CYCLE, Instructions, LOADS_A_CYCLE, instructions};
+use super::core::{ARITHMETIC_A_CYCLE, Instructions, LOADS_A_CYCLE};
 use crate::Options;
 use crate::ir::{Scf, Tensor, Type};
 use crate::lang::graph::OpCosts;
@@ -17,9 +17,9 @@ impl CostModel {
 
     /// One op on scalars, each time `space` runs.
     pub fn scalar_op(&self, op: ScalarOp, ty: Type, space: Space) -> f64 {
-        let stated = self.op_costs.get(&(op.without_permissions(), ty)).copied();
-        let (Instructions::Vector(count) | Instructions::EachLane(count)) = instructions(op);
-        stated.unwrap_or(count) / ARITHMETIC_A_CYCLE * self.repeats(space)
+        let (Instructions::Vector(count) | Instructions::EachLane(count)) =
+            self.instructions(op, ty);
+        count / ARITHMETIC_A_CYCLE * self.repeats(space)
     }
 
     /// The op at a position, apart from the ops nested in it. One that the model does not know

@@ -11,6 +11,7 @@ pub const PREFETCHED_STREAMS: f64 = 24.0;
 /// Fetching and decoding one instruction for the first time.
 pub const CODE_CYCLES: f64 = 2.0;
 
+#[derive(Clone, Copy)]
 pub enum Instructions {
     Vector(f64),
     /// A library call, or an instruction that has no vector form.

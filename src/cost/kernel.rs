@@ -2,14 +2,15 @@
 
 use super::core::{
     ACCUMULATOR_LATENCY, ARITHMETIC_A_CYCLE, CODE_CYCLES, INSTRUCTIONS_A_CYCLE, Instructions,
-    LOADS_A_CYCLE, PREFETCHED_STREAMS, instructions,
+    LOADS_A_CYCLE, PREFETCHED_STREAMS,
 };
 use super::memory::{Footprint, Layout, alignment};
 use super::{CostModel, element_bytes, estimate};
 use crate::Target;
 use crate::ir::{Arith, Schedule, Type};
-use crate::lang::{ASSUMED_SIZE, Atom, Index, KernelKind, ScalarOp};
+use crate::lang::{ASSUMED_SIZE, Access, Atom, Head, Index, KernelKind};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::ops::{Add, Mul};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -107,6 +108,8 @@ pub struct LoopNest<'a> {
     model: &'a CostModel,
     kind: KernelKind,
     pub schedule: Schedule,
+    /// Its position among the `ScheduledNests`.
+    number: usize,
     loops: Vec<Loop>,
     order: Vec<usize>,
     /// Over the output. `loops` describes one.
@@ -119,26 +122,63 @@ pub struct LoopNest<'a> {
 }
 
 /// An element type, and the bits of each stride and of the alignment.
-type Strides = (Type, Vec<u64>);
+type Strides = (Type, SmallVec<[u64; 8]>);
+
+/// One step of a kernel's body, as far as it can be priced without a schedule.
+pub enum Instruction {
+    Free,
+    Op(Instructions, Type),
+    /// A product that a contracted sum takes in with it.
+    Contracted,
+    Gather,
+    /// Its work in each of the `ScheduledNests`.
+    Load(Arc<[Work]>),
+    Padded(Arc<[Work]>, Layout),
+}
 
 /// One kind of nest under each schedule that was offered for it. A model has many equal kernels,
 /// so the prices of their loads are remembered.
 pub struct ScheduledNests<'a> {
+    model: &'a CostModel,
     pub nests: Vec<LoopNest<'a>>,
+    /// The access to all of the result.
+    pub identity: Access,
+    contracts: bool,
     loads: Mutex<FxHashMap<Strides, Arc<[Work]>>>,
 }
 
 impl<'a> ScheduledNests<'a> {
-    pub fn new(model: &'a CostModel, kind: KernelKind, offered: &[Schedule]) -> Self {
-        let schedules = [Schedule::SCALAR].iter().chain(offered);
+    pub fn new(model: &'a CostModel, kind: KernelKind, schedules: &[Schedule]) -> Self {
+        let nest =
+            |(number, &schedule)| LoopNest { number, ..LoopNest::new(model, kind, schedule) };
         Self {
-            nests: schedules.map(|&schedule| LoopNest::new(model, kind, schedule)).collect(),
+            model,
+            nests: schedules.iter().enumerate().map(nest).collect(),
+            identity: Access::identity(kind.shape),
+            contracts: kind.fold.is_some_and(|(fold, _)| fold.has_flag("contract")),
             loads: Mutex::default(),
         }
     }
 
-    /// Reading a tensor that has one stride for each loop, in each nest.
-    pub fn load(&self, layout: &Layout) -> Arc<[Work]> {
+    /// `load` has one stride for each loop. The last step gives a reduction its terms.
+    pub fn instruction(&self, head: Head, load: Option<&Layout>, is_last: bool) -> Instruction {
+        let op = |op, element| Instruction::Op(self.model.instructions(op, element), element);
+        match (head, load) {
+            (Head::Padded(_), Some(layout)) => {
+                Instruction::Padded(self.load(layout), layout.clone())
+            }
+            (_, Some(layout)) => Instruction::Load(self.load(layout)),
+            (Head::Map(op, _), _) if is_last && self.contracts && op.kind == Arith::MulF.into() => {
+                Instruction::Contracted
+            }
+            (Head::Map(scalar, element), _) => op(scalar, element),
+            (Head::Iota(_), _) => op(Arith::AddI.into(), Type::index()),
+            (Head::Gather, _) => Instruction::Gather,
+            _ => Instruction::Free,
+        }
+    }
+
+    fn load(&self, layout: &Layout) -> Arc<[Work]> {
         let numbers = layout.strides.iter().chain([&layout.alignment]);
         let key = (layout.element, numbers.map(|number| number.to_bits()).collect());
         let mut loads = self.loads.lock().unwrap_or_else(PoisonError::into_inner);
@@ -169,6 +209,7 @@ impl<'a> LoopNest<'a> {
             model,
             kind,
             schedule,
+            number: 0,
             loops,
             order,
             passes,
@@ -207,7 +248,7 @@ impl<'a> LoopNest<'a> {
         let registers = self.model.target.vector_registers;
         let spilled = f64::from(needed.saturating_sub(registers));
         let crowding = if needed > registers - registers / 16 { CROWDING_PREMIUM } else { 0.0 };
-        self.op(op, self.kind.element)
+        self.op(self.model.instructions(op, self.kind.element), self.kind.element)
             + Work {
                 arithmetic: self.idle_slots() + self.tiles * crowding,
                 loads: 2.0 * self.tiles * spilled,
@@ -250,48 +291,36 @@ impl<'a> LoopNest<'a> {
         (self.lanes() * element_bytes(element) / f64::from(self.model.target.vector_bytes)).ceil()
     }
 
-    fn work(&self, instances: f64, arithmetic: f64, loads: f64) -> Work {
+    fn repeated(&self, instances: f64, arithmetic: f64, loads: f64) -> Work {
         let code = (arithmetic + loads) * instances / self.tiles;
         Work { arithmetic: instances * arithmetic, loads: instances * loads, traffic: 0.0, code }
     }
 
-    pub fn op(&self, op: ScalarOp, element: Type) -> Work {
-        let stated = self
-            .model
-            .op_costs
-            .get(&(op.without_permissions(), element))
-            .copied()
-            .map(Instructions::Vector);
-        let each = match stated.unwrap_or_else(|| instructions(op)) {
+    fn op(&self, instructions: Instructions, element: Type) -> Work {
+        let each = match instructions {
             Instructions::Vector(count) => count * self.registers(element),
             Instructions::EachLane(count) => count * self.lanes(),
         };
-        self.work(self.vectors, each, 0.0)
+        self.repeated(self.vectors, each, 0.0)
     }
 
-    /// The op that gives a reduction its terms. A contracted sum takes a product in with it.
-    pub fn last_op(&self, op: ScalarOp, element: Type) -> Work {
-        match self.kind.fold {
-            Some((fold, _)) if fold.has_flag("contract") && op.kind == Arith::MulF.into() => {
-                self.work(self.vectors, ROUNDING_PREMIUM, 0.0)
-            }
-            _ => self.op(op, element),
+    /// The instruction must come from this nest's `ScheduledNests`.
+    pub fn work(&self, instruction: &Instruction) -> Work {
+        match instruction {
+            Instruction::Free => Work::default(),
+            Instruction::Op(instructions, element) => self.op(*instructions, *element),
+            Instruction::Contracted => self.repeated(self.vectors, ROUNDING_PREMIUM, 0.0),
+            Instruction::Gather => self.repeated(self.vectors, self.lanes(), self.lanes()),
+            Instruction::Load(works) => works[self.number],
+            Instruction::Padded(works, layout) => works[self.number] + self.guard(layout),
         }
-    }
-
-    pub fn iota(&self) -> Work {
-        self.op(Arith::AddI.into(), Type::index())
-    }
-
-    pub fn gather(&self) -> Work {
-        self.work(self.vectors, self.lanes(), self.lanes())
     }
 
     /// Testing whether each element of a padded tensor lies inside it. Lanes that are not
     /// contiguous each take a branch.
-    pub fn guard(&self, layout: &Layout) -> Work {
+    fn guard(&self, layout: &Layout) -> Work {
         let is_masked = layout.is_contiguous_along(self.schedule.lane_dim);
-        self.work(
+        self.repeated(
             self.vectors,
             GUARD_INSTRUCTIONS * if is_masked { 1.0 } else { self.lanes() },
             0.0,
@@ -304,25 +333,25 @@ impl<'a> LoopNest<'a> {
             (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
             let loads = if lanes == 1 { 1.0 } else { BROADCAST_LOADS };
-            self.work(instances, 0.0, loads) + self.window_spills(layout, 1.0)
+            self.repeated(instances, 0.0, loads) + self.window_spills(layout, 1.0)
         } else if layout.is_contiguous_along(lane_dim) {
             let along = self.loops[lane_dim];
             let masked = if along.size % self.lanes() == 0.0 { 0.0 } else { 1.0 / along.pieces };
             let loads = registers * (1.0 + self.split_share(layout));
-            self.work(instances, masked * MASK_INSTRUCTIONS, loads)
+            self.repeated(instances, masked * MASK_INSTRUCTIONS, loads)
                 + self.window_spills(layout, (along.step / self.lanes()).ceil())
         } else if layout.strides[lane_dim] == 2.0 * element_bytes(layout.element) {
             let along = self.loops[lane_dim];
             let ragged =
                 if along.size % self.lanes() == 0.0 { 0.0 } else { self.lanes() / along.pieces };
-            self.work(instances, 2.0 * registers + ragged, 2.0 * registers + ragged)
+            self.repeated(instances, 2.0 * registers + ragged, 2.0 * registers + ragged)
         } else if rows == lanes
             && layout.is_contiguous_along(row_dim)
             && self.loops[row_dim].size >= self.lanes()
         {
-            self.work(instances, registers * self.lanes().log2(), registers)
+            self.repeated(instances, registers * self.lanes().log2(), registers)
         } else {
-            self.work(instances, self.lanes(), self.lanes())
+            self.repeated(instances, self.lanes(), self.lanes())
         };
         Work { traffic: self.rereading(layout), ..work }
     }

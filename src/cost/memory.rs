@@ -3,6 +3,7 @@
 use super::{CostModel, element_bytes, estimate, tensor_bytes};
 use crate::ir::Type;
 use crate::lang::{Access, Atom, Shape, Space};
+use smallvec::SmallVec;
 
 /// Addresses that are a multiple of this apart compete for the same cache sets.
 const SET_PERIOD: f64 = 4096.0;
@@ -22,7 +23,7 @@ const PREFETCH_OVERLAP: f64 = 0.6;
 pub struct Layout {
     pub element: Type,
     /// In bytes.
-    pub strides: Vec<f64>,
+    pub strides: SmallVec<[f64; 8]>,
     /// A power of two that divides the offset of its first element in its buffer, in bytes.
     pub alignment: f64,
     /// The bytes touched between its writing and its reading, which decide the level it is in.
@@ -42,12 +43,13 @@ pub struct Footprint {
 
 /// The greatest power of two that divides a number of bytes, up to the period of the cache sets.
 pub fn alignment(bytes: f64) -> f64 {
-    2_f64.powi((bytes.abs() as u64).trailing_zeros() as i32).min(SET_PERIOD)
+    (1_u64 << (bytes.abs() as u64 | SET_PERIOD as u64).trailing_zeros()) as f64
 }
 
 impl Layout {
     pub fn row_major(element: Type, shape: Shape, distance: f64) -> Self {
-        let stride = |dim: usize| tensor_bytes(element, Shape::of(&shape[dim + 1..]));
+        let after = |dim: usize| shape[dim + 1..].iter().map(|&size| estimate(size));
+        let stride = |dim: usize| element_bytes(element) * after(dim).product::<f64>();
         let strides = (0..shape.len()).map(stride).collect();
         Self { element, strides, alignment: alignment(0.0), distance }
     }
@@ -101,9 +103,9 @@ impl CostModel {
 
     pub(super) fn footprint(&self, layout: &Layout, extents: &[f64]) -> Footprint {
         let line = f64::from(self.target.cache_line);
-        let mut dims: Vec<(f64, f64)> =
+        let mut dims: SmallVec<[(f64, f64); 8]> =
             layout.strides.iter().map(|stride| stride.abs()).zip(extents.iter().copied()).collect();
-        dims.retain(|&(stride, extent)| stride > 0.0 && extent > 1.0);
+        dims.retain(|&mut (stride, extent)| stride > 0.0 && extent > 1.0);
         dims.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (mut run, mut runs, mut span, mut gap) = (element_bytes(layout.element), 1.0, 0.0, 0.0);
         for (stride, extent) in dims {
@@ -130,7 +132,7 @@ impl CostModel {
 
     /// Bringing in, or writing out, all that an access touches, each time `space` runs.
     pub fn transfer(&self, layout: &Layout, access: Access, space: Space) -> f64 {
-        let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
+        let extents: SmallVec<[f64; 8]> = access.shape.iter().map(|&size| estimate(size)).collect();
         let footprint = self.footprint(&layout.through(access), &extents);
         let innermost = space.counts().len().saturating_sub(1);
         let mut is_innermost = |atom: Atom| atom == Atom::Var(space, innermost);

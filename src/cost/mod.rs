@@ -6,12 +6,12 @@ mod kernel;
 pub mod loops;
 mod memory;
 
-pub use kernel::{LoopNest, ScheduledNests, Work, live_registers};
+pub use kernel::{Instruction, LoopNest, ScheduledNests, Work, live_registers};
 pub use memory::Layout;
 
 use crate::ir::Type;
 use crate::lang::graph::OpCosts;
-use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
+use crate::lang::{ASSUMED_SIZE, Index, ScalarOp, Shape, Space};
 use crate::target::Target;
 use crate::{Objective, Options};
 
@@ -53,6 +53,14 @@ impl CostModel {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// What an op with this result takes: what a rule states, or else the model's own figure.
+    fn instructions(&self, op: ScalarOp, result: Type) -> core::Instructions {
+        let stated =
+            self.op_costs.iter().find(|(it, _)| **it == (op.without_permissions(), result));
+        stated
+            .map_or_else(|| core::instructions(op), |(_, &count)| core::Instructions::Vector(count))
     }
 
     /// How often the busiest thread runs the body of a space.

@@ -97,7 +97,7 @@ impl Finder<'_> {
                 };
                 let Some(body) = body else { return vec![] };
                 let body = Rc::new(Found {
-                    schedule: self.schedule(kind, schedule),
+                    schedule: self.schedule(body.class, kind, schedule),
                     ..Found::clone(&body)
                 });
                 let wrapped = |head| self.node(head, &[std::slice::from_ref(&body)], &mut vec![]);
@@ -133,7 +133,7 @@ impl Finder<'_> {
         Some(Rc::new(Found { class, row: Some(row), operands: taken.clone(), schedule: None }))
     }
 
-    fn schedule(&self, kind: KernelKind, schedule: Schedule) -> Option<RowId> {
+    fn schedule(&self, class: Value, kind: KernelKind, schedule: Schedule) -> Option<RowId> {
         let (egraph, tables) = (self.egraph, &self.history.tables);
         let text = |text: &dyn ToString| egraph.base_to_value(S::new(text.to_string()));
         let (element, shape) = (text(&kind.element), egraph.base_to_value(kind.shape));
@@ -144,11 +144,8 @@ impl Finder<'_> {
             None => tables.find("Pointwise", &[element, shape]),
         };
         let numbers = schedule.numbers().map(|number| egraph.base_to_value(number));
-        let fields = [&[tables.row(nest?).output], &numbers[..]].concat();
-        let unhinted =
-            || tables.find("Schedule", &fields[..tables.schema("Schedule")?.input.len()]);
-        tables
-            .find("HintedSchedule", &fields[..tables.schema("HintedSchedule")?.input.len()])
-            .or_else(unhinted)
+        let record =
+            tables.find("KernelSchedule", &[&[tables.row(nest?).output], &numbers[..]].concat())?;
+        tables.find("Scheduled", &[tables.row(record).output, self.history.leader(class)])
     }
 }

@@ -7,7 +7,8 @@ use crate::ir::Type;
 use crate::{Error, Result};
 use egglog::sort::{BaseValues, S};
 use egglog::{BaseValue, Core, EGraph, FullState, RawValues, Value, Write};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A position in `Graph::classes`.
 pub type ClassId = usize;
@@ -26,6 +27,8 @@ pub struct Class {
     pub shape: Option<Shape>,
     /// The input's terms that lie in this class, in order.
     pub positions: Vec<Position>,
+    /// Positions in `Graph::schedules`: one for each kind of nest that may compute it under a schedule.
+    pub schedules: Vec<usize>,
 }
 
 /// What extraction sees of a saturated e-graph.
@@ -33,7 +36,8 @@ pub struct Class {
 pub struct Graph {
     pub classes: Vec<Class>,
     pub class_at: FxHashMap<Position, ClassId>,
-    pub schedules: FxHashMap<KernelKind, Vec<Schedule>>,
+    /// The distinct lists of schedules that classes hold for a kind of nest.
+    pub schedules: Vec<(KernelKind, Vec<Schedule>)>,
     pub op_costs: OpCosts,
 }
 
@@ -387,20 +391,31 @@ impl Reader<'_> {
                 KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold },
             );
         }
-        for (fields, _) in
-            [rows(self.egraph, "Schedule")?, rows(self.egraph, "HintedSchedule")?].concat()
-        {
+        let mut records: FxHashMap<Value, (Value, Schedule)> = FxHashMap::default();
+        for (fields, record) in rows(self.egraph, "KernelSchedule")? {
+            let Some(kind) = kinds.get(&fields[0]) else { continue };
             let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
-            if let Some(&kind) = kinds.get(&fields[0]) {
-                let schedule =
-                    Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
-                self.graph.schedules.entry(kind).or_default().extend(schedule);
-            }
+            let schedule = Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
+            records.extend(schedule.map(|schedule| (record, (fields[0], schedule))));
         }
-        self.graph.schedules.values_mut().for_each(|schedules| {
+        let mut offers: FxHashMap<(ClassId, Value), Vec<Schedule>> = FxHashMap::default();
+        for (fields, value) in rows(self.egraph, "Scheduled")? {
+            let Some(&(kind, schedule)) = records.get(&fields[0]).filter(|_| fields[1] == value)
+            else {
+                continue;
+            };
+            let scalar = || vec![Schedule::SCALAR];
+            offers.entry((self.class(value), kind)).or_insert_with(scalar).push(schedule);
+        }
+        let mut lists = IndexSet::<_, FxBuildHasher>::default();
+        for ((class, kind), mut schedules) in offers {
             schedules.sort_unstable();
             schedules.dedup();
-        });
+            self.graph.classes[class]
+                .schedules
+                .push(lists.insert_full((kinds[&kind], schedules)).0);
+        }
+        self.graph.schedules = lists.into_iter().collect();
         Ok(())
     }
 }

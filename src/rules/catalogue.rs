@@ -63,7 +63,11 @@ pub(super) fn stage_of(directions: &[ast::Rule], graph: &EGraph) -> Stage {
     }
     let is_about_terms =
         ["Value", "Writes", "Consumer", "Shape"].iter().any(|it| sorts.contains(it));
-    if is_about_terms && !sorts.contains(&"Kernel") { Stage::Tensor } else { Stage::Cf }
+    if is_about_terms && !sorts.iter().any(|sort| sort.starts_with("Kernel")) {
+        Stage::Tensor
+    } else {
+        Stage::Cf
+    }
 }
 
 impl Rule {

@@ -176,7 +176,8 @@ impl Comparison<'_> {
     fn reordered(&mut self, class: &Class, node: &Node<ClassId>, got: &Meaning) -> Option<String> {
         let Head::Reduce(op, element, extents) = node.head else { return None };
         let kind = KernelKind { element, shape: class.shape?, fold: Some((op, extents)) };
-        let mut offered = self.graph.schedules.get(&kind)?.iter();
+        let mut lists = class.schedules.iter().map(|&list| &self.graph.schedules[list]);
+        let mut offered = lists.find(|(of, _)| *of == kind)?.1.iter();
         offered.find(|one| one.lane_dim >= kind.shape.len() && one.step(one.lane_dim) > 1)?;
         let backwards = self.evaluator.fold(node, true).ok()?;
         let why =

@@ -1,15 +1,14 @@
 //! Chooses a kernel: its schedule, what it computes in registers, and what it loads.
 
 use super::Sharing;
-use super::overlap::own_shares;
 use super::plan::{CostSet, Item, Plan};
 use super::planner::{Planner, Shared};
-use crate::cost::{Layout, LoopNest, Work};
+use super::selection::Selection;
+use crate::cost::{Layout, LoopNest};
 use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::ops::Add;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -24,10 +23,10 @@ pub(super) struct Candidate {
     /// A scalar, a table or the tensor to load from.
     outside: Option<Arc<Term>>,
     /// The layout that a load sees, along the nest's loops.
-    load: Option<Layout>,
+    pub load: Option<Layout>,
     /// The price of fetching what it loads, if the next tile reads on from there.
     runs_on: f64,
-    costs: CostSet,
+    pub costs: CostSet,
     /// Positions in `Body::candidates`, all before this one's.
     pub operands: Vec<usize>,
 }
@@ -38,98 +37,6 @@ struct Body {
     candidates: Vec<Vec<Candidate>>,
     /// `None` for a class that has no candidate, or whose candidates are still being found.
     places: FxHashMap<ClassId, Option<usize>>,
-}
-
-/// For each class of a body, the candidate that computes it, or `None` if it is not needed.
-type Choice = Vec<Option<usize>>;
-
-/// What parts of a body need from outside the kernel. Most schedules choose the same candidates, so each
-/// cost set is added up once.
-#[derive(Default)]
-struct CostSets {
-    all: Vec<(CostSet, f64)>,
-    /// By a class, its candidate and its operands' cost sets.
-    known: FxHashMap<(usize, usize, [usize; 3]), usize>,
-}
-
-/// The cheapest candidate for one class under one schedule.
-#[derive(Clone, Copy)]
-struct Best {
-    candidate: usize,
-    work: Work,
-    /// The rough cycles of this and its operands, as a tree.
-    cycles: f64,
-    costs: usize,
-}
-
-impl Body {
-    fn chosen<'a>(&'a self, choice: &'a Choice) -> impl Iterator<Item = &'a Candidate> {
-        self.candidates
-            .iter()
-            .zip(choice)
-            .filter_map(|(candidates, candidate)| Some(&candidates[(*candidate)?]))
-    }
-
-    fn loads_a_buffer_twice(&self) -> bool {
-        let mut buffers = FxHashSet::default();
-        !self
-            .candidates
-            .iter()
-            .flatten()
-            .filter_map(|candidate| candidate.buffer)
-            .all(|one| buffers.insert(one))
-    }
-
-    /// The candidates that the result needs.
-    fn needed(&self, best: &[Best]) -> Choice {
-        let mut choice: Choice = vec![None; best.len()];
-        choice[best.len() - 1] = Some(best[best.len() - 1].candidate);
-        for place in (0..best.len()).rev() {
-            let Some(candidate) = choice[place] else { continue };
-            self.candidates[place][candidate]
-                .operands
-                .iter()
-                .for_each(|&operand| choice[operand] = Some(best[operand].candidate));
-        }
-        choice
-    }
-
-    /// The work of the chosen candidates, each counted once. `rows` is a register tile's dimension and
-    /// length, if its rows may overlap.
-    fn work(&self, choice: &Choice, best: &[Best], rows: Option<(usize, i64)>) -> Work {
-        let candidates = self
-            .candidates
-            .iter()
-            .zip(choice)
-            .map(|(candidates, candidate)| Some(&candidates[(*candidate)?]));
-        let shares = rows.map(|(dim, length)| own_shares(candidates, dim, length));
-        let work = |place: usize| best[place].work * shares.as_ref().map_or(1.0, |all| all[place]);
-        let needed = (0..best.len()).rev().filter(|&place| choice[place].is_some());
-        needed.map(work).fold(Work::default(), Add::add)
-    }
-}
-
-impl CostSets {
-    fn of(
-        &mut self,
-        (place, number): (usize, usize),
-        candidate: &Candidate,
-        best: &[Best],
-    ) -> usize {
-        let operands = std::array::from_fn(|k| {
-            candidate.operands.get(k).map_or(usize::MAX, |&operand| best[operand].costs)
-        });
-        *self.known.entry((place, number, operands)).or_insert_with(|| {
-            let mut costs = candidate.costs.clone();
-            candidate
-                .operands
-                .iter()
-                .for_each(|&operand| costs.include(&self.all[best[operand].costs].0));
-            let total = costs.total();
-            self.all.push((costs, total));
-            self.all.len() - 1
-        })
-    }
 }
 
 impl Planner<'_, '_> {
@@ -163,60 +70,38 @@ impl Planner<'_, '_> {
     ) -> Option<Plan> {
         let mut body = Body::default();
         self.find_candidates(&mut body, terms, defines)?;
-        let (model, space, offers) = (self.problem.model, self.space(), self.problem.nests(kind));
-        let load =
-            |candidate: &Candidate| candidate.load.as_ref().map(|layout| offers.load(layout));
-        let loads: Vec<Vec<_>> = body
-            .candidates
-            .iter()
-            .map(|candidates| candidates.iter().map(load).collect())
-            .collect();
-        let (mut cheapest, mut cost_sets) = (None, CostSets::default());
-        let may_overlap = body.loads_a_buffer_twice();
+        let (model, space, nests) =
+            (self.problem.model, self.space(), self.problem.nests(class, kind));
+        let (mut selection, repeats) =
+            (Selection::new(&body.candidates, &nests), model.repeats(space));
         let (site, mut priced) = (self.kernel_site(class, init.is_none() && !defines), vec![]);
-        for (number, nest) in offers.nests.iter().enumerate() {
-            let work = |place: usize, candidate: usize| match (
-                body.candidates[place][candidate].head,
-                &loads[place][candidate],
-            ) {
-                (Head::Padded(_), Some(load)) => {
-                    let layout = body.candidates[place][candidate].load.iter();
-                    layout.fold(load[number], |work, layout| work + nest.guard(layout))
-                }
-                (_, Some(load)) => load[number],
-                (Head::Map(op, element), _) if place + 1 == loads.len() => {
-                    nest.last_op(op, element)
-                }
-                (Head::Map(op, element), _) => nest.op(op, element),
-                (Head::Iota(_), _) => nest.iota(),
-                (Head::Gather, _) => nest.gather(),
-                _ => Work::default(),
-            };
-            let best = self.best_candidates(&body, nest, work, &mut cost_sets);
-            let (choice, costs) = (body.needed(&best), best.last()?.costs);
-            let work = body.work(&choice, &best, nest.rows().filter(|_| may_overlap));
-            let own = nest.cycles(work) * model.repeats(space) + LoopNest::code_cycles(work);
-            let fetching = || body.chosen(&choice).map(|candidate| candidate.runs_on).sum();
+        let (mut cheapest, mut selected, mut costs) = (None, vec![], CostSet::default());
+        for nest in &nests.nests {
+            selection.select(nest, repeats, |price| self.distorted(price));
+            let work = selection.work(nest, None);
+            let own = nest.cycles(work) * repeats + LoopNest::code_cycles(work);
+            let fetching =
+                || selection.selected().flatten().map(|candidate| candidate.runs_on).sum();
             let Some(hints) = self.hints(class, nest.schedule, own, fetching) else { continue };
-            let own = own + hints;
-            let price = self.distorted(own + cost_sets.all[costs].1);
+            let (own, (outside, total)) = (own + hints, selection.costs());
+            let price = self.distorted(own + total);
             if self.constrain_schedule(site, (kind, nest.schedule, price), &mut priced)
-                && cheapest.as_ref().is_none_or(|&(least, _, _, _, _)| price < least)
+                && cheapest.is_none_or(|(least, _, _)| price < least)
             {
-                cheapest = Some((price, own, nest.schedule, choice, costs));
+                (cheapest, costs) = (Some((price, own, nest.schedule)), outside.clone());
+                selected.splice(.., selection.selected());
             }
         }
-        let (_, own, schedule, choice, costs) = cheapest?;
-        let (mut costs, output) =
-            (cost_sets.all.swap_remove(costs).0, model.layout(kind.element, kind.shape, space));
+        let ((_, own, schedule), output) =
+            (cheapest?, model.layout(kind.element, kind.shape, space));
         costs.charge(self.item(), own);
         self.record_schedule(site, schedule, &priced, own, &mut costs);
         let mut operands = vec![];
         if let Some(init) = init {
             operands.push(self.reduction_start(init, &mut costs)?);
         }
-        operands.push(self.body_term(&body, &choice)?);
-        costs.charge(self.item(), model.transfer(&output, Access::identity(kind.shape), space));
+        operands.push(self.body_term(&selected)?);
+        costs.charge(self.item(), model.transfer(&output, nests.identity, space));
         self.fresh(class, Step::Kernel(kind, schedule), operands, costs)
     }
 
@@ -298,9 +183,9 @@ impl Planner<'_, '_> {
         }
         if may_load && (!defines || scoped.root.is_some()) {
             let whole = self.stored(class).zip(self.type_of(class));
-            candidates.extend(
-                whole.map(|(source, (_, shape))| self.load(&source, Access::identity(shape))),
-            );
+            candidates.extend(whole.map(|(source, (_, shape))| {
+                self.load(&source, self.problem.identity(class, shape))
+            }));
         }
         let place = (!candidates.is_empty()).then_some(body.candidates.len());
         body.candidates.extend(place.map(|_| candidates));
@@ -313,7 +198,9 @@ impl Planner<'_, '_> {
     }
 
     fn load(&mut self, source: &Rc<Plan>, access: Access) -> Candidate {
-        match source.base.as_ref().and_then(|(base, view)| Some((base, view.then(access)?))) {
+        let composed =
+            |view: Access| if access.is_identity() { Some(view) } else { view.then(access) };
+        match source.base.as_ref().and_then(|(base, view)| Some((base, composed(*view)?))) {
             Some((base, direct)) => self.load(base, direct),
             None => self.fetch(source, access),
         }
@@ -323,14 +210,16 @@ impl Planner<'_, '_> {
     fn fetch(&mut self, source: &Plan, access: Access) -> Candidate {
         let (space, mut costs) = (self.space(), source.costs.clone());
         let price = self.problem.model.transfer(&source.layout, access, space);
-        let roughly = |offset: Index| offset + -(offset.constant_part() % NEIGHBOURHOOD);
-        let offsets = access.rows.iter().map(|row| roughly(row.offset)).collect();
+        let roughly = |offset: Index| match offset.constant_part() % NEIGHBOURHOOD {
+            0 => offset,
+            near => offset + -near,
+        };
         let fetch = match space.tiling_depth() {
             0 => self.item(),
             _ => self.shared_item(Shared::Fetch {
                 buffer: source.buffer,
                 space,
-                offsets,
+                offsets: access.rows.iter().map(|row| roughly(row.offset)).collect(),
                 price: price.to_bits(),
             }),
         };
@@ -347,42 +236,10 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn best_candidates(
-        &mut self,
-        body: &Body,
-        nest: &LoopNest,
-        work: impl Fn(usize, usize) -> Work,
-        cost_sets: &mut CostSets,
-    ) -> Vec<Best> {
-        let repeats = self.problem.model.repeats(self.space());
-        let mut best: Vec<Best> = Vec::with_capacity(body.candidates.len());
-        for (place, candidates) in body.candidates.iter().enumerate() {
-            let price = |(number, candidate): (usize, &Candidate)| {
-                let distinct = candidate
-                    .operands
-                    .iter()
-                    .enumerate()
-                    .filter(|&(k, operand)| !candidate.operands[..k].contains(operand));
-                let work = work(place, number);
-                let cycles = nest.rough_cycles(work)
-                    + distinct.map(|(_, &operand)| best[operand].cycles).sum::<f64>();
-                let costs = cost_sets.of((place, number), candidate, &best);
-                (
-                    self.distorted(cycles * repeats + cost_sets.all[costs].1),
-                    Best { candidate: number, work, cycles, costs },
-                )
-            };
-            let cheapest =
-                candidates.iter().enumerate().map(price).min_by(|a, b| a.0.total_cmp(&b.0));
-            best.extend(cheapest.map(|(_, best)| best));
-        }
-        best
-    }
-
-    fn body_term(&self, body: &Body, choice: &Choice) -> Option<Arc<Term>> {
+    fn body_term(&self, selected: &[Option<&Candidate>]) -> Option<Arc<Term>> {
         let mut terms: Vec<Option<Arc<Term>>> = vec![];
-        for (candidates, candidate) in body.candidates.iter().zip(choice) {
-            terms.push(candidate.map(|candidate| &candidates[candidate]).map(|candidate| {
+        for candidate in selected {
+            terms.push(candidate.map(|candidate| {
                 let inner = candidate.operands.iter().filter_map(|&operand| terms[operand].clone());
                 self.term(
                     Step::Node(candidate.head),

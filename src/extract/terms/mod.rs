@@ -12,6 +12,7 @@ mod overlap;
 mod plan;
 mod planner;
 mod regions;
+mod selection;
 mod sites;
 
 pub use control::{Offer, Verdict, replace_ops};
@@ -19,15 +20,16 @@ pub use sites::Sites;
 
 use super::decisions::{Decisions, Pins};
 use crate::cost::{CostModel, ScheduledNests};
+use crate::ir::Schedule;
 use crate::lang::graph::{ClassId, Graph};
-use crate::lang::{Head, KernelKind, Node, Position, Program, Source, Term};
+use crate::lang::{Access, Head, KernelKind, Node, Position, Program, Shape, Source, Term};
 use crate::{Error, Options, Result};
 use constraints::Constraints;
 use planner::{Planner, Solution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 /// A chain of terms that are each used once is planned in pieces of about this many.
 const PIECE: usize = 48;
@@ -60,7 +62,10 @@ struct Problem<'a> {
     source: &'a Source,
     graph: &'a Graph,
     model: &'a CostModel,
-    nests: Mutex<FxHashMap<KernelKind, Arc<ScheduledNests<'a>>>>,
+    /// For each of the graph's lists of schedules.
+    nests: Vec<OnceLock<Arc<ScheduledNests<'a>>>>,
+    /// For each class, the access that reads all of it.
+    identities: Vec<OnceLock<Access>>,
     scramble: Option<u64>,
     preference: Preference,
     constraints: Option<&'a Constraints<'a>>,
@@ -148,7 +153,8 @@ impl<'a> Problem<'a> {
             source,
             graph,
             model,
-            nests: Mutex::default(),
+            nests: graph.schedules.iter().map(|_| OnceLock::new()).collect(),
+            identities: vec![OnceLock::new(); graph.classes.len()],
             scramble: options.scramble,
             preference,
             constraints: None,
@@ -158,13 +164,21 @@ impl<'a> Problem<'a> {
         }
     }
 
-    fn nests(&self, kind: KernelKind) -> Arc<ScheduledNests<'a>> {
-        let offered = self.graph.schedules.get(&kind).map_or(&[][..], Vec::as_slice);
-        let mut nests = self.nests.lock().unwrap_or_else(PoisonError::into_inner);
-        nests
-            .entry(kind)
-            .or_insert_with(|| Arc::new(ScheduledNests::new(self.model, kind, offered)))
-            .clone()
+    /// One kind of nest for a class, under each schedule that the class holds for it.
+    fn nests(&self, class: ClassId, kind: KernelKind) -> Arc<ScheduledNests<'a>> {
+        let under =
+            |schedules: &[Schedule]| Arc::new(ScheduledNests::new(self.model, kind, schedules));
+        let mut lists = self.graph.classes[class].schedules.iter().copied();
+        match lists.find(|&list| self.graph.schedules[list].0 == kind) {
+            Some(list) => {
+                self.nests[list].get_or_init(|| under(&self.graph.schedules[list].1)).clone()
+            }
+            None => under(&[Schedule::SCALAR]),
+        }
+    }
+
+    fn identity(&self, class: ClassId, shape: Shape) -> Access {
+        *self.identities[class].get_or_init(|| Access::identity(shape))
     }
 
     fn input(&self, position: Position) -> Arc<Term> {

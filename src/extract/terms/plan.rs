@@ -19,7 +19,7 @@ pub struct Plan {
     pub base: Option<(Rc<Plan>, Access)>,
 }
 
-/// A set of priced items, so that what two operands share is paid for once.
+/// Priced items, in order. It is a set, so that what two operands share is paid for once.
 #[derive(Clone, Debug, Default)]
 pub struct CostSet(Vec<(Item, f64)>);
 
@@ -31,7 +31,24 @@ impl CostSet {
     }
 
     pub fn include(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(item, price)| self.charge(item, price));
+        if other.is_empty() {
+            return;
+        }
+        let (mut merged, mut own) = (Vec::with_capacity(self.0.len() + other.0.len()), &self.0[..]);
+        for &(item, price) in &other.0 {
+            let (before, after) = own.split_at(own.iter().take_while(|it| it.0 < item).count());
+            merged.extend_from_slice(before);
+            if after.first().is_none_or(|it| it.0 != item) {
+                merged.push((item, price));
+            }
+            own = after;
+        }
+        merged.extend_from_slice(own);
+        self.0 = merged;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn remove(&mut self, item: Item) {

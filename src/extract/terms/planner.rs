@@ -211,7 +211,10 @@ impl<'a, 'g> Planner<'a, 'g> {
             )
         };
         if sharing == Sharing::Whole {
-            nodes.retain(|node| !computes(node));
+            // Inner tiles would compute it again too, and from there every tensor before it.
+            let is_tiling =
+                |head| matches!(head, Head::Par(space) if space.origin() == Origin::Tiling);
+            nodes.retain(|node| !computes(node) && !is_tiling(all[*node].head));
         }
         let in_registers =
             nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
