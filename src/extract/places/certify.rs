@@ -10,6 +10,9 @@ use super::paths::{Step, Trail, Views};
 use super::survey::Subject;
 use crate::ir::{Mixed, Span, Type, Value, ViewKind};
 use std::collections::BTreeSet;
+use std::ops::Range;
+
+const ALWAYS: Range<usize> = 0..usize::MAX;
 
 /// The most views between a buffer and a place in it.
 const LONGEST_PATH: usize = 32;
@@ -52,7 +55,8 @@ pub struct Class {
     writes: BTreeSet<(usize, usize)>,
     /// By the logarithm of their length, then their start, to find those that span a time.
     lives: BTreeSet<(u32, usize, NodeId)>,
-    pub holds: Vec<Hold>,
+    /// By time.
+    pub holds: BTreeSet<(usize, usize)>,
     needs: Vec<(NodeId, Need)>,
 }
 
@@ -118,7 +122,9 @@ impl<'a> Buffers<'a> {
         for (id, write) in model.writes.iter().enumerate() {
             this.classes[write.target.node].writes.insert((write.at.time, id));
         }
-        model.holds.iter().for_each(|&hold| this.classes[hold.node].holds.push(hold));
+        for (id, hold) in model.holds.iter().enumerate() {
+            this.classes[hold.node].holds.insert((hold.at.time, id));
+        }
         model.needs.iter().for_each(|&need| this.classes[need.0].needs.push(need));
         for &(node, holder) in &model.ties {
             let (child, parent) = (this.root(node), this.root(holder));
@@ -193,13 +199,18 @@ impl<'a> Buffers<'a> {
         write.source.is_some_and(|source| self.coincide(source, write.target))
     }
 
-    fn real_writes(&self, root: NodeId, from: usize, to: usize) -> impl Iterator<Item = &'a Write> {
-        let writes = self.classes[root].writes.range((from, 0)..=(to, usize::MAX));
+    fn real_writes(&self, root: NodeId, times: Range<usize>) -> impl Iterator<Item = &'a Write> {
+        let writes = self.classes[root].writes.range((times.start, 0)..(times.end, 0));
         writes.map(|&(_, id)| &self.model.writes[id]).filter(|write| !self.is_elided(write))
     }
 
+    fn holds(&self, root: NodeId, times: Range<usize>) -> impl Iterator<Item = &'a Hold> {
+        let holds = self.classes[root].holds.range((times.start, 0)..(times.end, 0));
+        holds.map(|&(_, id)| &self.model.holds[id])
+    }
+
     pub fn first_write(&self, root: NodeId) -> Option<&'a Write> {
-        self.real_writes(root, 0, usize::MAX).next()
+        self.real_writes(root, ALWAYS).next()
     }
 
     /// Makes two places the same. `site` is an op that can only run if they have the same sizes.
@@ -309,21 +320,26 @@ impl<'a> Buffers<'a> {
         let [small, large] = sides;
         for side in sides {
             self.check_workers(side, renewal)?;
-            self.classes[side]
-                .holds
-                .iter()
-                .try_for_each(|&hold| self.check_hold(hold, sides, renewal))?;
+            // Its own holds and writes were apart, and stay so unless it is now renewed less often.
+            if self.anchor(side).block != renewal.block {
+                self.check_holds(side, side, renewal)?;
+            }
         }
+        self.check_holds(small, large, renewal)?;
         for &(_, start, node) in &self.classes[small].lives {
-            self.real_writes(large, start, self.ends[node])
+            self.real_writes(large, start..self.ends[node] + 1)
                 .try_for_each(|w| self.check_live(w, node))?;
         }
-        for write in self.real_writes(small, 0, usize::MAX) {
+        for write in self.real_writes(small, ALWAYS) {
+            for times in self.subject.flow.times_before(write.at, renewal) {
+                self.holds(large, times)
+                    .try_for_each(|hold| self.check_hold(hold, write, renewal))?;
+            }
             let time = write.at.time;
             self.live_at(large, time).try_for_each(|node| self.check_live(write, node))?;
             let trail = self.trail(write.target);
             let overlaps = |other: &&Write| self.views.overlap(&trail, &self.trail(other.target));
-            if let Some(other) = self.real_writes(large, time, time).find(overlaps) {
+            if let Some(other) = self.real_writes(large, time..time + 1).find(overlaps) {
                 return Err(self.conflict(other.target.node, write, other.span));
             }
         }
@@ -368,14 +384,22 @@ impl<'a> Buffers<'a> {
     }
 
     /// Nothing may write a held buffer until it is allocated anew.
-    fn check_hold(&self, hold: Hold, roots: [NodeId; 2], renewal: Point) -> Verdict {
-        let flow = self.subject.flow;
-        let start = flow.first_time_after(hold.at, renewal);
-        let mut writes = roots.iter().flat_map(|&root| self.real_writes(root, start, usize::MAX));
-        match writes.find(|write| flow.reach(hold.at, write.at, renewal) != Reach::Never) {
-            Some(write) => Err(self.conflict(hold.node, write, hold.span)),
-            None => Ok(()),
+    fn check_hold(&self, hold: &Hold, write: &Write, renewal: Point) -> Verdict {
+        match self.subject.flow.reach(hold.at, write.at, renewal) {
+            Reach::Never => Ok(()),
+            _ => Err(self.conflict(hold.node, write, hold.span)),
         }
+    }
+
+    /// Checks the holds of one class against the writes of another, or its own.
+    fn check_holds(&self, held: NodeId, written: NodeId, renewal: Point) -> Verdict {
+        for hold in self.holds(held, ALWAYS) {
+            for times in self.subject.flow.times_after(hold.at, renewal) {
+                self.real_writes(written, times)
+                    .try_for_each(|write| self.check_hold(hold, write, renewal))?;
+            }
+        }
+        Ok(())
     }
 
     /// Where a buffer moves out of a parallel region, each worker may write only its own slices.
@@ -385,7 +409,7 @@ impl<'a> Buffers<'a> {
         if flow.workers(self.anchor(root)).next() == home {
             return Ok(());
         }
-        for write in self.real_writes(root, 0, usize::MAX) {
+        for write in self.real_writes(root, ALWAYS) {
             let regions: Vec<Point> = flow.workers(write.at).collect();
             for nth in (0..regions.len()).take_while(|&nth| Some(regions[nth]) != home) {
                 let mut results =
@@ -440,8 +464,10 @@ impl<'a> Buffers<'a> {
         if node.memory.is_some() {
             return if self.cover(write, id).is_some() { Ok(()) } else { conflict(node.span) };
         }
-        for read in node.reads.iter().rev() {
-            let (flow, wanted) = (self.subject.flow, part(read.part));
+        let flow = self.subject.flow;
+        let later = flow.times_after(write.at, node.defined);
+        for read in later.into_iter().flat_map(|times| node.reads_during(times)).rev() {
+            let wanted = part(read.part);
             if !self.views.overlap(&written, &wanted) {
                 continue;
             }

@@ -5,6 +5,8 @@ use crate::ir::analysis::flow::is_structured;
 use crate::ir::edit::predecessors;
 use crate::ir::{Block, Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// Ops are numbered as `Op::walk` meets them below the function. Op `n` runs at time `2n + 1`;
 /// even times lie between ops.
@@ -28,6 +30,8 @@ pub enum Reach {
     Looping,
 }
 
+pub type Stretches = SmallVec<[Range<usize>; 4]>;
+
 /// The trip count taken for a loop whose bounds are not constants.
 const ASSUMED_TRIPS: f64 = 16.0;
 
@@ -46,6 +50,10 @@ struct BlockInfo {
     start: usize,
     end: usize,
     owner_end: usize,
+    /// Unless it repeats: nothing that runs before it lies between this time and its start, and
+    /// nothing that runs after it lies between its end and the next.
+    previous_end: usize,
+    next_start: usize,
     /// The entry of the innermost region around it that several workers may run at once.
     worker: Option<usize>,
     trips: f64,
@@ -88,6 +96,8 @@ impl Flow {
                 // Blocks are in reverse postorder, so the earlier predecessors settle dominance.
                 let exit = |&id: &usize| Point { block: id, time: self.blocks[id].end - 1 };
                 let earlier = sources.iter().filter_map(|&source| ids.get(source));
+                let ends = earlier.clone().map(|&id| self.blocks[id].end);
+                let previous_end = ends.max().or(owner.map(|at| at.time + 1)).unwrap_or(0);
                 let dominator = earlier.map(exit).reduce(|a, b| self.meet(a, b)).or(owner);
                 // A branch from this block or a later one leads back to it or to an earlier one.
                 last_source = sources.last().copied().max(last_source);
@@ -100,6 +110,7 @@ impl Flow {
                     dominator,
                     dominators: dominator.map_or(0, |at| self.blocks[at.block].dominators + 1),
                     start: self.now(),
+                    previous_end,
                     worker: if sequential { outer.worker } else { Some(entry) },
                     trips: if in_cycle { trips * ASSUMED_TRIPS } else { trips },
                     indices: indices(op, constants),
@@ -119,6 +130,8 @@ impl Flow {
             for (&id, block) in ids.iter().zip(&region.blocks) {
                 self.blocks[id].repeats = repeats;
                 let targets = block.successors().iter().map(|&nth| ids[nth]);
+                let starts = targets.clone().map(|target| self.blocks[target].start);
+                self.blocks[id].next_start = starts.min().unwrap_or(self.now());
                 self.blocks[id].successors = targets.chain(entries.clone()).collect();
                 self.blocks[id].owner_end = self.now();
             }
@@ -220,12 +233,44 @@ impl Flow {
         last
     }
 
-    /// The first time that can follow `at` before `barrier` is passed again.
-    pub fn first_time_after(&self, at: Point, barrier: Point) -> usize {
-        let inside = self.nesting(at).take_while(|at| at.block != barrier.block);
-        let repeating = inside.filter(|at| !self.blocks[at.block].successors.is_empty());
-        let start = |at: Point| self.blocks[at.block].owner.map_or(0, |owner| owner.time);
-        repeating.last().map_or(at.time, start)
+    /// The blocks around a point, outwards, up to the one that holds `barrier`.
+    fn blocks_within(&self, at: Point, barrier: Point) -> impl Iterator<Item = &BlockInfo> {
+        let inside = self.nesting(at).take_while(move |at| at.block != barrier.block);
+        let depth = self.blocks[barrier.block].depth;
+        inside.map(|at| &self.blocks[at.block]).take_while(move |block| block.depth >= depth)
+    }
+
+    /// Stretches of time, in order, that hold `at` and every point that `reach` leads to from it.
+    /// They leave out the other ways of each branch, which may be many.
+    pub fn times_after(&self, at: Point, barrier: Point) -> Stretches {
+        let (mut stretches, mut start) = (Stretches::new(), at.time);
+        for block in self.blocks_within(at, barrier) {
+            if block.repeats {
+                stretches.clear();
+                start = block.owner.map_or(0, |owner| owner.time);
+            } else {
+                stretches.push(start..block.end);
+                start = block.next_start;
+            }
+        }
+        stretches.push(start..usize::MAX);
+        stretches
+    }
+
+    /// The same for the points that lead to `at`, the last stretch first.
+    pub fn times_before(&self, at: Point, barrier: Point) -> Stretches {
+        let (mut stretches, mut end) = (Stretches::new(), at.time + 1);
+        for block in self.blocks_within(at, barrier) {
+            if block.repeats {
+                stretches.clear();
+                end = block.owner_end;
+            } else {
+                stretches.push(block.start..end);
+                end = block.previous_end;
+            }
+        }
+        stretches.push(0..end);
+        stretches
     }
 
     /// How control gets from `from` to `to` without passing `barrier`, which dominates `to`.

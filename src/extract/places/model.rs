@@ -3,6 +3,7 @@
 use super::flow::Point;
 use super::paths::{Step, Views};
 use crate::ir::{Span, Type, Value};
+use std::ops::Range;
 
 /// A position in `Model::nodes`.
 pub type NodeId = usize;
@@ -44,8 +45,16 @@ pub struct Node {
     /// Its buffer has to be there from this point on.
     pub needed: Point,
     pub origin: Origin,
+    /// By time.
     pub reads: Vec<Read>,
     pub memory: Option<Memory>,
+}
+
+impl Node {
+    pub fn reads_during(&self, times: Range<usize>) -> &[Read] {
+        let first_from = |time| self.reads.partition_point(|read| read.at.time < time);
+        &self.reads[first_from(times.start)..first_from(times.end)]
+    }
 }
 
 /// Contents that the program's own writes change, and that all matter until `end`.
