@@ -419,3 +419,65 @@ func.func @f(%t: tensor<64xf32>, %i: index) -> f32 {
   %x = tensor.extract %r[%c12] : tensor<64xf32>
   return %x : f32
 }
+
+// -----
+
+// Aligned through maps of one and three operands, and through sizes that have other names. The mask has another type.
+// OPT: --pass-pipeline='builtin.module(one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},buffer-deallocation-pipeline)'
+// ALLOCATES @f: 0
+func.func @f(%mask: tensor<?xi1>, %t: tensor<?xf32>, %x: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %mask, %c0 : tensor<?xi1>
+  %e = tensor.empty(%n) : tensor<?xf32>
+  %s = linalg.map ins(%mask, %t : tensor<?xi1>, tensor<?xf32>) outs(%e : tensor<?xf32>) (%m: i1, %a: f32, %o: f32) {
+    %negated = arith.negf %a : f32
+    %chosen = arith.select %m, %negated, %x : f32
+    linalg.yield %chosen : f32
+  }
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%last = %x) -> f32 {
+    %first = tensor.extract %s[%i] : tensor<?xf32>
+    scf.yield %first : f32
+  }
+  return %r : f32
+}
+
+// -----
+
+// overwrite-opaque-operand: complex numbers have no terms.
+// OPT: --emit memref --without fusion,tiling --donate
+// ALLOCATES @f: 0
+func.func @f(%t: tensor<64xcomplex<f32>>, %i: index) -> f32 {
+  %e = tensor.empty() : tensor<64xcomplex<f32>>
+  %s = linalg.map { complex.neg } ins(%t : tensor<64xcomplex<f32>>) outs(%e : tensor<64xcomplex<f32>>)
+  %z = tensor.extract %s[%i] : tensor<64xcomplex<f32>>
+  %r = complex.re %z : complex<f32>
+  return %r : f32
+}
+
+// -----
+
+// The same offer is refused where elements move.
+// OPT: --emit memref --without fusion,tiling --donate
+// ALLOCATES @f: 128
+func.func @f(%t: tensor<4x4xcomplex<f32>>, %i: index) -> f32 {
+  %c0 = arith.constant 0 : index
+  %e = tensor.empty() : tensor<4x4xcomplex<f32>>
+  %s = linalg.transpose ins(%t : tensor<4x4xcomplex<f32>>) outs(%e : tensor<4x4xcomplex<f32>>) permutation = [1, 0]
+  %z = tensor.extract %s[%i, %c0] : tensor<4x4xcomplex<f32>>
+  %r = complex.re %z : complex<f32>
+  return %r : f32
+}
+
+// -----
+
+// fill-is-filled.
+// OPT: --emit memref --without fusion,tiling
+// COPIES @f: 0
+func.func @f(%x: f32, %y: f32, %i: index) -> (tensor<8xcomplex<f32>>, tensor<8xcomplex<f32>>) {
+  %a = complex.create %x, %y : complex<f32>
+  %b = complex.create %y, %x : complex<f32>
+  %filled = tensor.splat %a : tensor<8xcomplex<f32>>
+  %changed = tensor.insert %b into %filled[%i] : tensor<8xcomplex<f32>>
+  return %changed, %filled : tensor<8xcomplex<f32>>, tensor<8xcomplex<f32>>
+}

@@ -5,6 +5,7 @@ pub mod core;
 mod kernel;
 pub mod loops;
 mod memory;
+pub mod places;
 
 pub use kernel::{Instruction, LoopNest, ScheduledNests, Work, live_registers};
 pub use memory::Layout;

@@ -120,8 +120,13 @@ impl Access {
     }
 
     pub fn is_identity(self) -> bool {
+        self.source == self.shape && self.keeps_positions()
+    }
+
+    /// Whether each element has the same subscripts in the view and in the source, whatever their sizes.
+    pub fn keeps_positions(self) -> bool {
         let plain = |(dim, row): (usize, &Row)| row.offset.is(0) && row.single() == Some((dim, 1));
-        self.source == self.shape && self.rows.iter().enumerate().all(plain)
+        self.source.len() == self.shape.len() && self.rows.iter().enumerate().all(plain)
     }
 
     pub fn uses(self, dim: usize) -> bool {

@@ -2,7 +2,7 @@
 
 use super::weights::takes_weights;
 use super::{Atom, Head, Index, Node, Shape, Space};
-use crate::ir::{Arith, Op, Span, Type, Value};
+use crate::ir::{Arith, Op, Span, Type, Value, ValueMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A term's place in `Source::terms`. Its operands and symbols all come before it.
@@ -21,6 +21,8 @@ pub struct Source {
     pub spelled_blocks: FxHashSet<Space>,
     /// For an op's result, the term that says what it is.
     pub equal_terms: FxHashMap<Position, Node<Position>>,
+    /// The term of each tensor, in the stage for places.
+    pub tensors: ValueMap<Position>,
     /// Whether it will be encoded again, so that decoding must keep the flags that no rule used.
     pub keeps_flags: bool,
 }

@@ -54,7 +54,9 @@ pub(super) fn stage_of(directions: &[ast::Rule], graph: &EGraph) -> Stage {
     let parts =
         directions.iter().flat_map(|rule| [matched(&rule.body), made(&rule.head.0)].concat());
     for Call { name, .. } in parts {
-        if OF_LOWERED_LOOPS.contains(&name.as_str()) {
+        if OF_LOWERED_LOOPS.contains(&name.as_str())
+            || ["term-of", "InStep"].contains(&name.as_str())
+        {
             return Stage::Cf;
         }
         if let Some(table) = graph.get_function(&name).map(|table| table.func_type()) {

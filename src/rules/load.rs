@@ -39,6 +39,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "kernels.egg",
     "raising.egg",
     "loops.egg",
+    "places.egg",
     "in_place.egg",
     "order.egg"
 ];

@@ -178,6 +178,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "is-uneven"(split: Access, slice: Access) -> () = holds(split.merging(slice).is_none());
         "may-leave-gaps"(space: Space, slice: Access) -> () = holds(!partitions(space, slice));
         "is-identity"(access: Access) -> () = holds(access.is_identity());
+        "keeps-positions"(access: Access) -> () = holds(access.keeps_positions());
         "is-injective"(access: Access) -> () = holds(access.is_injective());
         "may-repeat"(access: Access) -> () = holds(!access.is_injective());
         "partitions"(space: Space, slice: Access) -> () = holds(partitions(space, slice));

@@ -74,6 +74,47 @@ fn a_rule_offers_a_schedule() {
 }
 
 #[test]
+fn a_rule_on_terms_saves_a_copy() {
+    let bench = example("in_place");
+    let copies = |flags: &str| {
+        bench.run(&format!("opt f.mlir --emit memref {flags}")).matches("memref.copy").count()
+    };
+    assert_eq!((copies(""), copies("--rules it.egg")), (1, 0));
+    bench.run("check f.mlir --rules it.egg --cases 2 --alternatives 2");
+    assert_eq!(copies("--rules it.egg --without in-place"), copies("--without in-place"));
+    bench.run("check f.mlir --rules it.egg --without in-place --cases 2 --alternatives 0");
+    // Dividing each element again is dearer than copying it.
+    let divides = "%q = arith.divui %i, %c255 : index\ntensor.yield %q";
+    bench.write("f.mlir", bench.read("f.mlir").replace("tensor.yield %i", divides));
+    assert_eq!(copies("--rules it.egg"), 1);
+}
+
+#[test]
+fn wrong_offers_of_places_are_refused() {
+    let bench = Bench::with(
+        "!t = tensor<4x4xi32>
+        func.func @f(%a: !t, %b: !t, %x: i32) -> (!t, !t, !t) {
+          %c0 = arith.constant 0 : index
+          %e = tensor.empty() : !t
+          %turned = linalg.transpose ins(%a : !t) outs(%e : !t) permutation = [1, 0]
+          %sum = arith.addi %turned, %b : !t
+          %changed = tensor.insert %x into %sum[%c0, %c0] : !t
+          return %changed, %sum, %turned : !t, !t, !t
+        }",
+    );
+    bench.write(
+        "it.egg",
+        r#"(rule ((KernelInput result operand) (= (term-of result) (Stored body)))
+                 ((Aligned result operand) (Filled result)) :name "wishful")"#,
+    );
+    let flags = "f.mlir --donate --without fusion,views";
+    let emitted = |rules| bench.run(&format!("opt {flags} --emit memref {rules}"));
+    assert_eq!(emitted("--rules it.egg"), emitted(""));
+    assert!(bench.run(&format!("explain {flags} --rules it.egg --show rules")).contains("wishful"));
+    bench.run(&format!("check {flags} --rules it.egg --cases 2 --alternatives 6"));
+}
+
+#[test]
 fn an_unknown_word_is_refused_with_its_rule() {
     let bench = example("schedule");
     let rule = bench.read("it.egg");

@@ -49,6 +49,7 @@ fn is_permutation(map: &AffineMap) -> bool {
 }
 
 /// Pairs of an input and an output where each element is read only to compute that same element.
+/// This is the certifier's own proof, so that no rule can make an op overwrite any other operand.
 pub fn aligned_operands(op: &Op) -> Vec<(usize, usize)> {
     let Some(nest) = Structured::of(op) else { return vec![] };
     let inputs = 0..nest.inputs.len();
@@ -90,10 +91,6 @@ pub fn is_delivery(op: &Op) -> bool {
             | OpKind::Bufferization(Bufferization::MaterializeInDestination)
     );
     delivers && op.operands[0].ty().is_tensor()
-}
-
-pub fn is_undefined(op: &Op) -> bool {
-    op.is(Tensor::Empty) || op.is(Bufferization::AllocTensor) && op.segment(1).is_empty()
 }
 
 /// Whether the op makes a tensor of one scalar.

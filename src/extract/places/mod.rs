@@ -1,6 +1,6 @@
 //! Chooses where each tensor lives: which share a buffer, which are views, and what is copied.
 //!
-//! `stage` makes every possible copy explicit, `offers` asks the rules what could replace each,
+//! `stage` makes every possible copy explicit, `offers` gives the rules those and the program's terms,
 //! `survey` notes who reads and writes what, and `certify` admits a merge of two buffers only if
 //! no result can change. `solve` and `search` decide what to try.
 
@@ -30,6 +30,7 @@ pub use convention::{Convention, Layouts, Signature};
 pub use placement::{Home, Placement, Transfer};
 pub use reasons::{Expense, Reason, Role, reasons};
 
+use crate::cost::CostModel;
 use crate::ir::analysis::callees::{callee, function_name as name};
 use crate::ir::cleanup::{decompose::decompose, tidy::tidy};
 use crate::ir::{Builtin, Func, Op};
@@ -42,6 +43,7 @@ use std::collections::BTreeSet;
 struct Context<'a> {
     rules: &'a Rules,
     options: &'a Options,
+    costs: CostModel,
     convention: Convention,
     /// Empty where functions keep their tensor arguments and results.
     signatures: FxHashMap<String, Signature>,
@@ -77,7 +79,9 @@ pub fn choose(
     let Some(body) = module.blocks_mut().next() else { return Ok(vec![]) };
     let ops = &mut body.ops;
     let callees: Vec<Vec<String>> = ops.iter().map(callees).collect();
-    let mut context = Context { rules, options, convention, signatures: FxHashMap::default() };
+    let costs = CostModel::new(options, &Default::default());
+    let mut context =
+        Context { rules, options, costs, convention, signatures: FxHashMap::default() };
     let mut chosen: Vec<Chosen> = ops.iter().map(|_| Chosen::default()).collect();
     let mut waiting = FxHashMap::default();
     for (nth, op) in ops.iter_mut().enumerate() {

@@ -1,13 +1,14 @@
-//! States a staged function's demands in an e-graph, and reads back what the rules offer.
+//! Puts a staged function's terms and demands in an e-graph, and reads back what the rules offer.
 
-use super::access::{aligned_operands, is_delivery, is_fill, is_move, is_undefined, result_in};
+use super::access::{is_delivery, is_move};
 use super::stage::Staged;
 use crate::Result;
-use crate::ir::{Op, Value, ValueMap};
+use crate::ir::{Op, Structured, Value, ValueMap};
+use crate::lang::{self, Purpose, graph};
 use crate::rules::{Phase, Rules};
 use egglog::{Core, EGraph, RawValues, Write};
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Each is named for its constructor in `rulesets/language.egg`. Lists are in program order.
 #[derive(Default)]
@@ -25,50 +26,71 @@ pub struct Offers {
     pub refill: FxHashSet<Value>,
 }
 
+/// The tensors, by the numbers that rules know them by.
 type Numbers = IndexSet<Value, FxBuildHasher>;
 
-pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
-    let (mut graph, mut numbers) = (rules.graph(), Numbers::default());
-    let mut facts: Vec<(&str, Vec<Value>)> = vec![];
-    let mut holds = |name, values: &[Value], condition: bool| {
-        facts.extend(condition.then(|| (name, values.to_vec())));
-    };
+/// States the demands, and how their tensors are connected.
+fn insert_demands(graph: &mut EGraph, function: &Op, staged: &Staged) -> Result<Numbers> {
+    let mut numbers = Numbers::default();
+    let mut number = |tensor: Value| numbers.insert_full(tensor).0 as i64;
+    let mut facts: Vec<(&str, Vec<i64>)> = vec![];
+    let is_tensor = |value: &&Value| value.ty().is_tensor();
     function.walk(&mut |op| {
         if is_delivery(op) {
-            holds("Deliver", &op.operands[..1], true);
+            facts.push(("Deliver", vec![number(op.operands[0])]));
         }
-        for &result in op.results.iter().filter(|result| result.ty().is_tensor()) {
+        let inputs = Structured::of(op).map_or(&[][..], |kernel| kernel.inputs);
+        for &result in op.results.iter().filter(is_tensor) {
             if is_move(op) {
-                holds("Need", &[op.operands[0], result], true);
-                holds("Changed", &[result], staged.changed.contains(&result));
+                facts.push(("Need", vec![number(op.operands[0]), number(result)]));
+                facts.extend(staged.changed.get(&result).map(|&it| ("Changed", vec![number(it)])));
             }
-            holds("Out", &[result], true);
-            holds("Undefined", &[result], is_undefined(op));
-            holds("Filled", &[result], is_fill(op));
-        }
-        for (input, output) in aligned_operands(op) {
-            holds("Aligned", &[result_in(op, output), op.operands[input]], true);
+            facts.push(("Out", vec![number(result)]));
+            for &input in inputs.iter().filter(is_tensor) {
+                facts.push(("KernelInput", vec![number(result), number(input)]));
+            }
         }
     });
     for join in &staged.joins {
-        holds(
-            "Either",
-            &[&join.outputs[..1], &join.inputs].concat(),
-            join.acyclic && join.inputs.len() == 2,
-        );
-        for (name, condition) in [("Arrive", true), ("Steady", join.steady)] {
-            holds(name, &join.outputs[..1], condition);
+        let value = number(join.outputs[0]);
+        facts.push(("Arrive", vec![value]));
+        for (&input, way) in join.inputs.iter().zip(0..) {
+            facts.push(("Incoming", vec![value, way, number(input)]));
         }
     }
     graph.update(|mut state| {
-        for (name, values) in &facts {
-            let row = values
-                .iter()
-                .map(|&value| state.base_to_value(numbers.insert_full(value).0 as i64));
-            state.add(name, RawValues(row.collect()))?;
+        facts.iter().try_for_each(|(name, fields)| {
+            let row = fields.iter().map(|&field| state.base_to_value(field)).collect();
+            state.add(name, RawValues(row)).map(drop)
+        })
+    })?;
+    Ok(numbers)
+}
+
+/// Adds the function's terms, and ties each numbered tensor to its own.
+fn insert_terms(
+    graph: &mut EGraph,
+    function: &Op,
+    numbers: &Numbers,
+    fast_math: bool,
+) -> Result<()> {
+    let Some(source) = lang::encode(function, Purpose::Places, fast_math) else { return Ok(()) };
+    graph::insert(graph, &source, &Vec::from_iter(0..source.terms.len()))?;
+    let classes: FxHashMap<_, _> = graph::input_classes(graph)?.into_iter().collect();
+    Ok(graph.update(|mut state| {
+        for (tensor, number) in numbers.iter().zip(0_i64..) {
+            if let Some(position) = source.tensors.get(tensor) {
+                state.set("term-of", number, classes[position])?;
+            }
         }
         Ok(())
-    })?;
+    })?)
+}
+
+pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
+    let mut graph = rules.graph();
+    let numbers = insert_demands(&mut graph, function, staged)?;
+    insert_terms(&mut graph, function, &numbers, rules.options().fast_math)?;
     rules.saturate(&mut graph, Phase::Places)?;
     let rows = |name| rows(&graph, name, &numbers);
     let last =

@@ -1,23 +1,44 @@
-//! Replaces copies of a fill by fills. A fill reads nothing, so it is never dearer than the copy,
-//! and the first one may be left with no use.
+//! Computes a tensor again in place of copying it, where its kernel reads no tensor and is no dearer
+//! than the copy. The first one may then be left with no use.
 
-use super::access::is_fill;
+use super::access::{Access, accesses};
 use super::offers::Offers;
 use super::stage::Staged;
-use crate::ir::{Op, Tensor, ValueMap};
+use crate::cost::CostModel;
+use crate::ir::{Op, Structured, Tensor, ValueMap};
 
-/// Replaces those that are offered and that `take` agrees to.
+/// Whether the op is a kernel that makes its one result from scalars and positions alone.
+fn generates(op: &Op) -> bool {
+    let reads_tensor = |inner: &Op| inner.any(&Op::involves_tensors);
+    Structured::of(op).is_some_and(|kernel| {
+        op.results.len() == 1
+            && kernel.outputs.len() == 1
+            && kernel.inputs.iter().all(|input| input.ty() == input.ty().element())
+            && !kernel.body.ops.iter().any(reads_tensor)
+            && op.effects().is_pure()
+            && accesses(op, &[]).is_some_and(|all| all.contains(&Access::Overwrite(0)))
+    })
+}
+
+/// Replaces the copies that are offered and that `take` agrees to.
 pub fn refill(
     function: &mut Op,
     staged: &mut Staged,
     offers: &Offers,
+    costs: &CostModel,
     take: &mut impl FnMut() -> bool,
 ) {
+    let is_cheap = |kernel: &Op| {
+        let (result, body) = (kernel.results[0], kernel.body().without_terminator());
+        let bytes = staged.bytes(result);
+        costs.generating(body, result.ty().element(), bytes) <= costs.copying(bytes)
+    };
     let (mut empties, mut fills) = (ValueMap::default(), ValueMap::default());
     function.walk(&mut |op| {
         if op.is(Tensor::Empty) {
             empties.insert(op.results[0], op.clone());
-        } else if is_fill(op)
+        } else if generates(op)
+            && is_cheap(op)
             && let Some(empty) = empties.get(&op.operands[op.operands.len() - 1])
         {
             fills.insert(op.results[0], [empty.clone(), op.clone()]);

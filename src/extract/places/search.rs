@@ -62,7 +62,7 @@ pub fn place(
     staged.read_only = read_only.map(|(_, &arg)| arg).collect();
     let offers = offers::gather(function, &staged, context.rules)?;
     let mut take = || random.as_mut().is_none_or(|random| random.usize(..2) == 0);
-    refill(function, &mut staged, &offers, &mut take);
+    refill(function, &mut staged, &offers, &context.costs, &mut take);
     stage::remove_dead(function, &mut staged);
     reorder(function, &staged, &offers, Order::Written);
     let mut ops = 0;
@@ -119,7 +119,7 @@ fn attempt(
 ) -> Result<Option<Best>> {
     let model = survey(subject, &choice.modes);
     let solution = solve(subject, &model, &choice.priorities, random)?;
-    let price = solution.price(subject.context.options.objective).min(f64::MAX);
+    let price = solution.price().min(f64::MAX);
     Ok((price < limit * (1.0 - 1e-12)).then(|| Best {
         choice: choice.clone(),
         price,

@@ -5,8 +5,7 @@ use super::model::{Key, Model, NodeId, Origin, Proposal};
 use super::recycle::recycle;
 use super::survey::Subject;
 use crate::ir::Mixed;
-use crate::lang::ASSUMED_SIZE;
-use crate::{Error, Objective, Result};
+use crate::{Error, Result};
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
@@ -27,19 +26,9 @@ pub struct Solution<'a> {
     pub refused: Vec<Key>,
 }
 
-fn estimate(sizes: &[Mixed]) -> f64 {
-    sizes.iter().map(|size| size.as_static().map_or(ASSUMED_SIZE, |size| size as f64)).product()
-}
-
 impl Buffers<'_> {
     pub fn bytes(&self, node: NodeId) -> f64 {
-        let value = self.model.nodes[node].value;
-        let count = match value.ty().static_count() {
-            Some(count) => count as f64,
-            None if value.ty().is_tensor() => estimate(&self.sizes(node)),
-            None => f64::INFINITY,
-        };
-        count * value.ty().element().bytes().unwrap_or(8) as f64
+        self.subject.staged.bytes(self.model.nodes[node].value)
     }
 
     /// The bytes that a proposal's copy would move in one call. A slice is smaller than its tensor.
@@ -137,14 +126,11 @@ impl Solution<'_> {
         model.proposals.iter().filter(move |proposal| proposal.write.is_some_and(is_made))
     }
 
-    pub fn price(&self, objective: Objective) -> f64 {
-        let buffers = &self.buffers;
+    pub fn price(&self) -> f64 {
+        let (buffers, costs) = (&self.buffers, &self.buffers.subject.context.costs);
         let copied: f64 = self.copies().map(|copy| buffers.traffic(copy)).sum();
         let allocated: f64 =
             buffers.allocated().map(|root| buffers.bytes(root) * buffers.allocations(root)).sum();
-        match objective {
-            Objective::Time => allocated + copied,
-            Objective::Memory => allocated + copied / 1e6,
-        }
+        costs.fresh_buffer(allocated) + costs.copying(copied)
     }
 }

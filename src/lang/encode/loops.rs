@@ -11,6 +11,9 @@ use crate::lang::{Atom, Head, Index, Node, Shape};
 fn model_of(op: &Op, result: usize) -> Option<Value> {
     match op.kind {
         OpKind::Tensor(Tensor::InsertSlice | Tensor::Insert) => Some(op.operands[1]),
+        OpKind::Tensor(Tensor::Cast) if op.operands[0].ty() == op.results[0].ty() => {
+            Some(op.operands[0])
+        }
         OpKind::Scf(Scf::For) => {
             let (body, mut value) = (op.body(), op.body().yielded()[result]);
             for inner in body.ops.iter().rev() {
@@ -47,8 +50,10 @@ impl Encoder {
     /// The sizes of a result, or of the value that a loop carries for it, if they are an operand's.
     pub(super) fn kept_sizes(&self, op: &Op, result: usize) -> Option<Vec<Index>> {
         let ty = op.results.get(result)?.ty();
-        (self.purpose == Purpose::Control && ty.is_tensor() && ty.shape().contains(&None))
-            .then_some(())?;
+        (matches!(self.purpose, Purpose::Control | Purpose::Places)
+            && ty.is_tensor()
+            && ty.shape().contains(&None))
+        .then_some(())?;
         let (_, sizes) = self.sized(model_of(op, result)?)?;
         // A type and its term must agree on which dimensions there are.
         let agrees = |(size, stated): (&Index, &Option<i64>)| size.is(1) == (*stated == Some(1));
@@ -56,7 +61,7 @@ impl Encoder {
     }
 
     pub(super) fn note_equal_term(&mut self, op: &Op) {
-        if let ([result], Purpose::Control) = (&op.results[..], self.purpose)
+        if let ([result], Purpose::Control | Purpose::Places) = (&op.results[..], self.purpose)
             && let Some(node) = self.equal_term(op)
         {
             self.source.equal_terms.insert(self.known[result].term, node);

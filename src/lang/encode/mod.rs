@@ -3,6 +3,7 @@
 mod indices;
 mod loops;
 mod parallel;
+mod places;
 mod structured;
 mod views;
 mod windows;
@@ -38,6 +39,8 @@ pub enum Purpose {
     Tensors,
     /// Scheduling the loops of a lowered function. These terms are never decoded.
     Schedules,
+    /// Placing the tensors of a chosen program. Nor are these.
+    Places,
 }
 
 struct Encoder {
@@ -79,12 +82,13 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
         state: 0,
         span: function.span,
         spaces: 0,
-        has_points: false,
+        has_points: purpose == Purpose::Places,
         fast_math,
     };
     (is_open(function, purpose) && function.blocks().next().is_some()).then(|| {
         encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);
         encoder.opaque(function);
+        encoder.note_tensors();
         encoder.source
     })
 }
@@ -105,6 +109,7 @@ fn is_open(op: &Op, purpose: Purpose) -> bool {
             op.attr(SCHEDULED).is_none()
                 && (is_known || matches!(op.kind, OpKind::Omp(_) | OpKind::Scf(_)))
         }
+        Purpose::Places => is_known || places::computes_tensors_in_order(op),
         _ => is_known,
     };
     is_wanted && op.regions.iter().all(reachable)
@@ -224,7 +229,7 @@ impl Encoder {
             }
             OpKind::Pcf(Pcf::WriteSlice) => self.commit(op),
             OpKind::Cf(Cf::Assert) => self.is_true(op.operands[0]).then_some(()),
-            _ => self.view_or_constant(op),
+            _ => self.view_or_constant(op).or_else(|| self.undefined(op)),
         };
         if understood.is_none() {
             self.opaque(op);

@@ -1,6 +1,6 @@
 //! Encodes the ops that compute nothing: constants, sizes, slices and reshapes.
 
-use super::{Encoder, Known, is_rewritable};
+use super::{Encoder, Known, Purpose, is_rewritable};
 use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Tensor, Type, Value, reassociation};
 use crate::lang::source::Position;
 use crate::lang::{Access, Head, Index, Row, Shape, is_plain};
@@ -158,7 +158,9 @@ impl Encoder {
         match () {
             () if access.is_identity() => Some(term),
             () if access.leaves_source() => None,
-            () if self.view_depths[term] + weight(access) > DEEPEST_VIEWS => {
+            () if self.purpose != Purpose::Places
+                && self.view_depths[term] + weight(access) > DEEPEST_VIEWS =>
+            {
                 let fenced = self.fence(term, element, access.source);
                 Some(self.tensor(Head::View(access), &[fenced], element, access.shape))
             }

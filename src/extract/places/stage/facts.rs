@@ -1,6 +1,7 @@
 //! What staging finds out about a function's values.
 
 use crate::ir::{Attr, Mixed, Slice, Value, ValueMap, resolve};
+use crate::lang::ASSUMED_SIZE;
 use rustc_hash::FxHashSet;
 
 /// Tensors that control flow merges: whichever input arrives becomes the outputs.
@@ -56,6 +57,17 @@ impl Staged {
     pub fn sizes(&self, tensor: Value) -> Vec<Mixed> {
         let known = self.sizes.get(&tensor).cloned();
         known.unwrap_or_else(|| Mixed::sizes(tensor.ty(), &[]))
+    }
+
+    /// An estimate where a size is known only at run time.
+    pub fn bytes(&self, value: Value) -> f64 {
+        let estimate = |size: &Mixed| size.as_static().map_or(ASSUMED_SIZE, |size| size as f64);
+        let count = match value.ty().static_count() {
+            Some(count) => count as f64,
+            None if value.ty().is_tensor() => self.sizes(value).iter().map(estimate).product(),
+            None => f64::INFINITY,
+        };
+        count * value.ty().element().bytes().unwrap_or(8) as f64
     }
 
     pub fn original(&self, copy: Value) -> Value {

@@ -3,9 +3,7 @@
 mod memory;
 mod moves;
 
-use super::access::{
-    Access, accesses, aligned_operands, is_delivery, is_move, is_undefined, result_in,
-};
+use super::access::{Access, accesses, aligned_operands, is_delivery, is_move, result_in};
 use super::flow::{Flow, Point};
 use super::model::*;
 use super::offers::Offers;
@@ -270,8 +268,10 @@ impl Surveyor<'_> {
             K::Tensor(Tensor::Empty) | K::Bufferization(Bufferization::AllocTensor) => {
                 let origin = if op.is(Tensor::Empty) { Origin::Fresh } else { Origin::Anchored };
                 let node = self.node(op.results[0], origin);
-                if !is_undefined(op) {
-                    let from = Place::from(self.ids[&op.segment(1)[0]]);
+                if origin == Origin::Anchored
+                    && let [source] = op.segment(1)
+                {
+                    let from = Place::from(self.ids[source]);
                     self.read(from);
                     let write = self.write(node.into(), Some(from));
                     self.propose(Key::Need(op.results[0]), from, node.into(), Some(write), false);
