@@ -22,6 +22,7 @@ pub fn instructions(op: ScalarOp) -> Instructions {
     use Instructions::{EachLane, Vector};
     match op.kind {
         OpKind::Arith(Arith::DivF) => Vector(9.0),
+        OpKind::Arith(Arith::MaximumF | Arith::MinimumF) if op.has_flag("nnan") => Vector(1.0),
         OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => {
             Vector(4.0)
         }

@@ -144,6 +144,16 @@ impl CostModel {
         self.repeats(space) * (near + (far - near) / visits)
     }
 
+    /// The part of a `transfer` that each kernel of a tile pays, as the core's own caches cannot keep so much.
+    pub fn refetch(&self, layout: &Layout, access: Access, space: Space) -> f64 {
+        let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
+        let footprint = self.footprint(&layout.through(access), &extents);
+        match footprint.bytes > self.target.cache_bytes[1] as f64 {
+            true => self.repeats(space) * self.moving(footprint, footprint.bytes),
+            false => 0.0,
+        }
+    }
+
     /// Writing a slice past the caches, each time `space` runs. Nothing is fetched, so a jump is free.
     /// `None` unless its rows are whole cache lines, and the caches could not keep the tensor for its reader.
     pub fn streaming(&self, layout: &Layout, slice: Access, space: Space) -> Option<f64> {

@@ -38,6 +38,8 @@ pub struct Graph {
     pub class_at: FxHashMap<Position, ClassId>,
     /// The distinct lists of schedules that classes hold for a kind of nest.
     pub schedules: Vec<(KernelKind, Vec<Schedule>)>,
+    /// What each trip leaves in a `Running`.
+    pub nexts: FxHashMap<ClassId, ClassId>,
     pub op_costs: OpCosts,
 }
 
@@ -46,6 +48,7 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
     Ok(graph.update(|mut state| {
         let mut values: FxHashMap<Position, Value> = FxHashMap::default();
         let mut regions = vec![0; source.terms.len()];
+        let mut reads_accumulator = vec![false; source.terms.len()];
         for &position in positions {
             let term = &source.terms[position];
             let operands: Vec<Value> =
@@ -61,6 +64,11 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
             let waits_for = term.node.operands.iter().copied().chain(term.node.head.symbols());
             regions[position] =
                 waits_for.map(|operand| regions[operand]).fold(own.unwrap_or(0), u32::max);
+            reads_accumulator[position] = match term.node.head {
+                Head::Accumulator(..) => true,
+                Head::Recurrence(..) => false,
+                _ => term.node.operands.iter().any(|&operand| reads_accumulator[operand]),
+            };
             if let Head::Map(op, _) | Head::Reduce(op, ..) = term.node.head {
                 for flag in op.permissions() {
                     state.add("Allows", (op.to_string(), op.kind.name(), flag))?;
@@ -77,7 +85,9 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
                 let (shape, space) = (state.base_to_value(shape), state.base_to_value(term.space));
                 state.set("shape", value, shape)?;
                 state.set("latest-region", value, i64::from(regions[position]))?;
-                state.add("Computed", (value, space))?;
+                if !reads_accumulator[position] {
+                    state.add("Computed", (value, space))?;
+                }
                 if source.holds_weights(position) {
                     state.add("HoldsWeights", value)?;
                 }
@@ -183,6 +193,15 @@ pub fn fields_of(
         Head::Reduce(op, ty, extents) => {
             ("Reduce", vec![text(&op), text(&ty), values.get(extents)], None)
         }
+        Head::Recurrence(ty, extents) => ("Recurrence", vec![text(&ty), values.get(extents)], None),
+        Head::Tuple => ("Tuple", vec![], None),
+        Head::Accumulator(ty, nth, shape) => {
+            ("Accumulator", vec![text(&ty), number(nth), values.get(shape)], None)
+        }
+        Head::Running(space) => ("Running", vec![values.get(space)], None),
+        Head::Sweep(space) => ("Sweep", vec![values.get(space)], None),
+        Head::Blockwise => ("Blockwise", vec![], None),
+        Head::Provided => ("Provided", vec![], None),
         Head::Stored => ("Stored", vec![], None),
         Head::Pack => ("Pack", vec![], None),
         Head::Prepacked(access) => ("Prepacked", vec![], Some(values.get(access))),
@@ -222,13 +241,17 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         &["Const", "Number"][..],
         &tensors,
         &MAPS,
+        &["Recurrence", "Tuple", "Accumulator", "Running", "Sweep", "Blockwise", "Provided"],
         &["Padded", "Prepacked", "Insert", "Par", "Commit", "Write", "Then", "When", "Nest"],
     ]
     .concat()
     {
         for (fields, value) in rows(egraph, name)? {
             let (head, operands) = reader.node(name, &fields)?;
-            let operands = operands.iter().map(|&operand| reader.class(operand)).collect();
+            let operands: Vec<_> = operands.iter().map(|&operand| reader.class(operand)).collect();
+            if let (Head::Sweep(_), &[running, next]) = (head, &operands[..]) {
+                reader.graph.nexts.insert(running, next);
+            }
             let class = reader.class(value);
             match head.is_opaque() {
                 true => reader.graph.classes[class].literal = Some(head),
@@ -317,6 +340,18 @@ impl Reader<'_> {
                 Head::Reduce(self.op(fields[0])?, self.ty(fields[1])?, self.base(fields[2])),
                 &fields[3..],
             ),
+            "Recurrence" => {
+                (Head::Recurrence(self.ty(fields[0])?, self.base(fields[1])), &fields[2..])
+            }
+            "Tuple" => (Head::Tuple, fields),
+            "Accumulator" => {
+                let nth = self.base::<i64>(fields[1]) as usize;
+                (Head::Accumulator(self.ty(fields[0])?, nth, self.base(fields[2])), none)
+            }
+            "Running" => (Head::Running(space()), &fields[1..]),
+            "Sweep" => (Head::Sweep(space()), &fields[1..]),
+            "Blockwise" => (Head::Blockwise, fields),
+            "Provided" => (Head::Provided, fields),
             "Stored" => (Head::Stored, fields),
             "Pack" => (Head::Pack, fields),
             "Prepacked" => (Head::Prepacked(access(1)), first),

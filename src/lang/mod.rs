@@ -30,7 +30,7 @@ pub use repeats::outline_repeats;
 pub use scalar::{ScalarOp, is_plain, type_named};
 pub use source::{Opcode, Position, Source};
 pub use space::{Needs, Origin, Space};
-pub use sums::Runs;
+pub use sums::{Regrouping, Runs};
 pub use tiling::{ASSUMED_SIZE, Tile};
 pub use weights::prepack_weights;
 pub use writes::{never_overlaps, partitions};

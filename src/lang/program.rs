@@ -19,6 +19,14 @@ pub struct KernelKind {
 }
 
 impl KernelKind {
+    /// The constructor of the fold that it computes.
+    pub fn fold_head(&self) -> Option<Head> {
+        self.fold.map(|(op, extents)| match op == Head::RECURRENCE_OP.into() {
+            true => Head::Recurrence(self.element, extents),
+            false => Head::Reduce(op, self.element, extents),
+        })
+    }
+
     /// The trip count of each loop.
     pub fn sizes(&self) -> Shape {
         self.fold.map_or(self.shape, |(_, extents)| self.shape.followed_by(extents))
@@ -75,6 +83,14 @@ impl Term {
         }
     }
 
+    /// The fields of a tuple, or else itself.
+    pub fn fields(self: &Arc<Self>) -> Vec<&Arc<Self>> {
+        match self.step {
+            Step::Node(Head::Tuple) => self.operands.iter().flat_map(Self::fields).collect(),
+            _ => vec![self],
+        }
+    }
+
     /// Visits each distinct term once, operands first.
     pub fn walk<'a>(
         self: &'a Arc<Self>,
@@ -127,7 +143,10 @@ impl Program {
                 let is_root = Arc::ptr_eq(term, root);
                 if is_root
                     || shared
-                    || matches!(term.step, Step::Kernel(..) | Step::Node(Head::Par(_)))
+                    || matches!(
+                        term.step,
+                        Step::Kernel(..) | Step::Node(Head::Par(_) | Head::Sweep(_))
+                    )
                 {
                     let name = if is_root {
                         format!("${position}")
@@ -170,11 +189,11 @@ pub fn spell(step: Step, items: &[String], source: &Source) -> String {
         Step::Kernel(kind, schedule) => {
             let numbers =
                 schedule.stated_numbers().iter().map(i64::to_string).collect::<Vec<_>>().join(" ");
-            return match kind.fold {
-                Some((op, extents)) => {
+            return match kind.fold_head() {
+                Some(head) => {
                     format!(
-                        "(Kernel (Schedule {numbers}) (Reduce \"{op}\" \"{}\" {extents}{operands}))",
-                        kind.element
+                        "(Kernel (Schedule {numbers}) {})",
+                        spell(Step::Node(head), items, source)
                     )
                 }
                 None => format!("(Kernel (Schedule {numbers}){operands})"),
@@ -205,6 +224,13 @@ pub fn spell(step: Step, items: &[String], source: &Source) -> String {
         Head::Map(op, ty) => format!("(Map{} \"{op}\" \"{ty}\"{operands})", items.len()),
         Head::Gather => format!("(Gather{operands})"),
         Head::Reduce(op, ty, extents) => format!("(Reduce \"{op}\" \"{ty}\" {extents}{operands})"),
+        Head::Recurrence(ty, extents) => format!("(Recurrence \"{ty}\" {extents}{operands})"),
+        Head::Tuple => format!("(Tuple{operands})"),
+        Head::Accumulator(ty, nth, shape) => format!("(Accumulator \"{ty}\" {nth} {shape})"),
+        Head::Running(space) => format!("(Running {space}{operands})"),
+        Head::Sweep(space) => format!("(Sweep {space}{operands})"),
+        Head::Blockwise => format!("(Blockwise{operands})"),
+        Head::Provided => format!("(Provided{operands})"),
         Head::Stored => format!("(Stored{operands})"),
         Head::Pack => format!("(Pack{operands})"),
         Head::Prepacked(access) => format!("(Prepacked{operands} {access})"),

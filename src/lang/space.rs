@@ -15,6 +15,7 @@ struct Fields {
     origin: Origin,
     counts: Vec<Index>,
     threaded: bool,
+    over_blocks: bool,
     parent: Option<Space>,
 }
 
@@ -39,13 +40,31 @@ impl Space {
             origin,
             counts: vec![],
             threaded: false,
+            over_blocks: false,
             parent: None,
         }))
     }
 
     pub fn child(self, origin: Origin, counts: Vec<Index>, threaded: bool) -> Self {
         let (depth, parent) = (self.depth() + 1, Some(self));
-        Self(Intern::new(Fields { depth, origin, counts, threaded, parent }))
+        Self(Intern::new(Fields { depth, origin, counts, threaded, over_blocks: false, parent }))
+    }
+
+    /// A loop over the blocks of a fold's terms.
+    pub fn blocks(self, count: Index, threaded: bool) -> Self {
+        let (depth, origin, parent) = (self.depth() + 1, Origin::Tiling, Some(self));
+        let counts = vec![count];
+        Self(Intern::new(Fields { depth, origin, counts, threaded, over_blocks: true, parent }))
+    }
+
+    pub fn is_over_blocks(self) -> bool {
+        self.0.over_blocks
+    }
+
+    /// Like `tiling_depth`, but a block counts as a first tile wherever it lies.
+    pub fn tilings(self) -> usize {
+        let block = self.outwards().position(Self::is_over_blocks);
+        block.map_or_else(|| self.tiling_depth(), |between| between + 1)
     }
 
     pub fn depth(self) -> u32 {

@@ -1,6 +1,6 @@
 //! The accesses that rearrange a reduction's terms.
 
-use super::{Access, Index, Row, Shape};
+use super::{Access, Atom, Index, Row, Shape, Space};
 
 /// A reduction's first extent, cut into runs of one length and the rest.
 pub struct Runs {
@@ -37,7 +37,90 @@ impl Runs {
     }
 }
 
+/// A sum over `outer` of a sum over `inner`, taken the other way round. Its operands are all viewed
+/// from the nest of the result's dimensions, then `outer`, then `inner`.
+pub struct Regrouping {
+    /// That nest as the new first sum sees it: the dimensions of its result, then `outer`.
+    pub terms: Access,
+    /// Its result, viewed from the nest without `outer`.
+    pub result: Access,
+}
+
+impl Regrouping {
+    /// The first sum takes the operands that are viewed by `a` and `b`.
+    pub fn of(a: Access, b: Access, outer: Shape, inner: Shape) -> Option<Self> {
+        let nest = Some(a.shape).filter(|&nest| nest == b.shape)?;
+        let rank = nest.len().checked_sub(outer.len() + inner.len())?;
+        let (summed, later) = (rank..rank + outer.len(), rank + outer.len()..nest.len());
+        // Vectors run along the result's last dimension, so that stays last.
+        let last = rank.saturating_sub(1);
+        let order = (0..last).chain(later.clone()).chain(last..rank);
+        let kept: Vec<usize> = order.filter(|&dim| a.uses(dim) || b.uses(dim)).collect();
+        let rest: Vec<Index> = (0..rank).chain(later).map(|dim| nest[dim]).collect();
+        let in_rest = |&dim: &usize| if dim < rank { dim } else { dim - outer.len() };
+        Some(Self {
+            result: Access::projection(&rest, &Vec::from_iter(kept.iter().map(in_rest))),
+            terms: Access::section(nest, &Vec::from_iter(kept.into_iter().chain(summed))),
+        })
+    }
+}
+
 impl Access {
+    /// These dimensions of a tensor, with the others at their first element.
+    fn section(source: Shape, dims: &[usize]) -> Self {
+        let row = |dim: usize| match dims.iter().position(|&kept| kept == dim) {
+            Some(place) => Row::plain(place, dims.len()),
+            None => Row::fixed(0.into(), dims.len()),
+        };
+        let sizes: Vec<Index> = dims.iter().map(|&dim| source[dim]).collect();
+        Self::new(&source, &sizes, (0..source.len()).map(row).collect())
+    }
+
+    /// The same view without the `outer` dimensions before its last, `inner` ones, if it does not use them.
+    pub fn without_outer(self, outer: Shape, inner: Shape) -> Option<Self> {
+        let end = self.shape.len().checked_sub(inner.len())?;
+        let dropped = end.checked_sub(outer.len())?..end;
+        dropped.clone().all(|dim| !self.uses(dim)).then_some(())?;
+        let kept = (0..self.shape.len()).filter(|dim| !dropped.contains(dim));
+        self.then(Self::section(self.shape, &Vec::from_iter(kept)))
+    }
+
+    /// A fold's result, repeated for each of its terms.
+    pub fn spread(shape: Shape, extents: Shape) -> Self {
+        Self::projection(&shape.followed_by(extents), &Vec::from_iter(0..shape.len()))
+    }
+
+    /// For `Iota`: how many terms a fold takes before each.
+    pub fn term_number(shape: Shape, extents: Shape) -> Option<Self> {
+        let flat = Self::splitting(&extents, &[Vec::from_iter(0..extents.len())])?;
+        let steps = [vec![0; shape.len()], flat.rows.first()?.steps.clone()].concat();
+        let row = Row { offset: 0.into(), steps };
+        Some(Self::new(&[0.into()], &shape.followed_by(extents), vec![row]))
+    }
+
+    /// The terms that one trip of a loop takes: `length` of the first extent, or what is left of it.
+    pub fn block(shape: Shape, extents: Shape, space: Space, length: i64) -> Option<Self> {
+        let (source, rank) = (shape.followed_by(extents), shape.len());
+        (length > 0 && space.counts() == [extents.first()?.ceil_div(length)]).then_some(())?;
+        let (mut sizes, mut rows) = (source.to_vec(), Self::identity(source).rows.clone());
+        rows[rank].offset = Index::from(Atom::Var(space, 0)) * length;
+        sizes[rank] = Index::from(length).minimum(source[rank] - rows[rank].offset);
+        Some(Self::new(&source, &sizes, rows))
+    }
+
+    /// Where each trip of a loop leaves a tensor of this shape: one trip's slice of them all, and
+    /// all of them as the terms of a fold.
+    pub fn by_trip(shape: Shape, space: Space) -> Option<(Self, Self)> {
+        let (&[trips], rank) = (space.counts(), shape.len()) else { return None };
+        let own = [Row::fixed(Atom::Var(space, 0).into(), rank)].into_iter();
+        let own = own.chain((0..rank).map(|dim| Row::plain(dim, rank))).collect();
+        let trip_first: Vec<usize> = [rank].into_iter().chain(0..rank).collect();
+        Some((
+            Self::new(&[&[trips], &shape[..]].concat(), &shape, own),
+            Self::projection(&[&shape[..], &[trips]].concat(), &trip_first),
+        ))
+    }
+
     /// The same view without its last dimensions, if it does not use them and they are not empty.
     pub fn unfolded(self, extents: Shape) -> Option<Self> {
         let rank = self.shape.len().checked_sub(extents.len())?;

@@ -2,7 +2,8 @@
 
 use crate::ir::FloatKind;
 use crate::lang::{
-    ASSUMED_SIZE, Access, Index, Origin, Runs, ScalarOp, Shape, Space, Tile, partitions, type_named,
+    ASSUMED_SIZE, Access, Index, Origin, Regrouping, Runs, ScalarOp, Shape, Space, Tile,
+    partitions, type_named,
 };
 use egglog::ast::{Literal, Span};
 use egglog::constraint::{SimpleTypeConstraint, TypeConstraint};
@@ -103,6 +104,20 @@ fn reciprocal(kind: FloatKind, bits: i64) -> Option<i64> {
     (1.0 / limit..=limit).contains(&value.abs()).then(|| kind.to_bits(1.0 / value) as i64)
 }
 
+fn is_at_most(shape: Shape, count: i64) -> bool {
+    let most = shape.iter().try_fold(1_i64, |all, size| all.checked_mul(size.upper_bound()?));
+    most.is_some_and(|most| most <= count)
+}
+
+/// Defined where there are sure to be two blocks.
+fn blocks(parent: Space, extents: Shape, length: i64, threads: i64) -> Option<Space> {
+    let size = *extents.first()?;
+    let threaded = threads > 1 && !parent.outwards().any(Space::is_threaded);
+    (1..size.lower_bound()?)
+        .contains(&length)
+        .then(|| parent.blocks(size.ceil_div(length), threaded))
+}
+
 pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
     add_base_sort(graph, NamedSort::<Index>("Index", PhantomData), span!())?;
     add_base_sort(graph, NamedSort::<Shape>("Shape", PhantomData), span!())?;
@@ -130,6 +145,9 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
             Some(shape.get(natural(dim)?)?.estimate(ASSUMED_SIZE) as i64);
         "shape-count"(shape: Shape) -> i64 =
             Some(shape.iter().map(|size| size.estimate(ASSUMED_SIZE)).product::<f64>() as i64);
+        "shape-elements"(shape: Shape) -> Index = Some(shape.iter().fold(1.into(), |all, &size| all * size));
+        "is-at-most"(shape: Shape, count: i64) -> () = holds(is_at_most(shape, count));
+        "may-exceed"(shape: Shape, count: i64) -> () = holds(!is_at_most(shape, count));
         "shape-take"(shape: Shape, rank: i64) -> Shape = shape.get(..natural(rank)?).map(Shape::of);
         "shape-drop"(shape: Shape, rank: i64) -> Shape = shape.get(natural(rank)?..).map(Shape::of);
         "shape-concat"(a: Shape, b: Shape) -> Shape = Some(a.followed_by(b));
@@ -157,6 +175,17 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-all-tiles"(access: Access) -> Access = Some(access.over_all_tiles()?.0);
         "access-own-tile"(access: Access) -> Access = Some(access.over_all_tiles()?.1);
         "access-unfolded"(access: Access, extents: Shape) -> Access = access.unfolded(extents);
+        "access-spread"(shape: Shape, extents: Shape) -> Access = Some(Access::spread(shape, extents));
+        "access-term-number"(shape: Shape, extents: Shape) -> Access = Access::term_number(shape, extents);
+        "access-block"(shape: Shape, extents: Shape, space: Space, length: i64) -> Access =
+            Access::block(shape, extents, space, length);
+        "access-own-trip"(shape: Shape, space: Space) -> Access = Some(Access::by_trip(shape, space)?.0);
+        "access-all-trips"(shape: Shape, space: Space) -> Access = Some(Access::by_trip(shape, space)?.1);
+        "access-without"(access: Access, outer: Shape, inner: Shape) -> Access = access.without_outer(outer, inner);
+        "access-regrouped-terms"(a: Access, b: Access, outer: Shape, inner: Shape) -> Access =
+            Some(Regrouping::of(a, b, outer, inner)?.terms);
+        "access-regrouped-result"(a: Access, b: Access, outer: Shape, inner: Shape) -> Access =
+            Some(Regrouping::of(a, b, outer, inner)?.result);
         "access-runs"(shape: Shape, extents: Shape, runs: i64) -> Access = Some(Runs::of(shape, extents, runs)?.terms);
         "access-run-results"(shape: Shape, extents: Shape, runs: i64) -> Access =
             Some(Runs::of(shape, extents, runs)?.results);
@@ -186,7 +215,13 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "space-parent"(space: Space) -> Space = space.parent();
         "space-depth"(space: Space) -> i64 = Some(space.depth().into());
         "space-trips"(space: Space) -> i64 = space.counts().first().filter(|_| space.is_counted())?.as_constant();
-        "space-tilings"(space: Space) -> i64 = Some(space.tiling_depth() as i64);
+        "space-tilings"(space: Space) -> i64 = Some(space.tilings() as i64);
+        "space-blocks"(parent: Space, extents: Shape, length: i64, threads: i64) -> Space =
+            blocks(parent, extents, length, threads);
+        "space-shape"(space: Space) -> Shape = Some(Shape::of(space.counts()));
+        "is-threaded"(space: Space) -> () = holds(space.is_threaded());
+        "is-serial"(space: Space) -> () = holds(!space.is_threaded());
+        "is-in-no-block"(space: Space) -> () = holds(!space.outwards().any(Space::is_over_blocks));
         "space-number"(space: Space) -> i64 = space.loop_number().map(i64::from);
         "encloses"(outer: Space, inner: Space) -> () = holds(outer.encloses(inner));
         "is-stated"(space: Space) -> () = holds(space.origin() != Origin::Tiling);

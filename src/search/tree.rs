@@ -109,6 +109,9 @@ impl Body {
                 term.operands.iter().for_each(|operand| self.visit(source, operand));
                 self.ops.push(op.kind.name());
             }
+            Step::Node(Head::Tuple) => {
+                term.operands.iter().for_each(|field| self.visit(source, field));
+            }
             Step::Node(Head::Gather) => {
                 self.visit(source, &term.operands[1]);
                 self.ops.push("gather");
@@ -177,7 +180,7 @@ impl Region {
                     region.registers = region.registers.max(live_registers(target, kind, schedule));
                     Branch { label: body.label(kind, schedule), inside: vec![] }
                 }
-                Step::Node(Head::Par(space) | Head::Nest(space)) => {
+                Step::Node(Head::Par(space) | Head::Nest(space) | Head::Sweep(space)) => {
                     let how = if space.is_threaded() { "parallel" } else { "serial" };
                     let label = format!("{how} loop over {} tiles", sizes(space.counts()));
                     Branch { label, inside: levels.remove(&space).unwrap_or_default() }

@@ -29,6 +29,11 @@ fn needs(head: Head) -> Needs {
     }
 }
 
+/// A `Provided` has a value only where its condition holds.
+fn may_define(head: Head) -> bool {
+    !needs(head).conflicting && head != Head::Provided
+}
+
 /// What the rules under test can know of the ops that are not terms.
 pub struct Knowledge<'a> {
     pub source: &'a Source,
@@ -91,7 +96,7 @@ pub fn definitions(knowledge: &Knowledge, nodes: &[Vec<Node<ClassId>>]) -> Vec<O
     let mut all: Vec<_> = classes.clone().map(|class| knowledge.leaf(class)).collect();
     let (mut users, mut ready) = (vec![vec![]; all.len()], VecDeque::new());
     for class in classes {
-        for node in nodes[class].iter().filter(|node| !needs(node.head).conflicting) {
+        for node in nodes[class].iter().filter(|node| may_define(node.head)) {
             node.operands.iter().for_each(|&operand| users[operand].push((class, node)));
             ready.push_back((class, node));
         }
@@ -104,7 +109,7 @@ pub fn definitions(knowledge: &Knowledge, nodes: &[Vec<Node<ClassId>>]) -> Vec<O
         for (nth, operand) in node.operands.iter().flat_map(|&id| &all[id]).enumerate() {
             let bound = match node.head {
                 Head::Par(space) if nth == 1 => Some(space),
-                Head::Nest(space) => Some(space),
+                Head::Nest(space) | Head::Sweep(space) => Some(space),
                 _ => None,
             };
             loops.extend(operand.loops.iter().filter(|&&space| Some(space) != bound));

@@ -37,6 +37,8 @@ struct Body {
     candidates: Vec<Vec<Candidate>>,
     /// `None` for a class that has no candidate, or whose candidates are still being found.
     places: FxHashMap<ClassId, Option<usize>>,
+    /// How many it may read: none outside a recurrence.
+    accumulators: usize,
 }
 
 impl Planner<'_, '_> {
@@ -45,8 +47,9 @@ impl Planner<'_, '_> {
         let ((element, shape), scoped) = (self.type_of(class)?, self.scoped(class));
         let mut plans = vec![];
         for &node in scoped.nodes.iter().filter(|_| defines) {
-            if let Node { head: Head::Reduce(op, _, extents), operands } = self.node(class, node) {
-                let kind = KernelKind { element, shape, fold: Some((*op, *extents)) };
+            let Node { head, operands } = self.node(class, node);
+            if let fold @ Some(_) = head.fold() {
+                let kind = KernelKind { element, shape, fold };
                 plans.extend(self.nest(class, kind, Some(operands[0]), operands[1], false));
             }
         }
@@ -68,7 +71,7 @@ impl Planner<'_, '_> {
         terms: ClassId,
         defines: bool,
     ) -> Option<Plan> {
-        let mut body = Body::default();
+        let mut body = Body { accumulators: self.accumulators(kind, init), ..Body::default() };
         self.find_candidates(&mut body, terms, defines)?;
         let (model, space, nests) =
             (self.problem.model, self.space(), self.problem.nests(class, kind));
@@ -105,8 +108,26 @@ impl Planner<'_, '_> {
         self.fresh(class, Step::Kernel(kind, schedule), operands, costs)
     }
 
-    fn reduction_start(&mut self, class: ClassId, costs: &mut CostSet) -> Option<Arc<Term>> {
+    fn accumulators(&self, kind: KernelKind, init: Option<ClassId>) -> usize {
+        let rest = |&class: &ClassId| {
+            let mut nodes = self.problem.graph.classes[class].nodes.iter();
+            nodes.find(|node| node.head == Head::Tuple).map(|tuple| tuple.operands[1])
+        };
+        let inits = init.filter(|_| matches!(kind.fold_head(), Some(Head::Recurrence(..))));
+        std::iter::successors(inits, rest).take(self.problem.graph.classes.len()).count()
+    }
+
+    pub(super) fn reduction_start(
+        &mut self,
+        class: ClassId,
+        costs: &mut CostSet,
+    ) -> Option<Arc<Term>> {
         for &node in &self.scoped(class).nodes {
+            if let Node { head: Head::Tuple, operands } = self.node(class, node) {
+                let fields = operands.iter().map(|&field| self.reduction_start(field, costs));
+                let fields = fields.collect::<Option<_>>()?;
+                return Some(self.term(Step::Node(Head::Tuple), fields));
+            }
             if let Node { head: head @ Head::Splat(_), operands } = self.node(class, node) {
                 let scalar = self.scalar(operands[0])?;
                 return Some(self.term(Step::Node(*head), vec![scalar]));
@@ -143,6 +164,10 @@ impl Planner<'_, '_> {
                     .scalar(operands[0])
                     .map(|scalar| candidate(Some(scalar), vec![], CostSet::default())),
                 Head::Iota(_) => Some(candidate(None, vec![], CostSet::default())),
+                Head::Accumulator(_, nth, _) => {
+                    (nth < body.accumulators).then(|| candidate(None, vec![], CostSet::default()))
+                }
+                Head::Tuple if body.accumulators == 0 => None,
                 Head::View(access) => {
                     self.viewed(class, operands[0]).map(|source| self.load(&source, access))
                 }
@@ -154,7 +179,7 @@ impl Planner<'_, '_> {
                         operands: vec![outside],
                         ..self.fetch(&source, access)
                     }),
-                Head::Map(..) => {
+                Head::Map(..) | Head::Tuple => {
                     let operands =
                         operands.iter().map(|&operand| self.find_candidates_deep(body, operand));
                     operands
@@ -223,7 +248,11 @@ impl Planner<'_, '_> {
                 price: price.to_bits(),
             }),
         };
-        costs.charge(fetch, price);
+        let again = self.problem.model.refetch(&source.layout, access, space).min(price);
+        costs.charge(fetch, price - again);
+        if again > 0.0 {
+            costs.charge(self.item(), again);
+        }
         let load = Some(source.layout.through(access));
         Candidate {
             head: Head::View(access),

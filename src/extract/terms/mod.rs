@@ -4,6 +4,7 @@
 //! shared must be priced once for all its users, so each gets a `Sharing`. All start `Whole`; then,
 //! users first, each gives that up if the plans that read it become cheaper by more than its own.
 
+mod blocks;
 mod constraints;
 mod control;
 mod hints;
@@ -124,7 +125,7 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
             let nodes = class.nodes.iter().map(|node| (node.head, &node.operands[..]));
             let depth = |(head, operands): (Head, &[ClassId])| {
                 let own = head.needs().space.map_or(0, |space| space.depth());
-                let binds = matches!(head, Head::Par(_)) || head.is_writes();
+                let binds = matches!(head, Head::Par(_) | Head::Sweep(_)) || head.is_writes();
                 operands
                     .iter()
                     .filter(|_| !binds)
@@ -190,7 +191,7 @@ impl<'a> Problem<'a> {
     }
 
     fn size_of(&self, results: &BTreeSet<Position>) -> usize {
-        let reduces = |&operand: &Position| matches!(self.head(operand), Head::Reduce(..));
+        let reduces = |&operand: &Position| self.head(operand).fold().is_some();
         let size = |&result: &Position| match self.source.terms[result]
             .node
             .operands
@@ -213,7 +214,7 @@ impl<'a> Problem<'a> {
             let operands = self.source.terms[position].node.operands.iter();
             piece[position] = 1 + operands.map(|&operand| piece[operand]).sum::<usize>().min(PIECE);
             let operands = self.source.terms[position].node.operands.iter();
-            reductions[position] = usize::from(matches!(head, Head::Reduce(..)))
+            reductions[position] = usize::from(head.fold().is_some())
                 + operands.map(|&operand| reductions[operand]).sum::<usize>().min(HEAVY_PIECE);
             let is_view =
                 |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
@@ -229,7 +230,7 @@ impl<'a> Problem<'a> {
                 || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
             let takes_terms = |user: &Node<Position>| match user.head {
-                Head::Reduce(..) => user.operands[0] != position,
+                Head::Reduce(..) | Head::Recurrence(..) => user.operands[0] != position,
                 head => matches!(head, Head::Map(..)),
             };
             let in_registers =

@@ -2,6 +2,7 @@
 //! shared. It may use only what the input had computed before that tensor, in a space around the
 //! use, so plans have no cycles and move nothing to where it might not have run.
 
+use super::blocks::Blockwise;
 use super::constraints::Recorded;
 use super::hints::Destination;
 use super::plan::{CostSet, Item, Plan};
@@ -33,6 +34,8 @@ struct Frame {
     space: Space,
     plans: FxHashMap<ClassId, Option<Rc<Plan>>>,
     classes: FxHashMap<ClassId, Rc<ScopedClass>>,
+    /// Loops over the same blocks share their plans, since they will run as one.
+    blocks: FxHashMap<Space, Frame>,
 }
 
 /// A class, as seen from one space.
@@ -66,11 +69,17 @@ pub(super) struct Planner<'a, 'g> {
     items: Item,
     shared: FxHashMap<Shared, Item>,
     pub recorded: Recorded,
+    pub blockwise: Blockwise,
 }
 
 impl Frame {
     fn new(space: Space) -> Self {
-        Self { space, plans: FxHashMap::default(), classes: FxHashMap::default() }
+        Self {
+            space,
+            plans: FxHashMap::default(),
+            classes: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+        }
     }
 }
 
@@ -80,6 +89,20 @@ impl<'a, 'g> Planner<'a, 'g> {
         root: Position,
         changes: &'a [(Position, Sharing)],
     ) -> Option<Solution> {
+        let (apart, met) = Self::solve_with(problem, root, changes, Blockwise::Unmet)?;
+        let joined = (met == Blockwise::Refused)
+            .then(|| Self::solve_with(problem, root, changes, Blockwise::Taken));
+        let Some((joined, _)) = joined.flatten() else { return Some(apart) };
+        let consulted = &apart.consulted | &joined.consulted;
+        Some(Solution { consulted, ..if joined.price < apart.price { joined } else { apart } })
+    }
+
+    fn solve_with(
+        problem: &'a Problem<'g>,
+        root: Position,
+        changes: &'a [(Position, Sharing)],
+        blockwise: Blockwise,
+    ) -> Option<(Solution, Blockwise)> {
         let mut frames: Vec<Frame> =
             problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
@@ -94,6 +117,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             items: 0,
             shared,
             recorded,
+            blockwise,
         };
         let class = problem.graph.class_at[&root];
         let (term, costs) = match problem.head(root) {
@@ -101,12 +125,8 @@ impl<'a, 'g> Planner<'a, 'g> {
             _ => planner.stored(class).map(|plan| (plan.term.clone(), plan.costs.clone()))?,
         };
         let price = planner.distorted(costs.total());
-        Some(Solution {
-            term,
-            price,
-            decisions: planner.decisions_on(&costs),
-            consulted: planner.consulted,
-        })
+        let decisions = planner.decisions_on(&costs);
+        Some((Solution { term, price, decisions, consulted: planner.consulted }, planner.blockwise))
     }
 
     pub fn space(&self) -> Space {
@@ -120,10 +140,28 @@ impl<'a, 'g> Planner<'a, 'g> {
         plan: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
         (space.parent() == Some(self.space())).then_some(())?;
-        self.frames.push(Frame::new(space));
+        let known = self.frames.last_mut()?.blocks.remove(&space);
+        self.frames.push(known.unwrap_or_else(|| Frame::new(space)));
         let planned = plan(self);
-        self.frames.pop();
+        if let Some(frame) = self.frames.pop().filter(|_| space.is_over_blocks()) {
+            self.frames.last_mut()?.blocks.insert(space, frame);
+        }
         planned
+    }
+
+    /// Plans within the space around the current one.
+    pub fn outside<T>(&mut self, plan: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = self.frames.pop();
+        let planned = plan(self);
+        self.frames.extend(inner);
+        planned
+    }
+
+    /// The class whose plan in the current space this is.
+    pub fn class_planned_as(&self, term: &Term) -> Option<ClassId> {
+        let is_it = |plan: &Rc<Plan>| std::ptr::eq(&*plan.term, term);
+        let mut plans = self.frames.last()?.plans.iter();
+        plans.find(|(_, plan)| plan.as_ref().is_some_and(is_it)).map(|(&class, _)| class)
     }
 
     pub fn term(&self, step: Step, operands: Vec<Arc<Term>>) -> Arc<Term> {
@@ -205,9 +243,10 @@ impl<'a, 'g> Planner<'a, 'g> {
                 .fold(sharing, |most, &(_, next)| most.max(next));
         }
         let computes = |&node: &usize| {
+            use Head::{Blockwise, Gather, Map, Padded, Provided, Recurrence, Reduce};
             matches!(
                 all[node].head,
-                Head::Map(..) | Head::Gather | Head::Padded(_) | Head::Reduce(..)
+                Map(..) | Gather | Padded(_) | Reduce(..) | Recurrence(..) | Blockwise | Provided
             )
         };
         if sharing == Sharing::Whole {
@@ -216,6 +255,7 @@ impl<'a, 'g> Planner<'a, 'g> {
                 |head| matches!(head, Head::Par(space) if space.origin() == Origin::Tiling);
             nodes.retain(|node| !computes(node) && !is_tiling(all[*node].head));
         }
+        self.settle_blockwise(class, &mut nodes);
         let in_registers =
             nodes.iter().any(|&node| matches!(all[node].head, Head::Map(..) | Head::Gather));
         let scoped = Rc::new(ScopedClass {
@@ -332,13 +372,37 @@ impl<'a, 'g> Planner<'a, 'g> {
                 Head::Prepacked(access) => self.prepacked(class, operands[0], access),
                 Head::Insert(slice) => self.inserted(slice, operands[0], operands[1]),
                 Head::Call(..) => self.called(class, *head, operands),
+                Head::Blockwise => self.blockwise(operands[0]),
+                Head::Running(space) => self.running(class, space, operands[0]),
+                Head::Sweep(space) => self.sweep(class, space, operands[0]),
                 Head::Par(space) => self.parallel_region(class, space, operands[0], operands[1]),
                 _ => None,
             });
         }
         plans.extend(self.kernel(class, true));
         self.constrain_tiles(class, &mut plans);
+        let unconditional = self.cheapest(plans)?;
+        let mut plans = vec![];
+        for &node in &scoped.nodes {
+            if let Node { head: Head::Provided, operands } = self.node(class, node) {
+                plans.extend(self.provided(operands[0], operands[1], &unconditional));
+            }
+        }
+        if plans.is_empty() {
+            return Some(unconditional);
+        }
+        plans.insert(0, unconditional);
         self.cheapest(plans)
+    }
+
+    /// The condition is expected to hold, so the fallback is not paid for.
+    fn provided(&mut self, condition: ClassId, offer: ClassId, fallback: &Plan) -> Option<Plan> {
+        let (condition, offer) = (self.stored(condition)?, self.stored(offer)?);
+        let operands = [&condition.term, &offer.term, &fallback.term].map(Arc::clone).into();
+        let mut costs = offer.costs.clone();
+        costs.include(&condition.costs);
+        let term = self.term(Step::Node(Head::Provided), operands);
+        Some(Plan { term, costs, base: None, ..(*offer).clone() })
     }
 
     pub fn cheapest(&mut self, plans: Vec<Plan>) -> Option<Plan> {

@@ -90,7 +90,7 @@ impl Planner<'_, '_> {
         let result = model.layout(element, slice.source, space.parent()?);
         let mut price =
             model.transfer(&result, Some(slice).filter(|slice| slice.is_slice())?, space);
-        let tile = if self.scoped(class).stated.is_some() {
+        let tile = if self.scoped(class).stated.is_some() || space.is_over_blocks() {
             self.stored(class)?
         } else {
             let streaming = model.streaming(&result, slice, space);

@@ -7,7 +7,7 @@ use crate::ir::{
     Linalg, Mixed, Op, Slice, Structured, Tensor, Type, Value,
 };
 use crate::lang::program::{Step, Term};
-use crate::lang::{Access, Head, KernelKind, Row, Schedule};
+use crate::lang::{Access, Head, KernelKind, Row, Schedule, Shape};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -16,6 +16,8 @@ struct Generic {
     inputs: Vec<Value>,
     maps: Vec<AffineMap>,
     args: Vec<Value>,
+    /// The arguments for its outputs.
+    accumulators: Vec<Value>,
     body: Builder,
     values: FxHashMap<*const Term, Value>,
 }
@@ -41,7 +43,18 @@ impl Decoder<'_> {
         }
         let (sizes, rank) = (kind.sizes(), kind.shape.len());
         let mut generic = Generic { body: Builder::at(self.builder().span), ..Generic::default() };
-        let mut result = self.element(&mut generic, &operands[operands.len() - 1]);
+        let (inits, body) = operands.split_at(operands.len() - 1);
+        let inits: Vec<_> = inits.iter().flat_map(Term::fields).collect();
+        let element_of = |init: &&Arc<Term>| {
+            let is_splat = matches!(init.step, Step::Node(Head::Splat(_)));
+            self.value(if is_splat { &init.operands[0] } else { init }).ty().element()
+        };
+        generic.accumulators = match kind.fold_head() {
+            Some(Head::Recurrence(..)) => inits.iter().map(element_of).map(Value::new).collect(),
+            _ => vec![Value::new(kind.element)],
+        };
+        let results = body[0].fields().into_iter().map(|next| self.element(&mut generic, next));
+        let mut results: Vec<Value> = results.collect();
         // A loop takes its trip count from an operand that has that loop alone as a subscript.
         let counted =
             |dim| generic.maps.iter().any(|map| map.results.contains(&AffineExpr::Dim(dim)));
@@ -51,29 +64,29 @@ impl Decoder<'_> {
                 self.empty(Type::int(8), uncounted.iter().map(|&dim| sizes[dim]).collect());
             generic.input(window, AffineMap::projection(sizes.len(), uncounted));
         }
-        let so_far = Value::new(kind.element);
-        let output = match kind.fold {
-            Some((op, _)) => {
-                result = generic.body.value(self.scalar_op(op, &[so_far, result], kind.element));
-                self.initial_value(&operands[0], kind)
-            }
-            None => self.empty(kind.element, kind.shape),
+        if let Some(Head::Reduce(op, ..)) = kind.fold_head() {
+            let step = self.scalar_op(op, &[generic.accumulators[0], results[0]], kind.element);
+            results[0] = generic.body.value(step);
+        }
+        let outputs = match inits.is_empty() {
+            true => vec![self.empty(kind.element, kind.shape)],
+            false => inits.iter().map(|init| self.initial_value(init, kind.shape)).collect(),
         };
-        generic.body.push(Op::new(Linalg::Yield, &[result], &[]));
-        generic.args.push(so_far);
-        generic.maps.push(AffineMap::projection(sizes.len(), 0..rank));
+        generic.body.push(Op::new(Linalg::Yield, &results, &[]));
+        generic.args.append(&mut generic.accumulators);
+        generic.maps.extend(outputs.iter().map(|_| AffineMap::projection(sizes.len(), 0..rank)));
         let iterator =
             |dim| if dim < rank { IteratorKind::Parallel } else { IteratorKind::Reduction };
         let mut op = Structured {
             inputs: &generic.inputs,
-            outputs: &[output],
+            outputs: &outputs,
             maps: generic.maps,
             iterators: (0..sizes.len()).map(iterator).collect(),
             body: &Block { args: generic.args, ops: generic.body.ops },
         }
         .to_generic();
         schedule.attach(&mut op);
-        self.builder().value(op)
+        self.builder().push(op)[0]
     }
 
     /// A fill, or a pad of a whole tensor, as the ops that placement can make in place or do without.
@@ -81,11 +94,11 @@ impl Decoder<'_> {
         let is_splat = |term: &Term| matches!(term.step, Step::Node(Head::Splat(_)));
         let [body] = operands else { return None };
         match body.step {
-            _ if is_splat(body) => Some(self.initial_value(body, kind)),
+            _ if is_splat(body) => Some(self.initial_value(body, kind.shape)),
             Step::Node(Head::Padded(access)) if is_splat(&body.operands[1]) => {
                 let slice = self.slice(access.inverse_slice()?);
                 let inner = self.shaped(&body.operands[0], access.source);
-                let whole = self.initial_value(&body.operands[1], kind);
+                let whole = self.initial_value(&body.operands[1], kind.shape);
                 let insert = slice.op(Tensor::InsertSlice, &[inner, whole], &[whole.ty()]);
                 Some(self.builder().value(insert))
             }
@@ -94,10 +107,11 @@ impl Decoder<'_> {
     }
 
     /// A splat is filled right before its reduction, where lowering keeps it in registers.
-    fn initial_value(&mut self, term: &Arc<Term>, kind: KernelKind) -> Value {
-        let Step::Node(Head::Splat(_)) = term.step else { return self.shaped(term, kind.shape) };
-        let (scalar, empty) = (self.value(&term.operands[0]), self.empty(kind.element, kind.shape));
-        let body = self.builder().block(&[kind.element; 2], Linalg::Yield, |_, args| vec![args[0]]);
+    pub(super) fn initial_value(&mut self, term: &Arc<Term>, shape: Shape) -> Value {
+        let Step::Node(Head::Splat(_)) = term.step else { return self.shaped(term, shape) };
+        let scalar = self.value(&term.operands[0]);
+        let empty = self.empty(scalar.ty(), shape);
+        let body = self.builder().block(&[scalar.ty(); 2], Linalg::Yield, |_, args| vec![args[0]]);
         self.builder().value(
             Op::segmented(Linalg::Fill, &[&[scalar], &[empty]], &[empty.ty()]).with_region(body),
         )
@@ -114,6 +128,7 @@ impl Decoder<'_> {
                 generic.body.value(self.scalar_op(op, &operands, ty))
             }
             Step::Node(Head::Splat(_)) => self.value(&term.operands[0]),
+            Step::Node(Head::Accumulator(_, nth, _)) => generic.accumulators[nth],
             Step::Node(Head::Iota(access)) => self.subscript(generic, &access.rows[0]),
             Step::Node(Head::View(access)) => self.load(generic, &term.operands[0], access),
             Step::Node(Head::Padded(access)) => self.guarded_load(generic, &term.operands, access),

@@ -1,5 +1,6 @@
 //! Turns a chosen program back into ops. This file places each term in its block.
 
+mod blocks;
 mod indices;
 mod kernel;
 mod parallel;
@@ -7,8 +8,8 @@ mod tensors;
 
 use super::program::{Program, Step, Term};
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
-use super::{Head, Index, ScalarOp, Space};
-use crate::ir::{Block, Builder, Func, Mixed, Op, Type, Value, ValueMap, with_stack};
+use super::{Head, Index, ScalarOp, Shape, Space};
+use crate::ir::{Block, Builder, Func, Mixed, Op, Tensor, Type, Value, ValueMap, with_stack};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -31,6 +32,8 @@ struct Decoder<'a> {
     residents: FxHashMap<Space, Vec<Position>>,
     /// From the outermost block to the one being filled.
     frames: Vec<Frame>,
+    /// The plans that are being decoded, of which each needs the next.
+    roots: Vec<&'a Arc<Term>>,
 }
 
 pub fn decode(source: &Source, program: &Program) -> Op {
@@ -77,7 +80,7 @@ fn decoder<'a>(source: &'a Source, program: &'a Program) -> Decoder<'a> {
         );
         residents.entry(term.space).or_default().extend((!cheap).then_some(position));
     }
-    let mut decoder = Decoder { source, program, residents, frames: vec![] };
+    let mut decoder = Decoder { source, program, residents, frames: vec![], roots: vec![] };
     decoder.open(Space::outermost(), vec![]);
     decoder
 }
@@ -116,7 +119,9 @@ impl Decoder<'_> {
             &mut self.frames[depth].builder.span,
             self.source.terms[position].span,
         );
+        self.roots.push(term);
         let values = self.values(term);
+        self.roots.pop();
         self.frames[depth].builder.span = outer_span;
         values
     }
@@ -155,6 +160,11 @@ impl Decoder<'_> {
                 self.writes(reference, &term.operands[2]);
                 return vec![];
             }
+            Head::Par(space) | Head::Sweep(space) if space.is_over_blocks() => {
+                self.loop_over_blocks(term, space)
+            }
+            Head::Blockwise => self.value(&term.operands[0]),
+            Head::Provided => self.provided(&term.operands),
             Head::Par(space) => return self.parallel_region(space, &[&term.operands]),
             Head::Const(ty, bits) => self.builder().constant(bits, ty),
             Head::Number(index) => self.index_value(index),
@@ -167,6 +177,25 @@ impl Decoder<'_> {
             Head::Get(position) => self.values(&term.operands[0])[position],
             _ => self.tensor(head, &term.operands),
         }]
+    }
+
+    /// What the fallback computes is not at hand after its branch.
+    fn provided(&mut self, operands: &[Arc<Term>]) -> Value {
+        let (offer, holds) = (self.value(&operands[1]), self.shaped(&operands[0], Shape::of(&[])));
+        let holds = self.builder().value(Op::new(Tensor::Extract, &[holds], &[Type::int(1)]));
+        let frame = self.frame();
+        let (branch, terms) = (Builder::at(frame.builder.span), frame.terms.clone());
+        let outer = (std::mem::replace(&mut frame.builder, branch), terms, frame.indices.clone());
+        let fallback = self.value(&operands[2]);
+        let fallback = self.coerce(fallback, offer.ty());
+        let frame = self.frame();
+        let ops = std::mem::take(&mut frame.builder.ops);
+        (frame.builder, frame.terms, frame.indices) = outer;
+        let otherwise = |inner: &mut Builder| {
+            inner.ops = ops;
+            vec![fallback]
+        };
+        frame.builder.if_else(holds, |_| vec![offer], otherwise)[0]
     }
 
     fn scalar_op(&self, op: ScalarOp, operands: &[Value], result: Type) -> Op {

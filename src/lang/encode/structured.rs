@@ -8,6 +8,7 @@ use crate::ir::{
 };
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
+use rustc_hash::FxHashSet;
 
 /// The loop nest of one result: the result's dimensions, then those that are folded.
 struct Nest<'a> {
@@ -48,7 +49,7 @@ impl Encoder {
             self.unless_empty(op, &structured, &trips);
             return Some(());
         }
-        // A result that nothing uses, such as the index beside a maximum, need not be understood.
+        // A result that nothing uses need not be understood.
         let used: Vec<usize> =
             (0..op.results.len()).filter(|&k| self.used.contains(&op.results[k])).collect();
         for number in used {
@@ -78,7 +79,7 @@ impl Encoder {
         trips: &[Index],
         number: usize,
     ) -> Option<(Position, Vec<Index>)> {
-        let (init, init_sizes) = self.sized(op.outputs[number])?;
+        let (_, init_sizes) = self.sized(op.outputs[number])?;
         let (mut loops, mut sizes) = (vec![], vec![]);
         for (expr, size) in op.maps[op.inputs.len() + number].results.iter().zip(&init_sizes) {
             match *expr {
@@ -96,11 +97,28 @@ impl Encoder {
         let nest_sizes = loops.iter().map(|&dim| trips[dim]).collect();
         let mut nest =
             Nest { op, definitions, loops, sizes: nest_sizes, terms: ValueMap::default() };
-        let yielded = op.body.yielded()[number];
         if extents.is_empty() {
-            return Some((self.elements(&mut nest, yielded)?, sizes));
+            return Some((self.elements(&mut nest, op.body.yielded()[number])?, sizes));
         }
-        let (step, so_far) = (definitions.get(&yielded)?, op.body.args[op.inputs.len() + number]);
+        let fold = self.reduction(&mut nest, number, &sizes, extents);
+        Some((fold.or_else(|| self.recurrence(&mut nest, number, &sizes, extents))?, sizes))
+    }
+
+    fn initial_value(&mut self, nest: &Nest, number: usize, sizes: &[Index]) -> Option<Position> {
+        let (init, own_sizes) = self.sized(nest.op.outputs[number])?;
+        self.conform(init, &own_sizes, sizes)
+    }
+
+    /// A fold whose step is one op on its own accumulator and a term.
+    fn reduction(
+        &mut self,
+        nest: &mut Nest,
+        number: usize,
+        sizes: &[Index],
+        extents: Shape,
+    ) -> Option<Position> {
+        let (yielded, so_far) = (nest.op.body.yielded()[number], nest.accumulators()[number]);
+        let step = nest.definitions.get(&yielded)?;
         ScalarOp::of(step).filter(|fold| fold.qualifier.is_none())?;
         let fold = self.scalar_op(step)?;
         let (fold, term) = match step.operands[..] {
@@ -110,9 +128,38 @@ impl Encoder {
             _ => return None,
         };
         (term.ty() == yielded.ty()).then_some(())?;
-        let operands = [self.conform(init, &init_sizes, &sizes)?, self.elements(&mut nest, term)?];
+        let operands = [self.initial_value(nest, number, sizes)?, self.elements(nest, term)?];
         let head = Head::Reduce(fold, yielded.ty(), extents);
-        Some((self.tensor(head, &operands, yielded.ty(), Shape::of(&sizes)), sizes))
+        Some(self.tensor(head, &operands, yielded.ty(), Shape::of(sizes)))
+    }
+
+    /// Any other fold, with the accumulators that its own depends on.
+    fn recurrence(
+        &mut self,
+        nest: &mut Nest,
+        number: usize,
+        sizes: &[Index],
+        extents: Shape,
+    ) -> Option<Position> {
+        let (coupled, maps) = (nest.coupled(number), &nest.op.maps[nest.op.inputs.len()..]);
+        coupled.iter().all(|&other| maps[other] == maps[number]).then_some(())?;
+        let (shape, mut inits, mut nexts) = (Shape::of(&nest.sizes), vec![], vec![]);
+        for (nth, &output) in coupled.iter().enumerate() {
+            let so_far = nest.accumulators()[output];
+            let term =
+                self.tensor(Head::Accumulator(so_far.ty(), nth, shape), &[], so_far.ty(), shape);
+            nest.terms.insert(so_far, term);
+        }
+        for &output in &coupled {
+            inits.push(self.initial_value(nest, output, sizes)?);
+            nexts.push(self.elements(nest, nest.op.body.yielded()[output])?);
+        }
+        let mut tuple = |fields: Vec<Position>| {
+            let fields = fields.into_iter().rev();
+            fields.reduce(|rest, first| self.add(Head::Tuple, &[first, rest], None, None))
+        };
+        let (operands, ty) = ([tuple(inits)?, tuple(nexts)?], nest.accumulators()[number].ty());
+        Some(self.tensor(Head::Recurrence(ty, extents), &operands, ty, Shape::of(sizes)))
     }
 
     pub(super) fn scalar_op(&self, op: &Op) -> Option<ScalarOp> {
@@ -221,6 +268,28 @@ impl Encoder {
 }
 
 impl Nest<'_> {
+    fn accumulators(&self) -> &[Value] {
+        &self.op.body.args[self.op.inputs.len()..]
+    }
+
+    /// This output, and then those whose accumulators it depends on.
+    fn coupled(&self, number: usize) -> Vec<usize> {
+        let (mut outputs, yielded) = (vec![number], self.op.body.yielded());
+        let mut seen = FxHashSet::from_iter([self.accumulators()[number]]);
+        let mut pending = vec![yielded[number]];
+        while let Some(value) = pending.pop() {
+            if !seen.insert(value) {
+                continue;
+            }
+            pending.extend(self.definitions.get(&value).iter().flat_map(|op| &op.operands));
+            if let Some(output) = self.accumulators().iter().position(|&arg| arg == value) {
+                outputs.push(output);
+                pending.push(yielded[output]);
+            }
+        }
+        outputs
+    }
+
     fn row(&self, expr: &AffineExpr) -> Option<Row> {
         let (steps, offset) = expr.as_linear(self.loops.len())?;
         let small = steps.iter().chain([&offset]).all(|&number| Index::from(number).is_small());

@@ -1,7 +1,6 @@
 //! A cheap op that updates a reduction's result in place runs on each register tile as that is
 //! finished. It only saves loads and stores, so there is nothing to choose.
 
-use super::lanes::Lanes;
 use super::nest::Kernel;
 use super::tile::{Emitter, Tile};
 use crate::ir::{AffineMap, Builder, Op, OpKind, Schedule, Structured, Value};
@@ -45,14 +44,7 @@ impl<'a> Consumer<'a> {
         for (_, &arg) in
             op.operands().zip(&op.body.args).filter(|(operand, _)| *operand == op.outputs[0])
         {
-            for (at, &result) in tile.positions().zip(results) {
-                let lanes = if result.ty().is_vector() {
-                    Lanes::Vector(result)
-                } else {
-                    Lanes::Same(result)
-                };
-                emitter.values.insert((arg, at), lanes);
-            }
+            emitter.assume(arg, results);
         }
         emitter.all(op.body.yielded()[0])
     }

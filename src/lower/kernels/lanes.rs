@@ -1,6 +1,6 @@
 //! Operations across the lanes of vectors.
 
-use crate::ir::{Attr, Builder, Elements, Op, Type, Value, Vector};
+use crate::ir::{Arith, Attr, Builder, Elements, FloatPredicate, Op, OpKind, Type, Value, Vector};
 use crate::lang::ScalarOp;
 
 /// What the lanes of one value hold.
@@ -88,22 +88,36 @@ pub fn identity(fold: &Op) -> Option<u64> {
     ScalarOp { kind: fold.kind, qualifier: None }.identity(fold.results[0].ty())
 }
 
+/// A reduction's op on other operands. MLIR expands a maximum whatever its flags, so one that
+/// meets no NaN and may give either zero is written as the selection that takes one instruction.
+pub fn combine(builder: &mut Builder, fold: &Op, [a, b]: [Value; 2]) -> Value {
+    let is_plain = || fold.has_fast_math_flag("nnan") && fold.has_fast_math_flag("nsz");
+    let predicate = match fold.kind {
+        OpKind::Arith(Arith::MaximumF) if is_plain() => FloatPredicate::Ogt,
+        OpKind::Arith(Arith::MinimumF) if is_plain() => FloatPredicate::Olt,
+        _ => return builder.value(retyped(fold, &[a, b], a.ty())),
+    };
+    let truths = a.ty().static_count().filter(|_| a.ty().is_vector());
+    let truths = truths.map_or(Type::int(1), |width| Type::vector(width, Type::int(1)));
+    let compare = Op::new(Arith::CmpF, &[a, b], &[truths]);
+    let is_first = builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
+    builder.apply(Arith::Select, &[is_first, a, b])
+}
+
 /// Folds every lane of the accumulators into the scalar `first`.
 pub fn fold_lanes(builder: &mut Builder, fold: &Op, first: Value, accumulators: &[Value]) -> Value {
-    let combine =
-        |builder: &mut Builder, a: Value, b: Value| builder.value(retyped(fold, &[a, b], a.ty()));
     let mut sums = accumulators.to_vec();
     while sums.len() > 1 {
         sums = sums
             .chunks(2)
-            .map(|pair| pair.get(1).map_or(pair[0], |&b| combine(builder, pair[0], b)))
+            .map(|pair| pair.get(1).map_or(pair[0], |&b| combine(builder, fold, [pair[0], b])))
             .collect();
     }
     let mut sum = sums[0];
     while let Some(half @ 1..) = sum.ty().static_count().map(|width| width as usize / 2) {
         let [low, high] = [0, half].map(|start| shuffle(builder, sum, sum, start..start + half));
-        sum = combine(builder, low, high);
+        sum = combine(builder, fold, [low, high]);
     }
     let total = if sum.ty().is_vector() { lane(builder, sum, 0) } else { sum };
-    combine(builder, first, total)
+    combine(builder, fold, [first, total])
 }

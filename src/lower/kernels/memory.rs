@@ -16,7 +16,8 @@ pub fn has_unit_stride(memref: Value) -> bool {
 
 impl Kernel<'_> {
     pub(super) fn memref(&self, operand: usize) -> Value {
-        self.op.inputs.get(operand).copied().unwrap_or(self.op.outputs[0])
+        let inputs = self.op.inputs;
+        inputs.get(operand).copied().unwrap_or_else(|| self.op.outputs[operand - inputs.len()])
     }
 
     /// How many elements apart a loop's trips lie, if they stay in one row of the operand.
@@ -159,10 +160,14 @@ impl Emitter<'_> {
 
     /// Writes one result for each position.
     pub fn store(&mut self, results: &[Value]) {
-        let output = self.kernel.op.inputs.len();
+        self.store_to(0, results);
+    }
+
+    pub fn store_to(&mut self, nth_output: usize, results: &[Value]) {
+        let output = self.kernel.op.inputs.len() + nth_output;
         for (at, &result) in self.tile.positions().zip(results) {
             if !result.ty().is_vector() {
-                self.store_scalar(result, at, 0);
+                self.store_scalar(output, result, at, 0);
             } else if self.is_contiguous_along(output, self.kernel.schedule.lane_dim) {
                 let address = self.address(output, at, 0);
                 self.builder.push(match self.tile.mask_at(at) {
@@ -181,14 +186,14 @@ impl Emitter<'_> {
                 // Lanes beyond the edge land on the first lane's element, so that one goes last.
                 for number in (0..self.width()).rev() {
                     let scalar = lane(self.builder, result, number);
-                    self.store_scalar(scalar, at, number);
+                    self.store_scalar(output, scalar, at, number);
                 }
             }
         }
     }
 
-    fn store_scalar(&mut self, scalar: Value, at: Position, lane: i64) {
-        let address = self.address(self.kernel.op.inputs.len(), at, lane);
+    fn store_scalar(&mut self, output: usize, scalar: Value, at: Position, lane: i64) {
+        let address = self.address(output, at, lane);
         self.builder.push(Op::new(MemRef::Store, &[&[scalar], &address[..]].concat(), &[]));
     }
 }

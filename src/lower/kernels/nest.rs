@@ -18,7 +18,7 @@ pub type Subscripts = Vec<(Vec<i64>, i64)>;
 pub struct Kernel<'a> {
     pub op: &'a Structured<'a>,
     pub schedule: Schedule,
-    /// For each input, and then the output.
+    /// For each input, and then each output.
     pub subscripts: Vec<Subscripts>,
     pub definitions: ValueMap<&'a Op>,
     /// Whether each value of the body changes from row to row, and from lane to lane.
@@ -44,11 +44,8 @@ type Visit<'v> = dyn FnMut(&mut Builder, &Tile, &[Value]) -> Vec<Value> + 'v;
 
 impl<'a> Kernel<'a> {
     pub fn of(op: &'a Structured<'a>, schedule: Option<Schedule>) -> Option<Self> {
-        let (schedule, &[output], loops) = (schedule?, op.outputs, op.iterators.len()) else {
-            return None;
-        };
-        let (rank, so_far, body) =
-            (output.ty().rank(), *op.body.args.last()?, op.body.without_terminator());
+        let (schedule, loops) = (schedule?, op.iterators.len());
+        let (rank, body) = (op.outputs.first()?.ty().rank(), op.body.without_terminator());
         let is_scalar = |value: &Value| value.ty().width().is_some();
         let fits = |inner: &Op| {
             let known = matches!(inner.kind, OpKind::Arith(_) | OpKind::Math(_))
@@ -57,7 +54,10 @@ impl<'a> Kernel<'a> {
                 || GuardedLoad::of(inner).is_some();
             known && matches!(&inner.results[..], [result] if is_scalar(result))
         };
-        let regular = *op.maps.last()? == AffineMap::projection(loops, 0..rank)
+        let regular = op.maps[op.inputs.len()..]
+            .iter()
+            .all(|map| *map == AffineMap::projection(loops, 0..rank))
+            && (loops > rank || op.outputs.len() == 1)
             && op.iterators[..rank].iter().all(|&kind| kind == IteratorKind::Parallel)
             && op.body.args.iter().all(is_scalar)
             && body.iter().all(fits);
@@ -67,18 +67,9 @@ impl<'a> Kernel<'a> {
         let subscripts: Vec<Subscripts> = op.maps.iter().map(linear).collect::<Option<_>>()?;
         let definitions: ValueMap<&Op> =
             body.iter().map(|inner| (inner.results[0], inner)).collect();
-        let mut fold = None;
-        if loops > rank {
-            let step = *definitions.get(&op.body.yielded()[0])?;
-            let reads = op.body.ops.iter().flat_map(uses).filter(|&value| value == so_far).count();
-            let reorderable = schedule.lane_dim < rank || identity(step).is_some();
-            (step.operands.len() == 2
-                && step.operands.contains(&so_far)
-                && reads == 1
-                && reorderable)
-                .then_some(())?;
-            fold = Some(step);
-        }
+        let fold = Self::sole_step(op, &definitions).filter(|_| loops > rank);
+        (loops == rank || schedule.lane_dim < rank || fold.and_then(identity).is_some())
+            .then_some(())?;
         let along = |moves: &dyn Fn(usize) -> bool| {
             (schedule.rows > 1 && moves(schedule.row_dim), moves(schedule.lane_dim))
         };
@@ -96,6 +87,14 @@ impl<'a> Kernel<'a> {
         }
         let may_trap = body.iter().any(Op::may_trap);
         Some(Self { op, schedule, subscripts, definitions, varies, may_trap, fold, rank })
+    }
+
+    /// The one op that takes the one accumulator, and gives its next value.
+    fn sole_step(op: &Structured, definitions: &ValueMap<&'a Op>) -> Option<&'a Op> {
+        let &[so_far] = &op.body.args[op.inputs.len()..] else { return None };
+        let step = *definitions.get(&op.body.yielded()[0])?;
+        let reads = op.body.ops.iter().flat_map(uses).filter(|&value| value == so_far).count();
+        (step.operands.len() == 2 && step.operands.contains(&so_far) && reads == 1).then_some(step)
     }
 
     pub fn is_reduction(&self) -> bool {
@@ -164,6 +163,7 @@ impl<'a> Kernel<'a> {
         let whole = Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             let mut results = match self.fold {
+                None if !folded.is_empty() => return self.recur(builder, (folded, counts), tile),
                 Some(fold) => self.reduce(builder, fold, (folded, counts), tile, ends),
                 None => Emitter::new(self, builder, tile).all(self.op.body.yielded()[0]),
             };
@@ -238,6 +238,30 @@ impl<'a> Kernel<'a> {
         let firsts = initial(builder);
         let finish = |(first, row): (Value, &[Value])| fold_lanes(builder, fold, first, row);
         firsts.into_iter().zip(sums.chunks(width)).map(finish).collect()
+    }
+
+    /// Computes and stores one register tile of each output of a fold that has any other step.
+    fn recur(
+        &self,
+        builder: &mut Builder,
+        (dims, counts): (&[usize], &[Mixed]),
+        tile: &Tile,
+    ) -> Vec<Value> {
+        let accumulators = &self.op.body.args[self.op.inputs.len()..];
+        let mut emitter = Emitter::new(self, builder, tile);
+        let starts: Vec<Value> = accumulators.iter().flat_map(|&arg| emitter.all(arg)).collect();
+        let lasts =
+            self.loops(builder, dims, counts, tile, &starts, &mut |builder, part, carried| {
+                let mut emitter = Emitter::new(self, builder, part);
+                for (&arg, values) in accumulators.iter().zip(carried.chunks(tile.len())) {
+                    emitter.assume(arg, values);
+                }
+                self.op.body.yielded().iter().flat_map(|&next| emitter.all(next)).collect()
+            });
+        for (output, results) in lasts.chunks(tile.len()).enumerate() {
+            Emitter::new(self, builder, tile).store_to(output, results);
+        }
+        vec![]
     }
 
     /// Visits every tile over `dims`, and threads `carried` through the visits.

@@ -2,7 +2,7 @@
 
 use super::approximations::approximate;
 use super::guarded::GuardedLoad;
-use super::lanes::{Lanes, broadcast, lane, retyped, steps};
+use super::lanes::{Lanes, broadcast, combine, lane, retyped, steps};
 use super::nest::Kernel;
 use crate::ir::{
     AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value,
@@ -98,7 +98,16 @@ impl<'a> Emitter<'a> {
         self.tile.positions().map(|at| self.vector(value, at)).collect()
     }
 
-    /// The same for a reduction's initial value, which is a scalar if the lanes are folded.
+    /// Takes an argument of the body to hold these at the tile's positions.
+    pub fn assume(&mut self, arg: Value, values: &[Value]) {
+        for (at, &value) in self.tile.positions().zip(values) {
+            let lanes =
+                if value.ty().is_vector() { Lanes::Vector(value) } else { Lanes::Same(value) };
+            self.values.insert((arg, at), lanes);
+        }
+    }
+
+    /// Like `all`, for a reduction's initial value, which is a scalar if the lanes are folded.
     pub fn initial(&mut self, value: Value) -> Vec<Value> {
         if !self.kernel.lanes_are_folded() {
             return self.all(value);
@@ -127,7 +136,7 @@ impl<'a> Emitter<'a> {
                 None => {
                     let mut operands = [sum; 2];
                     operands[position] = self.vector(fold.operands[position], at);
-                    self.builder.value(retyped(fold, &operands, sum.ty()))
+                    combine(self.builder, fold, operands)
                 }
             };
         match self.tile.mask_at(at).filter(|_| self.kernel.lanes_are_folded()) {

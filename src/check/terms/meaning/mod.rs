@@ -3,6 +3,8 @@
 //! A read out of bounds, or an op that traps, gives an undefined element: arbitrary contents may
 //! be no valid input. The index of a loop that a term mentions and does not bind is arbitrary too.
 
+mod folds;
+
 use super::definitions::{Defined, Definition, loops_around};
 use crate::Array;
 use crate::check::inputs::SPECIALS;
@@ -155,6 +157,9 @@ impl<'a> Evaluator<'a> {
         if !self.known.contains_key(&key) {
             let meaning = with_stack(|| match defined {
                 Defined::Arbitrary(position, space) => self.input(class, *position, *space),
+                &Defined::As(Node { head: Head::Running(space), .. }) => {
+                    self.var(space, 0).and_then(|trip| self.before_trip(class, space, trip))
+                }
                 Defined::As(node) => self.node(node),
             });
             self.known.insert(key.clone(), meaning.ok());
@@ -380,7 +385,15 @@ impl<'a> Evaluator<'a> {
                 tensor(table.element, &at.shape, at.cells.iter().map(cell).collect())
             }
             Head::Reduce(..) => self.fold(node, false)?,
-            Head::Stored | Head::Pack => self.class(operands[0])?,
+            Head::Recurrence(ty, extents) => self.recurrence(ty, extents, operands)?,
+            Head::Sweep(space) => {
+                let trips = self.index(space.counts()[0])?;
+                self.before_trip(operands[0], space, trips)?
+            }
+            Head::Provided if self.scalar(operands[0])?.cells[0] == Some(1) => {
+                self.class(operands[1])?
+            }
+            Head::Stored | Head::Pack | Head::Blockwise => self.class(operands[0])?,
             Head::Par(space) => {
                 let (init, writes) = (self.array(operands[0])?, self.run(space, operands[1])?);
                 self.spend(init.cells.len())?;
