@@ -86,7 +86,11 @@ impl Finder<'_> {
         match term.step {
             Step::Input(position) => Vec::from_iter(self.input(position)),
             Step::Node(Head::View(access)) if access.is_identity() => operands.concat(),
-            Step::Node(Head::Op(_) | Head::Call(..)) => vec![],
+            Step::Node(Head::Op(_)) => vec![],
+            Step::Node(head @ Head::Call(..)) => {
+                let list = self.list(&operands).into_iter().collect::<Vec<_>>();
+                Vec::from_iter(self.node(head, &[&list], &mut vec![]))
+            }
             Step::Node(head) => Vec::from_iter(self.node(head, &operands, &mut vec![])),
             Step::Kernel(kind, schedule) => {
                 let body = match kind.fold {
@@ -128,9 +132,22 @@ impl Finder<'_> {
             taken.iter().map(|found| self.history.leader(found.class)).collect();
         let (table, fields) =
             self.egraph.read(|state| fields_of(state.base_values(), head, &classes));
-        let row = self.history.tables.find(table, &fields)?;
+        self.row(table, &fields, taken.clone())
+    }
+
+    fn row(&self, table: &str, fields: &[Value], operands: Vec<Rc<Found>>) -> Option<Rc<Found>> {
+        let row = self.history.tables.find(table, fields)?;
         let class = *self.history.first_classes(row).last()?;
-        Some(Rc::new(Found { class, row: Some(row), operands: taken.clone(), schedule: None }))
+        Some(Rc::new(Found { class, row: Some(row), operands, schedule: None }))
+    }
+
+    fn list(&self, items: &[&[Rc<Found>]]) -> Option<Rc<Found>> {
+        items.iter().try_rfold(self.row("Nil", &[], vec![])?, |tail, readings| {
+            readings.iter().find_map(|item| {
+                let fields = [item, &tail].map(|found| self.history.leader(found.class));
+                self.row("Cons", &fields, vec![item.clone(), tail.clone()])
+            })
+        })
     }
 
     fn schedule(&self, class: Value, kind: KernelKind, schedule: Schedule) -> Option<RowId> {

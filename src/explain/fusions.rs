@@ -6,6 +6,7 @@ use super::{Studied, Study};
 use crate::extract::decisions::{Choice, Pins, Site, Storage};
 use crate::extract::{Extraction, Sites};
 use crate::ir::{OpKind, Pcf, Scf};
+use crate::lang::directives::Verb;
 use crate::lang::{ASSUMED_SIZE, Head, Position, Source};
 use crate::rules::Rule;
 use crate::rules::trace::RowId;
@@ -64,6 +65,9 @@ impl Study<'_> {
         guards: impl FnOnce() -> Vec<String>,
     ) -> Vec<String> {
         let is_fusing = |rule: &Rule| rule.group == "fusion" && rule.is_enabled(self.options);
+        if let Some(rule) = function.forced_by(it.producer) {
+            return vec![format!("the rule `{rule}` forces it to be stored")];
+        }
         let site = match it.site {
             None => return vec!["no rule rewrites this op".into()],
             _ if it.keeper.is_some() => return vec!["another op needs all of it in memory".into()],
@@ -122,6 +126,13 @@ impl Study<'_> {
 }
 
 impl Studied {
+    /// The rule that forces a result to be stored whole.
+    fn forced_by(&self, position: Position) -> Option<&str> {
+        let graph = &self.saturated.graph;
+        let (verb, rule) = graph.classes[*graph.class_at.get(&position)?].stored.as_ref()?;
+        (*verb == Verb::Force).then_some(rule)
+    }
+
     /// The largest come first.
     fn unfused(&self) -> Vec<Unfused> {
         let (source, mut found) = (&self.saturated.source, vec![]);
@@ -138,7 +149,8 @@ impl Studied {
                 users[producer].iter().flatten().copied().find(|it| is_opaque(it) && !is_size(it));
             let is_whole = |site| {
                 let decision = self.extraction.decisions.get(&site);
-                decision.is_some_and(|decision| decision.choice == Choice::Storage(Storage::Whole))
+                self.forced_by(producer).is_some()
+                    || decision.is_some_and(|it| it.choice == Choice::Storage(Storage::Whole))
             };
             if let Some(consumer) =
                 consumer.filter(|_| keeper.is_some() || site.is_none_or(is_whole))

@@ -5,6 +5,7 @@ mod copies;
 mod export;
 mod fusions;
 mod guards;
+mod lost;
 pub mod stages;
 mod tallies;
 mod terms;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 /// A program's saturated e-graphs, with all that happened in them. Its texts are for people.
 pub struct Study<'a> {
     options: &'a Options,
+    input: Module,
     /// With the terms that were chosen.
     module: Module,
     /// As `opt` runs them, so their times and their choices are the true ones.
@@ -45,9 +47,10 @@ struct Studied {
 }
 
 impl<'a> Study<'a> {
-    pub fn of(module: &Module, options: &'a Options) -> Result<Optimised<Self>> {
+    /// Optimises the program twice over, once with rules that record what they do.
+    pub fn of(input: &Module, options: &'a Options) -> Result<Optimised<Self>> {
         let (plain, traced) = (Rules::load(options)?, Rules::traced(options)?);
-        let mut module = module.prepared(options)?;
+        let mut module = input.prepared(options)?;
         let study = |function: &mut Op| {
             let name = function_name(function).into();
             let Some(saturated) = Saturated::of(function, &plain)? else { return Ok(None) };
@@ -62,7 +65,7 @@ impl<'a> Study<'a> {
             each_function(&mut module.root, study).map_err(|error| module.locate(error))?;
         let Optimised { program: (), stop, matches, runaway } = Optimised::new((), &plain);
         let functions = functions.into_iter().flatten().collect();
-        let program = Self { options, module, plain, traced, functions };
+        let program = Self { options, input: input.clone(), module, plain, traced, functions };
         Ok(Optimised { program, stop, matches, runaway })
     }
 }

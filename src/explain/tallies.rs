@@ -4,9 +4,21 @@ use super::Study;
 use crate::Stage;
 use crate::extract::{Offer, Verdict};
 use crate::ir::Lines;
+use crate::lang::directives::Verb;
 use crate::pipeline::lower_chosen;
 use crate::rules::Tally;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Nothing, if it has no lines.
+fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines: String = lines.map(|line| format!("  {line}\n")).collect();
+    if lines.is_empty() { lines } else { format!("{title}:\n{lines}\n") }
+}
+
+fn directed(((rule, verb, table), count): (&(String, Verb, String), &usize)) -> String {
+    let verb = if *verb == Verb::Force { "forces" } else { "forbids" };
+    format!("`{rule}` {verb} {count} of `{table}`")
+}
 
 impl Study<'_> {
     /// Each rule's matches, nodes and time, by whether the chosen program rests on it.
@@ -22,11 +34,17 @@ impl Study<'_> {
         }
         let later = self.traced.afresh();
         let lowered = lower_chosen(&mut self.module.root.clone(), &later, self.options, Stage::Cf);
+        let mut directives = later.directives();
+        directives.extend(self.plain.directives());
         let mut later = later.tallies();
+        let has_lost = |name: &&String| !used.contains(name);
+        let lost = self.lost_offers(&terms.keys().chain(later.keys()).filter(has_lost).collect());
         later.retain(|name, _| !terms.contains_key(name));
         let (led, others) = terms.into_iter().partition(|(name, _)| used.contains(name));
         let mut text = [
+            section("choices that your rules force or forbid", directives.iter().map(directed)),
             self.offers(),
+            section("offers of your rules that lost", lost.into_iter()),
             self.table("rules that led to the chosen terms and kernels", &led),
             self.table("other rules that matched them", &others),
             self.table("rules that offered places and loop schedules", &later),
@@ -52,14 +70,11 @@ impl Study<'_> {
                 }
             };
             format!(
-                "  {op}, line {number}: {verdict} ({cycles:.1} cycles against {written:.1} as written)\n"
+                "{op}, line {number}: {verdict} ({cycles:.1} cycles against {written:.1} as written)"
             )
         };
         let offers = self.functions.iter().flat_map(|function| &function.saturated.offers);
-        match offers.map(line).collect::<String>() {
-            lines if lines.is_empty() => lines,
-            lines => format!("offers for loops, loads and scalar ops:\n{lines}\n"),
-        }
+        section("offers for loops, loads and scalar ops", offers.map(line))
     }
 
     /// In the order of the rule files.

@@ -79,7 +79,7 @@ impl<'a> Terms<'a> {
             "i64" => graph.value_to_base::<i64>(value).to_string(),
             "f64" => graph.value_to_base::<F>(value).0.to_string(),
             "bool" => graph.value_to_base::<bool>(value).to_string(),
-            "Index" => graph.value_to_base::<Index>(value).to_string(),
+            "Index" => format!("(index-of {})", graph.value_to_base::<Index>(value)),
             "Shape" => graph.value_to_base::<Shape>(value).to_string(),
             "Access" => graph.value_to_base::<Access>(value).to_string(),
             "Space" => graph.value_to_base::<Space>(value).to_string(),

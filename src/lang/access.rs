@@ -336,7 +336,7 @@ impl Access {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "(shape")?;
+        write!(f, "(shape-of")?;
         self.iter().try_for_each(|size| write!(f, " {size}"))?;
         write!(f, ")")
     }
@@ -344,7 +344,7 @@ impl fmt::Display for Shape {
 
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "(access {}", self.shape)?;
+        write!(f, "(access-of {} {}", self.source, self.shape)?;
         for row in &self.rows {
             write!(f, " (row {}", row.offset)?;
             row.steps.iter().try_for_each(|step| write!(f, " {step}"))?;

@@ -1,6 +1,7 @@
 //! Moves terms into egglog, and reads the saturated e-graph back as plain tables.
 
 use super::control::{Field, SerialLoop, Spelling};
+use super::directives::{Directive, Verb, in_use};
 use super::source::{Position, Source};
 use super::{Access, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named};
 use crate::ir::Type;
@@ -8,7 +9,7 @@ use crate::{Error, Result};
 use egglog::sort::{BaseValues, S};
 use egglog::{BaseValue, Core, EGraph, FullState, RawValues, Value, Write};
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// A position in `Graph::classes`.
 pub type ClassId = usize;
@@ -29,6 +30,10 @@ pub struct Class {
     pub positions: Vec<Position>,
     /// Positions in `Graph::schedules`: one for each kind of nest that may compute it under a schedule.
     pub schedules: Vec<usize>,
+    /// A rule forces one of its terms, so an op of the input gives way whatever that costs.
+    pub is_forced: bool,
+    /// The rule that forces it to be stored whole, or forbids that.
+    pub stored: Option<(Verb, String)>,
 }
 
 /// What extraction sees of a saturated e-graph.
@@ -165,7 +170,7 @@ fn add_control_facts(
     Ok(())
 }
 
-/// A node's constructor, and its row in that table. The one operand of an `Op` or a `Call` is a list.
+/// A node's constructor, and its row in that table. The one operand of a `Call` is a list.
 pub fn fields_of(
     values: &BaseValues,
     head: Head,
@@ -180,7 +185,7 @@ pub fn fields_of(
         Head::Size(dim) => ("Size", vec![], Some(number(dim))),
         Head::Param(space, position) => ("Param", vec![values.get(space), number(position)], None),
         Head::Entry(space) => ("Entry", vec![values.get(space)], None),
-        Head::Op(opcode) => ("Op", vec![number(opcode)], None),
+        Head::Op(_) => unreachable!("an op is added by `Source::spelling`"),
         Head::Get(position) => ("Get", vec![], Some(number(position))),
         Head::Empty(ty, shape) => ("Empty", vec![text(&ty), values.get(shape)], None),
         Head::Splat(shape) => ("Splat", vec![], Some(values.get(shape))),
@@ -272,6 +277,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     }
     reader.schedules()?;
     reader.op_costs()?;
+    reader.directives()?;
     Ok(reader.graph)
 }
 
@@ -389,6 +395,23 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn directives(&mut self) -> Result<()> {
+        for (verb, table) in in_use(self.egraph) {
+            let classes: FxHashMap<_, _> = rows(self.egraph, &table)?.into_iter().collect();
+            for Directive { rule, fields } in verb.directives(self.egraph, &table)? {
+                let Some(&id) = classes.get(&fields).and_then(|it| self.ids.get(it)) else {
+                    continue;
+                };
+                let class = &mut self.graph.classes[id];
+                match table == "Stored" {
+                    true => class.stored = class.stored.take().max(Some((verb, rule))),
+                    false => class.is_forced |= verb == Verb::Force,
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn op_costs(&mut self) -> Result<()> {
         let mut stated = vec![];
         self.egraph.function_entries("op-cost", |entry| {
@@ -426,11 +449,24 @@ impl Reader<'_> {
                 KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold },
             );
         }
+        let forced = Verb::Force.offers(self.egraph, "Scheduled")?;
+        let forced_kinds = Verb::Force.offers(self.egraph, "KernelSchedule")?;
+        let mut forced_records = FxHashSet::default();
         let mut records: FxHashMap<Value, (Value, Schedule)> = FxHashMap::default();
         for (fields, record) in rows(self.egraph, "KernelSchedule")? {
             let Some(kind) = kinds.get(&fields[0]) else { continue };
             let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
             let schedule = Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
+            if forced_kinds.contains(&fields) {
+                let KernelKind { element, shape, .. } = kind;
+                let misfit = || {
+                    format!(
+                        "a rule forces the schedule {numbers:?}, which does not fit a kernel of {element} over {shape}"
+                    )
+                };
+                schedule.ok_or_else(|| Error::new(misfit()))?;
+                forced_records.insert(record);
+            }
             records.extend(schedule.map(|schedule| (record, (fields[0], schedule))));
         }
         let mut offers: FxHashMap<(ClassId, Value), Vec<Schedule>> = FxHashMap::default();
@@ -439,7 +475,8 @@ impl Reader<'_> {
             else {
                 continue;
             };
-            let scalar = || vec![Schedule::SCALAR];
+            let is_forced = forced.contains(&fields) || forced_records.contains(&fields[0]);
+            let scalar = || Vec::from_iter((!is_forced).then_some(Schedule::SCALAR));
             offers.entry((self.class(value), kind)).or_insert_with(scalar).push(schedule);
         }
         let mut lists = IndexSet::<_, FxBuildHasher>::default();

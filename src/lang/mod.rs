@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod control;
 mod decode;
+pub mod directives;
 mod encode;
 pub mod graph;
 mod index;

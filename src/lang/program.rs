@@ -31,6 +31,20 @@ impl KernelKind {
     pub fn sizes(&self) -> Shape {
         self.fold.map_or(self.shape, |(_, extents)| self.shape.followed_by(extents))
     }
+
+    /// A term under a schedule. Plain loops need none.
+    fn scheduled(&self, schedule: Schedule, term: String) -> String {
+        let Self { element, shape, fold } = self;
+        let kind = match fold {
+            Some((op, extents)) => format!("(Folding \"{op}\" \"{element}\" {shape} {extents})"),
+            None => format!("(Pointwise \"{element}\" {shape})"),
+        };
+        let numbers: String = schedule.numbers().iter().map(|it| format!(" {it}")).collect();
+        match schedule {
+            Schedule::SCALAR => term,
+            _ => format!("(Scheduled (KernelSchedule {kind}{numbers}) {term})"),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -117,9 +131,22 @@ impl Program {
     }
 
     /// One `let` for each of the input's terms, `$n`, and for each kernel, loop and shared term.
+    /// Each term is written as a rule would match it.
     pub fn to_sexp(&self, source: &Source) -> String {
         let mut out = String::new();
         for (&position, root) in &self.terms {
+            if scalar_op(source, position).is_some() {
+                continue;
+            }
+            if let Step::Node(Head::Get(_)) = root.step
+                && let &[op] = &source.terms[position].node.operands[..]
+                && let Some(head) = scalar_op(source, op)
+            {
+                let operands = source.terms[op].node.operands.iter().map(|it| format!("${it}"));
+                let text = spell(Step::Node(head), &operands.collect::<Vec<_>>(), source);
+                let _ = writeln!(out, "  (let ${position} {text})");
+                continue;
+            }
             if let (Step::Node(Head::Op(_) | Head::Param(..)), Some(spelling)) =
                 (root.step, source.spelling(position))
             {
@@ -139,7 +166,9 @@ impl Program {
                 let operands =
                     term.operands.iter().map(|operand| texts[&Arc::as_ptr(operand)].clone());
                 let mut text = spell(term.step, &operands.collect::<Vec<_>>(), source);
-                let shared = uses[&Arc::as_ptr(term)] > 1 && !term.operands.is_empty();
+                let shared = uses[&Arc::as_ptr(term)] > 1
+                    && text.starts_with('(')
+                    && !term.operands.is_empty();
                 let is_root = Arc::ptr_eq(term, root);
                 if is_root
                     || shared
@@ -161,6 +190,13 @@ impl Program {
         }
         out
     }
+}
+
+/// What the result of an `Op` on scalars is also, to rules.
+fn scalar_op(source: &Source, position: Position) -> Option<Head> {
+    let op = &source.opcode_at(position).filter(|opcode| !opcode.ordered)?.template;
+    let plain = ScalarOp::of(op).filter(|plain| plain.flagged_as(op).is_some())?;
+    Some(Head::Map(plain, op.results[0].ty()))
 }
 
 fn listed(items: &[String]) -> String {
@@ -187,23 +223,15 @@ pub fn spell(step: Step, items: &[String], source: &Source) -> String {
     let head = match step {
         Step::Input(position) => return format!("${position}"),
         Step::Kernel(kind, schedule) => {
-            let numbers =
-                schedule.stated_numbers().iter().map(i64::to_string).collect::<Vec<_>>().join(" ");
-            return match kind.fold_head() {
-                Some(head) => {
-                    format!(
-                        "(Kernel (Schedule {numbers}) {})",
-                        spell(Step::Node(head), items, source)
-                    )
-                }
-                None => format!("(Kernel (Schedule {numbers}){operands})"),
-            };
+            let fold = kind.fold_head().map(|head| spell(Step::Node(head), items, source));
+            return kind.scheduled(schedule, fold.unwrap_or_else(|| items.concat()));
         }
+        Step::Node(Head::View(access)) if access.is_identity() => return items.concat(),
         Step::Node(head) => head,
     };
     match head {
         Head::Const(ty, bits) => format!("(Const \"{ty}\" {})", bits as i64),
-        Head::Number(index) => format!("(Number {index})"),
+        Head::Number(index) => format!("(Number (index-of {index}))"),
         Head::Size(dim) => format!("(Size{operands} {dim})"),
         Head::Param(space, position) => format!("(Param {space} {position})"),
         Head::Entry(space) => format!("(Entry {space})"),

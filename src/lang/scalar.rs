@@ -10,6 +10,8 @@ use std::fmt;
 const SWAPPED: &str = "swapped";
 /// Before a flag that the input states. The bare flag says that a rule has made use of it.
 const MAY: &str = "may-";
+/// The attributes that only permit something.
+const FLAG_SETS: [&str; 4] = ["fastmath", "overflowFlags", "isExact", "nonNeg"];
 
 /// The fast-math flags that rules can use on an op of this kind.
 fn useful_flags(kind: OpKind) -> &'static [&'static str] {
@@ -85,7 +87,45 @@ impl ScalarOp {
 
     /// The flags that the input states.
     pub fn permissions(self) -> impl Iterator<Item = &'static str> {
-        self.flags().filter_map(|flag| flag.strip_prefix(MAY))
+        let stated = self.flags().filter_map(|flag| flag.strip_prefix(MAY));
+        stated.filter(|flag| ["contract", "reassoc", "arcp", "afn"].contains(flag))
+    }
+
+    /// The same op, with every flag of `op`, so that it equals no op that has others.
+    /// `None` if that has any other property.
+    pub fn flagged_as(self, op: &Op) -> Option<Self> {
+        let is_known = |name: &str| name == "predicate" || FLAG_SETS.contains(&name);
+        op.properties.iter().all(|(name, _)| is_known(name)).then_some(())?;
+        let words = FLAG_SETS.into_iter().flat_map(|name| match op.attr(name) {
+            Some(Attr::Opaque(set)) => set.split(['<', ',', ' ', '>']).skip(1).collect(),
+            attr => Vec::from_iter(attr.map(|_| name)),
+        });
+        let flags = words.filter(|word| !["", "none"].contains(word));
+        Some(flags.fold(self, |this, flag| this.with_flag(&format!("{MAY}{flag}"))))
+    }
+
+    /// Whether the input gave it any flag.
+    pub fn has_permissions(self) -> bool {
+        self.flags().any(|flag| flag.starts_with(MAY))
+    }
+
+    /// Takes the flags off an op of this kind. Returns whether it had any.
+    pub fn clear_flags(self, op: &mut Op) -> bool {
+        let is_alike = op.kind == self.kind;
+        let clear =
+            |name: &&str| op.properties.remove(*name).or(op.attributes.remove(*name)).is_some();
+        is_alike && FLAG_SETS.into_iter().filter(clear).count() > 0
+    }
+
+    /// Not `maximumf` or `minimumf`: the order decides which of two zeros their expansions keep.
+    pub fn commutes(self) -> bool {
+        use Arith::{AddF, AddI, AndI, MaxSI, MaxUI, MinSI, MinUI, MulF, MulI, OrI, XOrI};
+        matches!(
+            self.kind,
+            OpKind::Arith(
+                AddF | MulF | AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI
+            )
+        )
     }
 
     pub fn without_permissions(self) -> Self {

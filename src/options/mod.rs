@@ -99,6 +99,8 @@ pub struct Options {
     pub pipeline: Option<u16>,
     /// Distorts every price by this seed, so that the checker reaches choices that are legal but not best.
     pub(crate) scramble: Option<u64>,
+    /// A user's rule that forces whatever it offers, so that `explain` can price that.
+    pub(crate) forced_rule: Option<String>,
     /// Set by `follow`.
     pub(crate) schedule: Option<Schedule>,
     /// When the run began that `limits.time` bounds. Without one it bounds each e-graph.
@@ -125,6 +127,7 @@ impl Default for Options {
             unroll: None,
             pipeline: None,
             scramble: None,
+            forced_rule: None,
             schedule: None,
             started: None,
         }

@@ -3,12 +3,16 @@
 use crate::extract::decisions::Pins;
 use crate::extract::{self, Extraction, Offer, Preference};
 use crate::ir::cleanup::decompose::decompose_for_terms;
-use crate::ir::{Affine, MemRef, Op, OpKind, Scf};
+use crate::ir::{Affine, MemRef, Op, OpKind, Scf, Span};
 use crate::lang::graph::{self, Graph};
-use crate::lang::{self, Position, Program, Purpose, Source};
-use crate::rules::{Phase, Rules};
+use crate::lang::{self, Position, Program, Purpose, ScalarOp, Source};
+use crate::rules::{Phase, Rules, matched_with_flags};
 use crate::{Options, Result, lower};
 use egglog::EGraph;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Equal ops share a term, so a function may hold any number that each take a round to find.
+const MOST_EXACT_ROUNDS: usize = 3;
 
 /// A function's terms, and every equal term that the rules found.
 pub struct Saturated {
@@ -28,21 +32,12 @@ impl Saturated {
     pub fn seeded(
         function: &mut Op,
         rules: &Rules,
-        seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
+        seed: impl Fn(&Source, &mut EGraph) -> Result<()>,
     ) -> Result<Option<Self>> {
         decompose_for_terms(function);
         let offers = replace_control(function, rules)?;
-        let Some(source) = lang::encode(function, Purpose::Tensors, rules.options().fast_math)
-        else {
-            return Ok(None);
-        };
-        let users = source.users();
-        Ok(Some(Self {
-            graph: graph::read(&saturate(&source, &users, rules, Phase::Tensors, seed)?)?,
-            source,
-            users,
-            offers,
-        }))
+        let saturated = saturate_function(function, rules, Purpose::Tensors, seed)?;
+        Ok(saturated.map(|saturated| Self { offers, ..saturated }))
     }
 
     /// The same function under other rules, with all its facts.
@@ -83,17 +78,76 @@ fn replace_control(function: &mut Op, rules: &Rules) -> Result<Vec<Offer>> {
         return Ok(vec![]);
     }
     lower::expand_loops_and_accesses(function)?;
-    let options = rules.options();
-    let Some(source) = lang::encode(function, Purpose::Control, options.fast_math) else {
+    let Some(Saturated { source, users, graph, .. }) =
+        saturate_function(function, rules, Purpose::Control, |_, _| Ok(()))?
+    else {
         return Ok(vec![]);
     };
-    let users = source.users();
-    let graph = graph::read(&saturate(&source, &users, rules, Phase::Control, |_, _| Ok(()))?)?;
-    let (program, offers) = extract::replace_ops(&source, &users, &graph, options)?;
+    let (program, offers) = extract::replace_ops(&source, &users, &graph, rules.options())?;
     if let Some(program) = program {
         *function = lang::decode(&source, &program);
     }
     Ok(offers)
+}
+
+/// An op that a user's rule took for the one without flags may now equal any other. So it gives
+/// its flags up, and the rules run again.
+fn saturate_function(
+    function: &mut Op,
+    rules: &Rules,
+    purpose: Purpose,
+    seed: impl Fn(&Source, &mut EGraph) -> Result<()>,
+) -> Result<Option<Saturated>> {
+    let phase = if purpose == Purpose::Control { Phase::Control } else { Phase::Tensors };
+    let mut round = 0;
+    while let Some(source) = lang::encode(function, purpose, rules.options().fast_math) {
+        round += 1;
+        let users = source.users();
+        let egraph = saturate(&source, &users, rules, phase, &seed)?;
+        if !clear_matched_flags(function, &source, &egraph, round <= MOST_EXACT_ROUNDS)? {
+            return Ok(Some(Saturated {
+                graph: graph::read(&egraph)?,
+                source,
+                users,
+                offers: vec![],
+            }));
+        }
+    }
+    Ok(None)
+}
+
+/// Returns whether any op had flags to give up. Unless `is_exact` and some match is on a term of
+/// the input, a match counts for every op of its kind.
+fn clear_matched_flags(
+    function: &mut Op,
+    source: &Source,
+    egraph: &EGraph,
+    is_exact: bool,
+) -> Result<bool> {
+    let mut matched = matched_with_flags(egraph)?;
+    if matched.is_empty() {
+        return Ok(false);
+    }
+    let mut spans: FxHashMap<_, Vec<Span>> = FxHashMap::default();
+    for (position, class) in graph::input_classes(egraph)?.into_iter().filter(|_| is_exact) {
+        spans.entry(class).or_default().push(source.terms[position].span);
+    }
+    if matched.iter().any(|(class, _)| spans.contains_key(class)) {
+        matched.retain(|(class, _)| spans.contains_key(class));
+    }
+    let mut ops: FxHashMap<Span, FxHashSet<ScalarOp>> = FxHashMap::default();
+    for (class, op) in matched {
+        for &span in spans.get(&class).map_or(&[function.span][..], Vec::as_slice) {
+            ops.entry(span).or_default().insert(op);
+        }
+    }
+    let mut has_changed = false;
+    function.walk_mut(&mut |outer| {
+        for op in ops.get(&outer.span).into_iter().flatten() {
+            outer.walk_mut(&mut |inner| has_changed |= op.clear_flags(inner));
+        }
+    });
+    Ok(has_changed)
 }
 
 fn saturate(
@@ -101,7 +155,7 @@ fn saturate(
     users: &[Option<Vec<Position>>],
     rules: &Rules,
     phase: Phase,
-    seed: impl FnOnce(&Source, &mut EGraph) -> Result<()>,
+    seed: impl Fn(&Source, &mut EGraph) -> Result<()>,
 ) -> Result<EGraph> {
     let needed: Vec<_> = (0..users.len()).filter(|&position| users[position].is_some()).collect();
     let mut egraph = rules.graph();

@@ -139,6 +139,14 @@ impl<'a> SearchSpace<'a> {
         all.collect::<Vec<_>>().into_iter().collect()
     }
 
+    pub fn price(&self, terms: &Terms) -> f64 {
+        let chosen = terms
+            .iter()
+            .zip(&self.functions)
+            .filter_map(|(chosen, function)| Some((chosen.as_ref()?, function.runs)));
+        chosen.map(|(chosen, runs)| runs * chosen.prices.values().sum::<f64>()).sum()
+    }
+
     fn position(&self, function: &Op) -> Option<usize> {
         self.functions.iter().position(|prepared| prepared.names.is(function))
     }

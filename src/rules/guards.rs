@@ -1,8 +1,8 @@
 //! The `(Guard name reason)` facts of rule files, which say why a rule asks for something.
 
-use super::plain::matched;
+use super::plain::{matched, two_texts};
 use crate::{Error, Result};
-use egglog::ast::{self, Action, Command, Expr, Literal, Span};
+use egglog::ast::{self, Command, Span};
 
 pub const GUARD: &str = "Guard";
 
@@ -17,17 +17,12 @@ pub struct Guard {
 
 impl Guard {
     pub fn of(command: &Command) -> Result<Option<Self>> {
-        let Command::Action(Action::Expr(_, Expr::Call(span, head, fields))) = command else {
-            return Ok(None);
-        };
-        match &fields[..] {
-            _ if head != GUARD => Ok(None),
-            [Expr::Lit(_, Literal::String(name)), Expr::Lit(_, Literal::String(reason))] => {
-                let (span, name, reason) = (span.clone(), name.clone(), reason.clone());
-                Ok(Some(Self { span, name, reason, is_placed: false }))
-            }
-            _ => Err(Error::new(format!("{span}\n`Guard` takes a name and a reason, in quotes"))),
-        }
+        Ok(two_texts(command, GUARD)?.map(|(span, name, reason)| Self {
+            span: span.clone(),
+            name: name.into(),
+            reason: reason.into(),
+            is_placed: false,
+        }))
     }
 
     /// The name and the reason of each of a file's guards that a rule asks for, the latest first.

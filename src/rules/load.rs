@@ -4,10 +4,11 @@ use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
 use super::guards::Guard;
 use super::literals::check_literals;
-use super::plain::{call, plain_rules};
+use super::lowerings::{Lowerings, TYPE_OF_CALL};
+use super::plain::{call, in_dependency_order, plain_rules};
 use super::sizes::{self, Weighers};
 use super::trace::{self, Layout};
-use super::{hooks, primitives};
+use super::{choices, hooks, ops, primitives, written};
 use crate::text::without_mark;
 use crate::{Error, Options, Result, RuleFile};
 use egglog::EGraph;
@@ -68,6 +69,10 @@ pub struct Loaded {
     groups: Vec<String>,
     built_in_groups: usize,
     weighers: Weighers,
+    lowerings: Lowerings,
+    /// How many of the e-graph's tables are built in. They come first.
+    built_in_tables: usize,
+    forced_rule: Option<String>,
 }
 
 pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options) -> Result<Loaded> {
@@ -75,6 +80,7 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
     graph.no_decomp = true;
     primitives::register(&mut graph).map_err(|error| Error::new(error.to_string()))?;
     hooks::register(&mut graph);
+    written::register(&mut graph);
     let mut loaded = Loaded {
         graph,
         order: vec![],
@@ -85,11 +91,19 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
         groups: vec![],
         built_in_groups: 0,
         weighers: Weighers::default(),
+        lowerings: Lowerings::default(),
+        built_in_tables: 0,
+        forced_rule: options.forced_rule.clone(),
     };
     for (name, text) in BUILT_IN {
         loaded.add_file(name, text, is_kept)?;
     }
     loaded.built_in_groups = loaded.groups.len();
+    if !options.rule_files.is_empty() {
+        loaded.graph.run_program(vec![ops::declaration()])?;
+        loaded.graph.parse_and_run_program(None, TYPE_OF_CALL)?;
+    }
+    loaded.built_in_tables = loaded.graph.functions_iter().count();
     sizes::reset();
     for RuleFile { name, text } in &options.rule_files {
         // egglog ends a comment only at a line feed.
@@ -117,11 +131,15 @@ impl Loaded {
         &self.groups[self.built_in_groups..]
     }
 
+    pub fn is_built_in_table(&self, name: &str) -> bool {
+        self.graph.functions_iter().take(self.built_in_tables).any(|(own, _)| own == name)
+    }
+
     fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&Rule) -> bool) -> Result<()> {
         let (mut order, mut guards) = (vec![], vec![]);
         for mut command in self.graph.parse_program(Some(name.into()), text)? {
             if self.built_in_groups > 0 {
-                command = self.with_local_variables(command);
+                command = self.expanded(command)?;
             }
             if let Some(guard) = Guard::of(&command)? {
                 guards.push(guard);
@@ -165,6 +183,15 @@ impl Loaded {
         Ok(())
     }
 
+    /// A user's command, with what stands for a rule written out.
+    fn expanded(&mut self, command: Command) -> Result<Command> {
+        let rule = self.lowerings.as_rule(&command, &self.graph)?.or(choices::as_rule(&command));
+        Ok(match self.with_local_variables(rule.unwrap_or(command)) {
+            rule @ (Command::Rule { .. } | Command::Rewrite(..) | Command::BiRewrite(..)) => rule,
+            other => other.visit_exprs(&mut written::without_rows),
+        })
+    }
+
     /// A variable may have the name of a function, a sort or a group, which egglog would refuse.
     fn with_local_variables(&mut self, command: Command) -> Command {
         let known = self.graph.type_info();
@@ -192,12 +219,24 @@ impl Loaded {
         let (is_kept, is_built_in) = (is_kept(&rule), rule.is_built_in);
         self.numbers.insert(rule.name.clone(), number);
         let caller = format!("{}:{}: the rule `{}`", rule.file, rule.line, rule.name);
+        let name = rule.name.clone();
         self.rules.push(rule);
         if !is_kept {
             return Ok(());
         }
-        for mut direction in directions {
+        let orders = |rule| if is_built_in { vec![rule] } else { ops::in_any_order(rule) };
+        for mut direction in directions.into_iter().flat_map(orders) {
             self.numbers.insert(direction.name.clone(), number);
+            let mut notes = vec![];
+            if !is_built_in {
+                written::match_forms(&mut direction, &self.graph)?;
+                notes = ops::with_any_flags(&mut direction);
+                if self.forced_rule.as_ref() == Some(&name) {
+                    choices::force_offers(&mut direction, &self.graph);
+                }
+                choices::record_directives(&mut direction, &name, &mut self.graph)?;
+                direction.body = in_dependency_order(direction.body, &self.graph);
+            }
             if let Some(layouts) = self.layouts.as_mut().map(Arc::make_mut) {
                 layouts.push(trace::instrument(&mut direction, number, layouts.len(), &self.graph));
             }
@@ -208,6 +247,7 @@ impl Loaded {
                 };
                 direction.body.insert(0, Fact::Fact(spend(0)));
                 direction.head.0.push(Action::Expr(span.clone(), spend(1)));
+                direction.head.0.extend(notes);
             }
             self.run(Command::Rule { rule: direction }, &caller)?;
         }

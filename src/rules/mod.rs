@@ -1,19 +1,24 @@
 //! Loading rule files, and running them within limits.
 
 mod catalogue;
+mod choices;
 mod examples;
 mod guards;
 mod hooks;
 mod literals;
 mod load;
+mod lowerings;
+mod ops;
 pub mod plain;
 mod primitives;
 mod run;
 mod sizes;
 pub mod trace;
+mod written;
 
 pub use catalogue::{Rule, catalogue, language};
 pub(crate) use load::embedded;
+pub use ops::matched_with_flags;
 
 use crate::{Options, Result};
 use egglog::{EGraph, Write};
@@ -102,6 +107,7 @@ struct Record {
     stop: Option<(Stop, Option<(usize, String)>)>,
     /// By the rule's name.
     tallies: BTreeMap<String, Tally>,
+    directives: choices::Counts,
 }
 
 type Filter = dyn Fn(&Rule) -> bool + Send + Sync;
@@ -243,6 +249,11 @@ impl Rules {
         let mut tallies = self.record().tallies.clone();
         tallies.retain(|_, tally| tally.matches > 0);
         tallies
+    }
+
+    /// What users' rules have forced and forbidden.
+    pub fn directives(&self) -> choices::Counts {
+        self.record().directives.clone()
     }
 
     pub fn matches(&self) -> BTreeMap<String, usize> {

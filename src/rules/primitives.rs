@@ -1,5 +1,7 @@
 //! The sorts and functions that rules get from Rust. `rulesets/language.egg` lists them.
 
+use super::ops::WITHOUT_PERMISSIONS;
+use super::written::{READ, read};
 use crate::ir::FloatKind;
 use crate::lang::{
     ASSUMED_SIZE, Access, Index, Origin, Regrouping, Runs, ScalarOp, Shape, Space, Tile,
@@ -64,7 +66,7 @@ impl egglog::PurePrim for Primitive {
 
 /// Each body gives an `Option`: a rule does not match where a function is undefined.
 macro_rules! primitives {
-    ($graph:ident; $($name:literal ($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr;)*) => {$(
+    ($graph:ident; $($name:tt ($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr;)*) => {$(
         let sorts = vec![
             $($graph.get_arcsort_for_value_type::<$ty>(),)*
             $graph.get_arcsort_for_value_type::<$result>(),
@@ -85,11 +87,6 @@ fn natural(number: i64) -> Option<usize> {
 
 fn holds(condition: bool) -> Option<()> {
     condition.then_some(())
-}
-
-fn fixed_shape(sizes: &[i64]) -> Option<Shape> {
-    let size = |&size: &i64| (0..1 << 31).contains(&size).then(|| Index::from(size));
-    sizes.iter().map(size).collect()
 }
 
 fn pick(shape: Shape, dims: &[i64]) -> Option<Access> {
@@ -129,6 +126,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "may-trap"(op: S) -> () = holds(ScalarOp::named(&op)?.may_trap());
         "never-traps"(op: S) -> () = holds(!ScalarOp::named(&op)?.may_trap());
         "op-name"(op: S) -> S = Some(S::new(ScalarOp::named(&op)?.kind.name().into()));
+        WITHOUT_PERMISSIONS(op: S) -> S = Some(S::new(ScalarOp::named(&op)?.without_permissions().to_string()));
         "op-with"(op: S, flag: S) -> S = Some(S::new(ScalarOp::named(&op)?.with_flag(&flag).to_string()));
         "op-like"(op: S, model: S) -> S =
             Some(S::new(ScalarOp::named(&op)?.like(ScalarOp::named(&model)?).to_string()));
@@ -138,8 +136,12 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
             Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
 
-        "shape-of"(size: i64) -> Shape = fixed_shape(&[size]);
-        "shape-of"(rows: i64, columns: i64) -> Shape = fixed_shape(&[rows, columns]);
+        "index-of"(number: i64) -> Index = Some(number.into());
+        READ(template: S, index: Index, nth: i64) -> i64 = read(&template, index, nth);
+        READ(template: S, shape: Shape, nth: i64) -> i64 = read(&template, shape, nth);
+        READ(template: S, access: Access, nth: i64) -> i64 = read(&template, access, nth);
+        READ(template: S, space: Space, nth: i64) -> i64 = read(&template, space, nth);
+
         "shape-rank"(shape: Shape) -> i64 = Some(shape.len() as i64);
         "shape-size"(shape: Shape, dim: i64) -> i64 =
             Some(shape.get(natural(dim)?)?.estimate(ASSUMED_SIZE) as i64);

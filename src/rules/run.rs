@@ -1,7 +1,7 @@
 //! Runs the groups in their order on one e-graph, within the limits.
 
 use super::load::{FACTS, USER};
-use super::{Phase, Record, Rule, Rules, Stop, Tally, sizes};
+use super::{Phase, Record, Rule, Rules, Stop, Tally, choices, sizes};
 use crate::{Error, Limits, Result};
 use egglog::ast::Schedule;
 use egglog::{Core, EGraph, PureState};
@@ -53,6 +53,7 @@ struct Run<'a> {
 /// Each step of the order has the limits to itself, so a group that explodes does not starve those after it.
 pub fn saturate(rules: &Rules, graph: &mut EGraph, phase: Phase) -> Result<()> {
     let started = rules.options().started.unwrap_or_else(Instant::now);
+    let has_users = !rules.options().rule_files.is_empty();
     sizes::reset();
     for step in &rules.shared.loaded.order {
         let ceiling = graph.num_tuples().saturating_add(rules.shared.options.limits.nodes);
@@ -60,6 +61,12 @@ pub fn saturate(rules: &Rules, graph: &mut EGraph, phase: Phase) -> Result<()> {
             Run { rules, graph, phase, started, ceiling, stop: None, tallies: BTreeMap::new() };
         run.schedule(step)?;
         run.report(&mut rules.record());
+        if has_users {
+            choices::enforce(graph, |table| rules.shared.loaded.is_built_in_table(table))?;
+        }
+    }
+    for (directive, count) in choices::count(graph)? {
+        *rules.record().directives.entry(directive).or_default() += count;
     }
     Ok(())
 }

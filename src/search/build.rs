@@ -29,14 +29,6 @@ pub fn pins_of(decisions: &Decisions) -> Pins {
 }
 
 impl SearchSpace<'_> {
-    pub fn price(&self, terms: &Terms) -> f64 {
-        let chosen = terms
-            .iter()
-            .zip(&self.functions)
-            .filter_map(|(chosen, function)| Some((chosen.as_ref()?, function.runs)));
-        chosen.map(|(chosen, runs)| runs * chosen.prices.values().sum::<f64>()).sum()
-    }
-
     /// A candidate is by definition what its schedule replays to. The schedule lists every decision,
     /// unless those would lead elsewhere; then it lists only the pins that `terms` were chosen under.
     fn reproducible(&self, nth: usize, terms: &Terms, given: &Pins) -> Pins {

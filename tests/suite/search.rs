@@ -160,7 +160,7 @@ fn a_schedule_of_version_1_may_ask_for_what_no_rule_proposes() {
         "{program}"
     );
     assert_eq!(program, bench.run("opt f.mlir --schedule r.json --emit tensor"));
-    assert!(bench.run("opt f.mlir --schedule s.json --emit sexp").contains("(Schedule 8 1 2 0 3 "));
+    assert!(bench.run("opt f.mlir --schedule s.json --emit sexp").contains(") 8 1 2 0 3 "));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::ir::loops::{
     invariants, is_innermost, next_sibling, ragged_sizes, size,
 };
 use crate::ir::{Op, Scf, Value, ValueMap};
+use crate::lang::directives::Verb;
 use crate::lang::{Purpose, Source, encode, graph};
 use crate::rules::{Phase, Rules};
 use crate::{Options, Result};
@@ -119,13 +120,19 @@ impl<'a> Offers<'a> {
     fn rows(&self, table: &str) -> Result<Vec<Vec<Vec<egglog::Value>>>> {
         let mut rows = vec![vec![]; self.loops.len()];
         self.graph.constructor_enodes(table, |row| {
-            if let Some((last, fields)) = row.children.split_last()
+            if let Some((last, fields)) = row.children.split_last().filter(|_| !row.subsumed)
                 && let Some(position) = self.positions.get(last)
             {
                 rows[*position].push(fields.to_vec());
             }
         })?;
         Ok(rows)
+    }
+
+    /// The loops that a rule forces to take a row of this table.
+    fn forced(&self, table: &str) -> Result<FxHashSet<usize>> {
+        let forced = Verb::Force.offers(&self.graph, table)?;
+        Ok(forced.iter().filter_map(|row| self.positions.get(row.last()?).copied()).collect())
     }
 
     /// The price as comparisons see it: itself, unless a test has asked for arbitrary choices.
@@ -176,7 +183,8 @@ impl<'a> Offers<'a> {
         };
         let offers = self.loops.iter().zip(self.rows("Pipelined")?).zip(self.rows("Unrolled")?);
         let mut all = vec![];
-        for ((Loop { op, .. }, depths), unrolls) in offers {
+        let (pipelined, unrolled) = (self.forced("Pipelined")?, self.forced("Unrolled")?);
+        for (position, ((Loop { op, .. }, depths), unrolls)) in offers.enumerate() {
             // A user's rule may offer anything.
             let may_pipeline = self.queue_width(op) > 0;
             let depths = depths.iter().filter_map(|row| natural(row[0]));
@@ -192,6 +200,14 @@ impl<'a> Offers<'a> {
             };
             let mut choices: Vec<_> = depths.chain([1]).flat_map(both).collect();
             choices.sort_unstable();
+            // The rivals of what is forced are gone, but for the plain loop.
+            let is_plain = |it: &LoopChoice| {
+                it.depth == 1 && pipelined.contains(&position)
+                    || it.factor == 1 && unrolled.contains(&position)
+            };
+            if !choices.iter().all(is_plain) {
+                choices.retain(|it| !is_plain(it));
+            }
             all.push(choices);
         }
         Ok(all)

@@ -116,7 +116,8 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
 fn rows(graph: &EGraph, table: &str, numbers: &Numbers) -> Result<Vec<Vec<Value>>> {
     let mut rows: Vec<Vec<i64>> = vec![];
     graph.constructor_enodes(table, |node| {
-        rows.push(node.children.iter().map(|&child| graph.value_to_base(child)).collect());
+        let numbers = node.children.iter().map(|&child| graph.value_to_base(child));
+        rows.extend((!node.subsumed).then(|| numbers.collect()));
     })?;
     rows.sort_unstable();
     let value = |&number: &i64| numbers.get_index(number.try_into().ok()?).copied();

@@ -10,6 +10,7 @@ use super::{Problem, Search, Sharing};
 use crate::cost::{live_registers, tensor_bytes};
 use crate::extract::decisions::{Aspect, Choice, Decision, Decisions, Pins, Site, Storage};
 use crate::ir::Schedule;
+use crate::lang::directives::Verb;
 use crate::lang::graph::ClassId;
 use crate::lang::{Atom, Head, KernelKind, Node, Origin, Position, Program, Row, Step, Term};
 use std::collections::{BTreeMap, BTreeSet};
@@ -133,6 +134,10 @@ impl Planner<'_, '_> {
 
     /// A plan that puts an op's result, or a part of it, in memory for its users.
     pub(super) fn constrain_storage(&mut self, class: ClassId, mut plan: Plan) -> Option<Plan> {
+        let is_root = self.problem.graph.class_at[&self.root] == class;
+        if !is_root && matches!(self.problem.graph.classes[class].stored, Some((Verb::Forbid, _))) {
+            return None;
+        }
         // A kernel may also reach a packed copy through a view that is planned apart from it.
         let is_pack = |_| {
             self.problem.graph.classes[class]
@@ -145,7 +150,6 @@ impl Planner<'_, '_> {
             self.decide(site, Choice::Pack(true), &[(Choice::Pack(false), 0.0)], &mut plan.costs)?;
         }
         let Some(site) = self.site(class, storage_aspect) else { return Some(plan) };
-        let is_root = self.problem.graph.class_at[&self.root] == class;
         if !is_root && matches!(plan.term.step, Step::Kernel(..) | Step::Node(Head::Par(_))) {
             let is_tile = plan.term.space.tiling_depth() > 0;
             let storage = if is_tile { Storage::Tile } else { Storage::Whole };
@@ -217,6 +221,13 @@ impl Planner<'_, '_> {
 }
 
 impl Problem<'_> {
+    /// Whether a rule forces or forbids that one of the input's results be stored whole.
+    pub(super) fn directive_on(&self, position: Position) -> Option<Verb> {
+        let class =
+            self.graph.class_at.get(&position).filter(|_| self.head(position) == Head::Stored)?;
+        self.graph.classes[*class].stored.as_ref().map(|(verb, _)| *verb)
+    }
+
     /// Sets the sharings that are pinned, and leaves in `shared` those that are open.
     pub(super) fn pin_sharings(&mut self, shared: &mut Vec<Position>) {
         let Some(Constraints { pins, sites }) = self.constraints else { return };

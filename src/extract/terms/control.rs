@@ -75,6 +75,7 @@ fn has_offer(problem: &Problem, position: Position) -> bool {
     let is_new =
         |head: Head| Some(head) != own && !matches!(head, Head::View(view) if view.is_identity());
     class.literal.is_some()
+        || class.is_forced
         || class.positions[0] < position
         || class.nodes.iter().any(|node| is_new(node.head))
         || class.nodes.iter().filter(|node| Some(node.head) == own).count() > 1
@@ -139,12 +140,16 @@ impl Chooser<'_> {
             return;
         }
         let (written, term) = (self.cones[op], &problem.source.terms[op]);
-        let price: f64 = found.iter().map(|(_, solution)| self.with_cones(solution, op)).sum();
+        let price: f64 = found
+            .iter()
+            .map(|(_, solution)| solution.price + self.cones_of(&solution.term, op))
+            .sum();
+        let is_forced = |result| problem.graph.classes[problem.graph.class_at[result]].is_forced;
         let verdict = if must_run || found.len() < results.len() {
             // A value that is at hand frees its users from waiting, and may leave the op unused.
             found.retain(|(_, solution)| solution.term.operands.is_empty());
             if found.is_empty() { Verdict::Needed } else { Verdict::Taken }
-        } else if price < written || problem.scramble.is_some() {
+        } else if price < written || results.iter().any(is_forced) || problem.scramble.is_some() {
             self.charge(term.space, price - written);
             self.cones[op] = price;
             Verdict::Taken
@@ -163,10 +168,10 @@ impl Chooser<'_> {
         });
     }
 
-    /// Its price, with that of the terms that would be dead but for it.
-    fn with_cones(&self, solution: &Solution, op: Position) -> f64 {
+    /// The price of the terms that would be dead but for an offer for `op`.
+    fn cones_of(&self, offer: &Arc<Term>, op: Position) -> f64 {
         let mut inputs = vec![];
-        solution.term.walk(&mut FxHashMap::default(), &mut |term| inputs.extend(term.inputs()));
+        offer.walk(&mut FxHashMap::default(), &mut |term| inputs.extend(term.inputs()));
         inputs.sort_unstable();
         inputs.dedup();
         let feeds_only = |&input: &Position| {
@@ -174,8 +179,7 @@ impl Chooser<'_> {
                 .find(|&term| term >= op)
                 == Some(op)
         };
-        solution.price
-            + inputs.into_iter().filter(feeds_only).map(|input| self.cones[input]).sum::<f64>()
+        inputs.into_iter().filter(feeds_only).map(|input| self.cones[input]).sum()
     }
 
     fn solve(&self, result: Position) -> Option<Solution> {
@@ -220,7 +224,9 @@ impl Chooser<'_> {
                 problem.model.scalar_op(op, ty, space) + prices.iter().sum::<f64>(),
             ))
         });
-        let cheapest = plans.min_by(|a, b| a.1.total_cmp(&b.1));
+        let op = problem.source.terms[root].node.operands[0];
+        let whole = |(term, price): &(Arc<Term>, f64)| price + self.cones_of(term, op);
+        let cheapest = plans.min_by(|a, b| whole(a).total_cmp(&whole(b)));
         known.insert(class, cheapest.clone());
         cheapest
     }

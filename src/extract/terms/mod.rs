@@ -22,6 +22,7 @@ pub use sites::Sites;
 use super::decisions::{Decisions, Pins};
 use crate::cost::{CostModel, ScheduledNests};
 use crate::ir::Schedule;
+use crate::lang::directives::Verb;
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Access, Head, KernelKind, Node, Position, Program, Shape, Source, Term};
 use crate::{Error, Options, Result};
@@ -227,6 +228,7 @@ impl<'a> Problem<'a> {
             }
             let pinned = head.is_opaque()
                 || head == Head::Commit
+                || self.directive_on(position) == Some(Verb::Force)
                 || direct.iter().any(|&user| self.head(user).is_opaque());
             let is_result = matches!(head, Head::Stored | Head::Par(_));
             let takes_terms = |user: &Node<Position>| match user.head {
@@ -238,7 +240,9 @@ impl<'a> Problem<'a> {
             let is_heavy = reductions[position] >= HEAVY_PIECE && readers.len() == 1;
             // A heavy piece keeps the ops that finish its last reduction.
             let is_long = piece[position] > PIECE || (is_heavy && !in_registers);
-            let is_shared = is_result && (readers.len() > 1 || is_long);
+            let is_shared = is_result
+                && (readers.len() > 1 || is_long)
+                && self.directive_on(position) != Some(Verb::Forbid);
             self.boundaries[position] = is_result && !in_registers && !is_shared;
             if pinned || is_shared {
                 (self.sharing[position], piece[position], reductions[position]) =
@@ -272,7 +276,7 @@ impl Search {
             Some(solution) => Ok((position, solution)),
             None => Err(Error::at(
                 problem.source.terms[position].span,
-                "the rules left no way to compute this",
+                "the rules left no way to compute this; see what yours force, forbid or subsume",
             )),
         };
         let solutions: Vec<_> = roots.collect::<Vec<_>>().into_par_iter().map(solve).collect();

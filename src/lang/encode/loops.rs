@@ -3,7 +3,7 @@
 
 use super::{Encoder, Purpose};
 use crate::ir::loops::is_unsigned;
-use crate::ir::{Attr, Op, OpKind, Scf, Slice, Structured, Tensor, Value};
+use crate::ir::{Op, OpKind, Scf, Slice, Structured, Tensor, Value};
 use crate::lang::source::{Position, Range};
 use crate::lang::{Atom, Head, Index, Node, Shape};
 
@@ -25,12 +25,6 @@ fn model_of(op: &Op, result: usize) -> Option<Value> {
         }
         _ => Structured::of(op)?.outputs.get(result).copied(),
     }
-}
-
-/// Whether it has a flag that may make poison, which no term has.
-fn has_other_flags(op: &Op) -> bool {
-    let is_unset = |attr: &Attr| matches!(attr, Attr::Opaque(text) if text.ends_with("<none>"));
-    op.properties.iter().any(|(name, attr)| name != "predicate" && !is_unset(attr))
 }
 
 impl Encoder {
@@ -70,7 +64,7 @@ impl Encoder {
 
     fn equal_term(&self, op: &Op) -> Option<Node<Position>> {
         if !op.is(Tensor::InsertSlice) {
-            let scalar = self.scalar_op(op).filter(|_| !has_other_flags(op))?;
+            let scalar = self.scalar_op(op)?.flagged_as(op)?;
             let operands = op.operands.iter().map(|operand| self.known[operand].term).collect();
             return Some(Node { head: Head::Map(scalar, op.results[0].ty()), operands });
         }

@@ -110,6 +110,7 @@ fn is_open(op: &Op, purpose: Purpose) -> bool {
                 && (is_known || matches!(op.kind, OpKind::Omp(_) | OpKind::Scf(_)))
         }
         Purpose::Places => is_known || places::computes_tensors_in_order(op),
+        Purpose::Control => is_known || op.is(Linalg::Generic) && !op.involves_tensors(),
         _ => is_known,
     };
     is_wanted && op.regions.iter().all(reachable)
