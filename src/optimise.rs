@@ -7,13 +7,11 @@ use crate::{Module, Optimised, Options, Result, Stage, lower, pipeline, replay};
 impl Module {
     /// Chooses the cheapest equal program, and lowers it as far as `stage`.
     pub fn optimise(&self, options: &Options, stage: Stage) -> Result<Optimised> {
-        let options = &options.timed_from_now();
         let has_pcf = self.root.any(&|op: &Op| matches!(op.kind, OpKind::Pcf(_)));
         let is_upstream = stage != Stage::Cf && !options.pcf && !has_pcf;
-        // An inner `scf.forall` cannot write to the result of the one around it.
-        let needs_results = is_upstream && stage == Stage::Tensor;
-        let rules =
-            Rules::load_if(move |rule| !needs_results || rule.group != "fusion-writes", options)?;
+        let inner_results = is_upstream && stage == Stage::Tensor;
+        let options = &Options { inner_results, ..options.timed_from_now() };
+        let rules = Rules::load(options)?;
         let mut module = self.optimise_with(&rules, options, stage)?;
         if is_upstream {
             lower::pcf::to_forall(&mut module.root).map_err(|error| self.locate(error))?;

@@ -266,3 +266,31 @@ func.func @clobbered(%m: memref<4xi32>, %other: memref<4xi32>, %i: index, %v: i3
   %r = arith.addi %again, %one : i32
   return %r : i32
 }
+
+// -----
+
+// The first loop stays, and reads one row in every trip beside its own. If its own were taken to be the
+// same in every trip, the two would be equal. The second loop is there to make the function be decoded.
+// COUNT tensor 1: scf.for
+func.func @own_row(%x: tensor<3x4xi32>, %out: tensor<3x2xi32>, %first: tensor<2xi32>) -> (tensor<3x2xi32>, tensor<2xi32>, tensor<3x2xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%t = %out, %mixed = %first) -> (tensor<3x2xi32>, tensor<2xi32>) {
+    %row = tensor.extract_slice %x[%i, 0] [1, 4] [1, 1] : tensor<3x4xi32> to tensor<4xi32>
+    %half = tensor.extract_slice %row[2] [2] [1] : tensor<4xi32> to tensor<2xi32>
+    %new = tensor.insert_slice %half into %t[%i, 0] [1, 2] [1, 1] : tensor<2xi32> into tensor<3x2xi32>
+    %block = tensor.extract_slice %x[0, 2] [3, 2] [1, 1] : tensor<3x4xi32> to tensor<3x2xi32>
+    %top = tensor.extract_slice %block[0, 0] [1, 2] [1, 1] : tensor<3x2xi32> to tensor<2xi32>
+    %scaled = arith.muli %mixed, %half : tensor<2xi32>
+    %next = arith.subi %top, %scaled : tensor<2xi32>
+    scf.yield %new, %next : tensor<3x2xi32>, tensor<2xi32>
+  }
+  %added = scf.for %i = %c0 to %c3 step %c1 iter_args(%t = %out) -> tensor<3x2xi32> {
+    %row = tensor.extract_slice %out[%i, 0] [1, 2] [1, 1] : tensor<3x2xi32> to tensor<2xi32>
+    %sum = arith.addi %row, %first : tensor<2xi32>
+    %new = tensor.insert_slice %sum into %t[%i, 0] [1, 2] [1, 1] : tensor<2xi32> into tensor<3x2xi32>
+    scf.yield %new : tensor<3x2xi32>
+  }
+  return %r#0, %r#1, %added : tensor<3x2xi32>, tensor<2xi32>, tensor<3x2xi32>
+}

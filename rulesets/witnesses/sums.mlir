@@ -207,6 +207,42 @@ func.func @wide_right(%x: tensor<4x512xf32>, %s: tensor<4xf32>, %y: tensor<512xf
 
 // -----
 
+// And these would: they are small multiples of 2^80 and 2^60, and the factor is near 2^-80.
+// OPT: --fast-math
+func.func @overflows_left() -> tensor<2xf32> {
+  %x = arith.constant dense<[[0x67800000, 0x68000000, 0x68400000], [0x68800000, 0x68A00000, 0x68C00000]]> : tensor<2x3xf32>
+  %s = arith.constant dense<[0x17800000, 0x18000000]> : tensor<2xf32>
+  %y = arith.constant dense<[0x5D800000, 0x5E000000, 0x5E400000]> : tensor<3xf32>
+  %z = arith.constant dense<0.0> : tensor<2xf32>
+  %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<2x3xf32>, tensor<2xf32>, tensor<3xf32>) outs(%z : tensor<2xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+    %p = arith.mulf %a, %b : f32
+    %t = arith.mulf %p, %c : f32
+    %r = arith.addf %o, %t : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  return %out : tensor<2xf32>
+}
+
+func.func @overflows_right() -> tensor<2xf32> {
+  %x = arith.constant dense<[[0x67800000, 0x68000000, 0x68400000], [0x68800000, 0x68A00000, 0x68C00000]]> : tensor<2x3xf32>
+  %s = arith.constant dense<[0x17800000, 0x18000000]> : tensor<2xf32>
+  %y = arith.constant dense<[0x5D800000, 0x5E000000, 0x5E400000]> : tensor<3xf32>
+  %z = arith.constant dense<0.0> : tensor<2xf32>
+  %out = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %s, %y : tensor<2x3xf32>, tensor<2xf32>, tensor<3xf32>) outs(%z : tensor<2xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32, %o: f32):
+    %p = arith.mulf %b, %a : f32
+    %t = arith.mulf %c, %p : f32
+    %r = arith.addf %o, %t : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  return %out : tensor<2xf32>
+}
+
+// -----
+
 // Every other term would add up to infinity in f16.
 // OPT: --fast-math
 // HAS tensor: arith.extf

@@ -3,6 +3,7 @@
 
 use super::checker::Enough;
 use super::optimiser::{Choice, Equals, Optimiser, Setting};
+use super::overflow::overflow;
 use super::refinement::{Effort, Form};
 use super::resize::resized;
 use super::steps::{Sample, Steps};
@@ -178,7 +179,15 @@ impl<'a> Bench<'a> {
         if matches.is_empty() && forms.is_ok() && !self.is_thorough {
             return Ok(Tested { difference: None, matches });
         }
-        let mut difference = match checker.judge(&sample, forms, effort)? {
+        let overflow = forms
+            .iter()
+            .flatten()
+            .find_map(|form| overflow(&sample.module, &form.module, &checker));
+        let verdict = match overflow {
+            Some(found) => Verdict::Differs(found),
+            None => checker.judge(&sample, forms, effort)?,
+        };
+        let mut difference = match verdict {
             Verdict::Differs(found) if found.call.is_some() => Some((Symptom::Result, found)),
             Verdict::Differs(found) => Some((Symptom::Failure, found)),
             Verdict::Agrees(_) => equals?.compare_terms(checker.seed)?.err().map(|cause| {

@@ -30,17 +30,23 @@ pub struct StandIn<'m> {
     pub noisy: Option<Executable<'m>>,
 }
 
+/// The last arguments of the n-th noisy run.
+pub fn seeds(nth: u64) -> [Array; 2] {
+    let mut random = Rng::with_seed(nth);
+    let seeds = match nth {
+        0 => [0, u64::MAX],
+        1 => [0, 0],
+        _ => [random.u64(..) | 1, random.u64(..)],
+    };
+    seeds.map(|seed| Array::scalar(Type::index(), Some(seed)))
+}
+
 impl StandIn<'_> {
     pub fn probe(&self, inputs: &[Array], nth: u64) -> Probed<Outcome> {
         let Some(noisy) = &self.noisy else { return Probed::Same };
-        let mut random = Rng::with_seed(nth);
-        let seeds = match nth {
-            0 => [0, u64::MAX],
-            1 => [0, 0],
-            _ => [random.u64(..) | 1, random.u64(..)],
-        };
-        let seeds = seeds.map(|seed| Array::scalar(Type::index(), Some(seed)));
-        noisy.run(&[inputs, &seeds].concat()).map_or(Probed::Failed, |(ran, _)| Probed::Gave(ran))
+        noisy
+            .run(&[inputs, &seeds(nth)].concat())
+            .map_or(Probed::Failed, |(ran, _)| Probed::Gave(ran))
     }
 }
 

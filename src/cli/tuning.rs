@@ -124,8 +124,9 @@ pub fn target(name_or_file: &str) -> Result<Target> {
     source.parse_with(Target::from_json)
 }
 
-/// A limit leaves the program correct, but perhaps slower than it could be.
-pub fn warn_of<T>(Optimised { stop, runaway, .. }: &Optimised<T>) {
+/// A limit, or a schedule that only partly applies, leaves the program correct, but perhaps slower than it could be.
+pub fn warn_of<T>(Optimised { stop, runaway, warnings, .. }: &Optimised<T>) {
+    warnings.iter().for_each(warning);
     if *stop != Stop::Finished {
         let rule = runaway.iter().map(|rule| format!("; the rule `{rule}` did most to reach it"));
         warning(format_args!("saturation {stop}{}", rule.collect::<String>()));

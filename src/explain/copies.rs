@@ -11,14 +11,14 @@ impl Module {
     /// Says, for every allocation and copy in what `optimise` chooses, how large it is and why it
     /// is there. The text is for people, and its form may change.
     pub fn explain(&self, options: &Options) -> Result<Optimised<String>> {
-        let Optimised { program: Module { mut root, .. }, stop, matches, runaway } =
+        let Optimised { program: Module { mut root, .. }, stop, matches, runaway, warnings } =
             self.optimise(options, Stage::Tensor)?;
         let rules = Rules::load(options)?;
         let chosen = places::choose(&mut root, &rules, options, Convention::standard(options));
         let mut text = String::new();
         self.explain_module(&root, &chosen.map_err(|error| self.locate(error))?, &mut text);
         let (stop, runaway) = (stop.max(rules.gravest_stop()), runaway.or(rules.runaway()));
-        Ok(Optimised { program: text, stop, matches, runaway })
+        Ok(Optimised { program: text, stop, matches, runaway, warnings })
     }
 
     fn explain_module(&self, module: &Op, chosen: &[Chosen], text: &mut String) {

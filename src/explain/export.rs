@@ -2,7 +2,7 @@
 
 use super::Study;
 use super::terms::Terms;
-use egglog::Value;
+use egglog::{ArcSort, Value};
 use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node};
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -14,19 +14,24 @@ impl Study<'_> {
         for (number, function) in self.functions.iter().enumerate() {
             let terms = Terms::of(function);
             let id = |class: Value| format!("f{number}.{}", terms.classes[&class].name);
+            let is_term = |(sort, class): &(&ArcSort, Value)| {
+                sort.is_eq_sort() && terms.tables.row(terms.classes[class].rows[0]).is_term()
+            };
             for (&class, members) in &terms.classes {
                 let rows: Vec<_> = members.rows.iter().map(|&row| terms.tables.row(row)).collect();
                 if !rows[0].is_term() {
                     continue;
                 }
                 for (nth, row) in rows.iter().enumerate() {
-                    let own = row.typed_fields().filter(|(sort, _)| !sort.is_eq_sort());
-                    let own = own.map(|(sort, field)| format!(" {}", terms.value(sort, field)));
+                    let (operands, own): (Vec<_>, Vec<_>) = row.typed_fields().partition(is_term);
+                    let own = own
+                        .into_iter()
+                        .map(|(sort, field)| format!(" {}", terms.spelled(sort, field)));
                     let node = Node {
                         op: row.schema.name.clone() + &own.collect::<String>(),
-                        children: row
-                            .operands()
-                            .map(|operand| format!("{}.0", id(operand)).into())
+                        children: operands
+                            .into_iter()
+                            .map(|(_, it)| format!("{}.0", id(it)).into())
                             .collect(),
                         eclass: id(class).into(),
                         cost: Cost::from(1_u8),

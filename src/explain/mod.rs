@@ -63,9 +63,9 @@ impl<'a> Study<'a> {
         };
         let functions =
             each_function(&mut module.root, study).map_err(|error| module.locate(error))?;
-        let Optimised { program: (), stop, matches, runaway } = Optimised::new((), &plain);
+        let outcome = Optimised::new((), &plain);
         let functions = functions.into_iter().flatten().collect();
         let program = Self { options, input: input.clone(), module, plain, traced, functions };
-        Ok(Optimised { program, stop, matches, runaway })
+        Ok(outcome.with(program))
     }
 }

@@ -93,6 +93,14 @@ impl<'a> Terms<'a> {
         parse_str(&text).unwrap_or_else(|_| text.into())
     }
 
+    /// As `value`, but a record such as a kernel's schedule is written out.
+    pub fn spelled(&self, sort: &ArcSort, value: Value) -> Sexp {
+        match self.classes.get(&value).filter(|_| sort.is_eq_sort()) {
+            Some(class) => self.term(self.tables.row(class.rows[0])),
+            None => self.value(sort, value),
+        }
+    }
+
     /// Its operands are named by their classes.
     pub fn term(&self, row: Row) -> Sexp {
         let mut term = Sexp::start(&row.schema.name);

@@ -3,6 +3,8 @@
 use super::loops::Policy;
 use super::{Arith, Attr, IntPredicate, Op, OpKind, Scf, TargetProperty, Value, ValueMap};
 use crate::Result;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 type Constants = ValueMap<i64>;
 
@@ -69,7 +71,8 @@ fn attach_requests(op: &mut Op, constants: &Constants, must: bool) -> Result<()>
                 let policy = name.trim_start_matches("nestegg.");
                 return Err(op.error(format_args!(
                     "has an amount in `{policy}` that is not known before the program runs; it must \
-                     follow from constants, the target's properties and arguments of inline functions"
+                     follow from constants, the target's properties and arguments of inline functions. \
+                     If it follows from this function's arguments, `nestegg search` can choose it"
                 )));
             }
             None => op.body_mut().ops.insert(0, request),
@@ -79,6 +82,56 @@ fn attach_requests(op: &mut Op, constants: &Constants, must: bool) -> Result<()>
 }
 
 impl Op {
+    /// The positions of a function's integer arguments that the amounts of its policies follow from.
+    pub fn amount_arguments(&self) -> Vec<usize> {
+        let (mut makers, mut pending) = (ValueMap::default(), vec![]);
+        self.walk(&mut |op| {
+            makers.extend(op.results.iter().map(|&result| (result, op)));
+            pending.extend(op.operands.iter().filter(|_| matches!(op.kind, OpKind::Request(_))));
+        });
+        let mut needed = FxHashSet::<Value>::default();
+        while let Some(value) = pending.pop() {
+            if let (true, Some(maker)) = (needed.insert(value), makers.get(&value)) {
+                maker.walk(&mut |op| pending.extend(&op.operands));
+            }
+        }
+        let arguments = self.blocks().take(1).flat_map(|entry| entry.args.iter().enumerate());
+        let used = arguments.filter(|(_, it)| it.ty().is_integer() && needed.contains(*it));
+        used.map(|(position, _)| position).collect()
+    }
+
+    /// Gives a function's loops the policies that they would have if these arguments had these values.
+    /// A policy changes no result, so the arguments stay what they are for every other use.
+    pub fn fix_amounts(
+        &mut self,
+        values: &BTreeMap<usize, u16>,
+        properties: &dyn Fn(TargetProperty) -> i64,
+    ) -> Result<()> {
+        let (mut fixed, arguments) = (self.clone(), self.amount_arguments());
+        if arguments.is_empty() {
+            return Ok(());
+        }
+        for (&position, &number) in values.iter().filter(|(it, _)| arguments.contains(it)) {
+            let entry = &mut fixed.regions[0].blocks[0];
+            let ty = entry.args[position].ty();
+            let constant = Op::new(Arith::Constant, &[], &[])
+                .with("value", Attr::from_bits(number.into(), ty));
+            let results = vec![std::mem::replace(&mut entry.args[position], Value::new(ty))];
+            entry.ops.insert(0, Op { results, ..constant });
+        }
+        fixed.specialise(Some(properties))?;
+        let mut policies = vec![];
+        fixed.walk(&mut |op| policies.extend(op.is(Scf::For).then(|| Policy::of(op))));
+        let mut policies = policies.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+        self.walk_mut(&mut |op| {
+            if op.is(Scf::For) {
+                op.body_mut().ops.retain(|inner| !matches!(inner.kind, OpKind::Request(_)));
+                policies.next().unwrap_or_default().attach(op);
+            }
+        });
+        Ok(())
+    }
+
     /// Folds integer arithmetic, and attaches the policies that this settles. Once the target's
     /// `properties` are given, a policy that stays open is an error.
     pub fn specialise(&mut self, properties: Option<&dyn Fn(TargetProperty) -> i64>) -> Result<()> {

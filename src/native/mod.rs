@@ -123,11 +123,6 @@ fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result
     Ok(folder)
 }
 
-fn made_from<T>(optimised: Optimised, program: T) -> Optimised<T> {
-    let Optimised { stop, matches, runaway, .. } = optimised;
-    Optimised { program, stop, matches, runaway }
-}
-
 impl<'m> Executable<'m> {
     /// Optimises and compiles a function, with the checks on sizes that a library has.
     pub fn build(function: Function<'m>, options: &Options) -> Result<Optimised<Self>> {
@@ -136,7 +131,7 @@ impl<'m> Executable<'m> {
             guarded.optimise(&Options { out_params: false, ..options.clone() }, Stage::Cf)?;
         let executable =
             Self::compile(function, optimised.program.function(Some(function.name()))?)?;
-        Ok(made_from(optimised, executable))
+        Ok(optimised.with(executable))
     }
 
     /// `lowered` is `original` after the optimiser's last stage.

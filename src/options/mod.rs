@@ -5,6 +5,7 @@ pub mod schedule;
 use crate::Target;
 use crate::ir::BufferizableOp;
 use schedule::Schedule;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -101,8 +102,12 @@ pub struct Options {
     pub(crate) scramble: Option<u64>,
     /// A user's rule that forces whatever it offers, so that `explain` can price that.
     pub(crate) forced_rule: Option<String>,
+    /// Gives each inner parallel loop a result of its own, as `scf.forall` needs.
+    pub(crate) inner_results: bool,
     /// Set by `follow`.
     pub(crate) schedule: Option<Schedule>,
+    /// By a function's name and an argument's position, what that counts as in the amounts of policies.
+    pub(crate) amounts: BTreeMap<String, BTreeMap<usize, u16>>,
     /// When the run began that `limits.time` bounds. Without one it bounds each e-graph.
     pub(crate) started: Option<Instant>,
 }
@@ -128,7 +133,9 @@ impl Default for Options {
             pipeline: None,
             scramble: None,
             forced_rule: None,
+            inner_results: false,
             schedule: None,
+            amounts: BTreeMap::new(),
             started: None,
         }
     }

@@ -29,6 +29,9 @@ fn yes() -> bool {
 pub struct FunctionEntry {
     pub name: String,
     pub fingerprint: String,
+    /// By an argument's position, what it counts as in the amounts of loops' policies.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub amounts: BTreeMap<usize, u16>,
     pub ops: Vec<Entry>,
 }
 
@@ -37,9 +40,12 @@ pub struct Entry {
     pub op: usize,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub instance: usize,
-    /// Only for people.
+    /// The op's name and line.
     #[serde(default)]
     pub at: String,
+    /// Finds the op again once its function is edited.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub key: String,
     /// By the aspect's name. They are checked on use, when an error can name the entry.
     #[serde(flatten)]
     pub choices: BTreeMap<String, Value>,

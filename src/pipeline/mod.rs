@@ -12,7 +12,8 @@ use crate::extract::Preference;
 use crate::extract::decisions::Pins;
 use crate::extract::loops::choose_schedules;
 use crate::extract::places::{self, Convention};
-use crate::ir::functions::each_function;
+use crate::ir::analysis::callees::function_name;
+use crate::ir::functions::{each_function, functions};
 use crate::ir::{Op, check_reference_bounds};
 use crate::lang::{self, Program, Source};
 use crate::rules::Rules;
@@ -89,7 +90,13 @@ impl Module {
     /// A copy in which the target's properties, and the policies that follow from them, are numbers.
     pub(crate) fn specialised(&self, options: &Options) -> Result<Self> {
         let mut module = self.clone();
-        let outcome = module.root.specialise(Some(&|property| options.target.property(property)));
+        let properties = |property| options.target.property(property);
+        let fix = |function: &mut Op| match options.amounts.get(function_name(function)) {
+            Some(values) => function.fix_amounts(values, &properties),
+            None => Ok(()),
+        };
+        let fixed = functions(&mut module.root).into_iter().try_for_each(fix);
+        let outcome = fixed.and_then(|()| module.root.specialise(Some(&properties)));
         outcome.map(|()| module).map_err(|error| self.locate(error))
     }
 

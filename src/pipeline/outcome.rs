@@ -15,6 +15,8 @@ pub struct Optimised<T = Module> {
     pub matches: BTreeMap<String, usize>,
     /// If a limit was met, the rule that did most to meet it.
     pub runaway: Option<String>,
+    /// The entries of the options' schedule that were left out, since the program was edited.
+    pub warnings: Vec<String>,
 }
 
 impl<T> Optimised<T> {
@@ -24,6 +26,13 @@ impl<T> Optimised<T> {
             stop: rules.gravest_stop(),
             matches: rules.matches(),
             runaway: rules.runaway(),
+            warnings: rules.warnings(),
         }
+    }
+
+    /// The same outcome, for something made of the program.
+    pub(crate) fn with<U>(self, program: U) -> Optimised<U> {
+        let Self { stop, matches, runaway, warnings, .. } = self;
+        Optimised { program, stop, matches, runaway, warnings }
     }
 }

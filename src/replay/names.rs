@@ -2,9 +2,12 @@
 
 use crate::extract::decisions::Site;
 use crate::ir::analysis::callees::function_name;
-use crate::ir::{ADDED_CHECK, Linalg, Lines, Op, OpKind, Span};
-use rustc_hash::FxHashMap;
+use crate::ir::loops::Policy;
+use crate::ir::{ADDED_CHECK, Linalg, Lines, Op, OpKind, Scf, Span};
+use crate::options::schedule::Entry;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -18,7 +21,11 @@ pub struct Names {
     pub fingerprint: String,
     /// Each op's offset, and its name and line.
     ops: Vec<(u32, String)>,
+    /// For each op: hashes of what it computes and of its types, and how many like it come before.
+    keys: Vec<String>,
     numbers: FxHashMap<u32, usize>,
+    /// The loops that state a policy, by number.
+    pub policies: Vec<(usize, Policy)>,
 }
 
 fn number_ops<'a>(parent: &'a Op, ops: &mut Vec<&'a Op>) {
@@ -35,21 +42,26 @@ impl Names {
     pub fn of(function: &Op, lines: &Lines) -> Self {
         let (mut ops, mut outline) = (vec![], String::new());
         number_ops(function, &mut ops);
-        let mut numbers = FxHashMap::default();
+        let (mut numbers, mut keys, mut counts) =
+            (FxHashMap::default(), vec![], FxHashMap::default());
         for (number, op) in ops.iter().enumerate() {
             // One statement of Loom may become several ops, and its loop is the one to name.
             let known = numbers.entry(op.span.start).or_insert(number);
             if ops[*known].regions.is_empty() {
                 *known = number;
             }
-            outline += op.kind.name();
             let values = op.operands.iter().chain(&op.results);
-            outline.extend(values.map(|value| format!(" {}", value.ty())));
-            if op.is(Linalg::Generic) {
-                outline.extend(op.body().ops.iter().map(|op| format!(" {}", op.kind.name())));
-            }
-            outline.push('\n');
+            let (name, types) =
+                (op.kind.name(), values.map(|it| format!(" {}", it.ty())).collect::<String>());
+            let body = op.blocks().filter(|_| op.is(Linalg::Generic)).flat_map(|body| &body.ops);
+            let body: String = body.map(|op| format!(" {}", op.kind.name())).collect();
+            outline += &format!("{name}{types}{body}\n");
+            let kind = format!("{:.4}-{:.4}", digest(format!("{name}{body}")), digest(types));
+            let count = counts.entry(kind.clone()).and_modify(|count| *count += 1).or_insert(0);
+            keys.push(format!("{kind}-{count}"));
         }
+        let stated =
+            ops.iter().enumerate().filter(|(_, op)| op.is(Scf::For) && Policy::is_stated(op));
         let place =
             |op: &&Op| (op.span.start, format!("{}, line {}", op.kind.name(), lines.at(op.span)));
         Self {
@@ -57,7 +69,11 @@ impl Names {
             span: function.span,
             fingerprint: digest(outline)[..16].into(),
             ops: ops.iter().map(place).collect(),
+            keys,
             numbers,
+            policies: stated
+                .filter_map(|(number, op)| Some((number, Policy::of(op).ok()?)))
+                .collect(),
         }
     }
 
@@ -72,6 +88,37 @@ impl Names {
 
     pub fn offset(&self, number: usize) -> Option<u32> {
         Some(self.ops.get(number)?.0)
+    }
+
+    pub fn key(&self, number: usize) -> &str {
+        &self.keys[number]
+    }
+
+    /// For entries that were made before the function was edited: the number that each op has now.
+    ///
+    /// An op is found by its key. Failing that, it is the nearest that computes the same on other
+    /// types. An entry with no key has only its op's name to go by.
+    pub fn find_again(&self, entries: &[Entry]) -> BTreeMap<usize, usize> {
+        let by_key: FxHashMap<&str, usize> = self.keys.iter().map(|key| &**key).zip(0..).collect();
+        let exact = |entry: &Entry| Some((entry.op, *by_key.get(&*entry.key)?));
+        let mut found: BTreeMap<usize, usize> = entries.iter().filter_map(exact).collect();
+        let mut taken: FxHashSet<usize> = found.values().copied().collect();
+        for entry in entries {
+            let is_alike = |&number: &usize| match entry.key.split_once('-') {
+                Some((kind, _)) => self.keys[number].split('-').next() == Some(kind),
+                None => self.ops[number].1.split(',').next() == entry.at.split(',').next(),
+            };
+            let before = found.range(..=entry.op).next_back();
+            let expected = before.map_or(entry.op, |(old, new)| new.saturating_add(entry.op - old));
+            let free = (0..self.ops.len()).filter(|number| !taken.contains(number));
+            if !found.contains_key(&entry.op)
+                && let Some(number) = free.filter(is_alike).min_by_key(|it| it.abs_diff(expected))
+            {
+                found.insert(entry.op, number);
+                taken.insert(number);
+            }
+        }
+        found
     }
 
     /// Such as `linalg.matmul, line 12`.

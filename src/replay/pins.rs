@@ -1,7 +1,7 @@
 //! Makes the one program that a schedule describes, or says which entry stands in the way.
 
-use super::schedule::blame;
-use super::space::{Lowered, SearchSpace, Terms, without_loops};
+use super::schedule::{Stored, blame};
+use super::space::{Lowered, LoweredFunction, SearchSpace, Terms, without_loops};
 use crate::extract::decisions::{Aspect, Choice, Decisions, Pins, Site, Storage};
 use crate::ir::Schedule as KernelSchedule;
 use crate::lang::graph::Graph;
@@ -46,6 +46,13 @@ pub fn replayed_terms(module: &Module, rules: &Rules, options: &Options) -> Resu
     Ok(texts.collect())
 }
 
+/// A pin that cannot be obeyed, and why.
+struct Refusal {
+    function: usize,
+    site: Site,
+    error: Error,
+}
+
 impl SearchSpace<'_> {
     /// The pins of the options' schedule, if there is one, once they are known to be obeyed.
     pub fn scheduled_pins(&mut self) -> Result<Vec<Pins>> {
@@ -53,8 +60,17 @@ impl SearchSpace<'_> {
             return Ok(vec![Pins::default(); self.functions.len()]);
         };
         let names: Vec<_> = self.functions.iter().map(|function| &function.names).collect();
-        let all = schedule.pins(&names, self.options)?;
-        for (nth, pins) in all.iter().enumerate() {
+        let stored = schedule.pins(&names, self.rules)?;
+        let mut all: Vec<Pins> = stored.iter().map(|it| it.pins.clone()).collect();
+        let rules = self.rules;
+        let leave_out = |Refusal { function, site, error }, all: &mut [Pins]| {
+            if !stored[function].is_edited || all[function].choices.remove(&site).is_none() {
+                return Err(error);
+            }
+            rules.warn(format!("{error}; it is left out, since the function was edited"));
+            Ok(())
+        };
+        for (nth, Stored { pins, .. }) in stored.iter().enumerate() {
             // A person, or another release, may ask for what the rules do not propose.
             if !self.obeys(nth, pins) {
                 let seed = |source: &Source, graph: &mut EGraph| propose_tiles(source, graph, pins);
@@ -64,9 +80,15 @@ impl SearchSpace<'_> {
                     .iter_mut()
                     .for_each(|saturated| propose_kernels(&mut saturated.graph, pins));
                 self.replace(nth, saturated);
-                if !self.obeys(nth, pins) {
-                    return Err(self.diagnose(nth, pins));
+                while !self.obeys(nth, &all[nth]) {
+                    leave_out(self.diagnose(nth, &all[nth])?, &mut all)?;
                 }
+            }
+        }
+        if stored.iter().any(|it| it.is_edited && it.pins != without_loops(&it.pins)) {
+            let tensors = self.decode(&self.extract(&all)?)?;
+            while let Err(refusal) = self.lower_or_refuse(&tensors, &all, Stage::Cf)? {
+                leave_out(refusal, &mut all)?;
             }
         }
         Ok(all)
@@ -90,7 +112,7 @@ impl SearchSpace<'_> {
 
     /// Blames the first pin, from the coarsest on, after which no program is left; or else one
     /// that the program found a way around.
-    fn diagnose(&self, function: usize, pins: &Pins) -> Error {
+    fn diagnose(&self, function: usize, pins: &Pins) -> Result<Refusal> {
         let mut order: Vec<_> = without_loops(pins).choices.into_iter().collect();
         order.sort_by_key(|(site, _)| site.aspect);
         let first = |count: usize| Pins {
@@ -100,17 +122,14 @@ impl SearchSpace<'_> {
         let counts: Vec<usize> = (1..=order.len()).collect();
         let possible =
             counts.partition_point(|&count| self.decided(function, &first(count)).is_ok());
-        let decisions = match self.decided(function, &first(possible)) {
-            Ok(decisions) => decisions,
-            Err(error) => return error,
-        };
+        let decisions = self.decided(function, &first(possible))?;
         let culprit =
             order.get(possible).map(|(site, pin)| (*site, pin)).or(unmet(pins, &decisions, false));
-        let Some((site, pin)) = culprit else { return Error::new("the schedule cannot be obeyed") };
-        self.refuse(function, site, pin, &decisions)
+        let (site, pin) = culprit.ok_or_else(|| Error::new("the schedule cannot be obeyed"))?;
+        Ok(self.refuse(function, site, pin, &decisions))
     }
 
-    fn refuse(&self, function: usize, site: Site, pin: &Choice, decisions: &Decisions) -> Error {
+    fn refuse(&self, function: usize, site: Site, pin: &Choice, decisions: &Decisions) -> Refusal {
         let why = match decisions.get(&site) {
             None => "does not apply: under the other entries, this op has no such choice".into(),
             Some(_) if site.aspect == Aspect::Loop => {
@@ -133,7 +152,7 @@ impl SearchSpace<'_> {
                 format!("is not legal here. These are: {}", offered.join("; "))
             }
         };
-        blame(&self.functions[function].names, site, pin, &why)
+        Refusal { function, site, error: blame(&self.functions[function].names, site, pin, &why) }
     }
 
     /// Lowers with the space's own options, and blames a loop's entry if that fails.
@@ -143,30 +162,42 @@ impl SearchSpace<'_> {
         pins: &[Pins],
         stage: Stage,
     ) -> Result<Lowered> {
+        self.lower_or_refuse(&tensors, pins, stage)?.map_err(|refusal| refusal.error)
+    }
+
+    fn lower_or_refuse(
+        &self,
+        tensors: &Module,
+        pins: &[Pins],
+        stage: Stage,
+    ) -> Result<std::result::Result<Lowered, Refusal>> {
         let lower =
             |pins: &[Pins]| self.lower(tensors.clone(), pins, (self.rules, self.options), stage);
-        let lowered = lower(pins).or_else(|error| {
-            let mut fewer: Vec<Pins> = pins.iter().map(without_loops).collect();
-            lower(&fewer)?;
-            for (nth, pins) in pins.iter().enumerate() {
-                for (site, pin) in
-                    pins.choices.iter().filter(|(site, _)| site.aspect == Aspect::Loop)
-                {
-                    fewer[nth].choices.insert(*site, pin.clone());
-                    let names = &self.functions[nth].names;
-                    lower(&fewer).map_err(|error| {
-                        blame(names, *site, pin, &format!("is not legal: {error}"))
-                    })?;
+        let error = match lower(pins) {
+            Ok(lowered) => {
+                let refusal = |(nth, function): (usize, &LoweredFunction)| {
+                    let (site, pin) = unmet(&pins[nth], &function.loops.decisions, true)?;
+                    Some(self.refuse(nth, site, pin, &function.loops.decisions))
+                };
+                let scheduled = lowered.functions.iter().enumerate().filter(|_| stage == Stage::Cf);
+                let refusal = scheduled.filter_map(refusal).next();
+                return Ok(refusal.map_or(Ok(lowered), Err));
+            }
+            Err(error) => error,
+        };
+        let mut fewer: Vec<Pins> = pins.iter().map(without_loops).collect();
+        lower(&fewer)?;
+        for (function, pins) in pins.iter().enumerate() {
+            for (&site, pin) in pins.choices.iter().filter(|(it, _)| it.aspect == Aspect::Loop) {
+                fewer[function].choices.insert(site, pin.clone());
+                if let Err(error) = lower(&fewer) {
+                    let why = format!("is not legal: {error}");
+                    let error = blame(&self.functions[function].names, site, pin, &why);
+                    return Ok(Err(Refusal { function, site, error }));
                 }
             }
-            Err(error)
-        })?;
-        for (nth, function) in lowered.functions.iter().enumerate().filter(|_| stage == Stage::Cf) {
-            if let Some((site, pin)) = unmet(&pins[nth], &function.loops.decisions, true) {
-                return Err(self.refuse(nth, site, pin, &function.loops.decisions));
-            }
         }
-        Ok(lowered)
+        Err(error)
     }
 }
 

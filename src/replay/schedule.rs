@@ -5,6 +5,7 @@ use crate::extract::decisions::{Aspect, Choice, LoopChoice, Pins, Site};
 use crate::ir::Schedule as KernelSchedule;
 use crate::ir::loops::MAX_DEPTH;
 use crate::options::schedule::{Entry, FunctionEntry};
+use crate::rules::Rules;
 use crate::text::without_mark;
 use crate::{Error, Options, Result, Schedule, Target};
 use serde::de::DeserializeOwned;
@@ -151,30 +152,39 @@ pub fn blame(names: &Names, site: Site, pin: &Choice, why: &str) -> Error {
     ))
 }
 
+/// What a schedule asks of one function.
+#[derive(Clone, Default)]
+pub struct Stored {
+    pub pins: Pins,
+    /// Whether the function has changed since. What no longer applies is then left out, and is no error.
+    pub is_edited: bool,
+}
+
 impl FunctionEntry {
-    fn of(names: &Names, pins: &Pins) -> Self {
+    fn of(names: &Names, pins: &Pins, options: &Options) -> Self {
         let mut ops: BTreeMap<(usize, usize), Entry> = BTreeMap::new();
         for (&Site { offset, instance, aspect }, choice) in &pins.choices {
             let Some(op) = names.number(offset) else { continue };
-            let new =
-                || Entry { op, instance, at: names.place(offset).into(), choices: BTreeMap::new() };
+            let new = || Entry {
+                op,
+                instance,
+                at: names.place(offset).into(),
+                key: names.key(op).into(),
+                choices: BTreeMap::new(),
+            };
             ops.entry((op, instance))
                 .or_insert_with(new)
                 .choices
                 .insert(aspect.to_string(), choice.to_json());
         }
         let (name, fingerprint) = (names.function.clone(), names.fingerprint.clone());
-        Self { name, fingerprint, ops: ops.into_values().collect() }
+        let amounts = options.amounts.get(&name).cloned().unwrap_or_default();
+        Self { name, fingerprint, amounts, ops: ops.into_values().collect() }
     }
 
-    fn pins(&self, names: &Names) -> Result<Pins> {
+    fn pins(&self, names: &Names, warn: impl Fn(String)) -> Result<Stored> {
         let (function, mut pins) = (&self.name, Pins::default());
-        if self.fingerprint != names.fingerprint {
-            return Err(Error::new(format!(
-                "the schedule's entry for @{function} was made for another program: its fingerprint is {}, and this @{function} has {}",
-                self.fingerprint, names.fingerprint
-            )));
-        }
+        let moved = (self.fingerprint != names.fingerprint).then(|| names.find_again(&self.ops));
         for entry in &self.ops {
             let refused = |why: String| {
                 Error::new(format!(
@@ -182,8 +192,15 @@ impl FunctionEntry {
                     entry.label()
                 ))
             };
+            let Some(&number) = moved.as_ref().map_or(Some(&entry.op), |all| all.get(&entry.op))
+            else {
+                let why =
+                    format!("its op ({}) is gone, so it is left out", entry.at.escape_debug());
+                warn(refused(why).to_string());
+                continue;
+            };
             let offset =
-                names.offset(entry.op).ok_or_else(|| refused("there is no such op".into()))?;
+                names.offset(number).ok_or_else(|| refused("there is no such op".into()))?;
             for choice in entry.read() {
                 let (aspect, choice) = choice.map_err(refused)?;
                 if pins
@@ -195,7 +212,7 @@ impl FunctionEntry {
                 }
             }
         }
-        Ok(pins)
+        Ok(Stored { pins, is_edited: moved.is_some() })
     }
 }
 
@@ -211,7 +228,9 @@ impl Schedule {
             threads: Some(options.thread_count()),
             target: Some(options.target.clone()),
             in_place,
-            functions: functions.map(|(names, pins)| FunctionEntry::of(names, pins)).collect(),
+            functions: functions
+                .map(|(names, pins)| FunctionEntry::of(names, pins, options))
+                .collect(),
         }
     }
 
@@ -236,8 +255,12 @@ impl Schedule {
             let ops: Vec<_> =
                 function.ops.iter().map(|op| format!("\n      {}", line(op))).collect();
             let (name, fingerprint) = (line(&function.name), line(&function.fingerprint));
+            let amounts = match function.amounts.is_empty() {
+                true => String::new(),
+                false => format!("\"amounts\":{},", line(&function.amounts)),
+            };
             format!(
-                "\n    {{\"name\":{name},\"fingerprint\":{fingerprint},\"ops\":[{}\n    ]}}",
+                "\n    {{\"name\":{name},\"fingerprint\":{fingerprint},{amounts}\"ops\":[{}\n    ]}}",
                 ops.join(",")
             )
         };
@@ -251,21 +274,29 @@ impl Schedule {
     }
 
     /// One for each function. Those that the schedule does not list are left to the cost model.
-    pub(super) fn pins(&self, functions: &[&Names], options: &Options) -> Result<Vec<Pins>> {
+    pub(super) fn pins(&self, functions: &[&Names], rules: &Rules) -> Result<Vec<Stored>> {
         let mut all = vec![None; functions.len()];
+        let is_known = |entry: &FunctionEntry| functions.iter().any(|it| it.function == entry.name);
+        let is_for_another = !self.functions.iter().any(is_known);
         for entry in &self.functions {
             // Nested modules may repeat a name.
             let is_next =
                 |&nth: &usize| functions[nth].function == entry.name && all[nth].is_none();
             let Some(nth) = (0..functions.len()).find(is_next) else {
-                let name = &entry.name;
-                return Err(Error::new(format!(
-                    "the schedule's entry for @{name} was made for another program: this one has no @{name}"
-                )));
+                let name = entry.name.escape_debug();
+                if is_for_another {
+                    return Err(Error::new(format!(
+                        "the schedule's entry for @{name} was made for another program: this one has no @{name}"
+                    )));
+                }
+                rules.warn(format!(
+                    "the schedule's entry for @{name}: that function is gone, so it is left out"
+                ));
+                continue;
             };
-            all[nth] = Some(entry.pins(functions[nth])?);
+            all[nth] = Some(entry.pins(functions[nth], |warning| rules.warn(warning))?);
         }
-        if self.fast_math && !options.fast_math {
+        if self.fast_math && !rules.options().fast_math {
             return Err(Error::new(
                 "the schedule's entry \"fast_math\" is true, which changes results: give --fast-math to allow it",
             ));
@@ -284,6 +315,8 @@ impl Options {
         self.threads = schedule.threads.or(self.threads);
         self.target = schedule.target.clone().unwrap_or(self.target.clone());
         self.without.extend((!schedule.in_place).then(|| IN_PLACE_GROUP.into()));
+        let amounts = |function: &FunctionEntry| (function.name.clone(), function.amounts.clone());
+        self.amounts = schedule.functions.iter().map(amounts).collect();
         self.schedule = Some(schedule);
     }
 }

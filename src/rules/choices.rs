@@ -9,8 +9,19 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// The ways to compute a value. The other terms of a class only say where it lies or how it is cut.
-const COMPUTING: [&str; 11] =
-    ["Map1", "Map2", "Map3", "Reduce", "Recurrence", "Blockwise", "Provided", "Gather", "Padded", "Insert", "Call"];
+const COMPUTING: [&str; 11] = [
+    "Map1",
+    "Map2",
+    "Map3",
+    "Reduce",
+    "Recurrence",
+    "Blockwise",
+    "Provided",
+    "Gather",
+    "Padded",
+    "Insert",
+    "Call",
+];
 /// They stand as the input wrote them.
 const NO_CHOICES: [&str; 12] = [
     "Const", "Number", "Size", "Op", "Get", "Param", "Entry", "For", "Carried", "If", "Load",

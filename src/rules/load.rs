@@ -168,7 +168,11 @@ impl Loaded {
                     if group.is_empty() {
                         *group = USER.into();
                     }
-                    let rule = Rule::at(span, name, group, self.built_in_groups == 0);
+                    let mut rule = Rule::at(span, name, group, self.built_in_groups == 0);
+                    // Rules that have no name may share a line.
+                    while name.is_empty() && self.numbers.contains_key(&rule.name) {
+                        rule.name.push('\'');
+                    }
                     name.clone_from(&rule.name);
                     self.add_rule(rule, command, &mut guards, is_kept)?;
                     continue;

@@ -108,6 +108,7 @@ struct Record {
     /// By the rule's name.
     tallies: BTreeMap<String, Tally>,
     directives: choices::Counts,
+    warnings: Vec<String>,
 }
 
 type Filter = dyn Fn(&Rule) -> bool + Send + Sync;
@@ -254,6 +255,15 @@ impl Rules {
     /// What users' rules have forced and forbidden.
     pub fn directives(&self) -> choices::Counts {
         self.record().directives.clone()
+    }
+
+    /// For `Optimised::warnings`.
+    pub fn warn(&self, warning: String) {
+        self.record().warnings.push(warning);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.record().warnings.clone()
     }
 
     pub fn matches(&self) -> BTreeMap<String, usize> {

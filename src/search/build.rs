@@ -1,8 +1,9 @@
 //! Turns chosen terms into a finished candidate: its schedule, its program and its resources.
 
-use super::report::{Candidate, bytes};
+use super::report::{Candidate, StatedPolicy, bytes};
 use super::tree::{Region, has_kernel};
 use crate::extract::decisions::{Decisions, Pins};
+use crate::ir::loops::{Factor, Policy};
 use crate::replay::{SearchSpace, Terms, digest, peak, unmet, without_loops};
 use crate::{Module, Objective, Options, Result, Schedule, Stage};
 
@@ -75,6 +76,7 @@ impl SearchSpace<'_> {
                 loop_price += self.functions[nth].runs * function.loops.cycles;
                 candidate.registers = candidate.registers.max(function.loops.registers);
                 peaks.push((self.functions[nth].is_called, peak(&function.buffers)));
+                candidate.stated.extend(self.stated_policies(nth));
                 candidate.regions.extend(self.regions(nth, &pins[nth])?);
                 candidate
                     .buffers
@@ -114,6 +116,27 @@ impl SearchSpace<'_> {
             tensors,
             lowered: lowered.module,
             is_obedient,
+        })
+    }
+
+    fn stated_policies(&self, nth: usize) -> impl Iterator<Item = StatedPolicy> {
+        let names = &self.functions[nth].names;
+        names.policies.iter().map(|&(op, Policy { depth, factor, order })| {
+            let unroll = factor.map(|factor| match factor {
+                Factor::Copies(copies) => format!("unroll({copies})"),
+                Factor::Full => "unroll".into(),
+            });
+            let parts = [
+                depth.map(|it| format!("pipeline({it})")),
+                unroll,
+                order.map(|it| format!("schedule({it})")),
+            ];
+            StatedPolicy {
+                function: names.function.clone(),
+                op,
+                at: names.offset(op).map_or("", |offset| names.place(offset)).into(),
+                policy: parts.into_iter().flatten().collect::<Vec<_>>().join(" "),
+            }
         })
     }
 

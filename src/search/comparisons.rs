@@ -16,7 +16,7 @@ const SAMPLE_SPREAD: f64 = 4.0;
 const SAMPLE_TRIES: usize = 8;
 const MOST_SENSITIVITIES: usize = 12;
 
-fn is_new(built: &Evaluated, among: &[Evaluated]) -> bool {
+pub fn is_new(built: &Evaluated, among: &[Evaluated]) -> bool {
     among.iter().all(|other| other.candidate.sha256 != built.candidate.sha256)
 }
 

@@ -1,15 +1,11 @@
 //! Compiles parts in parallel, checks each against the unoptimised program, and times them in turn.
 
-use super::agreement::agrees;
+use super::agreement::Expected;
 use super::journal::{Finding, Journal};
 use super::parts::Part;
 use super::report::Timing;
-use crate::eval::{Tolerance, is_fast};
-use crate::ir::OpKind;
 use crate::native::{Call, Reply, Request, cpu_name, tools};
-use crate::pipeline;
-use crate::rules::Rules;
-use crate::{Array, Error, Executable, Module, Options, Outcome, Result, Stage};
+use crate::{Array, Error, Executable, Module, Options, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -65,7 +61,7 @@ impl Default for MeasureOptions {
 struct Reference<'a> {
     request: Request,
     /// Absent if every part that needs it was checked in an earlier run.
-    run: Option<(Executable<'a>, Outcome, Duration)>,
+    run: Option<Expected<'a>>,
     /// The latest that passed. Most candidates give the same bits as another, which is quick to see.
     accepted: Vec<Reply>,
 }
@@ -126,13 +122,9 @@ fn rounds_left(journal: &Journal, part: &Part) -> usize {
     if failure.is_some() { 0 } else { ROUNDS.saturating_sub(rounds.len()) }
 }
 
-fn compile<'a>(
-    part: &'a Part,
-    lowered: &Module,
-    deadline: Option<Instant>,
-) -> Result<Executable<'a>> {
+fn compile<'a>(part: &'a Part, deadline: Option<Instant>) -> Result<Executable<'a>> {
     let name = Some(part.function.as_str());
-    Executable::compile_until(part.original.function(name)?, lowered.function(name)?, deadline)
+    Executable::compile_until(part.original.function(name)?, part.lowered.function(name)?, deadline)
 }
 
 fn reference<'a>(
@@ -148,34 +140,13 @@ fn reference<'a>(
     if !must_run {
         return Ok(Reference { request, run: None, accepted: vec![] });
     }
-    // With no stack, whatever is undefined comes from the heap, where a run can choose it.
-    let (target, bufferizable_ops) = (options.target.clone(), options.bufferizable_ops.clone());
-    let plain = Options {
-        no_rules: true,
-        threads: options.threads,
-        max_stack: 0,
-        target,
-        bufferizable_ops,
-        allow_unknown_ops: options.allow_unknown_ops,
-        ..Options::default()
-    };
-    let executable = compile(
-        part,
-        &pipeline::optimise(&part.original, &Rules::load(&plain)?, &plain, Stage::Cf)?,
-        deadline,
-    )?;
     let call = Call {
-        fill: Some(0),
         limit: Some(settings.timeout.saturating_mul(PATIENCE)),
         deadline,
         ..Call::default()
     };
-    let (outcome, time) = executable.outcome(&executable.call(&request, call)?)?;
-    Ok(Reference { request, run: Some((executable, outcome, time)), accepted: vec![] })
-}
-
-fn arrays(outcome: &mut Outcome) -> impl Iterator<Item = &mut Array> {
-    outcome.results.iter_mut().chain(outcome.memrefs.iter_mut().map(|(_, array)| array))
+    let run = Some(Expected::of(function, (inputs, &request), options, call)?);
+    Ok(Reference { request, run, accepted: vec![] })
 }
 
 impl<'a> Benchmark<'a> {
@@ -216,7 +187,7 @@ impl<'a> Benchmark<'a> {
                 (nth, Done::Reference(part, reference(part, must_run, setup, deadline).into()))
             }
             Task::Compile(part) => {
-                let compiled = compile(part, &part.lowered, deadline);
+                let compiled = compile(part, deadline);
                 bar.inc(1);
                 (nth, Done::Compiled(part, compiled))
             }
@@ -273,8 +244,7 @@ impl<'a> Benchmark<'a> {
     ) -> Result<Reply> {
         let reference =
             self.references[&Arc::as_ptr(&part.original)].as_ref().map_err(Error::clone)?;
-        let ample =
-            reference.run.as_ref().map(|(_, _, time)| Duration::from_secs(5) + *time * PATIENCE);
+        let ample = reference.run.as_ref().map(|run| Duration::from_secs(5) + run.time * PATIENCE);
         let limit =
             Some(ample.map_or(self.settings.timeout, |ample| ample.min(self.settings.timeout)));
         executable.call(
@@ -288,12 +258,7 @@ impl<'a> Benchmark<'a> {
             return Ok(());
         }
         let reply = self.call(part, executable, None)?;
-        let tolerance = match part.original.root.any(&|op| matches!(op.kind, OpKind::Math(_))) {
-            _ if self.options.fast_math || part.original.root.any(&is_fast) => Tolerance::FastMath,
-            true => Tolerance::Library,
-            false => Tolerance::Exact,
-        };
-        let Some(Ok(Reference { request, run: Some((plain, expected, _)), accepted })) =
+        let Some(Ok(Reference { request, run: Some(expected), accepted })) =
             self.references.get_mut(&Arc::as_ptr(&part.original))
         else {
             return Err(Error::undecided("the unoptimised program did not run"));
@@ -301,30 +266,7 @@ impl<'a> Benchmark<'a> {
         if accepted.iter().any(|other| other.agrees_with(&reply)) {
             return Ok(());
         }
-        let (mut outcome, _) = executable.outcome(&reply)?;
-        if let (Some(leak), None) = (&outcome.leak, &expected.leak) {
-            return Err(leak.clone());
-        }
-        let mut compare = |expected: &mut Outcome| {
-            let mut pairs = arrays(expected).zip(arrays(&mut outcome)).enumerate();
-            pairs.try_for_each(|(nth, (want, got))| {
-                agrees(want, got, tolerance)
-                    .map_err(|why| Error::new(format!("wrong: output {nth} {why}")))
-            })
-        };
-        compare(expected).or_else(|_| {
-            // An element that follows the contents of fresh memory is undefined, and may be anything.
-            let refilled = Call { fill: Some(0x55), deadline: self.deadline, ..Call::default() };
-            let (mut other, _) = plain.outcome(&plain.call(request, refilled)?)?;
-            for (want, other) in arrays(expected).zip(arrays(&mut other)) {
-                want.cells
-                    .iter_mut()
-                    .zip(&other.cells)
-                    .filter(|(a, b)| *a != *b)
-                    .for_each(|(cell, _)| *cell = None);
-            }
-            compare(expected)
-        })?;
+        expected.check(&executable.outcome(&reply)?.0, request, self.deadline)?;
         accepted.insert(0, reply);
         accepted.truncate(MOST_ACCEPTED);
         Ok(())

@@ -1,6 +1,7 @@
 //! Many programs from one saturated e-graph: finding the cheapest, measuring them and reporting them.
 
 mod agreement;
+mod amounts;
 mod build;
 mod comparisons;
 mod journal;
@@ -93,17 +94,13 @@ impl Module {
             .then(|| self.function(named))
             .transpose()?;
         let rules = Rules::load(options)?;
-        let mut space = SearchSpace::new(self, options, &rules)?;
-        let mut fixed = space.scheduled_pins()?;
-        fixed
-            .iter_mut()
-            .for_each(|pins| pins.most_registers = request.max_registers.map(|most| most.max(3)));
-        space.count_runs(function);
-        let searcher = Searcher { space: &space, request, fixed };
+        let (options, rivals) = amounts::search(self, (options, &rules), request, function)?;
+        let (options, mut space) = (&options, SearchSpace::new(self, &options, &rules)?);
+        let searcher = Searcher::new(&mut space, request, function)?;
         let mut found = match &request.vary {
             Some(policy) => searcher.vary(policy)?,
             None => {
-                let mut found = searcher.cheapest()?;
+                let mut found = searcher.cheapest(rivals)?;
                 searcher.add_controls(&mut found);
                 searcher.add_sample(&mut found);
                 found
@@ -119,7 +116,7 @@ impl Module {
         let mut report = Report::new(self, digest(hashes.concat())[..16].into(), shard);
         report.function = function.map(|function| function.name().into());
         if let Some((function, settings)) = function.zip(request.measure.as_ref()) {
-            let parts = parts::divide(&space, function, &mut found, settings)?;
+            let parts = parts::divide(searcher.space, function, &mut found, settings)?;
             let mine: Vec<_> = shard.of(parts).collect();
             report.timings = measure::measure(&mine, settings, options, started)?;
             report.cpu = Some(crate::native::cpu_name());

@@ -5,11 +5,12 @@
 
 use super::SearchOptions;
 use super::build::{Evaluated, pins_of};
+use super::comparisons::is_new;
 use super::moves::Proposal;
 use super::report::bytes;
 use crate::extract::decisions::{Aspect, Choice, Pins, Storage};
 use crate::replay::{SearchSpace, Terms};
-use crate::{Error, Objective, Options, Result};
+use crate::{Error, Function, Objective, Options, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -38,7 +39,21 @@ struct Queue {
     decided: FxHashSet<Vec<Pins>>,
 }
 
-impl Searcher<'_> {
+impl<'a> Searcher<'a> {
+    /// Only `entry` and what it calls count, if it is given.
+    pub fn new(
+        space: &'a mut SearchSpace<'_>,
+        request: &'a SearchOptions,
+        entry: Option<Function>,
+    ) -> Result<Self> {
+        let mut fixed = space.scheduled_pins()?;
+        fixed
+            .iter_mut()
+            .for_each(|pins| pins.most_registers = request.max_registers.map(|most| most.max(3)));
+        space.count_runs(entry);
+        Ok(Self { space, request, fixed })
+    }
+
     fn extract(&self, proposal: &Proposal) -> Option<Extracted> {
         proposal.attempts.iter().find_map(|pins| Some((self.space.obey_all(pins)?, pins.clone())))
     }
@@ -129,7 +144,8 @@ impl Searcher<'_> {
         vec![Pins::default(); self.fixed.len()]
     }
 
-    pub fn cheapest(&self) -> Result<Vec<Evaluated>> {
+    /// `rivals` are candidates that were found otherwise.
+    pub fn cheapest(&self, rivals: Vec<Evaluated>) -> Result<Vec<Evaluated>> {
         let (wanted, mut queue, mut found) =
             (self.request.top, Queue::default(), Vec::<Evaluated>::new());
         let first = self.first()?;
@@ -142,7 +158,7 @@ impl Searcher<'_> {
         let (mut built, mut effort) = (vec![(self.unchanged(), first)], 0);
         loop {
             for (changes, one) in built.drain(..) {
-                if found.iter().any(|other| other.candidate.sha256 == one.candidate.sha256) {
+                if !is_new(&one, &found) {
                     continue;
                 }
                 queue.decided.insert(one.decisions.iter().map(pins_of).collect());
@@ -172,6 +188,11 @@ impl Searcher<'_> {
                 break;
             }
             effort += self.advance(&mut queue, missing.min(BATCH), &mut built);
+        }
+        for rival in rivals {
+            if is_new(&rival, &found) {
+                found.push(rival);
+            }
         }
         found.sort_by(|a, b| a.price.total_cmp(&b.price));
         found.truncate(wanted);

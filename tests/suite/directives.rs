@@ -110,10 +110,14 @@ fn a_declared_constructor_is_priced_and_lowered() {
 #[test]
 fn a_place_is_forbidden_or_forced() {
     let bench = Bench::with(CHAIN);
-    let buffers =
-        |rules| under(&bench, rules, "--donate --emit memref").matches("memref.alloc(").count();
-    assert_eq!(buffers(""), 0);
-    assert_eq!(buffers("(Force (Out _))"), 1);
-    assert_eq!(buffers("(Forbid (Overwrite _ _)) (Forbid (Recycle _))"), 1);
-    assert!(bench.run(&format!("{EXPLAIN} --donate")).contains("of `Overwrite`"));
+    let apart = r#"(Force (Stored (Map1 "math.exp" _ _)))"#;
+    let buffers = |rules| {
+        under(&bench, &format!("{apart} {rules}"), "--emit memref --max-stack 0")
+            .matches("memref.alloc(")
+            .count()
+    };
+    assert_eq!(buffers(""), 1);
+    assert_eq!(buffers("(Force (Out _))"), 2);
+    assert_eq!(buffers("(Forbid (Overwrite _ _)) (Forbid (Recycle _))"), 2);
+    assert!(bench.run(EXPLAIN).contains("of `Overwrite`"));
 }

@@ -131,3 +131,28 @@ fn a_region_that_is_its_own_transpose_saturates() {
     let module = Module::parse("f.mlir", text).unwrap();
     assert_eq!(module.optimise(&options, Stage::Cf).unwrap().stop, Stop::Finished);
 }
+
+#[test]
+fn an_inner_loop_that_writes_to_the_outer_result_is_printed_as_scf_forall() {
+    let text = include_str!("../../examples/kernels/product_primes.mlir");
+    let (module, mut options) = (Module::parse("f.mlir", text).unwrap(), Options::default());
+    (options.target, options.threads) = (nestegg::Target::named("avx2").unwrap(), Some(2));
+    let mut nests = 0;
+    for seed in 0..4 {
+        nestegg::testing::scramble(&mut options, Some(seed).filter(|&seed| seed > 0));
+        let [plain, pcf] = [false, true].map(|pcf| {
+            options.pcf = pcf;
+            module.optimise(&options, Stage::Tensor).unwrap().program.to_string()
+        });
+        nests += module.chosen_terms(&options).unwrap().program.matches("(Nest ").count();
+        Module::parse("plain.mlir", &plain).unwrap();
+        assert_eq!(plain.matches("scf.forall (").count(), pcf.matches("pcf.loop").count());
+        let kernels = |text: &str| {
+            Vec::from_iter(
+                text.split("nestegg.kernel").skip(1).map(|it| it.lines().next().map(String::from)),
+            )
+        };
+        assert_eq!(kernels(&plain), kernels(&pcf));
+    }
+    assert!(nests > 0);
+}

@@ -1,5 +1,6 @@
 //! `nestegg rules`, and the tutorial that shows it.
 
+use crate::bench::Bench;
 use crate::check::Folder;
 
 const PROGRAM: &str = "func.func @f(%a: tensor<4xi8>, %b: tensor<4xi8>) -> tensor<4xi8> {
@@ -219,4 +220,29 @@ fn users_may_take_built_in_names() {
                  :when ((= op "arith.subi") (Operand (Map2 op t x y)) (= 1 (bytes-of x))))"#;
     folder(rules).expect("opt p.mlir --rules r.egg", 0, "arith.xori");
     folder(rules).expect("opt p.mlir --rules r.egg --without packing", 0, "arith.subi");
+}
+
+#[test]
+fn a_rule_that_lacks_its_guard_is_caught_by_its_twin() {
+    let rules = nestegg::catalogue(&nestegg::Options::default()).unwrap();
+    let witnesses = [
+        include_str!("../../rulesets/witnesses/sums.mlir"),
+        include_str!("../../rulesets/witnesses/raising.mlir"),
+    ];
+    for (name, guard, twin) in [
+        ("whole-of-view", "(< (nesting x) (space-depth space))", "@own_row"),
+        ("factor-of-left-operand", "(Moderate x)", "@overflows_left"),
+        ("factor-of-right-operand", "(Moderate x)", "@overflows_right"),
+        ("reorderable-with-rounding", r#"(!= t "f16")"#, "@half_sum"),
+    ] {
+        let mut twins = witnesses.iter().flat_map(|file| file.split("// -----"));
+        let bench = Bench::with(twins.find(|program| program.contains(twin)).unwrap());
+        let rule = &rules.iter().find(|rule| rule.name == name).unwrap().text;
+        let rule = &rule[rule.find("(rule").unwrap()..];
+        bench.write("weak.egg", rule.replace(guard, "").replace(name, "weak"));
+        let found =
+            bench.command("rules check weak.egg --on f.mlir --generate 0").output().unwrap();
+        let text = String::from_utf8_lossy(&found.stdout);
+        assert!(text.contains("is unsound:\n  weak"), "{name}: {text}");
+    }
 }

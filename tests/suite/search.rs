@@ -188,9 +188,85 @@ fn an_entry_that_cannot_be_obeyed_is_named() {
     ] {
         edited(from, to).refuses("opt f.mlir --schedule s.json", causes);
     }
-    let bench = edited("", "");
-    bench.write("f.mlir", LAYER.replace("arith.addf", "arith.subf"));
-    bench.refuses("opt f.mlir --schedule s.json", &["@layer", "another program"]);
+}
+
+/// What `opt` prints under `s.json`, and its warnings.
+fn replayed(bench: &Bench, program: &str, flags: &str) -> (String, String) {
+    bench.write("f.mlir", program);
+    let output = bench.command(&format!("opt f.mlir --schedule s.json {flags}")).output().unwrap();
+    let [program, warnings] =
+        [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert!(output.status.success(), "{warnings}");
+    (program, warnings)
+}
+
+#[test]
+fn a_schedule_survives_an_edit() {
+    let (old, new) = (edited("", ""), edited("", ""));
+    new.run("search f.mlir --schedule s.json --top 1 -o keyed.json");
+    assert!(new.read("keyed.json").contains("\"key\""));
+    new.write("s.json", new.read("keyed.json"));
+    let more = "%spare = arith.constant 7 : index\n%other = arith.constant 8 : index\n%sum =";
+    for bench in [&old, &new] {
+        let moved = LAYER.replacen("%zero =", "%spare = arith.constant 7 : index\n%zero =", 1);
+        let (program, warnings) = replayed(bench, &moved, "--emit tensor");
+        assert!(moved != LAYER && !warnings.contains("warning"), "{warnings}");
+        assert!(program.contains("tensor<24x32xf32>") && program.contains("<i64: 8, 1, 2, 0, 3, "));
+    }
+    let (program, warnings) = replayed(&new, &LAYER.replace("%sum =", more), "--emit tensor");
+    assert!(
+        warnings.contains("op 6 of @layer: its op (linalg.generic, line 16) is gone"),
+        "{warnings}"
+    );
+    assert!(program.contains("<i64: 8, 1, 2, 0, 3, "), "{program}");
+}
+
+const COPY: &str = "func.func @f(%m: memref<?xf32>, %n: index, %amount: index) -> f32 {
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  %sum = scf.for %i = %c1 to %n step %c1 iter_args(%s = %zero) -> f32 {
+    %x = memref.load %m[%i] : memref<?xf32>
+    %t = arith.addf %s, %x : f32
+    scf.yield %t : f32
+  }
+  return %sum : f32
+}";
+
+#[test]
+fn an_entry_that_an_edit_made_illegal_is_left_out_and_reported() {
+    let bench = Bench::with(COPY);
+    let mut schedule = bench.json("search f.mlir --top 1")["candidates"][0]["schedule"].take();
+    schedule["functions"][0]["ops"][0]["loop"] = json!({"depth": 2});
+    bench.write("s.json", &schedule);
+    assert_eq!(replayed(&bench, COPY, "").1, "");
+    let stores = COPY.replace("scf.yield", "memref.store %t, %m[%c1] : memref<?xf32>\nscf.yield");
+    let (program, warnings) = replayed(&bench, &stores, "");
+    assert!(warnings.contains("cannot be read ahead; it is left out"), "{warnings}");
+    assert_eq!(program, bench.run("opt f.mlir"));
+}
+
+#[test]
+fn a_stated_policy_is_shown_and_an_amount_that_is_an_argument_is_searched() {
+    let open = COPY.replace("%x =", "\"nestegg.unroll\"(%amount) : (index) -> ()\n%x =");
+    let bench = Bench::with(&open.replace("  }\n", "  } {nestegg.pipeline = 2}\n"));
+    bench.refuses("opt f.mlir", &["`nestegg search` can choose it"]);
+    let table = bench.run("search f.mlir --top 4 -o s.json --report r.json --report r.html");
+    assert!(
+        table.contains("argument 2 as ") && bench.read("r.html").contains("pipeline(2) unroll(")
+    );
+    let report: Value = serde_json::from_str(&bench.read("r.json")).unwrap();
+    assert_eq!(candidates(&report).len(), 4);
+    for candidate in candidates(&report) {
+        let amount = &candidate["schedule"]["functions"][0]["amounts"]["2"];
+        assert_eq!(candidate["stated"][0]["policy"], format!("pipeline(2) unroll({amount})"));
+        bench.write("one.json", &candidate["schedule"]);
+        let program = bench.run("opt f.mlir --schedule one.json");
+        assert_eq!(
+            candidate["sha256"],
+            hex::encode(<sha2::Sha256 as sha2::Digest>::digest(program))
+        );
+    }
+    bench.run("check f.mlir --schedule s.json --cases 4 --alternatives 0");
 }
 
 #[test]

@@ -69,6 +69,7 @@ struct Problem<'a> {
     /// For each class, the access that reads all of it.
     identities: Vec<OnceLock<Access>>,
     scramble: Option<u64>,
+    inner_results: bool,
     preference: Preference,
     constraints: Option<&'a Constraints<'a>>,
     /// For each class, the depth of the innermost space that its value depends on.
@@ -158,6 +159,7 @@ impl<'a> Problem<'a> {
             nests: graph.schedules.iter().map(|_| OnceLock::new()).collect(),
             identities: vec![OnceLock::new(); graph.classes.len()],
             scramble: options.scramble,
+            inner_results: options.inner_results,
             preference,
             constraints: None,
             depths: depths(source, graph),

@@ -56,11 +56,50 @@ impl Planner<'_, '_> {
         for &node in &self.scoped(class).nodes {
             let planned = with_stack(|| self.statement(self.node(class, node)));
             let planned = planned.and_then(|(term, mut costs)| {
-                self.constrain_writes(class, &term, &mut costs).map(|()| (term, costs))
+                self.constrain_writes(class, &term, &mut costs)?;
+                Some((self.with_inner_result(class, term)?, costs))
             });
             priced.extend(planned.map(|planned| (self.distorted(planned.1.total()), planned)));
         }
         priced.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, planned)| planned)
+    }
+
+    /// Where that is asked for, an inner loop that was planned to write to the outer one's result
+    /// fills a tile instead, at the same price. The class still has the write that it came from.
+    fn with_inner_result(&self, class: ClassId, writes: Arc<Term>) -> Option<Arc<Term>> {
+        let (first, nest) = match (writes.step, &writes.operands[..]) {
+            (Step::Node(Head::Then), [first, nest]) => (Some(first), nest),
+            _ => (None, &writes),
+        };
+        let (true, Step::Node(Head::Nest(space))) = (self.problem.inner_results, nest.step) else {
+            return Some(writes);
+        };
+        let nodes = self.problem.graph.classes[class].nodes.iter();
+        let mut stated = nodes.filter_map(|node| match node.head {
+            Head::Write(slice) => Some((node.operands[0], slice)),
+            _ => None,
+        });
+        // Then it follows the write of the tile's initial elements, and is taken up with that.
+        let Some((tile, slice)) = stated.next() else { return Some(writes) };
+        let body = &nest.operands[0];
+        let Step::Node(Head::Write(both)) = body.step else { return None };
+        let regions =
+            self.problem.graph.classes[tile].nodes.iter().filter(|it| it.head == Head::Par(space));
+        let part = regions
+            .flat_map(|it| &self.problem.graph.classes[it.operands[1]].nodes)
+            .find_map(|it| match it.head {
+                Head::Write(part) if slice.then(part) == Some(both) => Some(part),
+                _ => None,
+            })?;
+        let init = match first {
+            Some(first) => matches!(first.step, Step::Node(Head::Write(own)) if own == slice)
+                .then(|| first.operands[0].clone())?,
+            None => self.term(Step::Node(Head::Empty(self.type_of(tile)?.0, slice.shape)), vec![]),
+        };
+        let body =
+            Term { step: Step::Node(Head::Write(part)), operands: body.operands.clone(), space };
+        let region = self.term(Step::Node(Head::Par(space)), vec![init, Arc::new(body)]);
+        Some(self.term(Step::Node(Head::Write(slice)), vec![region]))
     }
 
     fn statement(&mut self, Node { head, operands }: &Node<ClassId>) -> Option<Planned> {

@@ -10,7 +10,7 @@ pub use link::Format;
 use super::c_text::identifier;
 use super::entries::{ENTRY, with_entries};
 use super::sizes::{SizeCheck, with_late_checks};
-use super::{RUNTIME, failed, made_from, to_llvm};
+use super::{RUNTIME, failed, to_llvm};
 use crate::ir::{Attr, MemRef, Omp, Op};
 use crate::{Error, Function, Module, Optimised, Options, Result, Stage};
 use exports::Export;
@@ -125,6 +125,6 @@ impl Library {
             binary: link.run(folder.path())?,
             header: header(&declarations, &names[0], &link),
         };
-        Ok(made_from(optimised, program))
+        Ok(optimised.with(program))
     }
 }

@@ -73,6 +73,8 @@ pub struct Candidate {
     /// Of the text that `opt` prints under its schedule.
     pub sha256: String,
     pub schedule: Schedule,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stated: Vec<StatedPolicy>,
     pub(crate) regions: Vec<Region>,
     /// By function.
     pub(crate) buffers: BTreeMap<String, Vec<Buffer>>,
@@ -83,6 +85,16 @@ pub struct Candidate {
     /// On tensors.
     #[serde(skip)]
     pub(crate) program: String,
+}
+
+/// A loop's own policy, which a search obeys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatedPolicy {
+    pub function: String,
+    pub op: usize,
+    pub at: String,
+    /// As Loom writes it.
+    pub policy: String,
 }
 
 /// Why a candidate is in a report whatever its price.
@@ -168,6 +180,7 @@ impl Candidate {
             cliffs: vec![],
             sha256: String::new(),
             schedule,
+            stated: vec![],
             regions: vec![],
             buffers: BTreeMap::new(),
             sensitivities: vec![],

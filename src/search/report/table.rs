@@ -27,18 +27,29 @@ impl Candidate {
         choices
     }
 
+    /// Each with its function and its argument's position.
+    fn amounts(&self) -> impl Iterator<Item = (&String, usize, u16)> {
+        self.schedule.functions.iter().flat_map(|function| {
+            function.amounts.iter().map(|(&position, &amount)| (&function.name, position, amount))
+        })
+    }
+
     fn differences(&self, first: &Self) -> String {
         let (own, theirs) = (self.choices(), first.choices());
         let mut changed: Vec<_> =
             own.iter().filter(|(key, choice)| theirs.get(*key) != Some(choice)).collect();
         changed.sort_by_key(|((_, aspect), _)| *aspect);
-        let mut words: Vec<_> = changed
-            .iter()
-            .map(|((op, aspect), choice)| format!("op {op} {aspect} {choice}"))
+        let amounts = self.amounts().filter(|own| first.amounts().all(|other| other != *own));
+        let mut words: Vec<_> = amounts
+            .map(|(_, position, amount)| format!("argument {position} as {amount}"))
+            .chain(
+                changed.iter().map(|((op, aspect), choice)| format!("op {op} {aspect} {choice}")),
+            )
             .collect();
-        if words.len() > MOST_DIFFERENCES {
+        let count = words.len();
+        if count > MOST_DIFFERENCES {
             words.truncate(MOST_DIFFERENCES - 1);
-            words.push(format!("{} more", changed.len() - words.len()));
+            words.push(format!("{} more", count - words.len()));
         }
         words.join("; ")
     }
@@ -50,6 +61,7 @@ impl Candidate {
     }
 
     /// One row for each op that has a decision, and a column for each aspect that some op has.
+    /// Then come the policies that loops state, and the arguments that give their amounts.
     pub(super) fn schedule_table(&self) -> Table {
         let ops = || {
             self.schedule
@@ -68,7 +80,26 @@ impl Candidate {
             let cells = aspects.iter().map(|aspect| described.remove(aspect).unwrap_or_default());
             [function.name.clone(), op.label(), op.at.clone()].into_iter().chain(cells).collect()
         });
-        [heading.collect()].into_iter().chain(rows).collect()
+        let mut table: Table = [heading.collect()].into_iter().chain(rows).collect();
+        let loops = self.stated.iter().map(|it| {
+            (vec![it.function.clone(), it.op.to_string(), it.at.clone()], it.policy.clone())
+        });
+        let arguments = self.amounts().map(|(function, position, amount)| {
+            (
+                vec![function.clone(), String::new(), format!("argument {position}")],
+                format!("as {amount}"),
+            )
+        });
+        let (stated, width) = (loops.chain(arguments).collect::<Vec<_>>(), table[0].len());
+        if !stated.is_empty() {
+            table.iter_mut().for_each(|row| row.push(String::new()));
+            table[0][width] = "stated".into();
+        }
+        for (mut row, policy) in stated {
+            row.resize(width, String::new());
+            table.push([row, vec![policy]].concat());
+        }
+        table
     }
 }
 
