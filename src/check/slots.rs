@@ -1,7 +1,9 @@
 //! The numbers that decide whether an input is valid: run-time sizes and integer arguments.
 
 use crate::Function;
-use crate::ir::{Arith, Attr, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Value, ValueMap};
+use crate::ir::{
+    Arith, Attr, Mixed, Op, OpKind, Slice, Structured, Tensor, Type, UnionFind, Value, ValueMap,
+};
 use rustc_hash::FxHashMap;
 
 /// One of a value's sizes or, with no dimension, the value itself.
@@ -55,29 +57,23 @@ fn run_time_dims(value: Value) -> impl Iterator<Item = usize> {
     (0..shape.len()).filter(|&dim| shape[dim].is_none())
 }
 
-/// A union-find.
+/// Which quantities are equal.
 #[derive(Default)]
 struct Ties {
-    parents: FxHashMap<Quantity, Quantity>,
+    equal: UnionFind<Quantity>,
     /// In the program's order, so that nothing depends on the identity of values.
     seen: Vec<Quantity>,
     constants: ValueMap<i64>,
 }
 
 impl Ties {
-    fn leader(&self, mut quantity: Quantity) -> Quantity {
-        while let Some(parent) = self.parents.get(&quantity) {
-            quantity = *parent;
-        }
-        quantity
+    fn leader(&self, quantity: Quantity) -> Quantity {
+        self.equal.root(quantity)
     }
 
     fn tie(&mut self, older: Quantity, newer: Quantity) {
         self.seen.extend([older, newer]);
-        let (older, newer) = (self.leader(older), self.leader(newer));
-        if older != newer {
-            self.parents.insert(newer, older);
-        }
+        self.equal.union(self.leader(newer), self.leader(older), ());
     }
 
     fn tie_shapes(&mut self, older: Value, newer: Value) {

@@ -1,10 +1,56 @@
 //! Prices buffers: making them, copying between them, and where they are allocated.
 
 use super::core::{ARITHMETIC_A_CYCLE, Instructions, instructions};
-use super::{CYCLES_A_BYTE, CostModel, element_bytes};
+use super::{ALLOCATION_CYCLES, CYCLES_A_BYTE, CostModel, element_bytes};
 use crate::Objective;
-use crate::ir::{Op, Type};
+use crate::ir::{Mixed, Op, OpKind, Pcf, Scf, Type, Value};
 use crate::lang::ScalarOp;
+
+/// For a loop whose bounds are not constants. Any count well above one ranks its body over what surrounds it.
+pub const ASSUMED_TRIPS: f64 = 16.0;
+/// With nothing known of a condition, either way is as likely.
+const BRANCH_TAKEN: f64 = 0.5;
+
+/// An allocation, and how it runs each time control passes some place before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Allocation {
+    pub bytes: f64,
+    /// Of the loops in between.
+    pub trips: f64,
+    pub is_conditional: bool,
+}
+
+impl Allocation {
+    /// One that runs once.
+    pub fn of(bytes: f64) -> Self {
+        Self { bytes, trips: 1.0, is_conditional: false }
+    }
+}
+
+/// How often an op that repeats runs its body, at least once. `constant` gives what is known of its operands.
+pub fn trips(op: &Op, constant: impl Fn(Value) -> Option<i64>) -> f64 {
+    known_trips(op, |&value| constant(value).map(|number| number as f64))
+        .map_or(ASSUMED_TRIPS, |trips| trips.max(1.0))
+}
+
+fn known_trips(op: &Op, number: impl Fn(&Value) -> Option<f64>) -> Option<f64> {
+    match op.kind {
+        OpKind::Scf(Scf::For) => {
+            let [lower, upper, step] = [0, 1, 2].map(|nth| number(&op.operands[nth]));
+            Some(((upper? - lower?) / step?.max(1.0)).ceil())
+        }
+        OpKind::Scf(Scf::Forall) => {
+            let bounds =
+                Mixed::join(op.ints("staticUpperBound"), &mut op.segment(1).iter().copied());
+            let steps = op.ints("staticStep").iter().map(|&step| step.max(1) as f64);
+            let count = |(bound, step): (&Mixed, f64)| Some(bound.as_static()? as f64 / step);
+            bounds.iter().zip(steps).map(count).product()
+        }
+        OpKind::Pcf(Pcf::Loop) => op.segment(0).iter().map(number).product(),
+        OpKind::Pcf(_) => Some(1.0),
+        _ => None,
+    }
+}
 
 impl CostModel {
     /// Holding so many bytes, which costs no time.
@@ -38,5 +84,16 @@ impl CostModel {
             }
         };
         body.iter().map(of_op).sum::<f64>() / ARITHMETIC_A_CYCLE
+    }
+
+    /// Allocating and freeing on the heap. A buffer is freed before the next trip allocates its own.
+    pub fn on_heap(&self, allocation: Allocation) -> f64 {
+        let chance = if allocation.is_conditional { BRANCH_TAKEN } else { 1.0 };
+        chance * (allocation.trips * ALLOCATION_CYCLES + self.holding(allocation.bytes))
+    }
+
+    /// A slot in the frame, which takes no time, and is there whether or not it is needed.
+    pub fn on_stack(&self, bytes: f64) -> f64 {
+        self.holding(bytes)
     }
 }

@@ -1,5 +1,7 @@
 //! Affine expressions, maps and sets.
 
+use super::Linear;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AffineExpr {
     Dim(usize),
@@ -63,38 +65,19 @@ impl AffineExpr {
 
     /// The inverse of `from_linear`, if the expression has that form.
     pub fn as_linear(&self, dims: usize) -> Option<(Vec<i64>, i64)> {
-        let mut coefficients = vec![0; dims];
-        match self {
-            Self::Dim(d) => {
-                *coefficients.get_mut(*d)? = 1;
-                Some((coefficients, 0))
-            }
-            Self::Const(c) => Some((coefficients, *c)),
-            Self::Symbol(_) => None,
-            Self::Binary(kind, a, b) => {
-                let ((a, a0), (b, b0)) = (a.as_linear(dims)?, b.as_linear(dims)?);
-                let (a_is_constant, b_is_constant) = (a == coefficients, b == coefficients);
-                for (sum, (a, b)) in coefficients.iter_mut().zip(a.iter().zip(&b)) {
-                    *sum = match kind {
-                        AffineBinary::Add => a.checked_add(*b)?,
-                        AffineBinary::Mul if b_is_constant => a.checked_mul(b0)?,
-                        AffineBinary::Mul if a_is_constant => b.checked_mul(a0)?,
-                        _ if a_is_constant && b_is_constant => 0,
-                        _ => return None,
-                    };
-                }
-                Some((coefficients, kind.apply(a0, b0)?))
-            }
-        }
-    }
-
-    /// The same expression, with the symbols numbered on after the dimensions.
-    pub fn with_symbols_as_dims(&self, dims: usize) -> Self {
         let leaf = |(): &mut (), leaf: &Self| match *leaf {
-            Self::Symbol(position) => Self::Dim(dims + position),
-            _ => leaf.clone(),
+            Self::Dim(dim) if dim < dims => Some(Linear::atom(dim)),
+            Self::Const(number) => Some(number.into()),
+            _ => None,
         };
-        self.fold(&mut (), &leaf, &|(), kind, a, b| Self::binary(kind, a, b))
+        let linear = self.fold(&mut (), &leaf, &|(), kind, a, b| match (kind, a?, b?) {
+            (AffineBinary::Add, a, b) => Some(a.plus(1, &b)),
+            (AffineBinary::Mul, a, b) => a.product(&b),
+            (_, a, b) => kind.apply(a.as_constant()?, b.as_constant()?).map(Linear::from),
+        })?;
+        let mut coefficients = vec![0; dims];
+        linear.terms().iter().for_each(|&(dim, weight)| coefficients[dim] = weight);
+        Some((coefficients, linear.constant_part()))
     }
 
     /// Evaluates bottom up in any domain: `leaf` sees dimensions, symbols and constants.

@@ -1,19 +1,50 @@
 //! Index arithmetic in a normal form, so that equal sizes and offsets are the same value.
 
 use super::{Needs, Space};
+use crate::ir::Linear;
 use internment::Intern;
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Sub};
+use std::sync::OnceLock;
 
 /// A constant plus a weighted sum of atoms. Like the `index` type, it wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Index(Intern<Sum>);
 
-#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A form, and what follows from it. Proofs ask for the same bounds again and again.
+#[derive(Debug)]
 struct Sum {
-    terms: Vec<(Atom, i64)>,
-    constant: i64,
-    needs: Needs,
+    form: Linear<Atom>,
+    needs: OnceLock<Needs>,
+    lower_bound: OnceLock<Option<i64>>,
+}
+
+impl PartialEq for Sum {
+    fn eq(&self, other: &Self) -> bool {
+        self.form == other.form
+    }
+}
+
+impl Eq for Sum {}
+
+impl Hash for Sum {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.form.hash(state);
+    }
+}
+
+impl PartialOrd for Sum {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Sum {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if std::ptr::eq(self, other) { Ordering::Equal } else { self.form.cmp(&other.form) }
+    }
 }
 
 /// In the order in which `lower_bound` eliminates them, last first.
@@ -62,28 +93,24 @@ impl Atom {
 }
 
 impl Index {
-    fn sum(mut terms: Vec<(Atom, i64)>, constant: i64) -> Self {
-        terms.sort();
-        terms.dedup_by(|next, kept| {
-            let same = next.0 == kept.0;
-            kept.1 = kept.1.wrapping_add(if same { next.1 } else { 0 });
-            same
-        });
-        terms.retain(|(_, weight)| *weight != 0);
-        let needs = terms.iter().fold(Needs::default(), |needs, (atom, _)| needs.and(atom.needs()));
-        Self(Intern::new(Sum { terms, constant, needs }))
+    fn of(form: Linear<Atom>) -> Self {
+        Self(Intern::new(Sum { form, needs: OnceLock::new(), lower_bound: OnceLock::new() }))
+    }
+
+    fn sum(terms: Vec<(Atom, i64)>, constant: i64) -> Self {
+        Self::of(Linear::new(terms, constant))
     }
 
     pub fn terms(self) -> &'static [(Atom, i64)] {
-        &self.0.as_ref().terms
+        self.0.as_ref().form.terms()
     }
 
     pub fn constant_part(self) -> i64 {
-        self.0.constant
+        self.0.form.constant_part()
     }
 
     pub fn as_constant(self) -> Option<i64> {
-        self.terms().is_empty().then_some(self.constant_part())
+        self.0.form.as_constant()
     }
 
     pub fn is(self, constant: i64) -> bool {
@@ -91,7 +118,8 @@ impl Index {
     }
 
     pub fn needs(self) -> Needs {
-        self.0.needs
+        let and = |needs: Needs, (atom, _): &(Atom, i64)| needs.and(atom.needs());
+        *self.0.needs.get_or_init(|| self.terms().iter().fold(Needs::default(), and))
     }
 
     /// Whether proofs about it are quick, and its constants too small to make it wrap.
@@ -165,7 +193,12 @@ impl Index {
     }
 
     pub fn lower_bound(self) -> Option<i64> {
-        self.eliminate(&mut { PROOF_FUEL })
+        if let Some(&known) = self.0.lower_bound.get() {
+            return known;
+        }
+        // Not inside the cell's lock, which a proof that led back to this sum would wait for.
+        let bound = Self::eliminate(&self.0.form, &mut { PROOF_FUEL });
+        *self.0.lower_bound.get_or_init(|| bound)
     }
 
     pub fn upper_bound(self) -> Option<i64> {
@@ -177,13 +210,13 @@ impl Index {
     }
 
     /// Replaces the last atom by something that makes the sum no greater, until none is left.
-    fn eliminate(self, fuel: &mut u32) -> Option<i64> {
-        let Some((&(atom, weight), rest)) = self.terms().split_last() else {
-            return Some(self.constant_part());
+    fn eliminate(form: &Linear<Atom>, fuel: &mut u32) -> Option<i64> {
+        let Some((&(atom, weight), rest)) = form.terms().split_last() else {
+            return Some(form.constant_part());
         };
         *fuel = fuel.checked_sub(1)?;
-        let rest = Self::sum(rest.to_vec(), self.constant_part());
-        let mut with = |value: Self| (rest + value * weight).eliminate(fuel);
+        let rest = Linear::new(rest.to_vec(), form.constant_part());
+        let mut with = |value: Self| Self::eliminate(&rest.plus(weight, &value.0.form), fuel);
         match atom {
             Atom::Symbol { is_size: true, .. } | Atom::Var(..) if weight > 0 => with(0.into()),
             Atom::Var(space, dim) => with(space.counts()[dim] + -1),
@@ -194,7 +227,7 @@ impl Index {
             }
             Atom::FloorDiv(a, divisor) if weight % divisor == 0 => {
                 let scaled = if weight > 0 { a + (1 - divisor) } else { a };
-                (rest + scaled * (weight / divisor)).eliminate(fuel)
+                Self::eliminate(&rest.plus(weight / divisor, &scaled.0.form), fuel)
             }
             Atom::FloorDiv(a, divisor) => {
                 let bound = if weight > 0 { a.lower_bound() } else { a.upper_bound() };
@@ -231,8 +264,7 @@ impl Add for Index {
         if other.is(0) {
             return self;
         }
-        let constant = self.constant_part().wrapping_add(other.constant_part());
-        Self::sum([self.terms(), other.terms()].concat(), constant)
+        Self::of(self.0.form.plus(1, &other.0.form))
     }
 }
 
@@ -246,7 +278,7 @@ impl Add<i64> for Index {
 impl Sub for Index {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
-        self.add(other * -1)
+        Self::of(self.0.form.plus(-1, &other.0.form))
     }
 }
 
@@ -256,8 +288,7 @@ impl Mul<i64> for Index {
         if factor == 1 {
             return self;
         }
-        let terms = self.terms().iter().map(|&(atom, weight)| (atom, weight.wrapping_mul(factor)));
-        Self::sum(terms.collect(), self.constant_part().wrapping_mul(factor))
+        Self::of(self.0.form.times(factor))
     }
 }
 

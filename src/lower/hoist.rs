@@ -2,7 +2,9 @@
 //!
 //! Nothing crosses `omp.parallel`, so what a shared loop allocates ends up private to a thread.
 
-use crate::ir::analysis::bounds::upper_bound;
+use crate::cost::CostModel;
+use crate::cost::places::{Allocation, trips};
+use crate::ir::analysis::arithmetic::Arithmetic;
 use crate::ir::analysis::callees::Callees;
 use crate::ir::analysis::definitions::Definitions;
 use crate::ir::analysis::flow::{Depth, Flow};
@@ -12,6 +14,7 @@ use crate::ir::{
     Arith, Block, Builder, MemRef, Mixed, Omp, Op, OpKind, Pcf, Region, Scf, Value, ValueMap,
     memory, resolve,
 };
+use crate::lang::ASSUMED_SIZE;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter::successors;
 
@@ -19,14 +22,20 @@ use std::iter::successors;
 const MOST_PADDED_SIZE: i64 = 1 << 12;
 
 /// Which ops an allocation may be moved out of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Across {
+#[derive(Clone, Copy)]
+pub enum Across<'a> {
     /// Branches that yield it, or that pass it to another block.
     Branches,
     /// Loops, and branches within them that yield it.
     Loops,
-    /// Loops, and any branch within them. This allocates even if the branch is never taken.
-    LoopsAndBranches,
+    /// Loops, and any branch within them, where that is no dearer. This allocates even if the branch is never taken.
+    WhatPays(&'a CostModel),
+}
+
+impl Across<'_> {
+    fn is_branches(self) -> bool {
+        matches!(self, Self::Branches)
+    }
 }
 
 pub fn hoist_allocations(function: &mut Op, callees: &Callees, across: Across) {
@@ -37,7 +46,9 @@ pub fn hoist_allocations(function: &mut Op, callees: &Callees, across: Across) {
     let definitions =
         if has_sizes { Definitions::within(function) } else { Definitions::default() };
     let flow = Flow::of(function, callees);
-    Hoister { flow, definitions, across, stands_for: ValueMap::default() }.blocks(function, 1);
+    let arithmetic = Arithmetic::within(function);
+    Hoister { flow, definitions, arithmetic, across, stands_for: ValueMap::default() }
+        .blocks(function, 1);
 }
 
 fn is_allocation(op: &Op) -> bool {
@@ -45,7 +56,7 @@ fn is_allocation(op: &Op) -> bool {
 }
 
 /// Whether one thread runs the op's body again and again, each time to its end.
-fn is_serial_loop(op: &Op) -> bool {
+pub fn is_serial_loop(op: &Op) -> bool {
     match op.kind {
         OpKind::Scf(Scf::For | Scf::While) | OpKind::Omp(Omp::Wsloop) => true,
         OpKind::Pcf(Pcf::Loop) => scope_of(op).is_ok_and(|scope| scope.workers() == Workers::One),
@@ -59,10 +70,11 @@ pub fn is_branch(op: &Op) -> bool {
         && !op.regions.iter().any(Region::has_cycle)
 }
 
-struct Hoister {
+struct Hoister<'a> {
     flow: Flow,
     definitions: Definitions,
-    across: Across,
+    arithmetic: Arithmetic,
+    across: Across<'a>,
     /// For an allocation of the largest size, the one that it replaced.
     stands_for: ValueMap,
 }
@@ -74,22 +86,21 @@ struct Moved<'a> {
     /// The values that the op defines in its regions.
     inside: FxHashSet<Value>,
     depth: Depth,
+    trips: f64,
 }
 
-impl Hoister {
+impl Hoister<'_> {
     fn blocks(&mut self, parent: &mut Op, depth: Depth) {
         for block in parent.blocks_mut() {
             rebuild(block, |mut op, builder| {
                 self.blocks(&mut op, depth + 1);
-                let leaves = if self.across == Across::Branches {
-                    is_branch(&op)
-                } else {
-                    is_serial_loop(&op)
-                };
+                let leaves =
+                    if self.across.is_branches() { is_branch(&op) } else { is_serial_loop(&op) };
                 let mut after = vec![];
                 if leaves && op.any(&is_allocation) {
                     let inside = op.defined_within();
-                    let mut moved = Moved { before: &mut *builder, after, inside, depth };
+                    let trips = trips(&op, |value| self.arithmetic.constant(value));
+                    let mut moved = Moved { before: &mut *builder, after, inside, depth, trips };
                     self.take_from_op(&mut op, depth, false, &mut moved);
                     after = moved.after;
                 }
@@ -98,7 +109,7 @@ impl Hoister {
             });
         }
         for region in parent.regions.iter_mut().filter(|region| region.blocks.len() > 1) {
-            if self.across == Across::Branches && !region.has_cycle() {
+            if self.across.is_branches() && !region.has_cycle() {
                 self.above_branches(region, depth);
             }
         }
@@ -143,7 +154,8 @@ impl Hoister {
                 let args = passed.iter().flat_map(|block| &block.args);
                 let inside = ops.flat_map(|op| &op.results).chain(args).copied().collect();
                 let mut before = Builder::at(op.span);
-                let mut moved = Moved { before: &mut before, after: vec![], inside, depth };
+                let mut moved =
+                    Moved { before: &mut before, after: vec![], inside, depth, trips: 1.0 };
                 if self.hoist(&op, &mut moved, &mut here).is_none() {
                     here.push(op);
                 }
@@ -177,12 +189,12 @@ impl Hoister {
                 op.operands[0] = storage;
                 moved.after.push(op);
             } else if is_allocation(&op)
-                && self.may_move(&op, depth, conditional, moved.depth)
+                && self.may_move(&op, depth, conditional, moved)
                 && let Some(storage) = self.hoist(&op, moved, builder)
             {
                 hoisted.insert(op.results[0], storage);
             } else {
-                if op.is(Omp::LoopNest) || is_branch(&op) && self.across != Across::Branches {
+                if op.is(Omp::LoopNest) || is_branch(&op) && !self.across.is_branches() {
                     self.take_from_op(&mut op, depth, conditional, moved);
                 }
                 builder.push(op);
@@ -190,20 +202,37 @@ impl Hoister {
         });
     }
 
-    fn may_move(&self, alloc: &Op, depth: Depth, conditional: bool, target: Depth) -> bool {
+    fn may_move(&self, alloc: &Op, depth: Depth, conditional: bool, moved: &Moved) -> bool {
         let buffer = resolve(&self.stands_for, alloc.results[0]);
         let is_yielded = !self.flow.stays_within(buffer, depth);
         match self.across {
             Across::Branches => is_yielded && alloc.is(MemRef::Alloc) && !self.flow.is_kept(buffer),
-            _ if !self.flow.stays_within(buffer, target + 1) => false,
+            _ if !self.flow.stays_within(buffer, moved.depth + 1) => false,
             Across::Loops => !conditional || is_yielded || alloc.is(MemRef::Alloca),
-            // The branch may be what keeps a run-time size reasonable.
-            Across::LoopsAndBranches => {
-                !conditional
-                    || is_yielded
-                    || alloc.operands.iter().all(|&size| self.padded(size).is_some())
+            Across::WhatPays(costs) => {
+                let is_conditional = conditional && !is_yielded;
+                // The branch may be what keeps a run-time size reasonable.
+                let is_safe = !is_conditional
+                    || alloc.operands.iter().all(|&size| self.padded(size).is_some());
+                let once = Allocation::of(self.bytes(alloc));
+                let in_place = Allocation { trips: moved.trips, is_conditional, ..once };
+                // The stack gets nothing back until the function ends.
+                is_safe
+                    && (alloc.is(MemRef::Alloca) || costs.on_heap(once) <= costs.on_heap(in_place))
             }
         }
+    }
+
+    fn bytes(&self, alloc: &Op) -> f64 {
+        let ty = alloc.results[0].ty();
+        let largest = |size| match size {
+            Mixed::Static(size) => size as f64,
+            Mixed::Dynamic(size) => {
+                self.arithmetic.largest_size(size).map_or(ASSUMED_SIZE, |it| it as f64)
+            }
+        };
+        let count: f64 = Mixed::sizes(ty, &alloc.operands).into_iter().map(largest).product();
+        count.max(0.0) * ty.element().bytes().unwrap_or(8) as f64
     }
 
     /// Allocates before the op, and returns that storage.
@@ -231,7 +260,10 @@ impl Hoister {
             alloc.properties.get_key_value("alignment").map(|(k, v)| (k.clone(), v.clone())),
         );
         let storage = outside.value(storage);
-        outside.ops.iter().for_each(|op| self.definitions.record(op));
+        for op in &outside.ops {
+            self.definitions.record(op);
+            self.arithmetic.record(op);
+        }
         moved.before.ops.append(&mut outside.ops);
         self.stands_for.insert(storage, buffer);
         let view = memory::reinterpret(storage, ty, &sizes, here);
@@ -260,7 +292,7 @@ impl Hoister {
     }
 
     fn padded(&self, size: Value) -> Option<Mixed> {
-        let most = upper_bound(size, &self.definitions).filter(|&most| most <= MOST_PADDED_SIZE)?;
+        let most = self.arithmetic.largest_size(size).filter(|&most| most <= MOST_PADDED_SIZE)?;
         Some(Mixed::Static(most.max(0)))
     }
 

@@ -1,4 +1,4 @@
-//! Carries out the chosen program, one file a stage. No stage here makes a trade-off.
+//! Carries out the chosen program, one file a stage. Only hoisting and promotion make a trade-off, by the cost model's prices.
 
 pub mod affine;
 mod buffers;
@@ -17,6 +17,8 @@ pub mod pcf;
 pub mod schedules;
 pub mod stack;
 pub mod synonyms;
+#[cfg(test)]
+mod tests;
 mod threads;
 pub mod variables;
 
@@ -24,12 +26,13 @@ pub use affine::expand_loops_and_accesses;
 pub use buffers::{buffers, buffers_with};
 pub use globals::Globals;
 
+use crate::cost::CostModel;
 use crate::error::Result;
 use crate::ir::Op;
 use crate::ir::analysis::callees;
 use crate::ir::cleanup::simplify::simplify;
 use crate::ir::functions::with_callees;
-use crate::options::{Objective, Options};
+use crate::options::Options;
 use dealloc::Results;
 use hoist::{Across, hoist_allocations};
 use out_params::{OutParams, results_to_out_params};
@@ -59,8 +62,9 @@ pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
         results_to_out_params(module, OUT_PARAMS)?;
     }
     dealloc::copy_fixed_callees(module);
+    let costs = CostModel::new(options, &Default::default());
     with_callees(module, &|function, callees| {
-        hoist_allocations(function, callees, across(options));
+        hoist_allocations(function, callees, Across::WhatPays(&costs));
         dealloc::deallocate(function, callees, Results::AsWritten)?;
         dealloc::expand_clones(function)
     })
@@ -74,6 +78,7 @@ pub fn to_cf(
     choose_schedules: impl Fn(&mut Op) -> Result<()> + Sync,
 ) -> Result<()> {
     let threads = options.thread_count();
+    let costs = CostModel::new(options, &Default::default());
     with_callees(module, &|function, callees| {
         copies::expand_strided_copies(function)?;
         legalise::compound_ops(function)?;
@@ -83,12 +88,12 @@ pub fn to_cf(
         forall::serialise(function)?;
         complex::expand_formulas(function)?;
         simplify(function);
-        hoist_allocations(function, callees, across(options));
-        stack::promote_to_stack(function, callees, stack_limits(function, options));
+        hoist_allocations(function, callees, Across::WhatPays(&costs));
+        stack::promote_to_stack(function, callees, stack_limits(function, options), &costs);
         choose_schedules(function)?;
         schedules::lower(function)?;
         if complex::pass_through_memory(function)? {
-            stack::promote_to_stack(function, callees, stack_limits(function, options));
+            stack::promote_to_stack(function, callees, stack_limits(function, options), &costs);
         }
         affine::expand_arithmetic(function)?;
         expansions::spell_out(function)?;
@@ -97,13 +102,6 @@ pub fn to_cf(
         cf::flatten(function);
         Ok(())
     })
-}
-
-fn across(options: &Options) -> Across {
-    match options.objective {
-        Objective::Time => Across::LoopsAndBranches,
-        Objective::Memory => Across::Loops,
-    }
 }
 
 fn stack_limits(function: &Op, options: &Options) -> stack::Limits {

@@ -1,7 +1,10 @@
 //! Moves small buffers from the heap to the stack of the function or the thread that uses them.
 
-use super::hoist::is_branch;
+use super::hoist::{is_branch, is_serial_loop};
+use crate::cost::CostModel;
+use crate::cost::places::{Allocation, trips};
 use crate::error::Result;
+use crate::ir::analysis::arithmetic::Arithmetic;
 use crate::ir::analysis::callees::Callees;
 use crate::ir::analysis::definitions::Definitions;
 use crate::ir::analysis::flow::{Depth, Flow, is_structured};
@@ -35,25 +38,33 @@ pub fn dissolve_scopes(root: &mut Op) -> Result<()> {
     })
 }
 
-/// The smallest go first, as each saves one allocation whatever its size.
-pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
-    let flow = Flow::of(function, callees);
+/// Promotes the buffers that are cheaper there. Those that save most for each byte go first.
+pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits, costs: &CostModel) {
     let mut candidates = vec![];
-    find_candidates(function, &flow, 1, 1, &mut |alloc, _| {
-        let size = bytes(alloc.results[0].ty()).filter(|&size| size <= limits.each);
-        candidates.extend(size.map(|size| (size, alloc.results[0])));
+    find_candidates(function, callees, &mut |alloc, site| {
+        let Some(size) = bytes(alloc.results[0].ty()).filter(|&size| size <= limits.each) else {
+            return;
+        };
+        let Site { trips, is_conditional, .. } = site;
+        let bytes = size.max(1) as f64;
+        let saving =
+            costs.on_heap(Allocation { bytes, trips, is_conditional }) - costs.on_stack(bytes);
+        candidates.extend((saving >= 0.0).then_some((saving / bytes, size, alloc.results[0])));
     });
     let mut used = 0_u64;
     function.walk(&mut |op| {
         let size = op.is(MemRef::Alloca).then(|| bytes(op.results[0].ty())).flatten();
         used = used.saturating_add(size.unwrap_or(0));
     });
-    candidates.sort_by_key(|(size, _)| *size);
-    let fitting = candidates.into_iter().take_while(|(size, _)| {
-        used = used.saturating_add((*size).max(1).next_multiple_of(CACHE_LINE));
-        used <= limits.total
-    });
-    let chosen: FxHashSet<Value> = fitting.map(|(_, buffer)| buffer).collect();
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut chosen = FxHashSet::default();
+    for (_, size, buffer) in candidates {
+        let total = used.saturating_add(size.max(1).next_multiple_of(CACHE_LINE));
+        if total <= limits.total {
+            used = total;
+            chosen.insert(buffer);
+        }
+    }
     drop_frees(function, &chosen);
     frame(function, &chosen);
 }
@@ -61,12 +72,12 @@ pub fn promote_to_stack(function: &mut Op, callees: &Callees, limits: Limits) {
 /// A buffer whose run-time sizes are all ranks is small. Outside loops it can go on the stack
 /// where it stands.
 pub fn promote_sized_by_ranks(function: &mut Op, callees: &Callees, most_rank: usize) {
-    let (flow, known) = (Flow::of(function, callees), Definitions::within(function));
+    let known = Definitions::within(function);
     let mut chosen = FxHashSet::default();
-    find_candidates(function, &flow, 1, 1, &mut |alloc, once| {
+    find_candidates(function, callees, &mut |alloc, site| {
         let (sizes, buffer) = (&alloc.operands, alloc.results[0]);
         let are_ranks = sizes.iter().all(|&size| known.made_by(size, MemRef::Rank).is_some());
-        if once == 1 && !sizes.is_empty() && are_ranks && buffer.ty().rank() <= most_rank {
+        if site.once == 1 && !sizes.is_empty() && are_ranks && buffer.ty().rank() <= most_rank {
             chosen.insert(buffer);
         }
     });
@@ -78,20 +89,44 @@ pub fn promote_sized_by_ranks(function: &mut Op, callees: &Callees, most_rank: u
     });
 }
 
-/// The blocks at depth `once` and deeper run at most once together: a buffer that stays among them
-/// is dead before it is allocated again. `found` gets each such allocation, with that depth.
-fn find_candidates(
-    parent: &Op,
-    flow: &Flow,
+/// Where an op stands in its function.
+#[derive(Clone, Copy)]
+struct Site {
     depth: Depth,
+    /// The blocks at this depth and deeper run at most once together.
     once: Depth,
-    found: &mut impl FnMut(&Op, Depth),
+    trips: f64,
+    is_conditional: bool,
+}
+
+/// Finds the allocations whose buffer is dead before they run again.
+fn find_candidates(function: &Op, callees: &Callees, found: &mut impl FnMut(&Op, Site)) {
+    if function.any(&|op| op.is(MemRef::Alloc)) {
+        let site = Site { depth: 1, once: 1, trips: 1.0, is_conditional: false };
+        find_in(function, site, &Flow::of(function, callees), &Arithmetic::within(function), found);
+    }
+}
+
+fn find_in(
+    parent: &Op,
+    site: Site,
+    flow: &Flow,
+    known: &Arithmetic,
+    found: &mut impl FnMut(&Op, Site),
 ) {
     for op in parent.blocks().flat_map(|block| &block.ops) {
-        if op.is(MemRef::Alloc) && flow.stays_within(op.results[0], once) {
-            found(op, once);
+        if op.is(MemRef::Alloc) && flow.stays_within(op.results[0], site.once) {
+            found(op, site);
         }
-        find_candidates(op, flow, depth + 1, if is_branch(op) { once } else { depth + 1 }, found);
+        let repeats =
+            if is_serial_loop(op) { trips(op, |value| known.constant(value)) } else { 1.0 };
+        let inside = Site {
+            depth: site.depth + 1,
+            once: if is_branch(op) { site.once } else { site.depth + 1 },
+            trips: site.trips * repeats,
+            is_conditional: site.is_conditional || is_branch(op) && op.regions.len() > 1,
+        };
+        find_in(op, inside, flow, known, found);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Every pass: its name, its options, and the stages that it stands for.
 
 use super::{Pass, Settings, Takes, bufferize, empties, transform};
+use crate::cost::CostModel;
 use crate::error::{Error, Result};
 use crate::ir::analysis::callees::Callees;
 use crate::ir::cleanup::simplify::{Effort, share_common_ops, simplify, simplify_with};
@@ -176,8 +177,9 @@ fn promote(op: &mut Op, settings: &Settings) -> Result<()> {
     let each = settings.number("max-alloc-size-in-bytes").unwrap_or(1 << 10);
     let limits = stack::Limits { each, total: settings.options.max_stack };
     let most_rank = settings.number("max-rank-of-allocated-memref").unwrap_or(1);
+    let costs = CostModel::new(&settings.options, &Default::default());
     infallible(op, |function, callees| {
-        stack::promote_to_stack(function, callees, limits);
+        stack::promote_to_stack(function, callees, limits, &costs);
         stack::promote_sized_by_ranks(function, callees, most_rank as usize);
     })
 }

@@ -8,7 +8,7 @@ use super::flow::{Point, Reach};
 use super::model::{Hold, Model, Need, NodeId, Origin, Place, Write};
 use super::paths::{Step, Trail, Views};
 use super::survey::Subject;
-use crate::ir::{Mixed, Span, Type, Value, ViewKind};
+use crate::ir::{Mixed, Span, Type, UnionFind, Value, ViewKind};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -86,7 +86,7 @@ pub struct Buffers<'a> {
     pub model: &'a Model,
     pub views: Views,
     /// The node in whose buffer each node lies, and the way there.
-    parents: Vec<Option<(NodeId, Vec<Step>)>>,
+    parents: UnionFind<NodeId, Vec<Step>>,
     /// Only a root's class is filled.
     pub classes: Vec<Class>,
     /// The last time at which each node may be live.
@@ -98,7 +98,7 @@ pub struct Buffers<'a> {
 impl<'a> Buffers<'a> {
     /// Every node in its own buffer, but for those that are tied.
     pub fn new(subject: Subject<'a>, model: &'a Model) -> Self {
-        let (views, parents) = (model.views.clone(), vec![None; model.nodes.len()]);
+        let (views, parents) = (model.views.clone(), UnionFind::default());
         let shared = Default::default();
         let mut this =
             Self { subject, model, views, parents, classes: vec![], ends: vec![], shared };
@@ -128,22 +128,19 @@ impl<'a> Buffers<'a> {
         model.needs.iter().for_each(|&need| this.classes[need.0].needs.push(need));
         for &(node, holder) in &model.ties {
             let (child, parent) = (this.root(node), this.root(holder));
-            this.parents[child] = Some((parent, vec![]));
+            this.parents.union(child, parent, vec![]);
             this.commit(child, parent);
         }
         this
     }
 
-    pub fn root(&self, mut node: NodeId) -> NodeId {
-        while let Some((parent, _)) = self.parents[node] {
-            node = parent;
-        }
-        node
+    pub fn root(&self, node: NodeId) -> NodeId {
+        self.parents.root(node)
     }
 
     /// The views that lead from the root's buffer to the place.
     pub fn path(&self, place: Place) -> Vec<Step> {
-        let mut path = match &self.parents[place.node] {
+        let mut path = match self.parents.parent(place.node) {
             Some((parent, steps)) => {
                 let mut path = self.path((*parent).into());
                 steps.iter().for_each(|&step| self.views.extend(&mut path, step));
@@ -239,14 +236,14 @@ impl<'a> Buffers<'a> {
             }
             let merges = |step: &Step| matches!(self.views.get(*step).kind, ViewKind::Collapse(_));
             let viewable = path.iter().any(merges).then_some((*child, Need::Viewable));
-            self.parents[*child] = Some((*parent, path));
+            self.parents.union(*child, *parent, path);
             let verdict = self.check(*child, *parent, viewable);
             match verdict {
                 Ok(()) => {
                     self.classes[*child].needs.extend(viewable);
                     self.commit(*child, *parent);
                 }
-                Err(_) => self.parents[*child] = None,
+                Err(_) => self.parents.split(*child),
             }
             return verdict;
         }

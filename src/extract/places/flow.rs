@@ -1,9 +1,10 @@
 //! Where each op stands in a function, and which can run after which.
 
+use crate::cost::places::{self, ASSUMED_TRIPS};
 use crate::ir::analysis::callees::is_call;
 use crate::ir::analysis::flow::is_structured;
 use crate::ir::edit::predecessors;
-use crate::ir::{Block, Cf, Mixed, Op, OpKind, Pcf, Scf, Value, ValueMap};
+use crate::ir::{Block, Cf, Op, OpKind, Pcf, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -31,9 +32,6 @@ pub enum Reach {
 }
 
 pub type Stretches = SmallVec<[Range<usize>; 4]>;
-
-/// The trip count taken for a loop whose bounds are not constants.
-const ASSUMED_TRIPS: f64 = 16.0;
 
 #[derive(Clone, Default)]
 struct BlockInfo {
@@ -87,7 +85,7 @@ impl Flow {
         let sequential = matches!(op.kind, OpKind::Func(_)) || is_structured(op);
         let repeats = !sequential || op.is(Scf::For) || op.is(Scf::While);
         let trips = owner.map_or(1.0, |_| outer.trips)
-            * if repeats { trip_count(op, constants).unwrap_or(ASSUMED_TRIPS) } else { 1.0 };
+            * if repeats { places::trips(op, |value| constants.get(&value).copied()) } else { 1.0 };
         let mut regions: Vec<Vec<usize>> = vec![];
         for region in &op.regions {
             let (mut ids, entry) = (Vec::<usize>::new(), self.blocks.len());
@@ -365,23 +363,75 @@ fn indices(op: &Op, constants: &ValueMap<i64>) -> Option<Vec<(Value, i64)>> {
     }
 }
 
-fn trip_count(op: &Op, constants: &ValueMap<i64>) -> Option<f64> {
-    let number = |value: &Value| constants.get(value).map(|&number| number as f64);
-    let count = match op.kind {
-        OpKind::Scf(Scf::For) => {
-            let [lower, upper, step] = [0, 1, 2].map(|nth| number(&op.operands[nth]));
-            ((upper? - lower?) / step?.max(1.0)).ceil()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Module;
+
+    /// Branches, loops and blocks inside one another, with a marker op wherever one fits.
+    const NESTED: &str = "func.func @f(%n: index, %p: i1) {
+        MARK
+        cf.cond_br %p, ^left, ^right
+      ^left:
+        scf.index_switch %n case 0 { MARK scf.yield } case 1 { scf.if %p { MARK } else { MARK } scf.yield } default { MARK }
+        cf.br ^join
+      ^right:
+        scf.for %i = %n to %n step %n { MARK scf.if %p { MARK } else { MARK } MARK }
+        cf.br ^join
+      ^join:
+        scf.execute_region { MARK cf.br ^head ^head: MARK cf.cond_br %p, ^head, ^exit ^exit: MARK scf.yield }
+        MARK
+        return
+    }";
+
+    /// The flow, all its ops, and its markers.
+    fn nested() -> (Flow, Vec<Point>, Vec<Point>) {
+        let mut module =
+            Module::parse("test", &NESTED.replace("MARK", "cf.assert %p, \"\"\n")).unwrap();
+        let function = &mut module.root.body_mut().ops[0];
+        function.walk_mut(&mut |op| op.regions.iter_mut().for_each(|region| region.sort_blocks()));
+        let (flow, mut is_marker) = (Flow::new(function, &ValueMap::default()), vec![]);
+        function.walk(&mut |op| is_marker.push(op.is(Cf::Assert)));
+        let points = Vec::from_iter((1..is_marker.len()).map(|number| flow.op(number - 1)));
+        let markers =
+            points.iter().zip(&is_marker[1..]).filter(|it| *it.1).map(|it| *it.0).collect();
+        (flow, points, markers)
+    }
+
+    fn holds(stretches: &Stretches, at: Point) -> bool {
+        stretches.iter().any(|times| times.contains(&at.time))
+    }
+
+    #[test]
+    fn the_stretches_hold_all_that_control_can_reach() {
+        let (flow, points, _) = nested();
+        for &barrier in points.iter().chain([&Point::ENTRY]) {
+            for &to in points.iter().filter(|&&to| flow.dominates(barrier, to)) {
+                for &from in
+                    points.iter().filter(|&&from| flow.reach(from, to, barrier) != Reach::Never)
+                {
+                    assert!(
+                        holds(&flow.times_after(from, barrier), to),
+                        "{from:?} {to:?} {barrier:?}"
+                    );
+                    assert!(
+                        holds(&flow.times_before(to, barrier), from),
+                        "{from:?} {to:?} {barrier:?}"
+                    );
+                }
+            }
         }
-        OpKind::Scf(Scf::Forall) => {
-            let bounds =
-                Mixed::join(op.ints("staticUpperBound"), &mut op.segment(1).iter().copied());
-            let steps = op.ints("staticStep").iter().map(|&step| step.max(1) as f64);
-            let count = |(bound, step): (&Mixed, f64)| Some(bound.as_static()? as f64 / step);
-            bounds.iter().zip(steps).map(count).product::<Option<f64>>()?
-        }
-        OpKind::Pcf(Pcf::Loop) => op.segment(0).iter().map(number).product::<Option<f64>>()?,
-        OpKind::Pcf(_) => 1.0,
-        _ => return None,
-    };
-    Some(count.max(1.0))
+    }
+
+    #[test]
+    fn the_other_ways_of_a_branch_are_left_out_unless_a_loop_comes_back() {
+        let (flow, _, markers) = nested();
+        let (default, case, then, otherwise) = (markers[1], markers[2], markers[6], markers[7]);
+        assert_eq!(flow.reach(default, case, Point::ENTRY), Reach::Never);
+        assert!(!holds(&flow.times_after(default, Point::ENTRY), case));
+        assert!(!holds(&flow.times_before(case, Point::ENTRY), default));
+        assert!(!holds(&flow.times_after(case, Point::ENTRY), then));
+        assert_eq!(flow.reach(otherwise, then, Point::ENTRY), Reach::Looping);
+        assert_eq!(flow.reach(otherwise, then, markers[5]), Reach::Never);
+    }
 }

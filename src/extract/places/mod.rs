@@ -7,6 +7,7 @@
 mod access;
 mod certify;
 mod convention;
+mod disjoint;
 mod flow;
 mod model;
 mod offers;
@@ -21,7 +22,8 @@ mod solve;
 mod spare;
 mod stage;
 mod survey;
-mod tiles;
+#[cfg(test)]
+mod tests;
 mod unranked;
 
 pub use access::{Access, accesses, is_delivery, is_move};

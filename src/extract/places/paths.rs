@@ -1,7 +1,9 @@
 //! Paths of views from a buffer to a place in it, and how two of them relate.
 
+use super::disjoint::at_any_time;
 use super::flow::Point;
 use crate::ir::{Mixed, Slice, Value, View, ViewKind};
+use crate::lang::Access;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -21,7 +23,7 @@ pub type Trail = Vec<usize>;
 /// A view between shapes without dimensions of size 1.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Selection {
-    Slice(Slice),
+    Slice(Slice, Access),
     /// The first elements, or all, under these sizes.
     Reshape(Vec<Mixed>),
     Other(Vec<Mixed>),
@@ -67,7 +69,8 @@ fn selection(view: &View) -> Option<Selection> {
         [&slice.offsets, &slice.sizes, &slice.strides].map(|list| squeezed(list, from));
     Some(Slice { offsets, sizes, strides })
         .filter(|slice| *slice != Slice::whole(&squeezed(from, from)))
-        .map(Selection::Slice)
+        .map(|slice| (at_any_time(&slice), slice))
+        .map(|(access, slice)| Selection::Slice(slice, access))
 }
 
 impl Views {
@@ -106,7 +109,7 @@ impl Views {
     /// The slice that an item of a trail stands for, if it is one.
     pub fn slice(&self, item: usize) -> Option<&Slice> {
         match &self.selections[item] {
-            Selection::Slice(slice) => Some(slice),
+            Selection::Slice(slice, _) => Some(slice),
             Selection::Reshape(_) | Selection::Other(_) => None,
         }
     }
@@ -114,7 +117,7 @@ impl Views {
     /// The run-time values that an item of a trail depends on.
     pub fn values(&self, item: usize) -> Vec<Value> {
         match &self.selections[item] {
-            Selection::Slice(slice) => {
+            Selection::Slice(slice, _) => {
                 Mixed::split(&[&slice.offsets[..], &slice.sizes, &slice.strides].concat()).1
             }
             Selection::Reshape(numbers) | Selection::Other(numbers) => Mixed::split(numbers).1,
@@ -124,20 +127,11 @@ impl Views {
     /// Whether two trails from one buffer may reach a common element.
     pub fn overlap(&self, a: &[usize], b: &[usize]) -> bool {
         let Some((&a, &b)) = a.iter().zip(b).find(|(a, b)| a != b) else { return true };
-        let Some((a, b)) =
-            self.slice(a).zip(self.slice(b)).filter(|(a, b)| a.sizes.len() == b.sizes.len())
-        else {
-            return true;
-        };
-        let apart =
-            |dim| ends_before(a, b, dim) == Some(true) || ends_before(b, a, dim) == Some(true);
-        !(0..a.sizes.len()).any(apart)
+        match (&self.selections[a], &self.selections[b]) {
+            (Selection::Slice(_, a), Selection::Slice(_, b)) if a.rows.len() == b.rows.len() => {
+                !a.is_apart_from(*b)
+            }
+            _ => true,
+        }
     }
-}
-
-fn ends_before(first: &Slice, second: &Slice, dim: usize) -> Option<bool> {
-    let [start, size, stride] =
-        [&first.offsets, &first.sizes, &first.strides].map(|list| list[dim].as_static());
-    let last = stride.filter(|&stride| stride > 0)?.checked_mul(size? - 1)?.checked_add(start?)?;
-    Some(last < second.offsets[dim].as_static()? && second.strides[dim].as_static()? > 0)
 }

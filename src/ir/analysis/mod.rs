@@ -1,6 +1,6 @@
 //! What can be proved of values, buffers and calls.
 
-pub mod bounds;
+pub mod arithmetic;
 pub mod callees;
 pub mod definitions;
 pub mod flow;

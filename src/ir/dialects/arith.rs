@@ -180,7 +180,19 @@ fn check_narrower(op: &Op) -> Result<()> {
 }
 
 /// Numbered as in the `predicate` property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::FromRepr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    strum::EnumString,
+    strum::Display,
+    strum::FromRepr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum IntPredicate {
     Eq,

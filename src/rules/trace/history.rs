@@ -2,6 +2,7 @@
 
 use super::tables::{RowId, Seen, Tables};
 use super::{Layout, Log};
+use crate::ir::UnionFind;
 use crate::{Error, Result};
 use egglog::{EGraph, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,6 +11,8 @@ use std::sync::Arc;
 
 /// One match of a rule, by its position in the log.
 pub type Firing = usize;
+
+type Unions = UnionFind<Value, Option<Firing>>;
 
 pub struct History {
     pub tables: Tables,
@@ -22,7 +25,7 @@ pub struct History {
     /// For each row: how it first appeared and, unless it was there at the start, by which match.
     origins: Vec<Option<(Seen, Option<Firing>)>>,
     /// A forest over the names of classes. An edge is a union by a match, or else by congruence.
-    unions: FxHashMap<Value, (Value, Option<Firing>)>,
+    unions: Unions,
 }
 
 impl History {
@@ -47,12 +50,12 @@ impl History {
             let find = || graph.class_id_to_value(&graph.value_to_class_id(sort, class));
             *leaders.entry(class).or_insert_with(find)
         };
-        let mut unions = Forest::default();
-        let mut see = |seen: Seen, firing, unions: &mut Forest| match &origins[seen.row] {
+        let mut unions = Unions::default();
+        let mut see = |seen: Seen, firing, unions: &mut Unions| match &origins[seen.row] {
             None => origins[seen.row] = Some((seen.clone(), firing)),
             Some((first, _)) if tables.row(seen.row).is_constructor() => {
                 if let (Some(&a), Some(&b)) = (first.classes.last(), seen.classes.last()) {
-                    unions.join(a, b, None);
+                    unite(unions, a, b, None);
                 }
             }
             Some(_) => {}
@@ -70,10 +73,12 @@ impl History {
             for table in premises.iter().chain(conclusions) {
                 rows.extend(tables.take(table, &mut values, &mut leader));
             }
-            values.chunks_exact(2).for_each(|pair| unions.join(pair[0], pair[1], Some(firing)));
+            values
+                .chunks_exact(2)
+                .for_each(|pair| unite(&mut unions, pair[0], pair[1], Some(firing)));
             rows.into_iter().for_each(|seen| see(seen, Some(firing), &mut unions));
         }
-        Ok(Self { tables, start, layouts, log, leaders, origins, unions: unions.0 })
+        Ok(Self { tables, start, layouts, log, leaders, origins, unions })
     }
 
     /// A position in `Rules::all`.
@@ -112,12 +117,10 @@ impl History {
 
     /// The matches that lie between two names of one class.
     pub fn unions_between(&self, a: Value, b: Value) -> Vec<Firing> {
-        let edges = |class| -> FxHashSet<_> {
-            std::iter::successors(Some(class), |class| Some(self.unions.get(class)?.0)).collect()
-        };
+        let edges = |class| -> FxHashSet<_> { self.unions.path(class).collect() };
         let (a, b) = (edges(a), edges(b));
         let between = a.symmetric_difference(&b).filter(|_| !a.is_disjoint(&b));
-        between.filter_map(|class| self.unions.get(class)?.1).collect()
+        between.filter_map(|class| self.unions.parent(*class)?.1).collect()
     }
 
     /// These matches, and all that they rest on.
@@ -138,25 +141,7 @@ impl History {
     }
 }
 
-#[derive(Default)]
-struct Forest(FxHashMap<Value, (Value, Option<Firing>)>);
-
-impl Forest {
-    fn root(&self, mut class: Value) -> Value {
-        while let Some(&(parent, _)) = self.0.get(&class) {
-            class = parent;
-        }
-        class
-    }
-
-    /// Makes the newer name the root of its tree, which is usually the smaller, and hangs that on the older.
-    fn join(&mut self, a: Value, b: Value, firing: Option<Firing>) {
-        if self.root(a) == self.root(b) {
-            return;
-        }
-        let (mut class, mut edge) = (a.max(b), (a.min(b), firing));
-        while let Some((parent, firing)) = self.0.insert(class, edge) {
-            (class, edge) = (parent, (class, firing));
-        }
-    }
+/// Hangs the newer name, whose tree is usually the smaller, on the older.
+fn unite(unions: &mut Unions, a: Value, b: Value, firing: Option<Firing>) {
+    unions.union(a.max(b), a.min(b), firing);
 }

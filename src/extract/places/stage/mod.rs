@@ -4,15 +4,14 @@
 
 mod branches;
 mod control;
-mod dead;
 mod facts;
 mod indices;
 
-pub use dead::remove_dead;
 pub use facts::{Join, Staged};
 
 use super::Context;
 use super::access::{Access, accesses};
+use crate::ir::dead::Liveness;
 use crate::ir::{
     AffineBinary, Arith, Bufferization, Builder, Cf, Func, Linalg, MemRef, Mixed, Op, OpKind, Pcf,
     Region, Scf, Slice, Span, Tensor, Type, TypeKind, Value, ValueMap, memory, reassociation,
@@ -57,6 +56,14 @@ pub fn stage(function: &mut Op, context: &Context) -> Result<Staged> {
         guesses += 1;
         guessed.retain(|_| guesses < MOST_GUESSES);
     }
+}
+
+/// Removes what no result depends on. The sizes of a tensor that is left stay, for its allocation.
+pub fn remove_dead(function: &mut Op, staged: &mut Staged) {
+    let sizes = |value| staged.sizes.get(&value).map_or(vec![], |sizes| Mixed::split(sizes).1);
+    let liveness = Liveness::of(function, [], &sizes);
+    liveness.sweep(function);
+    staged.joins.retain(|join| liveness.is_live(join.outputs[0]));
 }
 
 fn private_allocations(function: &Op) -> FxHashSet<Value> {
@@ -151,9 +158,11 @@ impl<'a> Stager<'a> {
             }
             self.staged
                 .constants
-                .extend(self.indices.constant(first).map(|number| (first, number)));
+                .extend(self.indices.arithmetic.constant(first).map(|number| (first, number)));
             self.staged.terms.extend(self.indices.terms(first).map(|terms| (first, terms)));
-            self.staged.bounds.extend(self.indices.bound(&op).map(|bound| (first, bound)));
+            self.staged
+                .bounds
+                .extend(self.indices.arithmetic.upper_bound(first).map(|bound| (first, bound)));
         }
         b.ops.push(op);
     }

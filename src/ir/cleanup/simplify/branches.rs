@@ -3,7 +3,6 @@
 use super::Definitions;
 use crate::ir::edit::{keep_only, predecessors};
 use crate::ir::{Cf, Edge, Op, Region, Value, ValueMap, resolve};
-use rustc_hash::FxHashSet;
 
 /// Returns whether anything changed.
 pub fn simplify_branches(region: &mut Region, known: &Definitions) -> bool {
@@ -23,7 +22,6 @@ pub fn simplify_branches(region: &mut Region, known: &Definitions) -> bool {
     region.sort_blocks();
     let ops = region.blocks.iter_mut().flat_map(|block| &mut block.ops);
     ops.for_each(|op| op.resolve_operands(&replacements));
-    remove_unused_arguments(region);
     size(region) != before
 }
 
@@ -75,14 +73,6 @@ fn bypass_arguments(region: &mut Region, replacements: &mut ValueMap) -> bool {
     }
     keep_arguments(region, |arg| !replacements.contains_key(arg));
     replacements.len() != before
-}
-
-fn remove_unused_arguments(region: &mut Region) {
-    let mut used = FxHashSet::default();
-    for op in region.blocks.iter().flat_map(|block| &block.ops) {
-        op.walk(&mut |op| used.extend(op.operands.iter().copied()));
-    }
-    keep_arguments(region, |arg| used.contains(arg));
 }
 
 fn keep_arguments(region: &mut Region, keep: impl Fn(&Value) -> bool) {

@@ -4,11 +4,12 @@
 
 mod branches;
 mod control;
-mod dead;
 mod integers;
 mod shaped;
 
+use crate::ir::analysis::arithmetic::Arithmetic;
 use crate::ir::analysis::definitions::{Definitions, is_plain};
+use crate::ir::dead::Liveness;
 use crate::ir::{
     Affine, Arith, Attr, Attrs, Block, Bufferization, Builder, Op, OpKind, Region, Type, Value,
     ValueMap, resolve,
@@ -42,14 +43,26 @@ pub fn simplify_with(parent: &mut Op, effort: Effort) -> bool {
         let (folds_left, branches) = (effort.folds, effort.branches);
         let mut folder = Folder { folds_left, branches, ..Folder::default() };
         folder.isolated(parent);
-        !(dead::remove_dead_ops(parent) | folder.unfinished)
+        !(remove_dead(parent, branches) | folder.unfinished)
     })
 }
 
 /// Shares equal ops and drops dead ones, but folds nothing.
 pub fn share_common_ops(parent: &mut Op) {
     Folder::default().isolated(parent);
-    dead::remove_dead_ops(parent);
+    remove_dead(parent, false);
+}
+
+/// Returns whether another round might remove more.
+fn remove_dead(parent: &mut Op, may_change_branches: bool) -> bool {
+    let mut kept = vec![];
+    if !may_change_branches {
+        parent.walk(&mut |op| {
+            let targets = op.regions.iter().flat_map(|region| region.blocks.iter().skip(1));
+            kept.extend(targets.flat_map(|block| &block.args));
+        });
+    }
+    Liveness::of(parent, kept, &|_| vec![]).sweep(parent)
 }
 
 /// The numbers stand for its properties and its attributes.
@@ -71,6 +84,7 @@ struct Folder {
     folds_left: u64,
     branches: bool,
     definitions: Definitions,
+    arithmetic: Arithmetic,
     available: Available,
     attrs: IndexSet<Attrs, FxBuildHasher>,
     replacements: ValueMap,
@@ -172,7 +186,8 @@ impl Folder {
         let (known, mut builder) = (&self.definitions, Builder::at(op.span));
         let values = match op.kind {
             OpKind::Arith(_) | OpKind::Affine(Affine::Apply | Affine::Min | Affine::Max) => {
-                integers::fold(op, known, &mut builder).map(|value| vec![value])
+                integers::fold(op, &mut self.arithmetic, known, &mut builder)
+                    .map(|value| vec![value])
             }
             OpKind::Scf(_) | OpKind::Cf(_) => control::fold(op, known, &mut builder),
             _ => shaped::fold(op, known, &mut builder),
