@@ -15,11 +15,12 @@
 //! | `// RETURNS [@f]: [1.0, ?] ; 3` | The original's results in its first case; `?` is an undefined element. |
 //! | `// FAULT [@f]: text` | The interpreter reports this in the original. The program is not optimised. |
 //! | `// NO-RUN [@f]: why` | It cannot be interpreted, so only its text is checked. |
-//! | `// SCRAMBLED: 1 2` | It is also lowered with arbitrary legal choices, once for each seed, and compared. |
 //!
 //! `// OPT: flags` starts one use of `nestegg opt`; a program may have several. The flags are split as a shell would,
 //! paths start at the file's folder, and `--target avx2` and `--threads 2` are added unless they are given.
 //! With `--emit` or `--pass-pipeline` only that one output is made. The directives below belong to the last `OPT`.
+//! `--scramble SEED` makes every choice an arbitrary legal one. Only tests have it, so such a use calls the library,
+//! and takes only the flags of `Scrambled`.
 //! `STAGE` is `tensor`, `memref` or `cf`, and defaults to the last output.
 //!
 //! | directive | meaning |
@@ -33,18 +34,21 @@
 //! | `// ERROR: text` | `opt` refuses with exit status 2, and its message holds the text. |
 //! | `// NATIVE` | The last output is also compiled with MLIR and clang, run, and compared. |
 
+use clap::Parser;
 use libtest_mimic::{Arguments, Failed, Trial};
 use nestegg::testing::{Case, Pins, Tolerance, cases, programs_in, scramble};
-use nestegg::{Executable, Function, Module, Options, Outcome, RunOptions, Stage, Target};
+use nestegg::{
+    Executable, Function, Module, Objective, Options, Outcome, RunOptions, Stage, Target,
+};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{fs, io};
 
 type Result<T = ()> = std::result::Result<T, Failed>;
 
 const CASES: usize = 4;
 const STAGES: [&str; 3] = ["tensor", "memref", "cf"];
-const OF_PROGRAM: [&str; 6] = ["SHAPES", "SCALARS", "RETURNS", "FAULT", "NO-RUN", "SCRAMBLED"];
+const OF_PROGRAM: [&str; 5] = ["SHAPES", "SCALARS", "RETURNS", "FAULT", "NO-RUN"];
 const OF_OUTPUT: [&str; 9] =
     ["OPT", "HAS", "NOT", "COUNT", "ORDER", "ALLOCATES", "COPIES", "ERROR", "NATIVE"];
 
@@ -217,13 +221,10 @@ impl Program {
             let tolerance = if finite { Tolerance::FastMath } else { Tolerance::Exact };
             self.check_use(flags, &checks[1..], subjects, tolerance)?;
         }
-        let scrambled = facts.iter().filter(|fact| fact.word == "SCRAMBLED");
-        scrambled
-            .flat_map(|fact| fact.text.split_whitespace())
-            .try_for_each(|seed| check_scrambled(&module, &facts, seed.parse()?))
+        Ok(())
     }
 
-    fn opt(&self, flags: &str, stage: Option<&str>) -> Result<std::process::Output> {
+    fn opt(&self, flags: &str, stage: Option<&str>) -> Result<Output> {
         let folder = tempfile::tempdir()?;
         let copy = folder.path().join(self.path.file_name().unwrap_or_default());
         fs::write(&copy, &self.text)?;
@@ -237,7 +238,11 @@ impl Program {
                 value.filter(|_| !flags.contains(flag)).into_iter().flat_map(|value| [flag, value]),
             );
         }
-        Ok(command.output()?)
+        if !flags.contains("--scramble") {
+            return Ok(command.output()?);
+        }
+        let lowered = Scrambled::try_parse_from(command.get_args())?.run(self)?;
+        Ok(Output { status: Default::default(), stdout: lowered.into(), stderr: vec![] })
     }
 
     fn check_use(
@@ -283,15 +288,49 @@ impl Program {
     }
 }
 
-fn check_scrambled(module: &Module, facts: &[Directive], seed: u64) -> Result {
-    let (mut options, subjects) =
-        (Options::default(), run_original(module, facts, Pins::default())?);
-    (options.target, options.threads) = (Target::named("avx2").ok_or("no such target")?, Some(2));
-    scramble(&mut options, Some(seed));
-    [Stage::Tensor, Stage::Memref, Stage::Cf].into_iter().try_for_each(|stage| {
-        let text = module.optimise(&options, stage)?.program.to_string();
-        check_output(&text, &[], &subjects, Tolerance::Exact, stage == Stage::Cf)
-    })
+/// They mean what they do to `nestegg opt`.
+#[derive(clap::Parser)]
+struct Scrambled {
+    file: PathBuf,
+    #[arg(long)]
+    scramble: u64,
+    #[arg(long)]
+    emit: Stage,
+    #[arg(long)]
+    target: String,
+    #[arg(long)]
+    threads: u32,
+    #[arg(long, value_delimiter = ',')]
+    without: Vec<String>,
+    #[arg(long)]
+    fast_math: bool,
+    #[arg(long)]
+    donate: bool,
+    #[arg(long, value_enum, default_value_t)]
+    objective: Objective,
+    #[arg(long, default_value_t = Options::default().max_stack)]
+    max_stack: u64,
+    #[arg(long, default_value_t = Options::default().limits.nodes)]
+    max_nodes: usize,
+}
+
+impl Scrambled {
+    fn run(self, program: &Program) -> Result<String> {
+        let mut options = Options::default();
+        options.target = match Target::named(&self.target) {
+            Some(target) => target,
+            None => {
+                Target::from_json(&fs::read_to_string(program.path.with_file_name(self.target))?)?
+            }
+        };
+        (options.threads, options.without) = (Some(self.threads), self.without);
+        (options.fast_math, options.donate, options.objective) =
+            (self.fast_math, self.donate, self.objective);
+        (options.max_stack, options.limits.nodes) = (self.max_stack, self.max_nodes);
+        scramble(&mut options, Some(self.scramble));
+        let module = Module::parse(&self.file.display().to_string(), &program.text)?;
+        Ok(module.optimise(&options, self.emit)?.program.to_string())
+    }
 }
 
 /// A function of the original, and the cases that it was run on.

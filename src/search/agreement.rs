@@ -98,10 +98,20 @@ impl<'a> Expected<'a> {
         if let (Some(leak), None) = (&got.leak, &self.outcome.leak) {
             return Err(leak.clone());
         }
-        if self.is_exactly(got) {
-            return Ok(());
+        match self.compare(got, request, deadline) {
+            Err(_) if !self.is_masked => self.mask_undefined(request, deadline)?,
+            verdict => return verdict,
         }
-        self.mask_undefined(request, deadline)?;
+        self.compare(got, request, deadline)
+    }
+
+    /// The noisy program is compiled only if the runs so far leave a difference unexplained.
+    fn compare(
+        &mut self,
+        got: &Outcome,
+        request: &Request,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
         let (mut spread, module, noisy) = (self.spread.clone(), OnceCell::new(), OnceCell::new());
         let try_probe = |nth| {
             let module = module.get_or_init(|| self.noisy(request, deadline));
@@ -135,9 +145,6 @@ impl<'a> Expected<'a> {
 
     /// An element that follows the contents of fresh memory is undefined, and may be anything.
     fn mask_undefined(&mut self, request: &Request, deadline: Option<Instant>) -> Result<()> {
-        if self.is_masked {
-            return Ok(());
-        }
         let (other, Outcome { results, memrefs, .. }) =
             (run(&self.executable, request, 0x55, deadline)?, &mut self.outcome);
         let own = results.iter_mut().chain(memrefs.iter_mut().map(|(_, array)| array));

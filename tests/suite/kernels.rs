@@ -109,7 +109,7 @@ fn keeps_its_meaning(program: fn([usize; 4]) -> String, count: u32, rules: &[&st
             (options.target, options.threads) = (Target::named(target).unwrap(), Some(threads));
             options.fast_math = fast_math;
             nestegg::testing::scramble(&mut options, Some(seed.into()));
-            let flags = format!("--target {target} --threads {threads}, scrambled by {seed},");
+            let flags = format!("--target {target} --threads {threads} --scramble {seed}");
             let flags = flags + if fast_math { " --fast-math" } else { "" };
             let run = || check(&text, &options).map(|names| matched.borrow_mut().extend(names));
             caught(run).map_err(|error| format!("// {error}\n// OPT: {flags}\n{text}"))

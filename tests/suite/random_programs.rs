@@ -34,7 +34,7 @@ fn settings() -> impl Strategy<Value = (Options, String)> {
                 (options.objective, options.max_stack) = (Objective::Memory, 0);
                 flags += " --objective memory --max-stack 0";
             }
-            flags.extend(scramble.map(|seed| format!("\n// There, scrambled by {seed}.")));
+            flags.extend(scramble.map(|seed| format!(" --scramble {seed}")));
             (options, flags)
         },
     )
@@ -119,7 +119,7 @@ fn any_legal_buffers_keep_the_meaning() {
                     case.check(buffers.function(None)?, Tolerance::Exact).map(drop)
                 })
             };
-            let flags = scramble.map(|seed| format!("\n// SCRAMBLED: {seed}")).unwrap_or_default();
+            let flags = scramble.map(|seed| format!("--scramble {seed}")).unwrap_or_default();
             caught(run).map_err(|error| as_file_test(&program, &flags, &error))
         },
     );

@@ -3,8 +3,8 @@
 use super::views::constant_bits;
 use super::{Encoder, is_rewritable};
 use crate::ir::{
-    AffineExpr, Arith, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
-    reassociation_attr, with_stack,
+    AffineExpr, Arith, Linalg, Op, Structured, Tensor, Type, Value, ValueMap, reassociation_attr,
+    with_stack,
 };
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
@@ -18,17 +18,6 @@ struct Nest<'a> {
     loops: Vec<usize>,
     sizes: Vec<Index>,
     terms: ValueMap<Position>,
-}
-
-/// Not `maximumf` and `minimumf`: as MLIR expands them, the second of two zeros wins whatever its sign.
-fn commutes(kind: OpKind) -> bool {
-    use Arith::{AddF, AddI, AndI, MaxSI, MaxUI, MinSI, MinUI, MulF, MulI, OrI, XOrI};
-    matches!(
-        kind,
-        OpKind::Arith(
-            AddF | MulF | AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI
-        )
-    )
 }
 
 impl Encoder {
@@ -123,7 +112,7 @@ impl Encoder {
         let fold = self.scalar_op(step)?;
         let (fold, term) = match step.operands[..] {
             [first, term] if first == so_far => (fold, term),
-            [term, second] if second == so_far && commutes(step.kind) => (fold, term),
+            [term, second] if second == so_far && fold.commutes() => (fold, term),
             [term, second] if second == so_far => (fold.swapped(), term),
             _ => return None,
         };

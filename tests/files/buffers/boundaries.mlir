@@ -1,5 +1,6 @@
 // A tensor keeps what its memref held at `to_tensor`, also when another argument aliases that.
-// SCRAMBLED: 1
+// OPT:
+// OPT: --scramble 1
 func.func @snapshot(%m: memref<8xf32>, %other: memref<8xf32>, %x: f32, %i: index) -> f32 {
   %t = bufferization.to_tensor %m : memref<8xf32> to tensor<8xf32>
   memref.store %x, %other[%i] : memref<8xf32>
@@ -67,7 +68,8 @@ func.func @f(%t: tensor<16xf32>, %x: f32, %i: index, %j: index) -> (f32, f32) {
 // -----
 
 // SCALARS: 0 1.5 | 3 1.5
-// SCRAMBLED: 2
+// OPT:
+// OPT: --scramble 2
 func.func @recursive(%t: tensor<?xf32>, %n: index, %x: f32) -> (tensor<?xf32>, f32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -110,7 +112,9 @@ func.func @may_write(%t: tensor<8xf32>) -> f32 {
 // SCALARS: 0 1.5 | 1 1.5 | 4 1.5
 // OPT:
 // OPT: --no-rules
-// SCRAMBLED: 1 2 3
+// OPT: --scramble 1
+// OPT: --scramble 2
+// OPT: --scramble 3
 func.func @branches(%a: tensor<8xf32>, %b: tensor<?xf32> {bufferization.writable = false}, %n: index, %x: f32) -> (tensor<8xf32>, tensor<?xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
