@@ -92,6 +92,18 @@ def switch(count: int) -> str:
     return function(f"%v: {SQUARE}, %n: index", lines, [("%r", SQUARE)])
 
 
+def jumps(count: int) -> str:
+    cases = ", ".join(f"{k}: ^case{k}" for k in range(count))
+    lines = [f"cf.switch %n : i32, [default: ^join(%v : {SQUARE}), {cases}]"]
+    for k in range(count):
+        lines += [
+            f"^case{k}:\n%k{k} = arith.constant dense<{k}.5> : {SQUARE}",
+            f"%t{k} = arith.mulf %v, %k{k} : {SQUARE}\ncf.br ^join(%t{k} : {SQUARE})",
+        ]
+    lines.append(f"^join(%r: {SQUARE}):")
+    return function(f"%v: {SQUARE}, %n: i32", lines, [("%r", SQUARE)])
+
+
 def transposes(count: int) -> str:
     cube = "tensor<16x16x16xf32>"
     lines = [f"%e = tensor.empty() : {cube}"]
@@ -123,6 +135,7 @@ SHAPES: list[tuple[Callable[[int], str], int]] = [
     (sizes, 50),
     (diamonds, 100),
     (switch, 100),
+    (jumps, 100),
     (transposes, 100),
     (loops, 100),
 ]
