@@ -87,6 +87,23 @@ fn a_rule_on_terms_saves_a_copy() {
     let divides = "%q = arith.divui %i, %c255 : index\ntensor.yield %q";
     bench.write("f.mlir", bench.read("f.mlir").replace("tensor.yield %i", divides));
     assert_eq!(copies("--rules it.egg"), 1);
+    bench.write("it.egg", bench.read("it.egg") + "(Force (Refill _ _))");
+    assert_eq!(copies("--rules it.egg"), 0);
+}
+
+#[test]
+fn a_dearer_way_to_meet_is_forced() {
+    let bench = Bench::with(
+        "func.func @f(%a: tensor<8xf32>, %b: tensor<8xf32>, %p: i1, %i: index) -> f32 {
+          %t = arith.select %p, %a, %b : tensor<8xf32>
+          %r = tensor.extract %t[%i] : tensor<8xf32>
+          return %r : f32
+        }",
+    );
+    assert!(!bench.run("opt f.mlir --emit memref").contains("memref.copy"));
+    bench.write("it.egg", "(Force (Stay _))");
+    assert!(bench.run("opt f.mlir --emit memref --rules it.egg").contains("memref.copy"));
+    bench.run("check f.mlir --rules it.egg --cases 2 --alternatives 0");
 }
 
 #[test]

@@ -13,6 +13,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 /// Each is named for its constructor in `rulesets/language.egg`. Lists are in program order.
 #[derive(Default)]
 pub struct Offers {
+    /// A rule that forces another way takes `Need` or `Arrive` itself away.
+    pub need: FxHashSet<Value>,
+    pub arrive: FxHashSet<Value>,
     pub share: FxHashSet<Value>,
     pub skip: FxHashSet<Value>,
     pub undefined: FxHashSet<Value>,
@@ -98,6 +101,8 @@ pub fn gather(function: &Op, staged: &Staged, rules: &Rules) -> Result<Offers> {
     let mut read_first = ValueMap::<Vec<Value>>::default();
     rows("ReadFirst")?.iter().for_each(|row| read_first.entry(row[0]).or_default().push(row[1]));
     Ok(Offers {
+        need: last("Need")?,
+        arrive: last("Arrive")?,
         share: last("Share")?,
         skip: last("Skip")?,
         undefined: last("Undefined")?,

@@ -28,17 +28,11 @@ pub fn refill(
     costs: &CostModel,
     take: &mut impl FnMut() -> bool,
 ) {
-    let is_cheap = |kernel: &Op| {
-        let (result, body) = (kernel.results[0], kernel.body().without_terminator());
-        let bytes = staged.bytes(result);
-        costs.generating(body, result.ty().element(), bytes) <= costs.copying(bytes)
-    };
     let (mut empties, mut fills) = (ValueMap::default(), ValueMap::default());
     function.walk(&mut |op| {
         if op.is(Tensor::Empty) {
             empties.insert(op.results[0], op.clone());
         } else if generates(op)
-            && is_cheap(op)
             && let Some(empty) = empties.get(&op.operands[op.operands.len() - 1])
         {
             fills.insert(op.results[0], [empty.clone(), op.clone()]);
@@ -50,7 +44,14 @@ pub fn refill(
                 let offered = op.is(Tensor::Cast)
                     && op.results[0].ty() == op.operands[0].ty()
                     && offers.refill.contains(&op.results[0]);
-                match offered.then(|| fills.get(&op.operands[0])).flatten().filter(|_| take()) {
+                let is_chosen = |[_, kernel]: &&[Op; 2]| {
+                    let (result, body) = (kernel.results[0], kernel.body().without_terminator());
+                    let bytes = staged.bytes(result);
+                    let is_cheap = costs.generating(body, result.ty().element(), bytes)
+                        <= costs.copying(bytes);
+                    (is_cheap || !offers.need.contains(&op.results[0])) && take()
+                };
+                match offered.then(|| fills.get(&op.operands[0])).flatten().filter(is_chosen) {
                     Some(originals) => {
                         let mut mapping = ValueMap::default();
                         let [empty, fill] =

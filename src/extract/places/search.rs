@@ -103,11 +103,13 @@ fn modes(join: &Join, offers: &Offers) -> Vec<Mode> {
     let all = [
         (Mode::Stay, join.steady && offers.stay.contains(value)),
         (Mode::Lend, offers.lend.contains(value)),
-        (Mode::Own, true),
+        (Mode::Own, offers.arrive.contains(value)),
         (Mode::Alias { strided: false }, alias),
         (Mode::Alias { strided: true }, alias),
     ];
-    all.into_iter().filter_map(|(mode, offered)| offered.then_some(mode)).collect()
+    let offered: Vec<Mode> =
+        all.into_iter().filter_map(|(mode, offered)| offered.then_some(mode)).collect();
+    if offered.is_empty() { vec![Mode::Own] } else { offered }
 }
 
 /// `None` unless it is cheaper than `limit`.
