@@ -26,6 +26,81 @@ pub struct Target {
     /// It only turns predicted cycles into seconds.
     #[serde(default = "usual_gigahertz")]
     pub(crate) gigahertz: f64,
+    #[serde(default)]
+    pub(crate) core: Core,
+}
+
+/// How one core runs instructions. docs/optimising.md explains each field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Core {
+    pub instructions_per_cycle: f64,
+    pub arithmetic_per_cycle: f64,
+    /// Stores count among them.
+    pub loads_per_cycle: f64,
+    /// Of a float's addition or multiply-add.
+    pub arithmetic_latency: f64,
+    /// From each level of cache, and from memory.
+    pub load_latency: [f64; 4],
+    pub division_latency: f64,
+    /// Instructions that have started and not retired, and those of them that can wait for operands.
+    pub reorder_window: f64,
+    pub scheduler_window: f64,
+    pub outstanding_misses: f64,
+    pub prefetched_streams: f64,
+    pub mispredict_cycles: f64,
+    /// Fetching and decoding one instruction for the first time.
+    pub decode_cycles: f64,
+    /// From one vector's to the next.
+    pub division_cycles: f64,
+    pub square_root_cycles: f64,
+    /// What a mask adds to a load, and to a store.
+    pub masked_load_cycles: f64,
+    pub masked_store_cycles: f64,
+    /// A call of the C library for one element, and `malloc` with its `free`.
+    pub math_call_cycles: f64,
+    pub allocation_cycles: f64,
+}
+
+impl Default for Core {
+    /// Round figures for the x86 server cores of the last ten years.
+    fn default() -> Self {
+        Self {
+            instructions_per_cycle: 4.5,
+            arithmetic_per_cycle: 2.0,
+            loads_per_cycle: 2.0,
+            arithmetic_latency: 4.0,
+            load_latency: [5.0, 14.0, 70.0, 300.0],
+            division_latency: 14.0,
+            reorder_window: 224.0,
+            scheduler_window: 64.0,
+            outstanding_misses: 12.0,
+            prefetched_streams: 24.0,
+            mispredict_cycles: 12.0,
+            decode_cycles: 2.0,
+            division_cycles: 4.5,
+            square_root_cycles: 6.0,
+            masked_load_cycles: 1.0,
+            masked_store_cycles: 1.0,
+            math_call_cycles: 20.0,
+            allocation_cycles: 60.0,
+        }
+    }
+}
+
+impl Core {
+    /// The first field that no machine could have.
+    fn absurd_field(&self) -> Option<String> {
+        let fields = serde_json::to_value(self).ok()?;
+        let is_sane = |number: &serde_json::Value| {
+            number.as_f64().is_some_and(|it| (0.01..=1e6).contains(&it))
+        };
+        let absurd = fields.as_object()?.iter().find(|(_, value)| match value.as_array() {
+            Some(numbers) => !numbers.iter().all(is_sane),
+            None => !is_sane(value),
+        });
+        absurd.map(|(name, _)| name.clone())
+    }
 }
 
 fn usual_gigahertz() -> f64 {
@@ -45,6 +120,7 @@ impl Target {
             bytes_per_cycle: [32.0, 14.0, 5.0],
             fork_cycles: 4000.0,
             gigahertz: usual_gigahertz(),
+            core: Core::default(),
         }
     }
 
@@ -92,6 +168,14 @@ impl Target {
                 *bytes = (ways * cache.coherency_line_size() * cache.sets()) as u64;
             }
         }
+        // Before AVX-512, AMD's cores run a masked store in microcode, lane by lane.
+        if bytes < 64
+            && raw_cpuid::CpuId::new()
+                .get_vendor_info()
+                .is_some_and(|it| it.as_str() == "AuthenticAMD")
+        {
+            target.core.masked_store_cycles = 12.0;
+        }
         // Other cores use the last level too.
         target.cache_bytes[2] /= 2;
         target
@@ -125,6 +209,9 @@ impl Target {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        if let Some(name) = self.core.absurd_field() {
+            return Err(Error::new(format!("`core.{name}` must be from 0.01 to 1000000")));
+        }
         let positive = |number: &f64| number.is_finite() && *number > 0.0;
         let checks = [
             (self.version == VERSION, "`version` must be 1"),
@@ -160,6 +247,7 @@ impl Target {
             ("vector-registers", self.vector_registers.into()),
             ("fma", self.fma.into()),
             ("cache-line", self.cache_line.into()),
+            ("fork-cycles", self.fork_cycles as i64),
             ("l1-bytes", self.cache_bytes[0] as i64),
             ("l2-bytes", self.cache_bytes[1] as i64),
             ("l3-bytes", self.cache_bytes[2] as i64),

@@ -1,5 +1,7 @@
-// Ragged panels of a packed operand, with masked edges.
+// Ragged panels of a packed operand, with overlapping or masked edges.
 // OPT: --target ../tiny_caches.json
+// NATIVE
+// OPT: --target ../tiny_caches.json --without overlap-remainder
 // HAS tensor: nestegg.threaded
 // HAS: vector.maskedload
 // HAS: omp.wsloop

@@ -8,6 +8,7 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "guards.mlir",
     "hints.mlir",
     "in_place.mlir",
+    "knobs.mlir",
     "loops.mlir",
     "online.mlir",
     "padding.mlir",

@@ -1,7 +1,7 @@
 //! Prices ops outside kernels: loops, branches, scalars and whatever else stands as it was written.
 
 use super::CostModel;
-use super::core::{ARITHMETIC_A_CYCLE, Instructions, LOADS_A_CYCLE};
+use super::core::Instructions;
 use crate::Options;
 use crate::ir::{Scf, Tensor, Type};
 use crate::lang::graph::OpCosts;
@@ -19,7 +19,7 @@ impl CostModel {
     pub fn scalar_op(&self, op: ScalarOp, ty: Type, space: Space) -> f64 {
         let (Instructions::Vector(count) | Instructions::EachLane(count)) =
             self.instructions(op, ty);
-        count / ARITHMETIC_A_CYCLE * self.repeats(space)
+        count / self.target.core.arithmetic_per_cycle * self.repeats(space)
     }
 
     /// The op at a position, apart from the ops nested in it. One that the model does not know
@@ -36,7 +36,7 @@ impl CostModel {
         {
             self.copy(&self.layout(element, shape, term.space), shape, term.space)
         } else {
-            self.repeats(term.space) / LOADS_A_CYCLE
+            self.repeats(term.space) / self.target.core.loads_per_cycle
         }
     }
 }

@@ -1,16 +1,10 @@
-//! What a core of the last ten years can do, near enough.
+//! What a scalar op takes on the target's core, and how the core overlaps work.
 
-use crate::ir::{Arith, Math, OpKind};
+use super::CostModel;
+use crate::ir::{Arith, Math, OpKind, Type};
 use crate::lang::ScalarOp;
 
-pub const ARITHMETIC_A_CYCLE: f64 = 2.0;
-pub const LOADS_A_CYCLE: f64 = 2.0;
-pub const INSTRUCTIONS_A_CYCLE: f64 = 4.5;
-pub const ACCUMULATOR_LATENCY: f64 = 4.0;
-pub const PREFETCHED_STREAMS: f64 = 24.0;
-/// Fetching and decoding one instruction for the first time.
-pub const CODE_CYCLES: f64 = 2.0;
-
+/// Slots of the arithmetic ports. An op that is slower than they are counts as several.
 #[derive(Clone, Copy)]
 pub enum Instructions {
     Vector(f64),
@@ -18,27 +12,69 @@ pub enum Instructions {
     EachLane(f64),
 }
 
-pub fn instructions(op: ScalarOp) -> Instructions {
-    use Instructions::{EachLane, Vector};
-    match op.kind {
-        OpKind::Arith(Arith::DivF) => Vector(9.0),
-        OpKind::Arith(Arith::MaximumF | Arith::MinimumF) if op.has_flag("nnan") => Vector(1.0),
-        OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => {
-            Vector(4.0)
+/// The time for work that keeps several resources busy for so long each, with `in_flight`
+/// independent pieces of it under way at once. This is the balanced job bound of a closed queueing
+/// network: the sum for one piece, and the bottleneck alone for very many.
+pub fn overlapped(demands: &[f64], in_flight: f64) -> f64 {
+    let bottleneck = demands.iter().copied().fold(0.0, f64::max);
+    bottleneck + (demands.iter().sum::<f64>() - bottleneck) / in_flight.max(1.0)
+}
+
+impl CostModel {
+    /// What an op with this result takes: what a rule states, or else the model's own figure.
+    pub(super) fn instructions(&self, op: ScalarOp, result: Type) -> Instructions {
+        use Instructions::{EachLane, Vector};
+        if !self.op_costs.is_empty()
+            && let Some(&stated) = self.op_costs.get(&(op.without_permissions(), result))
+        {
+            return Vector(stated);
         }
-        OpKind::Arith(Arith::RemF) => EachLane(40.0),
-        _ if op.may_trap() => EachLane(14.0),
-        OpKind::Arith(_) => Vector(1.0),
-        OpKind::Math(
-            Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc,
-        ) => Vector(1.0),
-        OpKind::Math(
-            Math::CopySign | Math::Round | Math::RoundEven | Math::Ctpop | Math::Ctlz | Math::Cttz,
-        ) => Vector(4.0),
-        OpKind::Math(Math::Sqrt) => Vector(12.0),
-        OpKind::Math(Math::Rsqrt) => Vector(21.0),
-        OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),
-        OpKind::Math(Math::Log | Math::Erf | Math::Tanh) if op.has_flag("afn") => Vector(28.0),
-        _ => EachLane(40.0),
+        let core = &self.target.core;
+        let slots = |cycles: f64| cycles * core.arithmetic_per_cycle;
+        match op.kind {
+            OpKind::Arith(Arith::DivF) => Vector(slots(core.division_cycles)),
+            OpKind::Arith(Arith::MaximumF | Arith::MinimumF) if op.has_flag("nnan") => Vector(1.0),
+            // The instruction, a test for NaN or for the sign, and blends.
+            OpKind::Arith(Arith::MaximumF | Arith::MinimumF | Arith::MaxNumF | Arith::MinNumF) => {
+                Vector(4.0)
+            }
+            OpKind::Arith(Arith::RemF) => EachLane(slots(core.math_call_cycles)),
+            // An integer division. The divider takes the next one when it is halfway through.
+            _ if op.may_trap() => EachLane(slots(core.division_latency / 2.0)),
+            OpKind::Arith(_) => Vector(1.0),
+            OpKind::Math(
+                Math::Fma | Math::AbsF | Math::AbsI | Math::Floor | Math::Ceil | Math::Trunc,
+            ) => Vector(1.0),
+            // A few masks, shifts or table look-ups.
+            OpKind::Math(
+                Math::CopySign
+                | Math::Round
+                | Math::RoundEven
+                | Math::Ctpop
+                | Math::Ctlz
+                | Math::Cttz,
+            ) => Vector(4.0),
+            OpKind::Math(Math::Sqrt) => Vector(slots(core.square_root_cycles)),
+            OpKind::Math(Math::Rsqrt) => {
+                Vector(slots(core.square_root_cycles + core.division_cycles))
+            }
+            // About the lengths of the sequences in lower/kernels/approximations.rs.
+            OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),
+            OpKind::Math(Math::Log | Math::Erf | Math::Tanh) if op.has_flag("afn") => Vector(28.0),
+            _ => EachLane(slots(core.math_call_cycles)),
+        }
+    }
+
+    /// The independent instructions that it takes to keep the arithmetic ports busy.
+    pub(super) fn instructions_in_flight(&self) -> f64 {
+        self.target.core.arithmetic_latency * self.target.core.arithmetic_per_cycle
+    }
+
+    /// Computing and waiting for the caches at once. The core sees as many waits ahead as its
+    /// window holds the instructions of.
+    pub(super) fn computing_while_fetching(&self, computing: f64, fetching: f64) -> f64 {
+        let core = &self.target.core;
+        let issued_in_a_wait = core.load_latency[1] * core.instructions_per_cycle;
+        overlapped(&[computing, fetching], core.reorder_window / issued_in_a_wait)
     }
 }

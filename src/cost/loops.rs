@@ -3,32 +3,28 @@
 //! Such a core already overlaps short iterations, and the C compiler vectorises simple loops if they are left alone.
 //! So a schedule pays only where an iteration is one chain too long for the core to see past.
 
-use super::core::{ACCUMULATOR_LATENCY, CODE_CYCLES};
-use crate::Target;
+use super::CostModel;
+use super::core::{Instructions, overlapped};
 use crate::ir::loops::{Known, Order, dependents, size, uses};
-use crate::ir::{Arith, Attr, Math, MemRef, Op, OpKind, Type, ValueMap};
+use crate::ir::{Arith, Math, MemRef, Op, OpKind, Type, ValueMap};
+use crate::lang::{ASSUMED_SIZE, ScalarOp};
 
-/// Ops that start in one cycle. An op may be several instructions.
-const ISSUE_WIDTH: f64 = 3.0;
-const ASSUMED_TRIPS: f64 = 1000.0;
-/// Ops that can wait for their operands at one time.
-const WINDOW: f64 = 48.0;
-const LOAD_LATENCY: f64 = 5.0;
-/// The count, the test and the branch.
+/// The count, and the test with its branch. The C compiler unrolls where they matter, so no schedule saves them.
 const LOOP_OPS: f64 = 2.0;
-/// The model is coarse, so a schedule must promise this much to be worth its code.
-const MARGIN: f64 = 1.25;
 
 #[derive(Clone, Copy)]
-pub struct Profile {
+pub struct Profile<'a> {
+    model: &'a CostModel,
     trips: f64,
     ops: f64,
+    /// What they take of the arithmetic ports, and of those for loads and stores.
+    arithmetic: f64,
+    accesses: f64,
     /// The latency of the longest chain that does not depend on carried state, and of the longest that does.
     path: f64,
     recurrence: f64,
     /// The most values that are live in one copy of the body.
     live: f64,
-    registers: f64,
     /// How many iterations the C compiler can run at once in a vector.
     lanes: f64,
     /// Whether memory order and nested control flow let copies run side by side.
@@ -37,16 +33,30 @@ pub struct Profile {
     is_indirect: bool,
 }
 
-fn latency(op: &Op) -> f64 {
-    use Arith::*;
-    let is_float =
-        op.operands.first().is_some_and(|value| value.ty().element().float_kind().is_some());
-    match op.kind {
-        OpKind::Arith(DivF | DivSI | DivUI | RemSI | RemUI) | OpKind::Math(Math::Sqrt) => 14.0,
-        OpKind::Arith(MulI) => 3.0,
-        _ if op.own_effects().reads => LOAD_LATENCY,
-        _ if is_float => ACCUMULATOR_LATENCY,
-        _ => 1.0,
+fn is_float(op: &Op) -> bool {
+    op.operands.first().is_some_and(|value| value.ty().element().float_kind().is_some())
+}
+
+impl CostModel {
+    fn latency(&self, op: &Op) -> f64 {
+        use Arith::*;
+        let core = &self.target.core;
+        match op.kind {
+            OpKind::Arith(DivF | DivSI | DivUI | RemSI | RemUI) | OpKind::Math(Math::Sqrt) => {
+                core.division_latency
+            }
+            _ if op.own_effects().reads => core.load_latency[0],
+            _ if is_float(op) || op.is(MulI) => core.arithmetic_latency,
+            _ => 1.0,
+        }
+    }
+
+    /// Slots of the arithmetic ports. A simple op on scalar integers has ports of its own.
+    fn slots(&self, op: &Op) -> f64 {
+        let Some(scalar) = ScalarOp::of(op) else { return 0.0 };
+        let (Instructions::Vector(count) | Instructions::EachLane(count)) =
+            self.instructions(scalar, op.results[0].ty());
+        if is_float(op) || count > 1.0 { count } else { 0.0 }
     }
 }
 
@@ -81,8 +91,8 @@ fn most_live(ops: &[Op]) -> usize {
     most
 }
 
-impl Profile {
-    pub fn of(op: &Op, known: &Known, target: &Target) -> Self {
+impl<'a> Profile<'a> {
+    pub fn of(op: &Op, known: &Known, model: &'a CostModel) -> Self {
         let (body, ops) = (op.body(), op.body().without_terminator());
         let (mut ready, mut longest) =
             ([ValueMap::<f64>::default(), ValueMap::default()], [0.0_f64; 2]);
@@ -91,16 +101,13 @@ impl Profile {
                 (&mut ready[usize::from(carried)], &mut longest[usize::from(carried)]);
             let done =
                 uses(op).iter().filter_map(|value| ready.get(value).copied()).fold(0.0, f64::max)
-                    + latency(op);
+                    + model.latency(op);
             ready.extend(op.results.iter().map(|result| (*result, done)));
             *longest = longest.max(done);
         }
         let is_scalar = |ty: Type| ty == ty.element();
         // A float's recurrence keeps its order unless its ops say otherwise.
-        let allows = |flags: &str| flags.contains("<fast>") || flags.contains("reassoc");
-        let reassociates = ops
-            .iter()
-            .any(|op| matches!(op.attr("fastmath"), Some(Attr::Opaque(flags)) if allows(flags)));
+        let reassociates = ops.iter().any(|op| op.has_fast_math_flag("reassoc"));
         let vectorises =
             op.results.iter().all(|result| {
                 is_scalar(result.ty()) && (result.ty().float_kind().is_none() || reassociates)
@@ -110,13 +117,16 @@ impl Profile {
         let loaded: Vec<_> =
             ops.iter().filter(|op| is_load(op)).flat_map(|op| op.results.clone()).collect();
         Self {
-            trips: known.trips(op).map_or(ASSUMED_TRIPS, |trips| trips as f64),
+            trips: known.trips(op).map_or(ASSUMED_SIZE, |trips| trips as f64),
+            model,
             ops: (size(op) - 2) as f64,
+            arithmetic: ops.iter().map(|op| model.slots(op)).sum(),
+            accesses: ops.iter().map(Op::own_effects).filter(|it| it.reads || it.writes).count()
+                as f64,
             path: longest[0],
             recurrence: longest[1],
             live: most_live(&body.ops).max(1) as f64,
-            registers: target.vector_registers.into(),
-            lanes: if vectorises { f64::from(target.vector_bytes / 4).max(1.0) } else { 1.0 },
+            lanes: if vectorises { f64::from(model.target.vector_bytes / 4).max(1.0) } else { 1.0 },
             overlaps: ops.iter().all(is_straight) && (!has_store || loaded.is_empty()),
             is_indirect: ops
                 .iter()
@@ -144,47 +154,51 @@ impl Profile {
             (self.held(depth, width, factor, order), self.side_by_side(factor, order));
         let (depth, factor) = (depth as f64, factor.max(1) as f64);
         let (is_serial, queue) = (depth == 1.0 && factor == 1.0, (depth - 1.0) * width as f64);
+        let (target, core) = (&self.model.target, &self.model.target.core);
         // A spilled value is stored and loaded once for each group of copies, and so is the queue shifted.
-        let spills = 2.0 * (held - self.registers).max(0.0);
-        let cycles = |lanes: f64, side_by_side: f64, path: f64, extra: f64| {
-            let in_flight = side_by_side.max(WINDOW / (self.ops + LOOP_OPS)).max(1.0);
-            ((self.ops + extra) / ISSUE_WIDTH).max(self.recurrence).max(path / in_flight) / lanes
+        let spills = 2.0 * (held - f64::from(target.vector_registers)).max(0.0);
+        let cycles = |side_by_side: f64, path: f64, moves: f64, spills: f64| {
+            let demands = [
+                self.arithmetic / core.arithmetic_per_cycle,
+                (self.accesses + spills) / core.loads_per_cycle,
+                (self.ops + LOOP_OPS + moves + spills) / core.instructions_per_cycle,
+            ];
+            let iterations = side_by_side.max(core.scheduler_window / (self.ops + LOOP_OPS));
+            overlapped(&demands, self.model.instructions_in_flight())
+                .max(self.recurrence)
+                .max(path / iterations)
         };
-        let plain = cycles(
-            if is_serial { self.lanes } else { 1.0 },
-            1.0,
-            self.path,
-            LOOP_OPS + if is_serial { spills } else { 0.0 },
-        );
-        let code = self.ops * CODE_CYCLES;
         if is_serial {
-            return self.trips * plain + code;
+            return self.trips * cycles(1.0, self.path, 0.0, spills) / self.lanes + self.code();
         }
         // The core issues a load early by itself, unless its address waits for another.
-        let path = if depth > 1.0 && self.is_indirect {
-            self.path - 2.0 * LOAD_LATENCY
-        } else {
-            self.path
-        };
-        let steady = cycles(1.0, side_by_side, path, (LOOP_OPS + queue + spills) / factor);
+        let hidden = if depth > 1.0 && self.is_indirect { 2.0 * core.load_latency[0] } else { 0.0 };
+        let steady = cycles(side_by_side, self.path - hidden, queue / factor, spills / factor);
         let unscheduled = self.trips.min(depth - 1.0 + factor / 2.0);
-        MARGIN * ((self.trips - unscheduled) * steady + unscheduled * plain)
-            + code * (factor + 2.0 * depth - 1.0)
+        (self.trips - unscheduled) * steady
+            + unscheduled * cycles(1.0, self.path, 0.0, 0.0)
+            + self.code() * (factor + 2.0 * depth - 1.0)
+    }
+
+    fn code(&self) -> f64 {
+        self.ops * self.model.target.core.decode_cycles
     }
 
     pub fn without_an_op(&self) -> Self {
         Self { ops: self.ops - 1.0, ..*self }
     }
 
-    /// Whole tiles lose their tests and remainders, taken to be a tenth of their time, and the code doubles.
+    /// The loops over a whole tile have a known end, which saves a mispredicted branch. The code doubles.
     pub fn peeled(&self) -> f64 {
-        0.9 * self.serial() + self.ops * CODE_CYCLES
+        self.serial() - self.trips * self.model.target.core.mispredict_cycles + self.code()
     }
 
     /// Both bodies in one loop. It vectorises only if both do, and their recurrences overlap.
     pub fn beside(&self, next: &Self) -> Self {
         Self {
             ops: self.ops + next.ops,
+            arithmetic: self.arithmetic + next.arithmetic,
+            accesses: self.accesses + next.accesses,
             path: self.path + next.path,
             recurrence: self.recurrence.max(next.recurrence),
             live: self.live.max(next.live),

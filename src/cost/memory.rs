@@ -5,18 +5,14 @@ use crate::ir::Type;
 use crate::lang::{Access, Atom, Shape, Space};
 use smallvec::SmallVec;
 
-/// Addresses that are a multiple of this apart compete for the same cache sets.
+/// Addresses that are a multiple of this apart compete for the same sets of the first cache, which
+/// is indexed by the offset in a page. No target has smaller pages.
 const SET_PERIOD: f64 = 4096.0;
-/// Past the first level, physical addresses choose the sets. Pages fall on them unevenly, so runs
-/// that crowd a few sets need this many times the room.
+/// Past the first level, physical addresses choose the sets, so the pages in a set follow Poisson's
+/// law. Of sets of eight ways, 41% overflow when the cache is just large enough, and 2% at twice that.
 const UNEVEN_PAGES: f64 = 2.0;
-
-/// Prefetchers lose track at a jump, which then costs as much as this many lines from each level.
-const LINES_A_JUMP: [f64; 3] = [1.0, 3.0, 4.0];
-
-/// Stores that go past the caches leave nothing there for the next reader.
-const STREAMING_PREMIUM: f64 = 1.2;
-const PREFETCH_OVERLAP: f64 = 0.6;
+/// A prefetcher needs two lines to see where a stream goes, so both are waited for.
+const MISSES_A_JUMP: f64 = 2.0;
 
 /// How a tensor lies in memory.
 #[derive(Clone, Debug)]
@@ -96,8 +92,9 @@ impl CostModel {
         let missed =
             self.target.cache_bytes.iter().filter(|&&bytes| distance > bytes as f64).count();
         missed.checked_sub(1).map_or(0.0, |level| {
-            let jumping = footprint.jumps * LINES_A_JUMP[level] * f64::from(self.target.cache_line);
-            (footprint.bytes + jumping) / self.target.bytes_per_cycle[level]
+            let core = &self.target.core;
+            let jump = MISSES_A_JUMP * core.load_latency[level + 1] / core.outstanding_misses;
+            footprint.bytes / self.target.bytes_per_cycle[level] + footprint.jumps * jump
         })
     }
 
@@ -164,16 +161,20 @@ impl CostModel {
                     == 0.0
             })
         };
-        let bytes = STREAMING_PREMIUM * tensor_bytes(layout.element, slice.shape);
         (fills_lines(slice.shape)
             && fills_lines(slice.source)
             && layout.distance > self.target.cache_bytes[2] as f64)
-            .then(|| self.repeats(space) * bytes / self.target.bytes_per_cycle[2])
+            .then(|| {
+                self.repeats(space) * tensor_bytes(layout.element, slice.shape)
+                    / self.target.bytes_per_cycle[2]
+            })
     }
 
-    /// What a kernel that computes for so long saves of the next tile's fetch, by asking early.
-    pub fn prefetching(computing: f64, fetching: f64) -> f64 {
-        PREFETCH_OVERLAP * (computing - 0.5 * fetching).min(fetching)
+    /// What a kernel that computes for so long saves by asking early for the next tile's `bytes`.
+    /// The fetch runs beside it, for one more load a line.
+    pub fn prefetching(&self, computing: f64, fetching: f64, bytes: f64) -> f64 {
+        let asking = bytes / f64::from(self.target.cache_line) / self.target.core.loads_per_cycle;
+        computing + fetching - self.computing_while_fetching(computing, fetching) - asking
     }
 
     /// Reading a whole tensor only to write it again, each time `space` runs.

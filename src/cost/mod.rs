@@ -1,26 +1,29 @@
-//! The cost model. Prices are predicted cycles of wall-clock time.
+//! The cost model. Prices are predicted cycles of wall-clock time. Every figure is a property of the
+//! `Target`, or has its derivation beside it.
 
 mod control;
-pub mod core;
+mod core;
 mod kernel;
+mod loads;
 pub mod loops;
 mod memory;
+mod nests;
 pub mod places;
+#[cfg(test)]
+mod tests;
 
-pub use kernel::{Instruction, LoopNest, ScheduledNests, Work, live_registers};
+pub use kernel::{LoopNest, Work, live_registers};
 pub use memory::Layout;
+pub use nests::{Instruction, ScheduledNests};
 
 use crate::ir::Type;
 use crate::lang::graph::OpCosts;
-use crate::lang::{ASSUMED_SIZE, Index, ScalarOp, Shape, Space};
+use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
 use crate::target::Target;
 use crate::{Objective, Options};
 
 /// Under `--objective memory`, what one byte is worth in cycles: more than any schedule can save.
 const CYCLES_A_BYTE: f64 = 1e6;
-const ALLOCATION_CYCLES: f64 = 60.0;
-/// Working out one tile's offsets and sizes.
-const ITERATION_CYCLES: f64 = 20.0;
 
 pub struct CostModel {
     target: Target,
@@ -56,14 +59,6 @@ impl CostModel {
         &self.target
     }
 
-    /// What an op with this result takes: what a rule states, or else the model's own figure.
-    fn instructions(&self, op: ScalarOp, result: Type) -> core::Instructions {
-        let stated =
-            self.op_costs.iter().find(|(it, _)| **it == (op.without_permissions(), result));
-        stated
-            .map_or_else(|| core::instructions(op), |(_, &count)| core::Instructions::Vector(count))
-    }
-
     /// How often the busiest thread runs the body of a space.
     pub fn repeats(&self, space: Space) -> f64 {
         let trips = |space: Space| {
@@ -79,10 +74,13 @@ impl CostModel {
             .parent()
             .filter(|_| space.is_threaded())
             .map_or(0.0, |parent| self.repeats(parent));
-        forks * self.target.fork_cycles + self.repeats(space) * ITERATION_CYCLES
+        // The loops inside end in a mispredicted branch, and then the next tile's first load is awaited.
+        let iteration = self.target.core.mispredict_cycles + self.target.core.load_latency[0];
+        forks * self.target.fork_cycles + self.repeats(space) * iteration
     }
 
-    /// Storage for a result that may be able to take over its operand's. Placement decides that later.
+    /// Storage for a result that may be able to take over its operand's. Placement decides that later,
+    /// so either counts as equally likely.
     pub fn overwriting(&self, bytes: f64, space: Space) -> f64 {
         0.5 * self.allocation(bytes, space)
     }
@@ -91,8 +89,10 @@ impl CostModel {
     pub fn allocation(&self, bytes: f64, space: Space) -> f64 {
         let copies = if space.outwards().any(Space::is_threaded) { self.threads } else { 1.0 };
         match self.objective {
-            Objective::Time => ALLOCATION_CYCLES,
-            Objective::Memory => ALLOCATION_CYCLES + bytes * copies * CYCLES_A_BYTE,
+            Objective::Time => self.target.core.allocation_cycles,
+            Objective::Memory => {
+                self.target.core.allocation_cycles + bytes * copies * CYCLES_A_BYTE
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Prices buffers: making them, copying between them, and where they are allocated.
 
-use super::core::{ARITHMETIC_A_CYCLE, Instructions, instructions};
-use super::{ALLOCATION_CYCLES, CYCLES_A_BYTE, CostModel, element_bytes};
+use super::core::Instructions;
+use super::{CYCLES_A_BYTE, CostModel, element_bytes};
 use crate::Objective;
 use crate::ir::{Mixed, Op, OpKind, Pcf, Scf, Type, Value};
 use crate::lang::ScalarOp;
@@ -75,7 +75,7 @@ impl CostModel {
             let values = op.operands.iter().chain(&op.results);
             let widest = values.map(|value| element_bytes(value.ty())).fold(0.0, f64::max);
             let vectors = elements * widest / f64::from(self.target.vector_bytes);
-            match ScalarOp::of(op).map(instructions) {
+            match ScalarOp::of(op).map(|scalar| self.instructions(scalar, op.results[0].ty())) {
                 Some(Instructions::Vector(count)) => count * vectors,
                 Some(Instructions::EachLane(count)) => count * elements,
                 // A position or a constant is one instruction; anything else is not vectorised.
@@ -83,13 +83,15 @@ impl CostModel {
                 None => elements,
             }
         };
-        body.iter().map(of_op).sum::<f64>() / ARITHMETIC_A_CYCLE
+        body.iter().map(of_op).sum::<f64>() / self.target.core.arithmetic_per_cycle
     }
 
     /// Allocating and freeing on the heap. A buffer is freed before the next trip allocates its own.
     pub fn on_heap(&self, allocation: Allocation) -> f64 {
         let chance = if allocation.is_conditional { BRANCH_TAKEN } else { 1.0 };
-        chance * (allocation.trips * ALLOCATION_CYCLES + self.holding(allocation.bytes))
+        chance
+            * (allocation.trips * self.target.core.allocation_cycles
+                + self.holding(allocation.bytes))
     }
 
     /// A slot in the frame, which takes no time, and is there whether or not it is needed.

@@ -281,6 +281,11 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     Ok(reader.graph)
 }
 
+pub fn op_costs(egraph: &EGraph) -> Result<OpCosts> {
+    let mut reader = Reader { egraph, graph: Graph::default(), ids: FxHashMap::default() };
+    reader.op_costs().map(|()| reader.graph.op_costs)
+}
+
 /// The class of each of the input's terms, as it is named now.
 pub fn input_classes(egraph: &EGraph) -> Result<Vec<(Position, Value)>> {
     let position = |value| egraph.value_to_base::<i64>(value) as Position;

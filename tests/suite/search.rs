@@ -324,6 +324,17 @@ fn a_report_and_a_target_of_version_1_load() {
     assert!(report.suggestions("r.json").unwrap().contains("--vary=layer:5:kernel"));
     let target = Target::from_json(include_str!("../formats/target-1.json")).unwrap();
     assert!(target.to_json().contains("\"cores\": 3"));
+    assert!(target.to_json().contains("\"arithmetic_per_cycle\": 2.0"));
+    let with_core = |core: &str| {
+        let text = include_str!("../formats/target-1.json");
+        Target::from_json(&text.replacen('{', &format!("{{\"core\": {{{core}}},"), 1))
+    };
+    assert_eq!(with_core("").unwrap(), target);
+    assert!(
+        with_core("\"loads_per_cycle\": 3").unwrap().to_json().contains("\"loads_per_cycle\": 3.0")
+    );
+    let refusal = with_core("\"load_latency\": [4, 0, 40, 200]").unwrap_err().to_string();
+    assert!(refusal.contains("`core.load_latency` must be from"), "{refusal}");
     let printed = Bench::with("").run("target neon");
     assert_eq!(Target::from_json(&printed).ok(), Target::named("neon"));
 }

@@ -5,6 +5,7 @@ mod schedules;
 pub use schedules::{Scheduled, choose_schedules};
 
 use super::decisions::LoopChoice;
+use crate::cost::CostModel;
 use crate::cost::loops::Profile;
 use crate::ir::loops::{
     Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
@@ -34,6 +35,7 @@ struct Offers<'a> {
     graph: EGraph,
     positions: FxHashMap<egglog::Value, usize>,
     options: &'a Options,
+    model: CostModel,
 }
 
 /// The class of each loop, by its induction variable.
@@ -62,8 +64,14 @@ impl<'a> Offers<'a> {
                 }
             }
         });
-        let mut offers =
-            Self { loops, known, graph: rules.graph(), positions: FxHashMap::default(), options };
+        let mut offers = Self {
+            loops,
+            known,
+            graph: rules.graph(),
+            positions: FxHashMap::default(),
+            options,
+            model: CostModel::new(options, &Default::default()),
+        };
         let Some(source) = encode(function, Purpose::Schedules, options.fast_math) else {
             return Ok(None);
         };
@@ -71,6 +79,7 @@ impl<'a> Offers<'a> {
         graph::insert(&mut offers.graph, &source, &Vec::from_iter(live.map(|(at, _)| at)))?;
         offers.state_facts(&loop_classes(&source, &offers.graph)?)?;
         rules.saturate(&mut offers.graph, Phase::Schedules)?;
+        offers.model = CostModel::new(options, &graph::op_costs(&offers.graph)?);
         let classes = loop_classes(&source, &offers.graph)?;
         let class_of =
             |(position, it): (usize, &Loop)| Some((*classes.get(&index_of(it.op))?, position));
@@ -142,8 +151,8 @@ impl<'a> Offers<'a> {
             .map_or(price, |seed| (FxBuildHasher.hash_one((seed, choice)) >> 40) as f64)
     }
 
-    fn profile(&self, op: &Op) -> Profile {
-        Profile::of(op, &self.known, &self.options.target)
+    fn profile(&self, op: &Op) -> Profile<'_> {
+        Profile::of(op, &self.known, &self.model)
     }
 
     /// The changes of form that pay, each with its loop's index.

@@ -1,10 +1,12 @@
 //! Chooses a kernel: its schedule, what it computes in registers, and what it loads.
 
 use super::Sharing;
+use super::epilogue::Host;
+use super::hints::Ahead;
 use super::plan::{CostSet, Item, Plan};
 use super::planner::{Planner, Shared};
 use super::selection::Selection;
-use crate::cost::{Layout, LoopNest};
+use crate::cost::Layout;
 use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
@@ -24,8 +26,12 @@ pub(super) struct Candidate {
     outside: Option<Arc<Term>>,
     /// The layout that a load sees, along the nest's loops.
     pub load: Option<Layout>,
-    /// The price of fetching what it loads, if the next tile reads on from there.
-    runs_on: f64,
+    /// What a prefetch could fetch for it.
+    pub ahead: Ahead,
+    /// The reduction that it loads, if the kernel could be that one's epilogue.
+    pub host: Option<Host>,
+    /// Whether this plan computes what it loads, and in the kernel's own space.
+    pub is_local: bool,
     pub costs: CostSet,
     /// Positions in `Body::candidates`, all before this one's.
     pub operands: Vec<usize>,
@@ -79,24 +85,35 @@ impl Planner<'_, '_> {
             (Selection::new(&body.candidates, &nests), model.repeats(space));
         let (site, mut priced) = (self.kernel_site(class, init.is_none() && !defines), vec![]);
         let (mut cheapest, mut selected, mut costs) = (None, vec![], CostSet::default());
+        let output = model.layout(kind.element, kind.shape, space);
+        let (store, storing) = (self.item(), model.transfer(&output, nests.identity, space));
         for nest in &nests.nests {
             selection.select(nest, repeats, |price| self.distorted(price));
-            let work = selection.work(nest, None);
-            let own = nest.cycles(work) * repeats + LoopNest::code_cycles(work);
-            let fetching =
-                || selection.selected().flatten().map(|candidate| candidate.runs_on).sum();
-            let Some(hints) = self.hints(class, nest.schedule, own, fetching) else { continue };
-            let (own, (outside, total)) = (own + hints, selection.costs());
-            let price = self.distorted(own + total);
+            let host = nest.schedule.epilogue.then(|| selection.host(kind, nest.schedule));
+            if host.is_some_and(|host| host.is_none()) {
+                continue;
+            }
+            let (host, (outside, total)) = (host.flatten(), selection.costs());
+            let work = selection.work(nest, host.map(|(place, _)| place));
+            let copies = host.map_or(1.0, |(_, host)| host.copies(nest.schedule));
+            let own = nest.cycles(work) * repeats + nest.code_cycles(work) * copies;
+            let Some(hints) = self.hints(class, nest.schedule, own, &selection) else { continue };
+            // An epilogue finds its operand in registers, and its result takes that one's place.
+            let (own, fetch) = (own + hints, host.map(|(_, host)| host.fetch));
+            let moving = fetch.map_or(storing, |(_, fetching)| -fetching);
+            let price = self.distorted(own + total + moving);
             if self.constrain_schedule(site, (kind, nest.schedule, price), &mut priced)
                 && cheapest.is_none_or(|(least, _, _)| price < least)
             {
                 (cheapest, costs) = (Some((price, own, nest.schedule)), outside.clone());
+                match fetch {
+                    Some((fetch, _)) => costs.remove(fetch),
+                    None => costs.charge(store, storing),
+                }
                 selected.splice(.., selection.selected());
             }
         }
-        let ((_, own, schedule), output) =
-            (cheapest?, model.layout(kind.element, kind.shape, space));
+        let (_, own, schedule) = cheapest?;
         costs.charge(self.item(), own);
         self.record_schedule(site, schedule, &priced, own, &mut costs);
         let mut operands = vec![];
@@ -104,7 +121,6 @@ impl Planner<'_, '_> {
             operands.push(self.reduction_start(init, &mut costs)?);
         }
         operands.push(self.body_term(&selected)?);
-        costs.charge(self.item(), model.transfer(&output, nests.identity, space));
         self.fresh(class, Step::Kernel(kind, schedule), operands, costs)
     }
 
@@ -155,7 +171,9 @@ impl Planner<'_, '_> {
                 buffer: None,
                 outside,
                 load: None,
-                runs_on: 0.0,
+                ahead: Ahead::default(),
+                host: None,
+                is_local: false,
                 costs,
                 operands,
             };
@@ -212,6 +230,10 @@ impl Planner<'_, '_> {
                 self.load(&source, self.problem.identity(class, shape))
             }));
         }
+        if scoped.sharing != Sharing::Recomputed {
+            // Its other users need it as the reduction left it.
+            candidates.iter_mut().for_each(|candidate| candidate.host = None);
+        }
         let place = (!candidates.is_empty()).then_some(body.candidates.len());
         body.candidates.extend(place.map(|_| candidates));
         body.places.insert(class, place);
@@ -253,13 +275,15 @@ impl Planner<'_, '_> {
         if again > 0.0 {
             costs.charge(self.item(), again);
         }
-        let load = Some(source.layout.through(access));
+        let layout = source.layout.through(access);
         Candidate {
             head: Head::View(access),
             buffer: Some(source.buffer),
             outside: Some(source.term.clone()),
-            load,
-            runs_on: if self.runs_on(source, access) { price } else { 0.0 },
+            ahead: self.ahead(source, access, &layout, (fetch, price)),
+            host: Host::of(source, access, space, (fetch, price - again)),
+            is_local: source.term.space == space && !source.costs.is_empty(),
+            load: Some(layout),
             costs,
             operands: vec![],
         }

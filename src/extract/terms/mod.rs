@@ -7,6 +7,7 @@
 mod blocks;
 mod constraints;
 mod control;
+mod epilogue;
 mod hints;
 mod kernel;
 mod overlap;
@@ -15,6 +16,8 @@ mod planner;
 mod regions;
 mod selection;
 mod sites;
+#[cfg(test)]
+mod tests;
 
 pub use control::{Offer, Verdict, replace_ops};
 pub use sites::Sites;

@@ -251,9 +251,8 @@ impl<'a, 'g> Planner<'a, 'g> {
         };
         if sharing == Sharing::Whole {
             // Inner tiles would compute it again too, and from there every tensor before it.
-            let is_tiling =
-                |head| matches!(head, Head::Par(space) if space.origin() == Origin::Tiling);
-            nodes.retain(|node| !computes(node) && !is_tiling(all[*node].head));
+            let is_inner = |head| matches!(head, Head::Par(space) if space.tiling_depth() > 1);
+            nodes.retain(|node| !computes(node) && !is_inner(all[*node].head));
         }
         self.settle_blockwise(class, &mut nodes);
         let in_registers =
@@ -379,7 +378,10 @@ impl<'a, 'g> Planner<'a, 'g> {
                 _ => None,
             });
         }
-        plans.extend(self.kernel(class, true));
+        // No kernel beats a view that costs nothing.
+        if !plans.iter().any(|plan| plan.costs.is_empty()) {
+            plans.extend(self.kernel(class, true));
+        }
         self.constrain_tiles(class, &mut plans);
         let unconditional = self.cheapest(plans)?;
         let mut plans = vec![];

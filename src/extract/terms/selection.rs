@@ -4,7 +4,6 @@ use super::kernel::Candidate;
 use super::overlap::own_shares;
 use super::plan::CostSet;
 use crate::cost::{Instruction, LoopNest, ScheduledNests, Work};
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// A position in `Selection::cost_sets`. The first is empty.
@@ -36,7 +35,6 @@ pub(super) struct Selection<'a> {
     best: Vec<Best>,
     /// What parts of the body need from outside the kernel, each with its total.
     cost_sets: Vec<(CostSet, f64)>,
-    loads_a_buffer_twice: bool,
 }
 
 impl<'a> Prepared<'a> {
@@ -73,13 +71,10 @@ impl<'a> Selection<'a> {
             };
             candidates.iter().map(prepare).collect()
         };
-        let (mut buffers, mut seen) =
-            (body.iter().flatten().filter_map(|it| it.buffer), FxHashSet::default());
         Self {
             classes: body.iter().enumerate().map(prepare).collect(),
             best: vec![Best::default(); body.len()],
             cost_sets: vec![Default::default()],
-            loads_a_buffer_twice: !buffers.all(|buffer| seen.insert(buffer)),
         }
     }
 
@@ -92,7 +87,10 @@ impl<'a> Selection<'a> {
                     (&prepared.candidate.operands, nest.work(&prepared.instruction));
                 let distinct =
                     operands.iter().enumerate().filter(|&(k, it)| !operands[..k].contains(it));
-                let cycles = nest.rough_cycles(work)
+                // An epilogue neither loads nor fetches its host's result.
+                let host = prepared.candidate.host.filter(|_| nest.schedule.epilogue);
+                let cycles = host
+                    .map_or_else(|| nest.rough_cycles(work), |host| -host.fetch.1 / repeats)
                     + distinct.map(|(_, &it)| self.best[it].cycles).sum::<f64>();
                 let costs = prepared.costs(&self.best, &mut self.cost_sets);
                 let price = compared(cycles * repeats + self.cost_sets[costs].1);
@@ -121,9 +119,15 @@ impl<'a> Selection<'a> {
         (0..self.best.len()).map(|place| self.at(place))
     }
 
+    fn loads_a_buffer_twice(&self) -> bool {
+        let mut buffers: SmallVec<[_; 8]> = self.selected().filter_map(|it| it?.buffer).collect();
+        buffers.sort_unstable();
+        buffers.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
     /// The work of the selected candidates, each counted once, apart from the one at `free`.
     pub fn work(&self, nest: &LoopNest, free: Option<usize>) -> Work {
-        let rows = nest.rows().filter(|_| self.loads_a_buffer_twice);
+        let rows = nest.rows().filter(|_| self.loads_a_buffer_twice());
         let shares = rows.map(|(dim, length)| own_shares(self.selected(), dim, length));
         let needed = self
             .best

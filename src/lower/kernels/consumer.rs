@@ -1,9 +1,9 @@
-//! A cheap op that updates a reduction's result in place runs on each register tile as that is
-//! finished. It only saves loads and stores, so there is nothing to choose.
+//! An epilogue: an op that updates a reduction's result in place, on each register tile as that is
+//! finished. Its schedule asks for this; where it cannot be done, the op runs by itself.
 
 use super::nest::Kernel;
 use super::tile::{Emitter, Tile};
-use crate::ir::{AffineMap, Builder, Op, OpKind, Schedule, Structured, Value};
+use crate::ir::{AffineMap, Builder, Linalg, Op, OpKind, Schedule, Structured, Value};
 
 /// A pointwise op under the schedule of the reduction before it.
 pub struct Consumer<'a>(Kernel<'a>);
@@ -13,14 +13,17 @@ impl<'a> Consumer<'a> {
     pub fn of(op: &'a Structured<'a>, own: Schedule, reduction: &Kernel) -> Option<Self> {
         let (schedule, output) = (reduction.schedule, reduction.op.outputs[0]);
         let rank = output.ty().rank();
-        let is_cheap = |inner: &Op| matches!(inner.kind, OpKind::Arith(_)) && !inner.may_trap();
-        let fits = reduction.is_reduction()
+        // The reduction's lanes past the edge hold anything.
+        let is_total = |inner: &Op| {
+            matches!(inner.kind, OpKind::Arith(_) | OpKind::Math(_)) && !inner.may_trap()
+                || inner.is(Linalg::Index)
+        };
+        let fits = own.epilogue
+            && reduction.is_reduction()
             && schedule.lane_dim + 1 == rank
             && op.outputs == [output]
             && op.iterators.len() == rank
-            && own.lanes == schedule.lanes
-            && !(own.prefetches || own.streams)
-            && op.body.without_terminator().iter().all(is_cheap);
+            && op.body.without_terminator().iter().all(is_total);
         let kernel = Kernel::of(op, fits.then_some(schedule))?;
         let loads_whole_vectors = |(number, operand): (usize, Value)| match operand == output {
             true => op.maps[number] == AffineMap::identity(rank),

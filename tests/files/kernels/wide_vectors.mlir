@@ -17,15 +17,3 @@ func.func @split_loads(%x: tensor<256x8194xf32>) -> !result {
   %three = arith.addf %two, %below : !result
   return %three : !result
 }
-
-// -----
-
-// Fourteen rows of two vectors would leave one register free, and gain next to nothing by it.
-// NO-RUN: too large
-// OPT: --target avx512 --fast-math --emit tensor
-// NOT: 2, 0, 14, 0>
-// HAS: nestegg.kernel = array<i64: 16, 1,
-func.func @crowded(%a: tensor<512x512xf32>, %b: tensor<512x64xf32>, %c: tensor<512x64xf32>) -> tensor<512x64xf32> {
-  %r = linalg.matmul ins(%a, %b : tensor<512x512xf32>, tensor<512x64xf32>) outs(%c : tensor<512x64xf32>) -> tensor<512x64xf32>
-  return %r : tensor<512x64xf32>
-}
