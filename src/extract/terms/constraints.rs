@@ -237,10 +237,17 @@ impl Problem<'_> {
             match (storage, self.sharing[position]) {
                 (_, Sharing::Whole) if open.is_err() => {}
                 (Storage::Whole, _) => self.boundaries[position] |= open.is_err(),
+                // Its one user has to load it anyway, and may be its epilogue.
+                (Storage::Tile, _) if open.is_err() && self.is_fold(position) => {}
                 (Storage::Tile, _) => self.sharing[position] = Sharing::Tile,
                 _ => self.sharing[position] = Sharing::Recomputed,
             }
         }
+    }
+
+    fn is_fold(&self, result: Position) -> bool {
+        let operands = &self.source.terms[result].node.operands;
+        operands.iter().any(|&operand| self.head(operand).fold().is_some())
     }
 
     /// The other storages of a result, guessed to cost a part of moving it out and in again.
