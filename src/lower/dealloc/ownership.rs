@@ -250,9 +250,9 @@ impl Inserter<'_> {
         };
         let carried =
             op.operands.iter().copied().filter(|it| op.is(Scf::For) && it.ty().is_memref());
-        let given = carried
-            .filter(|&it| self.flow.is_passed_once(it) && is_last_use(it) && is_owned_here(it));
-        Some(Vec::from_iter(given)).filter(|given| given.len() > 1).unwrap_or_default()
+        carried
+            .filter(|&it| self.flow.is_passed_once(it) && is_last_use(it) && is_owned_here(it))
+            .collect()
     }
 
     /// Handles the regions of an op, and returns the results that may own something from them.
