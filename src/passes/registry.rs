@@ -177,7 +177,7 @@ fn promote(op: &mut Op, settings: &Settings) -> Result<()> {
     let each = settings.number("max-alloc-size-in-bytes").unwrap_or(1 << 10);
     let limits = stack::Limits { each, total: settings.options.max_stack };
     let most_rank = settings.number("max-rank-of-allocated-memref").unwrap_or(1);
-    let costs = CostModel::new(&settings.options, &Default::default());
+    let costs = CostModel::new(settings.options, &Default::default());
     infallible(op, |function, callees| {
         stack::promote_to_stack(function, callees, limits, &costs);
         stack::promote_sized_by_ranks(function, callees, most_rank as usize);

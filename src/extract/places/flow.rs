@@ -48,10 +48,9 @@ struct BlockInfo {
     start: usize,
     end: usize,
     owner_end: usize,
-    /// Unless it repeats: nothing that runs before it lies between this time and its start, and
-    /// nothing that runs after it lies between its end and the next.
-    previous_end: usize,
-    next_start: usize,
+    /// Unless it repeats: times before it, and times after it, that belong to other ways of a branch.
+    gap_before: Range<usize>,
+    gap_after: Range<usize>,
     /// The entry of the innermost region around it that several workers may run at once.
     worker: Option<usize>,
     trips: f64,
@@ -96,6 +95,12 @@ impl Flow {
                 let earlier = sources.iter().filter_map(|&source| ids.get(source));
                 let ends = earlier.clone().map(|&id| self.blocks[id].end);
                 let previous_end = ends.max().or(owner.map(|at| at.time + 1)).unwrap_or(0);
+                let gap_before = match (&sources[..], ids.last()) {
+                    (&[only], Some(&last)) if only + 1 == ids.len() => {
+                        self.blocks[last].gap_before.clone()
+                    }
+                    _ => previous_end..self.now(),
+                };
                 let dominator = earlier.map(exit).reduce(|a, b| self.meet(a, b)).or(owner);
                 // A branch from this block or a later one leads back to it or to an earlier one.
                 last_source = sources.last().copied().max(last_source);
@@ -108,7 +113,7 @@ impl Flow {
                     dominator,
                     dominators: dominator.map_or(0, |at| self.blocks[at.block].dominators + 1),
                     start: self.now(),
-                    previous_end,
+                    gap_before,
                     worker: if sequential { outer.worker } else { Some(entry) },
                     trips: if in_cycle { trips * ASSUMED_TRIPS } else { trips },
                     indices: indices(op, constants),
@@ -125,11 +130,15 @@ impl Flow {
             let goes_back =
                 |(nth, block): (usize, &Block)| block.successors().iter().any(|&to| to <= nth);
             let repeats = repeats || region.blocks.iter().enumerate().any(goes_back);
-            for (&id, block) in ids.iter().zip(&region.blocks) {
+            for (&id, block) in ids.iter().zip(&region.blocks).rev() {
                 self.blocks[id].repeats = repeats;
                 let targets = block.successors().iter().map(|&nth| ids[nth]);
                 let starts = targets.clone().map(|target| self.blocks[target].start);
-                self.blocks[id].next_start = starts.min().unwrap_or(self.now());
+                let gap = self.blocks[id].end..starts.min().unwrap_or(self.now());
+                self.blocks[id].gap_after = match *block.successors() {
+                    [only] if gap.start == gap.end => self.blocks[ids[only]].gap_after.clone(),
+                    _ => gap,
+                };
                 self.blocks[id].successors = targets.chain(entries.clone()).collect();
                 self.blocks[id].owner_end = self.now();
             }
@@ -247,8 +256,8 @@ impl Flow {
                 stretches.clear();
                 start = block.owner.map_or(0, |owner| owner.time);
             } else {
-                stretches.push(start..block.end);
-                start = block.next_start;
+                stretches.push(start..block.gap_after.start);
+                start = block.gap_after.end;
             }
         }
         stretches.push(start..usize::MAX);
@@ -263,8 +272,8 @@ impl Flow {
                 stretches.clear();
                 end = block.owner_end;
             } else {
-                stretches.push(block.start..end);
-                end = block.previous_end;
+                stretches.push(block.gap_before.end..end);
+                end = block.gap_before.start;
             }
         }
         stretches.push(0..end);
@@ -374,8 +383,12 @@ mod tests {
         cf.cond_br %p, ^left, ^right
       ^left:
         scf.index_switch %n case 0 { MARK scf.yield } case 1 { scf.if %p { MARK } else { MARK } scf.yield } default { MARK }
+        cf.br ^last
+      ^last:
         cf.br ^join
       ^right:
+        cf.br ^loop
+      ^loop:
         scf.for %i = %n to %n step %n { MARK scf.if %p { MARK } else { MARK } MARK }
         cf.br ^join
       ^join:
@@ -431,6 +444,7 @@ mod tests {
         assert!(!holds(&flow.times_after(default, Point::ENTRY), case));
         assert!(!holds(&flow.times_before(case, Point::ENTRY), default));
         assert!(!holds(&flow.times_after(case, Point::ENTRY), then));
+        assert!(!holds(&flow.times_before(then, Point::ENTRY), case));
         assert_eq!(flow.reach(otherwise, then, Point::ENTRY), Reach::Looping);
         assert_eq!(flow.reach(otherwise, then, markers[5]), Reach::Never);
     }
