@@ -8,11 +8,9 @@ use crate::lang::graph::OpCosts;
 use crate::lang::{Opcode, Position, ScalarOp, Source, Space};
 
 impl CostModel {
-    /// For a program whose tiles are still to be cut. Whatever a kernel reads again is in cache.
-    pub fn with_ideal_caches(options: &Options, op_costs: &OpCosts) -> Self {
-        let mut model = Self::new(options, op_costs);
-        model.target.cache_bytes = [1 << 50; 3];
-        model
+    /// For a program whose tiles are still to be cut.
+    pub fn untiled(options: &Options, op_costs: &OpCosts) -> Self {
+        Self { is_untiled: true, ..Self::new(options, op_costs) }
     }
 
     /// One op on scalars, each time `space` runs.
@@ -30,7 +28,10 @@ impl CostModel {
         if let Some(scalar) = ScalarOp::of(op) {
             self.scalar_op(scalar, op.results[0].ty(), term.space)
         } else if let Some(body) = opcode.blocks.first().filter(|_| op.is(Scf::For)) {
-            self.loop_overhead(body.space)
+            match opcode.ordered {
+                true => self.scalar_loop(body.space),
+                false => self.loop_overhead(body.space),
+            }
         } else if op.is(Tensor::InsertSlice)
             && let Some((element, shape)) = part.and_then(|part| part.element.zip(part.shape))
         {

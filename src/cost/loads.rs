@@ -35,7 +35,7 @@ impl LoopNest<'_> {
             // Each pass but the first reads the output back.
             work.loads *= 2.0 - 1.0 / self.passes;
             let all = self.whole(&output);
-            work.traffic += 2.0 * self.model.moving(all, all.occupancy);
+            work.traffic += 2.0 * self.model.moving_again(all, all.occupancy);
         }
         work
     }
@@ -142,7 +142,7 @@ impl LoopNest<'_> {
             let scattered = layout.strides[dim] != 0.0
                 && inside.jumps > self.model.target.core.prefetched_streams;
             let distance = if scattered { all.occupancy } else { inside.occupancy };
-            let moving = |footprint| self.model.moving(footprint, distance);
+            let moving = |footprint| self.model.moving_again(footprint, distance);
             cycles = cycles * tiles + (tiles * moving(inside) - moving(whole)).max(0.0);
             inside = whole;
         }

@@ -78,8 +78,11 @@ impl Layout {
 impl CostModel {
     /// A tensor computed in `space`. Outside a tile, another core may have written it.
     pub fn layout(&self, element: Type, shape: Shape, space: Space) -> Layout {
-        let beyond_own_caches =
-            if space.tiling_depth() == 0 { self.target.cache_bytes[1] + 1 } else { 0 };
+        let beyond_own_caches = if space.tiling_depth() == 0 && !self.is_untiled {
+            self.target.cache_bytes[1] + 1
+        } else {
+            0
+        };
         Layout::row_major(
             element,
             shape,
@@ -96,6 +99,11 @@ impl CostModel {
             let jump = MISSES_A_JUMP * core.load_latency[level + 1] / core.outstanding_misses;
             footprint.bytes / self.target.bytes_per_cycle[level] + footprint.jumps * jump
         })
+    }
+
+    /// The same, of what a kernel has read before.
+    pub(super) fn moving_again(&self, footprint: Footprint, distance: f64) -> f64 {
+        if self.is_untiled { 0.0 } else { self.moving(footprint, distance) }
     }
 
     pub(super) fn footprint(&self, layout: &Layout, extents: &[f64]) -> Footprint {
@@ -145,7 +153,7 @@ impl CostModel {
     pub fn refetch(&self, layout: &Layout, access: Access, space: Space) -> f64 {
         let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
         let footprint = self.footprint(&layout.through(access), &extents);
-        match footprint.bytes > self.target.cache_bytes[1] as f64 {
+        match footprint.bytes > self.target.cache_bytes[1] as f64 && !self.is_untiled {
             true => self.repeats(space) * self.moving(footprint, footprint.bytes),
             false => 0.0,
         }

@@ -9,6 +9,7 @@ pub mod loops;
 mod memory;
 mod nests;
 pub mod places;
+mod reordering;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +31,8 @@ pub struct CostModel {
     threads: f64,
     objective: Objective,
     op_costs: OpCosts,
+    /// Tiles are still to be cut, so whatever a kernel reads again is taken to be in cache.
+    is_untiled: bool,
 }
 
 pub fn estimate(size: Index) -> f64 {
@@ -52,6 +55,7 @@ impl CostModel {
             threads,
             objective: options.objective,
             op_costs: op_costs.clone(),
+            is_untiled: false,
         }
     }
 
@@ -74,9 +78,12 @@ impl CostModel {
             .parent()
             .filter(|_| space.is_threaded())
             .map_or(0.0, |parent| self.repeats(parent));
-        // The loops inside end in a mispredicted branch, and then the next tile's first load is awaited.
-        let iteration = self.target.core.mispredict_cycles + self.target.core.load_latency[0];
-        forks * self.target.fork_cycles + self.repeats(space) * iteration
+        forks * self.target.fork_cycles + self.repeats(space) * self.kernel_entry()
+    }
+
+    /// A kernel's loops end in a mispredicted branch, and then the next one's first load is awaited.
+    fn kernel_entry(&self) -> f64 {
+        self.target.core.mispredict_cycles + self.target.core.load_latency[0]
     }
 
     /// Storage for a result that may be able to take over its operand's. Placement decides that later,

@@ -2,7 +2,7 @@
 
 use super::Study;
 use crate::Stage;
-use crate::extract::{Offer, Verdict};
+use crate::extract::{Obstacle, Offer, Verdict};
 use crate::ir::Lines;
 use crate::lang::directives::Verb;
 use crate::pipeline::lower_chosen;
@@ -60,10 +60,21 @@ impl Study<'_> {
     fn offers(&self) -> String {
         let lines = Lines::of(&self.module.source.1);
         let line = |offer: &Offer| {
-            let Offer { span, op, cycles_as_written: written, cycles, verdict } = offer;
+            let Offer { span, op, cycles_as_written: written, cycles, verdict, .. } = offer;
             let number = lines.at(*span);
             let verdict = match verdict {
                 Verdict::Taken => "replaced",
+                Verdict::Reordered(it) => match (it.strip, it.is_interchanged) {
+                    (None, _) => "interchanged",
+                    (_, false) => "shared among threads",
+                    (_, true) => "interchanged, and shared among threads",
+                },
+                Verdict::Serial(obstacle) => {
+                    return format!(
+                        "{op}, line {number}: serial, as {}",
+                        why_serial(obstacle, &lines)
+                    );
+                }
                 Verdict::Dearer => "kept, as the offer is no cheaper",
                 Verdict::Needed => {
                     "kept, as its effects, its stated policy or another result need it"
@@ -97,4 +108,22 @@ impl Study<'_> {
         }
         text + "\n"
     }
+}
+
+fn why_serial(obstacle: &Obstacle, lines: &Lines) -> String {
+    let (earlier, later) = match obstacle {
+        Obstacle::Dependence(earlier, later) => (earlier, later),
+        Obstacle::CarriedValue => return "it carries a value that is no fold".into(),
+        Obstacle::Unknown => {
+            return "it does more than load and store, or its step is not a constant `index`"
+                .into();
+        }
+    };
+    format!(
+        "a later trip may {} on line {} what an earlier one {} on line {}",
+        if later.writes { "write" } else { "read" },
+        lines.at(later.span),
+        if earlier.writes { "wrote" } else { "read" },
+        lines.at(earlier.span),
+    )
 }

@@ -5,4 +5,6 @@ pub mod loops;
 pub mod places;
 mod terms;
 
-pub use terms::{Extraction, Offer, Preference, Sites, Verdict, choose, replace_ops};
+pub use terms::{
+    Extraction, Obstacle, Offer, Preference, Replacement, Sites, Verdict, choose, replace_ops,
+};

@@ -1,7 +1,8 @@
 //! What an op may do besides computing its results.
 
-use super::Op;
+use super::memory::BORROWED;
 use super::spec::Memory;
+use super::{MemRef, Op};
 
 /// Allocation, freeing, calls, asserts and unknown ops count as writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +30,9 @@ impl Op {
 
     /// The same, leaving out the ops nested in it.
     pub fn own_effects(&self) -> Effects {
+        if self.is(MemRef::DistinctObjects) && self.attr(BORROWED).is_some() {
+            return Effects { reads: true, writes: true };
+        }
         let mut values = self.operands.iter().chain(&self.results);
         let has_buffer = values.any(|value| value.ty().is_memref() || value.ty().is_sref());
         let (reads, writes) = match self.kind.spec().map_or(Memory::Updated, |spec| spec.memory) {

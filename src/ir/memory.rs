@@ -9,6 +9,10 @@ use rustc_hash::FxHashSet;
 /// A cache line, and the widest vector.
 pub const ALIGNMENT: i64 = 64;
 
+/// On a `memref.distinct_objects` whose results only `to_tensor` and `materialize_in_destination` use, before any other op
+/// touches memory. None that is written overlaps another, so placement may treat each as a tensor's own buffer.
+pub const BORROWED: &str = "nestegg.borrowed";
+
 /// Whether `memref.cast` goes from one ranked type to the other whatever the run-time sizes.
 pub fn widens_to(from: Type, to: Type) -> bool {
     let mut sizes = from.shape().iter().zip(to.shape());

@@ -4,8 +4,9 @@
 
 use super::source::{Opcode, Position, Source};
 use super::{Head, Space};
-use crate::ir::loops::{Factor, Policy};
-use crate::ir::{MemRef, OpKind, Scf};
+use crate::ir::loops::{Factor, Policy, index_of};
+use crate::ir::{MemRef, OpKind, Scf, Value};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug)]
 pub enum Field {
@@ -71,6 +72,10 @@ impl Source {
         let opcode = &self.opcodes[number];
         let name = opcode.template.kind.name();
         Some(match (opcode.template.kind, &node.operands[..]) {
+            (_, operands) if self.memory.asides.contains(&position) => {
+                let name = if operands.len() == 1 { "Boxed" } else { "Contents" };
+                (name, operands.iter().copied().map(Term).collect())
+            }
             (OpKind::MemRef(MemRef::Load), [state, memref, at @ ..]) => {
                 ("Load", vec![Term(*state), Term(*memref), List(at.to_vec())])
             }
@@ -110,6 +115,15 @@ impl Source {
             ("Unrolled", vec![Field::Number(copies), Field::Text(order)])
         });
         pipelined.into_iter().chain(unrolled).collect()
+    }
+
+    /// The index of each loop that is not proved to run.
+    pub fn unsure_loops(&self) -> FxHashSet<Value> {
+        let is_unsure =
+            |it: &&Opcode| it.blocks.first().is_some_and(|body| !body.space.is_running());
+        let loops = self.opcodes.iter().filter(|it| it.template.is(Scf::For)).filter(is_unsure);
+        let counted = loops.filter(|it| it.blocks[0].space.has_index());
+        counted.map(|it| index_of(&it.template)).collect()
     }
 
     /// Whether only its loop or branch uses it, which shows what it passes on.

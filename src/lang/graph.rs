@@ -3,7 +3,9 @@
 use super::control::{Field, SerialLoop, Spelling};
 use super::directives::{Directive, Verb, in_use};
 use super::source::{Position, Source};
-use super::{Access, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named};
+use super::{
+    Access, Effects, Head, Index, KernelKind, Node, ScalarOp, Schedule, Shape, Space, type_named,
+};
 use crate::ir::Type;
 use crate::{Error, Result};
 use egglog::sort::{BaseValues, S};
@@ -17,6 +19,13 @@ pub type ClassId = usize;
 /// What users' rules say that an op with this result costs, in instructions for each vector.
 pub type OpCosts = FxHashMap<(ScalarOp, Type), f64>;
 
+/// A wrapper in the class of a loop that stays one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LoopOrder {
+    Threaded(i64),
+    Interchanged,
+}
+
 /// Terms that are equal.
 #[derive(Debug, Default)]
 pub struct Class {
@@ -28,6 +37,9 @@ pub struct Class {
     pub shape: Option<Shape>,
     /// The input's terms that lie in this class, in order.
     pub positions: Vec<Position>,
+    pub orders: Vec<LoopOrder>,
+    /// The depth of the innermost loop for whose last trip it waits.
+    pub waits: u32,
     /// Positions in `Graph::schedules`: one for each kind of nest that may compute it under a schedule.
     pub schedules: Vec<usize>,
     /// A rule forces one of its terms, so an op of the input gives way whatever that costs.
@@ -46,6 +58,8 @@ pub struct Graph {
     /// What each trip leaves in a `Running`.
     pub nexts: FxHashMap<ClassId, ClassId>,
     pub op_costs: OpCosts,
+    /// What one trip of each loop does, where all of that is known.
+    pub trip_effects: FxHashMap<Space, Effects>,
 }
 
 /// Adds the terms at `positions`, which must include their operands.
@@ -64,6 +78,7 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
             };
             values.insert(position, value);
             add_control_facts(&mut state, source, position, &values)?;
+            source.add_memory_facts(&mut state, position, &values)?;
             let own =
                 if let Head::Par(space) = term.node.head { space.loop_number() } else { None };
             let waits_for = term.node.operands.iter().copied().chain(term.node.head.symbols());
@@ -278,6 +293,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     reader.schedules()?;
     reader.op_costs()?;
     reader.directives()?;
+    reader.loops()?;
     Ok(reader.graph)
 }
 
@@ -413,6 +429,29 @@ impl Reader<'_> {
                     false => class.is_forced |= verb == Verb::Force,
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn loops(&mut self) -> Result<()> {
+        for (fields, value) in
+            [rows(self.egraph, "Threaded")?, rows(self.egraph, "Interchanged")?].concat()
+        {
+            let order = match fields[..] {
+                [strip, _] => LoopOrder::Threaded(self.base(strip)),
+                _ => LoopOrder::Interchanged,
+            };
+            let class = self.class(value);
+            self.graph.classes[class]
+                .orders
+                .extend((fields.last() == Some(&value)).then_some(order));
+        }
+        for (value, depth) in entries(self.egraph, "waits")? {
+            let class = self.class(value);
+            self.graph.classes[class].waits = self.base::<i64>(depth) as u32;
+        }
+        for (space, effects) in entries(self.egraph, "trip-effects")? {
+            self.graph.trip_effects.insert(self.base(space), self.base(effects));
         }
         Ok(())
     }

@@ -237,7 +237,7 @@ impl Index {
         }
     }
 
-    /// The value in a loop's first iteration, if every run-time number were `unknown`.
+    /// The value in a parallel loop's first iteration and a serial one's middle, if every run-time number were `unknown`.
     pub fn estimate(self, unknown: f64) -> f64 {
         self.estimate_at(unknown, &|_| 0.0)
     }
@@ -247,13 +247,21 @@ impl Index {
         let of = |part: Self| part.estimate_at(unknown, index);
         let value = |atom: Atom| match atom {
             Atom::Symbol { .. } => unknown,
+            Atom::Var(space, dim) if space.has_index() => {
+                (space.counts()[dim].estimate(unknown) / 2.0).floor()
+            }
             Atom::Var(space, dim) => index(space.counts()[dim].estimate(unknown)),
             Atom::Product(a, b) => of(a) * of(b),
             Atom::FloorDiv(a, divisor) => (of(a) / divisor as f64).floor(),
             Atom::Min(a, b) => of(a).min(of(b)),
             Atom::Max(a, b) => of(a).max(of(b)),
         };
-        let terms = self.terms().iter().map(|&(atom, weight)| value(atom) * weight as f64);
+        // What is taken from a size, as in `n - i`, is most likely a loop's index.
+        let is_index = |&&(atom, weight): &&(Atom, i64)| {
+            weight < 0 && matches!(atom, Atom::Symbol { is_size: false, .. })
+        };
+        let terms = self.terms().iter().filter(|term| !is_index(term));
+        let terms = terms.map(|&(atom, weight)| value(atom) * weight as f64);
         self.constant_part() as f64 + terms.sum::<f64>()
     }
 }

@@ -1,5 +1,6 @@
 //! A function as terms, in the order in which the input computes them.
 
+use super::memory::MemoryFacts;
 use super::weights::takes_weights;
 use super::{Atom, Head, Index, Node, Shape, Space};
 use crate::ir::{Arith, Op, Span, Type, Value, ValueMap};
@@ -23,6 +24,7 @@ pub struct Source {
     pub equal_terms: FxHashMap<Position, Node<Position>>,
     /// The term of each tensor, in the stage for places.
     pub tensors: ValueMap<Position>,
+    pub memory: MemoryFacts,
     /// Whether it will be encoded again, so that decoding must keep the flags that no rule used.
     pub keeps_flags: bool,
 }
@@ -113,6 +115,7 @@ impl Source {
         if let Some(function) = users.last_mut() {
             *function = Some(vec![]);
         }
+        self.memory.asides.iter().for_each(|&aside| users[aside] = Some(vec![]));
         for (position, term) in self.terms.iter().enumerate().rev() {
             if users[position].is_none() {
                 continue;

@@ -23,12 +23,23 @@ struct Fields {
 pub enum Origin {
     /// A block of the input, by number. Its counts only estimate how often it runs.
     Block(u32),
-    /// The body of a serial loop of the input, by number, whose one count is exact.
-    Counted(u32),
+    /// The body of a serial loop of the input, by number. Its index stays below its one count.
+    Counted(u32, Trips),
     /// A parallel loop of the input, by number.
     Loop(u32),
     /// A loop that a rule made.
     Tiling,
+}
+
+/// What is proved of a serial loop's count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Trips {
+    /// It is the number of trips if there are any, but may have wrapped if not.
+    AtMost,
+    /// It is the number of trips, or not positive.
+    Exact,
+    /// It is the number of trips, and there is one.
+    Running,
 }
 
 impl Space {
@@ -84,7 +95,16 @@ impl Space {
     }
 
     pub fn is_counted(self) -> bool {
-        matches!(self.origin(), Origin::Counted(_))
+        matches!(self.origin(), Origin::Counted(_, Trips::Exact | Trips::Running))
+    }
+
+    /// Whether it is a serial loop whose subscripts are in terms of its index.
+    pub fn has_index(self) -> bool {
+        matches!(self.origin(), Origin::Counted(..))
+    }
+
+    pub fn is_running(self) -> bool {
+        matches!(self.origin(), Origin::Counted(_, Trips::Running))
     }
 
     pub fn counts(self) -> &'static [Index] {

@@ -1,6 +1,6 @@
 //! What the slices of a serial loop's trips add up to, and how a view of one trip's tile is a view of the whole.
 
-use super::{Access, Atom, Index, Needs, Row, Shape, Space, partitions};
+use super::{Access, Atom, Index, Needs, Origin, Row, Shape, Space, partitions};
 
 /// The index of a loop whose trips are counted exactly.
 fn index_of(space: Space) -> Index {
@@ -26,7 +26,8 @@ fn tiled_length(space: Space, size: Index) -> Option<(i64, Index)> {
         _ => return None,
     };
     let is_fixed = whole.is_small() && whole.needs().lies_outside(space);
-    (length > 0 && is_fixed && Index::from(0).at_most(whole)).then_some((length, whole))
+    let is_size = space.is_running() || Index::from(0).at_most(whole);
+    (length > 0 && is_fixed && is_size).then_some((length, whole))
 }
 
 /// The slice of `sizes` along whose dimension `dim` the trips' tiles lie side by side.
@@ -115,25 +116,86 @@ impl Access {
         partitions(space, own).then_some((own, view))
     }
 
+    /// Each trip's tensor of this shape, in one that holds them all along a new dimension `dim`.
+    pub fn stacked(shape: Shape, dim: usize, space: Space) -> Option<Self> {
+        let sizes = [shape.get(..dim)?, &[1.into()], &shape[dim..]].concat();
+        Some(side_by_side(space, &sizes, dim)?.1)
+    }
+
+    /// The one access that takes what this takes in each trip, and each trip's part of that. Its dimensions
+    /// stand in the order of their strides.
+    pub fn over_trips(self, space: Space) -> Option<(Self, Self)> {
+        let trips = Vec::from_iter(self.rows.iter().map(|row| weight_of(space, row.offset)));
+        let column = |dim: usize| Vec::from_iter(self.rows.iter().map(|row| row.steps[dim]));
+        let dim = (0..self.shape.len()).take_while(|&dim| column(dim) > trips).count();
+        let part = Self::stacked(self.shape, dim, space)?;
+        let outer = self.untiled(part, space)?;
+        (trips.iter().all(|&step| step >= 0) && !outer.leaves_source()).then_some((outer, part))
+    }
+
+    /// What this takes in another trip of the loop.
+    pub fn in_trip(self, space: Space, trip: Index) -> Self {
+        let moved = |row: &Row| Row {
+            offset: row.offset + (trip - index_of(space)) * weight_of(space, row.offset),
+            steps: row.steps.clone(),
+        };
+        Self::new(&self.source, &self.shape, self.rows.iter().map(moved).collect())
+    }
+
+    /// Given that `self` views a trip's own tensor in the same way in each trip, as its `part` of a stack:
+    /// the view of the stack of those tensors that gives all of that.
+    pub fn of_stack(self, part: Self, space: Space) -> Option<Self> {
+        let is_stack = part.source.len() == part.shape.len() + 1;
+        (is_stack && self.needs.lies_outside(space)).then_some(())?;
+        Self::stacked(self.source, 0, space)?.then(self)?.untiled(part, space)
+    }
+
+    /// Whether two accesses of one tensor are proved to have no element in common.
+    pub fn never_meets(self, other: Self) -> bool {
+        let around = self.needs.and(other.needs).space.unwrap_or(Space::outermost());
+        let within = around.child(Origin::Tiling, vec![], false);
+        let mut rows = self.subscripts(around).into_iter().zip(other.subscripts(within));
+        self.source == other.source && rows.any(|(a, b)| (a + 1).at_most(b) || (b + 1).at_most(a))
+    }
+
+    /// The same elements as a view of what `slice` takes, if all of them are proved to lie in that.
+    pub fn inside(self, slice: Self) -> Option<Self> {
+        if self == slice {
+            return Some(Self::identity(self.shape));
+        }
+        let rows = slice.rows.iter().zip(&self.rows).filter(|(outer, _)| outer.single().is_some());
+        let shifted = |(outer, row): (&Row, &Row)| Row {
+            offset: row.offset - outer.offset,
+            steps: row.steps.clone(),
+        };
+        (slice.is_slice() && self.source == slice.source).then_some(())?;
+        let within = Self::new(&slice.shape, &self.shape, rows.map(shifted).collect());
+        let subscripts = within.subscripts(within.needs.space.unwrap_or(Space::outermost()));
+        let fits =
+            |(at, &size): (Index, &Index)| Index::from(0).at_most(at) && (at + 1).at_most(size);
+        (slice.then(within) == Some(self)
+            && subscripts.into_iter().zip(slice.shape.iter()).all(fits))
+        .then_some(within)
+    }
+
     /// Whether it can be formed before the loop, and stays in its source even if that never runs.
     fn is_safe_before(self, space: Space) -> bool {
         let is_whole = |(row, &size): (&Row, &Index)| {
             row.offset.is(0)
                 && row.single().is_some_and(|(dim, step)| step == 1 && self.shape[dim] == size)
         };
-        let runs = space.counts().iter().all(|&count| Index::from(1).at_most(count));
         self.needs.and(self.source.needs()).lies_outside(space)
-            && (runs || self.rows.iter().zip(self.source.iter()).all(is_whole))
+            && (space.is_running() || self.rows.iter().zip(self.source.iter()).all(is_whole))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::Origin;
+    use crate::lang::Trips;
 
     fn trips(count: i64) -> Space {
-        Space::outermost().child(Origin::Counted(1), vec![count.into()], false)
+        Space::outermost().child(Origin::Counted(1, Trips::Running), vec![count.into()], false)
     }
 
     /// Rows from `first + step * i` of a matrix with 8 columns.

@@ -49,8 +49,12 @@ pub fn forall(ranges: &[Range], indices: Vec<Value>, mut ops: Vec<Op>) -> Op {
 
 /// Turns every `scf.forall` and `scf.parallel` into `scf.for` loops, the last index innermost.
 pub fn serialise(root: &mut Op) -> Result<()> {
+    serialise_if(root, |op| matches!(op.kind, OpKind::Scf(Scf::Forall | Scf::Parallel)))
+}
+
+pub fn serialise_if(root: &mut Op, is_wanted: impl Fn(&Op) -> bool) -> Result<()> {
     root.rewrite(&mut |mut op, builder| {
-        if !matches!(op.kind, OpKind::Scf(Scf::Forall | Scf::Parallel)) {
+        if !is_wanted(&op) {
             return Ok(builder.push(op));
         }
         if op.is(Scf::Forall) && !op.results.is_empty() {

@@ -32,6 +32,7 @@ use crate::ir::Op;
 use crate::ir::analysis::callees;
 use crate::ir::cleanup::simplify::simplify;
 use crate::ir::functions::with_callees;
+use crate::ir::memory::BORROWED;
 use crate::options::Options;
 use dealloc::Results;
 use hoist::{Across, hoist_allocations};
@@ -50,6 +51,9 @@ const OUT_PARAMS: OutParams = OutParams {
 
 /// From a module on buffers, where PCF may still have references, to `--emit memref`.
 pub fn to_memref(module: &mut Op, options: &Options) -> Result<()> {
+    module.rewrite(&mut |op, builder| {
+        Ok(if op.attr(BORROWED).is_some() { op.operands } else { builder.push(op) })
+    })?;
     affine::expand_loops_and_accesses(module)?;
     stack::dissolve_scopes(module)?;
     pcf::resolve_tokens(module);

@@ -1,5 +1,6 @@
 //! The one path from a program to its optimised form.
 
+mod control;
 mod outcome;
 mod saturated;
 mod terms;

@@ -1,13 +1,14 @@
 //! One function's way into its e-graph: the control stage, then the tensor rules.
 
+use super::control::replace_control;
 use crate::extract::decisions::Pins;
 use crate::extract::{self, Extraction, Offer, Preference};
 use crate::ir::cleanup::decompose::decompose_for_terms;
-use crate::ir::{Affine, MemRef, Op, OpKind, Scf, Span};
+use crate::ir::{Op, Span};
 use crate::lang::graph::{self, Graph};
 use crate::lang::{self, Position, Program, Purpose, ScalarOp, Source};
 use crate::rules::{Phase, Rules, matched_with_flags};
-use crate::{Options, Result, lower};
+use crate::{Options, Result};
 use egglog::EGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,7 +18,7 @@ const MOST_EXACT_ROUNDS: usize = 3;
 /// A function's terms, and every equal term that the rules found.
 pub struct Saturated {
     pub source: Source,
-    users: Vec<Option<Vec<Position>>>,
+    pub(super) users: Vec<Option<Vec<Position>>>,
     pub graph: Graph,
     /// What rules offered for its loops, loads and scalar ops, before these terms were made.
     pub offers: Vec<Offer>,
@@ -61,38 +62,9 @@ impl Saturated {
     }
 }
 
-/// Takes the offers for loops, loads and scalar ops that are cheaper than those.
-fn replace_control(function: &mut Op, rules: &Rules) -> Result<Vec<Offer>> {
-    let is_control = |op: &Op| {
-        matches!(
-            op.kind,
-            OpKind::Scf(Scf::For)
-                | OpKind::MemRef(MemRef::Store)
-                | OpKind::Affine(Affine::For | Affine::Store)
-        )
-    };
-    let has_control = function.any(&is_control);
-    if !rules
-        .runs_any(|rule| !rule.is_built_in || has_control && Phase::Control.is_home_of(&rule.group))
-    {
-        return Ok(vec![]);
-    }
-    lower::expand_loops_and_accesses(function)?;
-    let Some(Saturated { source, users, graph, .. }) =
-        saturate_function(function, rules, Purpose::Control, |_, _| Ok(()))?
-    else {
-        return Ok(vec![]);
-    };
-    let (program, offers) = extract::replace_ops(&source, &users, &graph, rules.options())?;
-    if let Some(program) = program {
-        *function = lang::decode(&source, &program);
-    }
-    Ok(offers)
-}
-
 /// An op that a user's rule took for the one without flags may now equal any other. So it gives
 /// its flags up, and the rules run again.
-fn saturate_function(
+pub(super) fn saturate_function(
     function: &mut Op,
     rules: &Rules,
     purpose: Purpose,

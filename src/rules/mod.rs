@@ -7,6 +7,7 @@ mod guards;
 mod hooks;
 mod literals;
 mod load;
+mod loop_primitives;
 mod lowerings;
 mod ops;
 pub mod plain;
@@ -45,7 +46,11 @@ impl Phase {
     /// Whether it is the one whose choices a built-in group makes.
     pub fn is_home_of(self, group: &str) -> bool {
         self == match group {
-            "loops-raising" | "loops-memory" => Self::Control,
+            "loops-raising"
+            | "loops-memory"
+            | "loops-nests"
+            | "loops-order"
+            | "fast-math-recurrences" => Self::Control,
             "in-place" => Self::Places,
             "loops" | "schedules" => Self::Schedules,
             _ => Self::Tensors,
@@ -56,7 +61,9 @@ impl Phase {
         self.is_home_of(group)
             || matches!(
                 (self, group),
-                (Self::Examples, _) | (_, load::FACTS) | (Self::Control, "views")
+                (Self::Examples, _)
+                    | (_, load::FACTS)
+                    | (Self::Control, "views" | "kernels" | "fast-math-functions")
             )
     }
 }

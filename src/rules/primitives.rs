@@ -24,7 +24,7 @@ impl BaseValue for Space {}
 impl BaseValue for Tile {}
 
 #[derive(Debug)]
-struct NamedSort<T>(&'static str, PhantomData<T>);
+pub(super) struct NamedSort<T>(pub &'static str, pub PhantomData<T>);
 
 impl<T: BaseValue> BaseSort for NamedSort<T> {
     type Base = T;
@@ -41,11 +41,11 @@ impl<T: BaseValue> BaseSort for NamedSort<T> {
 type Apply = dyn Fn(&BaseValues, &[Value]) -> Option<Value> + Send + Sync;
 
 #[derive(Clone)]
-struct Primitive {
-    name: &'static str,
+pub(super) struct Primitive {
+    pub name: &'static str,
     /// The arguments' sorts, then the result's.
-    sorts: Vec<ArcSort>,
-    apply: Arc<Apply>,
+    pub sorts: Vec<ArcSort>,
+    pub apply: Arc<Apply>,
 }
 
 impl egglog::Primitive for Primitive {
@@ -80,12 +80,13 @@ macro_rules! primitives {
         $graph.add_pure_primitive(Primitive { name: $name, sorts, apply }, None);
     )*};
 }
+pub(super) use primitives;
 
 fn natural(number: i64) -> Option<usize> {
     number.try_into().ok()
 }
 
-fn holds(condition: bool) -> Option<()> {
+pub(super) fn holds(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
@@ -238,5 +239,5 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "tile-slice"(tile: Tile, shape: Shape, parent: Space, threads: i64) -> Access =
             Some(tile.apply(shape, parent, threads)?.1);
     }
-    Ok(())
+    super::loop_primitives::register(graph)
 }

@@ -7,9 +7,10 @@ pub use schedules::{Scheduled, choose_schedules};
 use super::decisions::LoopChoice;
 use crate::cost::CostModel;
 use crate::cost::loops::Profile;
+use crate::ir::cleanup::reshape::Reshapes;
 use crate::ir::loops::{
     Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
-    invariants, is_innermost, next_sibling, ragged_sizes, size,
+    is_innermost, next_sibling, ragged_sizes, size,
 };
 use crate::ir::{Op, Scf, Value, ValueMap};
 use crate::lang::directives::Verb;
@@ -24,7 +25,7 @@ use strum::VariantArray;
 
 struct Loop<'a> {
     op: &'a Op,
-    /// The next loop of the block, if the two can be merged.
+    /// The next loop of the block, if it needs no result of this one.
     sibling: Option<&'a Op>,
 }
 
@@ -34,6 +35,8 @@ struct Offers<'a> {
     known: Known,
     graph: EGraph,
     positions: FxHashMap<egglog::Value, usize>,
+    /// The first results of the ops in each class that a loop's body may give up.
+    movable: FxHashMap<egglog::Value, Vec<Value>>,
     options: &'a Options,
     model: CostModel,
 }
@@ -58,8 +61,8 @@ impl<'a> Offers<'a> {
         function.walk(&mut |parent| {
             for ops in parent.blocks().map(|block| &block.ops) {
                 for (position, op) in ops.iter().enumerate().filter(|(_, op)| is_open(op)) {
-                    let sibling = next_sibling(&ops[position..], &known)
-                        .map(|distance| &ops[position + distance]);
+                    let sibling =
+                        next_sibling(&ops[position..]).map(|distance| &ops[position + distance]);
                     loops.push(Loop { op, sibling });
                 }
             }
@@ -69,6 +72,7 @@ impl<'a> Offers<'a> {
             known,
             graph: rules.graph(),
             positions: FxHashMap::default(),
+            movable: FxHashMap::default(),
             options,
             model: CostModel::new(options, &Default::default()),
         };
@@ -84,6 +88,10 @@ impl<'a> Offers<'a> {
         let class_of =
             |(position, it): (usize, &Loop)| Some((*classes.get(&index_of(it.op))?, position));
         offers.positions = offers.loops.iter().enumerate().filter_map(class_of).collect();
+        for (position, class) in graph::input_classes(&offers.graph)? {
+            let ops = source.memory.movable.get(&position).into_iter().flatten();
+            offers.movable.entry(class).or_default().extend(ops.map(|op| op.result));
+        }
         Ok(Some(offers))
     }
 
@@ -92,12 +100,9 @@ impl<'a> Offers<'a> {
         Ok(self.graph.update(|mut state| {
             for Loop { op, sibling } in loops.iter() {
                 let Some(&term) = terms.get(&index_of(op)) else { continue };
-                let (safe, guarded) = (invariants(op, known, false), invariants(op, known, true));
                 let facts = [
                     ("Innermost", is_innermost(op)),
                     ("Unstated", !Policy::is_stated(op)),
-                    ("HasInvariants", safe.contains(&true)),
-                    ("HasGuardedInvariants", guarded != safe),
                     ("HasDeadValues", dead_carried(op, known).0.contains(&true)),
                     ("HasRaggedTile", !ragged_sizes(op, known).is_empty()),
                 ];
@@ -118,7 +123,7 @@ impl<'a> Offers<'a> {
                         .map_or(Ok(()), |number| state.set(name, term, number))?;
                 }
                 if let Some(&next) = sibling.and_then(|sibling| terms.get(&index_of(sibling))) {
-                    state.add("Independent", (term, next))?;
+                    state.add("Precedes", (term, next))?;
                 }
             }
             Ok(())
@@ -155,15 +160,21 @@ impl<'a> Offers<'a> {
         Profile::of(op, &self.known, &self.model)
     }
 
-    /// The changes of form that pay, each with its loop's index.
-    fn reshapes(&self) -> Result<FxHashSet<(Value, Reshape)>> {
-        let mut chosen = FxHashSet::default();
+    /// The changes of form that pay.
+    fn reshapes(&self) -> Result<Reshapes> {
+        let Reshapes { mut chosen, mut hoisted } = Reshapes::default();
+        let (joined, mut merged) = (self.rows("Joined")?, FxHashSet::default());
         for &reshape in Reshape::VARIANTS {
             let offered = self.loops.iter().zip(self.rows(reshape.into())?).enumerate();
             for (position, (Loop { op, sibling }, _)) in
                 offered.filter(|(_, (_, rows))| !rows.is_empty())
             {
                 let profile = self.profile(op);
+                // Rules have proved only that the two are independent, so neither joins a third yet.
+                let sibling = sibling.filter(|next| {
+                    !joined[position].is_empty()
+                        && [op, next].iter().all(|it| !merged.contains(&index_of(it)))
+                });
                 let (before, after) = match (reshape, sibling.map(|sibling| self.profile(sibling)))
                 {
                     (Reshape::MergeWithNext, None) => continue,
@@ -178,10 +189,26 @@ impl<'a> Offers<'a> {
                     < self.distorted((position, reshape, false), before)
                 {
                     chosen.insert((index_of(op), reshape));
+                    let pair = sibling
+                        .filter(|_| reshape == Reshape::MergeWithNext)
+                        .map(|next| [*op, next]);
+                    merged.extend(pair.into_iter().flatten().map(index_of));
                 }
             }
         }
-        Ok(chosen)
+        for (table, reshape) in
+            [("Invariant", Reshape::Hoist), ("GuardedInvariant", Reshape::HoistGuarded)]
+        {
+            for (Loop { op, .. }, rows) in self.loops.iter().zip(self.rows(table)?) {
+                let results = rows.iter().filter_map(|row| self.movable.get(&row[0])).flatten();
+                let is_own =
+                    |result: &&Value| op.body().ops.iter().any(|it| it.results.contains(result));
+                hoisted.extend(
+                    results.filter(is_own).filter(|_| chosen.contains(&(index_of(op), reshape))),
+                );
+            }
+        }
+        Ok(Reshapes { chosen, hoisted })
     }
 
     /// The schedules that rules offer for each loop, the serial one first.

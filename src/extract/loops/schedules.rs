@@ -33,7 +33,7 @@ pub fn choose_schedules(
     let (mut policies, scheduled) = loop {
         let Some(offers) = Offers::of(function, rules, options)? else { break Default::default() };
         let reshapes = offers.reshapes()?;
-        if reshapes.is_empty() || round == MOST_RESHAPINGS {
+        if reshapes.chosen.is_empty() || round == MOST_RESHAPINGS {
             break offers.schedules(function, pins)?;
         }
         reshape_loops(function, &reshapes)?;

@@ -3,21 +3,24 @@
 //! Nothing is tiled or fused yet, so each tensor op is priced with ideal caches: it moves its
 //! operands once. What is chosen here is encoded again, and tiled like any other program.
 
+use super::nests::{LoopPrices, Obstacle, Reordering};
 use super::planner::{Planner, Solution};
 use super::{Preference, Problem, Search, Sharing};
 use crate::cost::CostModel;
 use crate::ir::loops::Policy;
-use crate::ir::{Span, with_stack};
+use crate::ir::{Scf, Span, with_stack};
 use crate::lang::graph::{ClassId, Graph};
 use crate::lang::{Head, Position, Program, Source, Space, Step, Term};
 use crate::{Options, Result};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What rules offered in place of one op of the input.
 #[derive(Clone, Debug)]
 pub struct Offer {
     pub span: Span,
+    pub space: Space,
     pub op: &'static str,
     pub cycles_as_written: f64,
     pub cycles: f64,
@@ -27,25 +30,41 @@ pub struct Offer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Taken,
+    /// The loop stays, on threads or in another order.
+    Reordered(Reordering),
     Dearer,
+    /// Nothing was offered for a loop.
+    Serial(Obstacle),
     /// The op has to run anyway: it has effects, a stated policy or another result.
     Needed,
 }
 
-/// The program, if any offer was taken.
+/// What the control stage chose.
+#[derive(Default)]
+pub struct Replacement {
+    /// If any offer was taken.
+    pub program: Option<Program>,
+    pub reorderings: Vec<(Position, Reordering)>,
+    pub offers: Vec<Offer>,
+}
+
 pub fn replace_ops(
     source: &Source,
     users: &[Option<Vec<Position>>],
     graph: &Graph,
     options: &Options,
-) -> Result<(Option<Program>, Vec<Offer>)> {
-    let model = CostModel::with_ideal_caches(options, &graph.op_costs);
+) -> Result<Replacement> {
+    let model = CostModel::untiled(options, &graph.op_costs);
     let mut problem = Problem::new(source, graph, &model, options, Preference::Cheapest);
     let live = (0..users.len()).filter(|&position| users[position].is_some());
-    if !live.clone().any(|position| has_offer(&problem, position)) {
-        return Ok((None, vec![]));
+    let asides = &source.memory.asides;
+    let is_reordered = graph.classes.iter().any(|class| !class.orders.is_empty());
+    if asides.is_empty() && !is_reordered && !live.clone().any(|it| has_offer(&problem, it)) {
+        return Ok(Replacement::default());
     }
     problem.find_shared(users);
+    // Memory holds only its present contents, so each nest may read only those that it finds.
+    asides.iter().for_each(|&aside| problem.sharing[aside] = Sharing::Recomputed);
     for position in
         live.clone().filter(|&position| source.terms[position].node.head == Head::Stored)
     {
@@ -58,11 +77,12 @@ pub fn replace_ops(
         search,
         cones,
         inside: FxHashMap::default(),
+        held: FxHashMap::default(),
+        reorderings: BTreeMap::new(),
         offers: vec![],
     };
-    live.for_each(|position| chooser.visit(position));
-    let is_changed = chooser.offers.iter().any(|offer| offer.verdict == Verdict::Taken);
-    Ok((is_changed.then(|| chooser.search.program(&problem)), chooser.offers))
+    live.filter(|it| !asides.contains(it)).for_each(|position| chooser.visit(position));
+    Ok(chooser.finish())
 }
 
 /// Whether an op's result is equal to anything but itself.
@@ -81,20 +101,59 @@ fn has_offer(problem: &Problem, position: Position) -> bool {
         || class.nodes.iter().filter(|node| Some(node.head) == own).count() > 1
 }
 
-struct Chooser<'a> {
-    problem: &'a Problem<'a>,
+pub(super) struct Chooser<'a> {
+    pub problem: &'a Problem<'a>,
     users: &'a [Option<Vec<Position>>],
-    search: Search,
+    pub search: Search,
     /// For each term, its price with that of the terms that only it needs.
-    cones: Vec<f64>,
+    pub cones: Vec<f64>,
     /// The price of all that has been seen in each space.
-    inside: FxHashMap<Space, f64>,
-    offers: Vec<Offer>,
+    pub inside: FxHashMap<Space, f64>,
+    pub held: FxHashMap<Space, LoopPrices>,
+    pub reorderings: BTreeMap<Position, Reordering>,
+    pub offers: Vec<Offer>,
 }
 
 impl Chooser<'_> {
+    /// An interchange makes new loops, so all else is chosen again once it is made.
+    fn finish(mut self) -> Replacement {
+        let source = self.problem.source;
+        if self.reorderings.values().any(|it| it.is_interchanged) {
+            self.search.solutions.retain(|position, _| !source.memory.nests.contains_key(position));
+            self.offers
+                .retain(|it| matches!(it.verdict, Verdict::Reordered(it) if it.is_interchanged));
+            // A loop around it is to get the threads instead.
+            let body = |&op: &Position| Some(source.opcode_at(op)?.blocks.first()?.space);
+            let threaded = self.reorderings.iter().filter(|(_, it)| it.strip.is_some());
+            let threaded: Vec<Space> = threaded.filter_map(|(op, _)| body(op)).collect();
+            self.reorderings.retain(|&op, it| {
+                it.strip.take_if(|_| {
+                    threaded.iter().any(|outer| outer.encloses(source.terms[op].space))
+                });
+                it.is_interchanged
+            });
+        }
+        let is_changed = !self.reorderings.is_empty()
+            || self.offers.iter().any(|it| it.verdict == Verdict::Taken);
+        Replacement {
+            program: is_changed.then(|| self.search.program(self.problem)),
+            reorderings: self.reorderings.into_iter().collect(),
+            offers: self.offers,
+        }
+    }
+
     fn charge(&mut self, space: Space, price: f64) {
-        space.outwards().for_each(|space| *self.inside.entry(space).or_default() += price);
+        for space in space.outwards() {
+            *self.inside.entry(space).or_default() += price;
+            let held = self.held.entry(space).or_default();
+            (held.as_written, held.serial) = (held.as_written + price, held.serial + price);
+        }
+    }
+
+    /// An op that lies on its loop's recurrence takes its whole latency.
+    fn waiting(&self, class: ClassId, space: Space) -> f64 {
+        let waits = self.problem.graph.classes[class].waits == space.depth();
+        if waits { self.problem.model.awaited(space) } else { 0.0 }
     }
 
     /// The one term that needs this one, if it would be dead without that.
@@ -109,7 +168,12 @@ impl Chooser<'_> {
         let (source, model) = (self.problem.source, self.problem.model);
         let (term, opcode) = (&source.terms[position], source.opcode_at(position));
         let own = match opcode {
-            Some(opcode) => model.op_as_written(source, position, opcode),
+            Some(opcode) => {
+                let result = Some(position + 1).filter(|it| source.equal_terms.contains_key(it));
+                let class = result.and_then(|it| self.problem.graph.class_at.get(&it));
+                let waiting = class.map_or(0.0, |&class| self.waiting(class, term.space));
+                model.op_as_written(source, position, opcode) + waiting
+            }
             None => self.search.solutions.get(&position).map_or(0.0, |solution| solution.price),
         };
         self.charge(term.space, own);
@@ -125,6 +189,12 @@ impl Chooser<'_> {
         if let Some(opcode) = opcode {
             let must_run = opcode.ordered || Policy::is_stated(&opcode.template);
             self.consider(position, opcode.template.kind.name(), must_run);
+            if opcode.ordered
+                && opcode.template.is(Scf::For)
+                && !Policy::is_stated(&opcode.template)
+            {
+                self.consider_nest(position);
+            }
         }
     }
 
@@ -161,6 +231,7 @@ impl Chooser<'_> {
         }
         self.offers.push(Offer {
             span: term.span,
+            space: term.space,
             op: name,
             cycles_as_written: written,
             cycles: price,
@@ -221,7 +292,9 @@ impl Chooser<'_> {
             let (operands, prices): (_, Vec<f64>) = operands.collect::<Option<_>>()?;
             Some((
                 term(node.head, operands),
-                problem.model.scalar_op(op, ty, space) + prices.iter().sum::<f64>(),
+                problem.model.scalar_op(op, ty, space)
+                    + self.waiting(class, space)
+                    + prices.iter().sum::<f64>(),
             ))
         });
         let op = problem.source.terms[root].node.operands[0];

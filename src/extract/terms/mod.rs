@@ -10,6 +10,7 @@ mod control;
 mod epilogue;
 mod hints;
 mod kernel;
+mod nests;
 mod overlap;
 mod plan;
 mod planner;
@@ -19,7 +20,8 @@ mod sites;
 #[cfg(test)]
 mod tests;
 
-pub use control::{Offer, Verdict, replace_ops};
+pub use control::{Offer, Replacement, Verdict, replace_ops};
+pub use nests::Obstacle;
 pub use sites::Sites;
 
 use super::decisions::{Decisions, Pins};

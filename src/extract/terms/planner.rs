@@ -466,7 +466,9 @@ impl<'a, 'g> Planner<'a, 'g> {
     }
 
     fn inserted(&mut self, slice: Access, part: ClassId, whole: ClassId) -> Option<Plan> {
-        (slice.is_slice() && !slice.is_identity()).then_some(())?;
+        ((slice.is_slice() || self.problem.source.memory.asides.contains(&self.root))
+            && !slice.is_identity())
+        .then_some(())?;
         let (part, whole) = (self.stored(part)?, self.initial(whole)?);
         let mut costs = part.costs.clone();
         costs.include(&whole.costs);

@@ -1,23 +1,30 @@
-//! Hoists from, prunes, peels and merges loops. Each step works out again what is safe, so no rule can make it wrong.
+//! Hoists from, prunes, peels and merges loops.
 
 use crate::Result;
 use crate::ir::edit::each_loop;
 use crate::ir::edit::keep_only;
 use crate::ir::loops::{
-    Known, Policy, Reshape, dead_carried, index_of, invariants, next_sibling, ragged_sizes,
+    Known, Policy, Reshape, dead_carried, index_of, next_sibling, ragged_sizes,
 };
 use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
-/// `chosen` names each loop by its index.
-pub fn reshape_loops(function: &mut Op, chosen: &FxHashSet<(Value, Reshape)>) -> Result<()> {
+#[derive(Default)]
+pub struct Reshapes {
+    /// Each names its loop by the index.
+    pub chosen: FxHashSet<(Value, Reshape)>,
+    /// The first result of each op that is to leave its loop.
+    pub hoisted: FxHashSet<Value>,
+}
+
+pub fn reshape_loops(function: &mut Op, Reshapes { chosen, hoisted }: &Reshapes) -> Result<()> {
     let is_chosen = |op: &Op, reshape| op.is(Scf::For) && chosen.contains(&(index_of(op), reshape));
     let known = Known::of(function);
     function.walk_mut(&mut |op| {
         for block in op.blocks_mut() {
             for position in (0..block.ops.len()).rev() {
                 if is_chosen(&block.ops[position], Reshape::MergeWithNext)
-                    && let Some(distance) = next_sibling(&block.ops[position..], &known)
+                    && let Some(distance) = next_sibling(&block.ops[position..])
                 {
                     let first = block.ops.remove(position);
                     merge(first, &mut block.ops[position + distance - 1]);
@@ -31,9 +38,15 @@ pub fn reshape_loops(function: &mut Op, chosen: &FxHashSet<(Value, Reshape)>) ->
             drop_dead_values(&mut op, &known);
         }
         if is_chosen(&op, Reshape::Hoist) || is_chosen(&op, Reshape::HoistGuarded) {
-            let mut moves =
-                invariants(&op, &known, is_chosen(&op, Reshape::HoistGuarded)).into_iter();
-            builder.ops.extend(op.body_mut().ops.extract_if(.., |_| moves.next() == Some(true)));
+            let mut own = op.defined_within();
+            let moves = |op: &mut Op| {
+                let is_due = op.is(Arith::Constant)
+                    || op.results.first().is_some_and(|it| hoisted.contains(it));
+                let moves = is_due && !op.operands.iter().any(|operand| own.contains(operand));
+                op.results.iter().filter(|_| moves).for_each(|result| _ = own.remove(result));
+                moves
+            };
+            builder.ops.extend(op.body_mut().ops.extract_if(.., moves));
         }
         if is_chosen(&op, Reshape::PeelLast) && op.results == results && !Policy::is_stated(&op) {
             return Ok(peel_last(op, &known, builder));

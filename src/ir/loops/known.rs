@@ -1,44 +1,23 @@
 //! The constants, trip counts and aliasing that a function's ops prove.
 
-use super::is_unsigned;
-use crate::ir::{Arith, MemRef, Op, OpKind, Value, ValueMap};
+use super::{Provenances, is_unsigned};
+use crate::ir::{Arith, Op, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
 pub struct Known {
     constants: ValueMap<i64>,
-    /// The allocation or the function's argument that a memref is a view of.
-    roots: ValueMap,
-    arguments: Vec<Value>,
+    pub provenances: Provenances,
     pub(super) used: FxHashSet<Value>,
 }
 
 impl Known {
     pub fn of(function: &Op) -> Self {
-        let entry = function.blocks().next().filter(|_| function.attr("function_type").is_some());
-        let arguments = entry.map_or(vec![], |entry| entry.args.clone());
-        let mut known = Self {
-            roots: arguments.iter().map(|arg| (*arg, *arg)).collect(),
-            arguments,
-            ..Self::default()
-        };
+        let mut known = Self { provenances: Provenances::of(function), ..Self::default() };
         function.walk(&mut |op| {
-            use MemRef::*;
             known.used.extend(&op.operands);
-            match op.kind {
-                OpKind::Arith(Arith::Constant) => {
-                    known.constants.extend(op.int("value").map(|value| (op.results[0], value)))
-                }
-                OpKind::MemRef(Alloc | Alloca) => {
-                    known.roots.extend([(op.results[0], op.results[0])])
-                }
-                OpKind::MemRef(Subview | Cast | ExpandShape | CollapseShape | ReinterpretCast) => {
-                    known.roots.extend(
-                        known.roots.get(&op.operands[0]).map(|root| (op.results[0], *root)),
-                    );
-                }
-                _ => {}
-            }
+            let number = op.is(Arith::Constant).then(|| op.int("value")).flatten();
+            known.constants.extend(number.map(|number| (op.results[0], number)));
         });
         known
     }
@@ -61,10 +40,8 @@ impl Known {
         Some(span.div_ceil(self.bound(op, 2).filter(|step| *step > 0)? as u64))
     }
 
-    /// Arguments may alias one another, but not what the function allocates.
     pub fn are_disjoint(&self, a: Value, b: Value) -> bool {
-        let (Some(a), Some(b)) = (self.roots.get(&a), self.roots.get(&b)) else { return false };
-        a != b && !(self.arguments.contains(a) && self.arguments.contains(b))
+        self.provenances.get(a).is_disjoint_from(self.provenances.get(b))
     }
 }
 

@@ -2,15 +2,21 @@
 
 mod known;
 mod policy;
+mod provenance;
 mod read_ahead;
 mod reshape;
 mod siblings;
+mod versions;
 
 pub use known::Known;
 pub use policy::{Factor, MAX_DEPTH, Order, Policy, SCHEDULED, THREADED};
+pub use provenance::{Provenance, Provenances};
 pub use read_ahead::ReadAhead;
-pub use reshape::{Reshape, dead_carried, invariants, ragged_sizes};
+pub use reshape::{Reshape, dead_carried, is_speculable, ragged_sizes};
 pub use siblings::next_sibling;
+pub use versions::{
+    FALLBACK, RESHAPED, RUNS, accessed, add_versions, nest_memrefs, settle_versions,
+};
 
 use super::{Op, Scf, Value};
 use rustc_hash::FxHashSet;

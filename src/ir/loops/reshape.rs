@@ -1,8 +1,7 @@
-//! What can be taken out of a loop: invariant ops, dead carried values, and a ragged last tile.
+//! What can be taken out of a loop: harmless ops, dead carried values, and a ragged last tile.
 
-use super::{Known, index_of, is_fence, is_unsigned, needed};
+use super::{Known, index_of, is_unsigned, needed};
 use crate::ir::{Affine, AffineBinary, AffineExpr, Arith, Attr, Math, Op, OpKind, Scf, Value};
-use rustc_hash::FxHashSet;
 
 /// A change to a loop's form, made before its schedule is chosen. Each is a relation in the
 /// rules' language.
@@ -24,7 +23,7 @@ fn divides_by_variable(expr: &AffineExpr) -> bool {
 }
 
 /// Whether the op is harmless where it would not have run.
-fn is_speculable(op: &Op) -> bool {
+pub fn is_speculable(op: &Op) -> bool {
     match op.kind {
         OpKind::Math(Math::IPowI) => false,
         OpKind::Affine(Affine::Apply | Affine::Min | Affine::Max) => op
@@ -36,25 +35,6 @@ fn is_speculable(op: &Op) -> bool {
         }
         _ => false,
     }
-}
-
-/// Whether each op of the body can run once, before the loop. With `guarded`, so can loads and
-/// ops that may trap, if the loop is sure to reach them and writes nothing.
-pub fn invariants(op: &Op, known: &Known, guarded: bool) -> Vec<bool> {
-    let reaches_all = guarded
-        && known.trips(op).is_some_and(|trips| trips > 0)
-        && !op.effects().writes
-        && !op.any(&|op| op.is(Scf::While));
-    let (mut varying, mut fenced): (FxHashSet<Value>, _) =
-        (op.body().args.iter().copied().collect(), false);
-    let is_invariant = |op: &Op| {
-        fenced |= op.any(&is_fence);
-        let is_safe = op.regions.is_empty() && (reaches_all || is_speculable(op));
-        let moves = is_safe && !fenced && !op.operands.iter().any(|value| varying.contains(value));
-        varying.extend(op.results.iter().filter(|_| !moves));
-        moves
-    };
-    op.body().without_terminator().iter().map(is_invariant).collect()
 }
 
 /// Whether each carried value is dead, though it may feed itself; and whether each op of the body

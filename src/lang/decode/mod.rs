@@ -3,9 +3,11 @@
 mod blocks;
 mod indices;
 mod kernel;
+mod memory;
 mod parallel;
 mod tensors;
 
+use super::memory::WRITE_BACK;
 use super::program::{Program, Step, Term};
 use super::source::{Opcode, OpenBlock, Position, Source, SourceTerm};
 use super::{Head, Index, ScalarOp, Shape, Space};
@@ -74,10 +76,11 @@ fn decoder<'a>(source: &'a Source, program: &'a Program) -> Decoder<'a> {
     let mut residents: FxHashMap<Space, Vec<Position>> = FxHashMap::default();
     for (&position, term) in &program.terms {
         // Anything else is pure and cheap, and is made where it is first needed.
-        let cheap = matches!(
-            term.step,
-            Step::Input(_) | Step::Node(Head::Const(..) | Head::Number(_) | Head::Size(_))
-        );
+        let cheap = source.memory.asides.contains(&position)
+            || matches!(
+                term.step,
+                Step::Input(_) | Step::Node(Head::Const(..) | Head::Number(_) | Head::Size(_))
+            );
         residents.entry(term.space).or_default().extend((!cheap).then_some(position));
     }
     let mut decoder = Decoder { source, program, residents, frames: vec![], roots: vec![] };
@@ -206,6 +209,9 @@ impl Decoder<'_> {
     }
 
     fn opaque(&mut self, opcode: &Opcode, operands: &[Arc<Term>]) -> Vec<Value> {
+        if opcode.template.kind.name() == WRITE_BACK {
+            return self.write_back(operands, opcode.template.results.len());
+        }
         let (state, operands) = operands.split_at(opcode.ordered.into());
         state.iter().for_each(|state| drop(self.values(state)));
         let expected = opcode.template.operands.iter().chain(&opcode.captures);

@@ -2,10 +2,10 @@
 //! keeps, and the terms that scalar ops and `tensor.insert_slice` are equal to.
 
 use super::{Encoder, Purpose};
-use crate::ir::loops::is_unsigned;
+use crate::ir::loops::{RUNS, is_unsigned};
 use crate::ir::{Op, OpKind, Scf, Slice, Structured, Tensor, Value};
 use crate::lang::source::{Position, Range};
-use crate::lang::{Atom, Head, Index, Node, Shape};
+use crate::lang::{Atom, Head, Index, Node, Shape, Trips};
 
 /// The operand whose sizes a result is sure to have.
 fn model_of(op: &Op, result: usize) -> Option<Value> {
@@ -28,17 +28,31 @@ fn model_of(op: &Op, result: usize) -> Option<Value> {
 }
 
 impl Encoder {
-    /// A loop's range and its trips, if neither can wrap.
-    pub(super) fn counted(&self, op: &Op) -> Option<(Range, Index)> {
+    /// A loop's range, its count, and what is proved of that.
+    pub(super) fn counted(&self, op: &Op) -> Option<(Range, Index, Trips)> {
         let is_plain = op.is(Scf::For) && op.operands[0].ty().is_index() && !is_unsigned(op);
-        (self.purpose == Purpose::Control && is_plain).then_some(())?;
+        (self.source.memory.is_followed && is_plain).then_some(())?;
         let [lower, upper, step] = [0, 1, 2].map(|nth| self.index(op.operands[nth]));
         [lower, upper, step].iter().all(|index| index.is_small()).then_some(())?;
         let step = step.as_constant().filter(|&step| step > 0)?;
         let is_symbol = &mut |atom| matches!(atom, Atom::Symbol { .. });
-        (!lower.mentions(is_symbol) && lower.bounds().is_some()).then_some(upper.lower_bound()?)?;
+        let cannot_wrap =
+            !lower.mentions(is_symbol) && lower.bounds().is_some() && upper.lower_bound().is_some();
+        // Dividing a multiple of a number that has wrapped would not give it back.
+        let divides_truly =
+            step == 1 || (upper - lower).terms().iter().all(|(_, by)| by.abs() == 1);
         let trips = (upper - lower).ceil_div(step);
-        (!trips.at_most(0.into())).then_some((Range { lower, step }, trips))
+        let proof = match cannot_wrap {
+            true if Index::from(1).at_most(trips) => Trips::Running,
+            _ if op.attr(RUNS).is_some() => Trips::Running,
+            true => Trips::Exact,
+            false => Trips::AtMost,
+        };
+        ((cannot_wrap || divides_truly) && !trips.at_most(0.into())).then_some((
+            Range { lower, step },
+            trips,
+            proof,
+        ))
     }
 
     /// The sizes of a result, or of the value that a loop carries for it, if they are an operand's.

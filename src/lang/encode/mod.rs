@@ -2,6 +2,7 @@
 
 mod indices;
 mod loops;
+mod memory;
 mod parallel;
 mod places;
 mod structured;
@@ -10,7 +11,7 @@ mod windows;
 
 use super::source::{Opcode, OpenBlock, Position, Range, Source, SourceTerm};
 use super::{ASSUMED_SIZE, Atom, Head, Index, Node, Origin, Shape, Space, is_plain};
-use crate::ir::loops::SCHEDULED;
+use crate::ir::loops::{Provenances, SCHEDULED, THREADED};
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attrs, Block, Cf, Func, Linalg, Op, OpKind, Pcf, Region, Scf, Span, Tensor, Type, TypeKind,
@@ -48,6 +49,7 @@ struct Encoder {
     source: Source,
     known: ValueMap<Known>,
     used: FxHashSet<Value>,
+    provenances: Provenances,
     /// Parallel regions that cannot become `Par` terms.
     refused: FxHashSet<*const Op>,
     /// The latest term for each node. It serves again wherever its space is still open.
@@ -74,6 +76,7 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
         source: Source { keeps_flags: purpose == Purpose::Control, ..Source::default() },
         known: ValueMap::default(),
         used,
+        provenances: Provenances::default(),
         refused: FxHashSet::default(),
         terms: FxHashMap::default(),
         opcodes: FxHashMap::default(),
@@ -85,6 +88,10 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
         has_points: purpose == Purpose::Places,
         fast_math,
     };
+    if matches!(purpose, Purpose::Control | Purpose::Schedules) {
+        encoder.source.memory.is_followed = true;
+        encoder.provenances = Provenances::of(function);
+    }
     (is_open(function, purpose) && function.blocks().next().is_some()).then(|| {
         encoder.state = encoder.add(Head::Entry(encoder.space), &[], None, None);
         encoder.opaque(function);
@@ -244,9 +251,15 @@ impl Encoder {
     }
 
     fn opaque(&mut self, op: &Op) {
+        let (contents, first) = (self.contents(op, false), self.source.terms.len());
         let term = self.opaque_term(op, is_ordered(op) || op.is(Linalg::Index));
+        self.note_effects(op, term);
+        self.note_speculable(op, first, term);
         for (position, &result) in op.results.iter().enumerate() {
             self.bind_sized(result, Head::Get(position), &[term], self.kept_sizes(op, position));
+        }
+        if let Some(before) = contents {
+            self.note_nest(op, term, before);
         }
     }
 
@@ -331,16 +344,17 @@ impl Encoder {
         terminators: &mut Vec<Position>,
     ) {
         self.spaces += 1;
-        let threaded = scope_of(op).is_ok_and(|scope| scope.workers() != Workers::One);
+        let threaded = op.attr(THREADED).is_some()
+            || scope_of(op).is_ok_and(|scope| scope.workers() != Workers::One);
         let counted = self.counted(op);
         let (origin, counts) = match counted {
-            Some((_, trips)) => (Origin::Counted(self.spaces), vec![trips]),
+            Some((_, trips, proof)) => (Origin::Counted(self.spaces, proof), vec![trips]),
             None if block == 0 => (Origin::Block(self.spaces), self.estimated_trips(op)),
             None => (Origin::Block(self.spaces), vec![]),
         };
         let space = self.space.child(origin, counts, threaded);
         if op.is(Scf::For) {
-            self.source.serial_loops.insert(space, counted.map(|(range, _)| range));
+            self.source.serial_loops.insert(space, counted.map(|(range, ..)| range));
         }
         self.source.spelled_blocks.extend((op.is(Scf::For) || op.is(Scf::If)).then_some(space));
         let outer = (std::mem::replace(&mut self.space, space), self.state);
@@ -351,14 +365,18 @@ impl Encoder {
             let sizes = carried.and_then(|result| self.kept_sizes(op, result));
             self.bind_sized(arg, Head::Param(space, position), &[], sizes);
         }
-        if let Some((Range { lower, step }, trips)) = counted
+        if let Some((Range { lower, step }, trips, _)) = counted
             && let Some(known) = self.known.get_mut(&args[0])
         {
             let index = if trips.is(1) { 0.into() } else { Index::from(Atom::Var(space, 0)) };
             known.index = Some(lower + index * step);
+            let number = Node { head: Head::Number(lower + index * step), operands: vec![] };
+            let is_rewritten = self.purpose == Purpose::Control;
+            self.source.equal_terms.extend(is_rewritten.then_some((known.term, number)));
         }
         if let Some((terminator, ops)) = ops.split_last() {
             ops.iter().for_each(|op| self.op(op));
+            self.note_movable(op, ops);
             self.opaque_term(terminator, true);
         }
         blocks.push(OpenBlock { region, block, space });
@@ -379,6 +397,12 @@ impl Encoder {
                     }
                     _ => ASSUMED_SIZE as i64,
                 }
+            }
+            OpKind::Scf(Scf::Forall)
+                if let &[count] = op.ints("staticUpperBound")
+                    && op.attr(THREADED).is_some() =>
+            {
+                count
             }
             OpKind::Scf(Scf::While | Scf::Forall) | OpKind::Pcf(Pcf::Loop) => {
                 ASSUMED_SIZE.sqrt() as i64

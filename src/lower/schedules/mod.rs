@@ -1,6 +1,7 @@
 //! Carries out the policies of `scf.for` loops, whether an author stated them or extraction chose them.
 
 mod counter;
+pub mod nests;
 mod order;
 mod pipeline;
 mod unroll;

@@ -3,6 +3,7 @@
 use super::super::flow::Point;
 use super::super::model::{Memory, Model, NodeId, Origin, Write};
 use super::Surveyor;
+use crate::ir::memory::BORROWED;
 use crate::ir::{Bufferization, Cf, Func, MemRef, Op, OpKind, Pcf, Value, Vector};
 
 impl Surveyor<'_> {
@@ -28,6 +29,9 @@ impl Surveyor<'_> {
             }
             _ => (!effects.is_pure(), effects.writes),
         };
+        if op.attr(BORROWED).is_some() {
+            self.borrowed.extend(op.results.iter().map(|&memref| (memref, op.results[0])));
+        }
         self.model.touches.extend(touches.then_some(self.at));
         if clobbers {
             let only = op.is(MaterializeInDestination).then(|| op.operands[1]);
@@ -42,10 +46,13 @@ impl Surveyor<'_> {
         self.ids.get(&memref).copied().unwrap_or_else(|| {
             let id =
                 self.node(memref, Origin::Given { ty: memref.ty(), writable: true, owned: false });
-            let is_external = !self.subject.staged.private.contains(&memref);
+            let is_external = !self.subject.staged.private.contains(&memref)
+                && !self.borrowed.contains_key(&memref);
             let memory = Memory { end: usize::MAX >> 2, covers: vec![], is_external };
             self.model.nodes[id].memory = Some(memory);
-            self.model.nodes[id].defined = Point::ENTRY;
+            if !self.borrowed.contains_key(&memref) {
+                self.model.nodes[id].defined = Point::ENTRY;
+            }
             id
         })
     }
@@ -60,30 +67,34 @@ impl Surveyor<'_> {
             let Some(memory) = &mut node.memory else { continue };
             let lends_another =
                 |at: &Point| self.lent.iter().any(|lent| lent.1 == *at && lent.0 != id);
+            let loan = self.borrowed.get(&node.value);
             let is_last = |at: &Point| {
                 let later = |other: Point| other.time > at.time;
                 let block = if memory.is_external { Point::ENTRY.block } else { node.needed.block };
-                at.block == block
-                    && !node.reads.iter().any(|read| later(read.at))
-                    && !writes.iter().any(|write| write.target.node == id && later(write.at))
-                    && (!memory.is_external
-                        || touches.iter().filter(|&&other| later(other)).all(lends_another))
+                loan.is_some()
+                    || at.block == block
+                        && !node.reads.iter().any(|read| later(read.at))
+                        && !writes.iter().any(|write| write.target.node == id && later(write.at))
+                        && (!memory.is_external
+                            || touches.iter().filter(|&&other| later(other)).all(lends_another))
             };
             if let Some(at) =
                 self.lent.iter().filter(|lent| lent.0 == id).map(|lent| lent.1).find(is_last)
             {
                 memory.end = at.time;
-                let (ty, is_private) = (node.value.ty(), !memory.is_external);
+                let (ty, is_private) = (node.value.ty(), !memory.is_external && loan.is_none());
                 node.origin = Origin::Given {
                     ty,
                     writable: true,
                     owned: is_private && ty.has_identity_layout(),
                 };
             }
-            let others = self
-                .clobbers
-                .iter()
-                .filter(|clobber| memory.is_external && clobber.2 != Some(node.value));
+            let is_apart = |memref: Value| {
+                memref == node.value || loan.is_some() && self.borrowed.get(&memref) == loan
+            };
+            let others = self.clobbers.iter().filter(|clobber| {
+                (memory.is_external || loan.is_some()) && !clobber.2.is_some_and(is_apart)
+            });
             writes.extend(others.map(|&(at, span, _)| Write {
                 at,
                 span,

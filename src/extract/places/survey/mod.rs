@@ -42,6 +42,8 @@ struct Surveyor<'a> {
     clobbers: Vec<(Point, Span, Option<Value>)>,
     /// The `to_tensor` ops that let the tensor's buffer be used freely.
     lent: Vec<(NodeId, Point)>,
+    /// For each memref that a raised nest borrows, the first of those that it borrows together.
+    borrowed: ValueMap,
     ops_seen: usize,
     at: Point,
     span: Span,
@@ -62,6 +64,7 @@ pub fn survey(subject: Subject, modes: &[Mode]) -> Model {
         escaping: FxHashSet::default(),
         clobbers: vec![],
         lent: vec![],
+        borrowed: ValueMap::default(),
         ops_seen: 0,
         at: Point::ENTRY,
         span: subject.function.span,

@@ -1,6 +1,6 @@
 //! Notes the ops that copy a tensor, unless its two ends come to be one place.
 
-use super::super::model::{Key, Origin, Place};
+use super::super::model::{Hold, Key, Origin, Place};
 use super::super::paths::Step;
 use super::super::stage::kept_dims;
 use super::Surveyor;
@@ -119,7 +119,14 @@ impl Surveyor<'_> {
         } else {
             let node = self.external(whole);
             // Otherwise other tensors may be views of the same memory, and see the early write.
-            let alone = op.attr("restrict").is_some()
+            let is_borrowed = self.borrowed.contains_key(&whole);
+            self.model.holds.extend(is_borrowed.then_some(Hold {
+                node,
+                at: self.at,
+                span: self.span,
+            }));
+            let alone = is_borrowed
+                || op.attr("restrict").is_some()
                 || self.subject.staged.private.contains(&whole)
                 || self.lent.iter().any(|lent| lent.0 == node);
             offered &= alone && whole.ty().strided().is_some();
