@@ -1,13 +1,13 @@
 //! Encodes a linalg op as one tensor term for each op of its body.
 
 use super::views::constant_bits;
-use super::{Encoder, is_rewritable};
+use super::{Encoder, Purpose, is_rewritable};
 use crate::ir::{
     AffineExpr, Arith, Linalg, Op, Structured, Tensor, Type, Value, ValueMap, reassociation_attr,
     with_stack,
 };
 use crate::lang::source::{Opcode, Position};
-use crate::lang::{Access, Head, Index, Row, ScalarOp, Shape, is_plain};
+use crate::lang::{Access, Head, Index, Node, Row, ScalarOp, Shape, is_plain};
 use rustc_hash::FxHashSet;
 
 /// The loop nest of one result: the result's dimensions, then those that are folded.
@@ -162,7 +162,16 @@ impl Encoder {
         }
         let (ty, shape) = (Some(value.ty()).filter(|&ty| is_plain(ty))?, Shape::of(&nest.sizes));
         let term = if let Some(op) = nest.definitions.get(&value) {
-            with_stack(|| self.body_op(nest, op, ty, shape))?
+            let term = with_stack(|| self.body_op(nest, op, ty, shape))?;
+            // What an earlier op stored is shared, so that extraction weighs computing it twice.
+            let stored =
+                self.terms.get(&Node { head: Head::Stored, operands: vec![term] }).copied();
+            let is_shared = |&stored: &Position| {
+                self.purpose == Purpose::Tensors
+                    && self.source.terms[stored].space.encloses(self.space)
+                    && !nest.op.body.yielded().contains(&value)
+            };
+            stored.filter(is_shared).unwrap_or(term)
         } else if let Some(arg) = nest.op.body.args.iter().position(|&arg| arg == value) {
             self.operand_elements(nest, arg)?
         } else {
