@@ -82,3 +82,24 @@ func.func @serial_tiles(%x: tensor<24x384xi32>) -> tensor<24x384xi32> {
   } -> tensor<24x384xi32>
   return %out : tensor<24x384xi32>
 }
+
+// -----
+
+// Both of those at a size that can be run, under arbitrary choices.
+// OPT: --scramble 1
+// OPT: --scramble 2
+func.func @small(%a: tensor<18x2xf32>, %b: tensor<2x116xf32>, %c: tensor<18x116xf32>) -> tensor<18x116xf32> {
+  %out = linalg.matmul ins(%a, %b : tensor<18x2xf32>, tensor<2x116xf32>) outs(%c : tensor<18x116xf32>) -> tensor<18x116xf32>
+  return %out : tensor<18x116xf32>
+}
+
+// -----
+
+// Where a fork takes four cycles, three vectors are few enough for a serial loop over tiles.
+// OPT: --target ../tiny_caches.json --without tile-rows --without tile-for-threads
+// NOT: omp.
+// OPT: --target ../tiny_caches.json --without tile-rows --without tile-for-threads --scramble 1
+func.func @three_vectors(%x: tensor<3x4xf32>) -> tensor<3x4xf32> {
+  %out = arith.negf %x : tensor<3x4xf32>
+  return %out : tensor<3x4xf32>
+}

@@ -1,5 +1,8 @@
 // A bias and ReLU are applied to the accumulators, so each tile is stored once.
 // OPT:
+// ORDER: arith.mulf ; arith.maximumf ; vector.store ; arith.mulf ; arith.maximumf
+// NATIVE
+// OPT: --without overlap-remainder
 // ORDER: arith.mulf ; arith.maximumf ; vector.maskedstore ; arith.mulf ; arith.maximumf
 // NATIVE
 func.func @bias_relu(%x: tensor<11x9xf32>, %w: tensor<9x21xf32>, %y: tensor<21xf32>) -> tensor<11x21xf32> {
