@@ -99,7 +99,10 @@ impl<'m> Explorer<'m> {
             if if footholds.is_empty() { attempt >= search || undecided == 3 } else { is_enough } {
                 break;
             }
-            let numbers = match (starts.get(attempt), random.choice(&footholds)) {
+            let alias_memrefs = self.may_alias && attempt % 5 == 4;
+            // A step would often give the memrefs different sizes, and those do not alias.
+            let start = starts.get(if alias_memrefs { attempt / 5 } else { attempt });
+            let numbers = match (start, random.choice(&footholds)) {
                 (Some(start), _) => start.clone(),
                 (_, Some(foothold)) => self.step_from(foothold, &mut random),
                 _ => self.guess(attempt, &mut random),
@@ -114,7 +117,6 @@ impl<'m> Explorer<'m> {
             let inputs = self.inputs(&draw)?;
             let contents: Vec<_> =
                 inputs.iter().map(|input| (&input.shape, &input.cells)).collect();
-            let alias_memrefs = self.may_alias && attempt % 5 == 4;
             if !tried.insert(FxBuildHasher.hash_one((contents, alias_memrefs))) {
                 continue;
             }

@@ -5,7 +5,7 @@ use super::optimiser::{Choice, Optimiser, Setting};
 use super::refinement::{Effort, Form};
 use super::steps::{Sample, Steps};
 use super::{Checker, Counterexample, Generated, Verdict};
-use crate::ir::{IteratorKind, Op, Structured, Tensor};
+use crate::ir::{IteratorKind, Op, Structured, Tensor, Value};
 use crate::{Error, Module, Result, Stage};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -58,11 +58,12 @@ impl Signature {
     }
 }
 
-/// An op that reads a tensor's elements. Those of linalg count only by the kind of their loops.
+/// An op that takes a tensor or a memref. Those of linalg count only by the kind of their loops.
 fn construct(op: &Op) -> Option<String> {
     let nest = Structured::of(op);
     let read = nest.as_ref().map_or(&op.operands[..], |nest| nest.inputs);
-    (read.iter().any(|value| value.ty().is_tensor()) && !op.is(Tensor::Dim)).then(|| match nest {
+    let is_array = |value: &Value| value.ty().is_tensor() || value.ty().is_memref();
+    (read.iter().any(is_array) && !op.is(Tensor::Dim)).then(|| match nest {
         Some(nest) if nest.iterators.contains(&IteratorKind::Reduction) => "reduction".into(),
         Some(_) => "map".into(),
         None => op.kind.name().into(),

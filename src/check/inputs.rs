@@ -86,7 +86,7 @@ pub(super) fn forbids_aliases(op: &Op) -> bool {
         op.kind,
         OpKind::Linalg(_)
             | OpKind::Pcf(_)
-            | OpKind::MemRef(MemRef::Copy)
+            | OpKind::MemRef(MemRef::Copy | MemRef::DistinctObjects)
             | OpKind::Scf(Scf::Parallel | Scf::Forall)
             | OpKind::Bufferization(
                 Bufferization::ToTensor | Bufferization::MaterializeInDestination

@@ -1,6 +1,6 @@
 //! Generated programs as a proptest strategy, and the moves that make one shorter.
 
-use super::programs::{Generated, Style, styled};
+use super::programs::{Generated, Kind, Style, styled};
 use super::shrink::{Greedy, Moves};
 use crate::{Module, Result};
 use fastrand::Rng;
@@ -13,7 +13,8 @@ const MOST_TRIALS: usize = 150;
 const CHOICES: usize = 32;
 
 /// Well-formed tensor programs of linalg ops, slices, reshapes, loops, branches, calls, PCF and
-/// bufferization ops. Each has up to `most_steps` constructs, and shrinks to fewer and plainer ones.
+/// bufferization ops, and one in five of loop nests over memrefs.
+/// Each has up to `most_steps` constructs, and shrinks to fewer and plainer ones.
 /// With `fast_math` they have no comparison, division or root of floats, which would magnify rounding.
 ///
 /// ```
@@ -46,7 +47,10 @@ impl Strategy for Programs {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         let mut random = Rng::with_seed(runner.rng().random());
-        let style = Style { continuous: self.fast_math, regions: random.u8(..5) == 0 };
+        let style = Style {
+            continuous: self.fast_math,
+            kind: Kind::TURNS[random.usize(..Kind::TURNS.len())],
+        };
         Ok(Steps::draw(&mut random, self.most_steps, style).tree())
     }
 }
@@ -67,7 +71,8 @@ pub(super) struct Sample {
 impl Steps {
     fn draw(random: &mut Rng, most: usize, style: Style) -> Self {
         let count = random.usize(2..=most.max(1).saturating_add(1));
-        let step = |_| (0..CHOICES).map(|_| random.u8(..)).collect();
+        let choices = if style.kind == Kind::Loops { 2 * CHOICES } else { CHOICES };
+        let step = |_| (0..choices).map(|_| random.u8(..)).collect();
         Self { choices: (0..count).map(step).collect(), style }
     }
 
@@ -75,7 +80,8 @@ impl Steps {
     pub fn nth(seed: u64, nth: u64, fast_math: bool) -> Self {
         let mut random =
             Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!nth).u64(..));
-        let style = Style { continuous: fast_math, regions: nth % 5 == 4 };
+        let kind = Kind::TURNS[nth as usize % Kind::TURNS.len()];
+        let style = Style { continuous: fast_math, kind };
         Self::draw(&mut random, if nth % 3 == 2 { 11 } else { 4 }, style)
     }
 
@@ -88,7 +94,9 @@ impl Steps {
         let drops = steps.clone().skip(1).rev().map(Move::Drop);
         let cuts =
             steps.clone().flat_map(|step| [0, 1, 4, 8, 12, 16].map(|kept| Move::Cut(step, kept)));
-        let zeros = steps.flat_map(|step| (0..CHOICES).map(move |choice| Move::Zero(step, choice)));
+        let choices =
+            |step: usize| (0..self.choices[step].len()).map(move |it| Move::Zero(step, it));
+        let zeros = steps.flat_map(choices);
         let round = drops.chain(cuts);
         let pending: Vec<Move> = round.clone().chain(round).chain(zeros).collect();
         Greedy::new(Shortener { pending: pending.into_iter(), trials: 0 }, self)

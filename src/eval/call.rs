@@ -9,6 +9,7 @@ use super::team::Seat;
 use super::value::Val;
 use super::worker::Worker;
 use super::{Function, Outcome, RunOptions};
+use crate::ir::loops::is_marked_noalias;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -51,10 +52,16 @@ impl Function<'_> {
         let (mut args, stated) = (Vec::<Val>::new(), original.argument_types());
         let kept = original.kept_tensors(worker.options.donate);
         for (position, (input, ty)) in inputs.into_iter().zip(self.argument_types()).enumerate() {
-            let may_alias = worker.options.alias_memrefs
-                && stated.get(position).is_some_and(|ty| ty.is_memref());
+            let may_alias = |position: usize| {
+                worker.options.alias_memrefs
+                    && stated.get(position).is_some_and(|ty| ty.is_memref())
+                    && !is_marked_noalias(original.op, position)
+            };
             let is_twin = |&other: &usize| {
-                may_alias && stated[other] == stated[position] && args[other].sizes() == input.shape
+                may_alias(position)
+                    && may_alias(other)
+                    && stated[other] == stated[position]
+                    && args[other].sizes() == input.shape
             };
             args.push(if let Some(twin) = (0..position).find(is_twin) {
                 args[twin].clone()

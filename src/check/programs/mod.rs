@@ -1,9 +1,11 @@
-//! Random tensor programs that are well formed and defined on their inputs.
+//! Random programs that are well formed and defined on their inputs.
 //!
 //! A program is a function of a list of steps, each a list of choices, and any such list is valid.
 //! So dropping a step or lowering a choice gives a simpler program, which is all that shrinking needs.
 
+mod arrays;
 mod control;
+mod loops;
 mod nests;
 mod views;
 
@@ -40,8 +42,23 @@ impl fmt::Debug for Generated {
 pub struct Style {
     /// No result jumps when a float is rounded differently.
     pub continuous: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Tensors,
     /// Parallel regions are frequent, and the ops after them write to tensors that exist before them.
-    pub regions: bool,
+    Regions,
+    /// Loop nests over memrefs.
+    Loops,
+}
+
+impl Kind {
+    /// The kinds, in their proportions.
+    pub const TURNS: [Self; 5] =
+        [Self::Tensors, Self::Loops, Self::Tensors, Self::Tensors, Self::Regions];
 }
 
 /// With `continuous`, no result jumps when a float is rounded differently.
@@ -51,6 +68,9 @@ pub fn program(steps: &[Vec<u8>], continuous: bool) -> Generated {
 
 pub fn styled(steps: &[Vec<u8>], style: Style) -> Generated {
     let mut generator = Generator { steps, style, ..Generator::default() };
+    if style.kind == Kind::Loops {
+        return loops::program(generator);
+    }
     generator.next_step();
     generator.symbols = [(); 2].map(|()| [(); CASES].map(|()| generator.pick(&RUN_TIME_SIZES)));
     let trips = [(); CASES].map(|()| generator.pick(&[2, 0, 1, 3]));
@@ -217,7 +237,7 @@ impl Generator<'_> {
         let kinds = if self.depth < MAX_DEPTH { 24 } else { 17 };
         let (kind, source) = (self.below(kinds), self.any());
         let made = match kind {
-            _ if self.style.regions
+            _ if self.style.kind == Kind::Regions
                 && self.depth < MAX_DEPTH
                 && self.one_in(3 + 3 * self.depth) =>
             {
@@ -437,7 +457,7 @@ impl Generator<'_> {
     fn destination(&mut self, shape: &[Size], element: &'static str) -> Tensor {
         match self.one_in(3) {
             true => self.tensor(shape, element),
-            false if self.style.regions => self.argument(shape, element),
+            false if self.style.kind == Kind::Regions => self.argument(shape, element),
             false => self.empty(shape, element),
         }
     }

@@ -34,7 +34,7 @@ impl Provenance {
 #[derive(Default)]
 pub struct Provenances(ValueMap<Provenance>);
 
-fn is_marked_noalias(function: &Op, argument: usize) -> bool {
+pub fn is_marked_noalias(function: &Op, argument: usize) -> bool {
     let all = function.attr("arg_attrs").and_then(Attr::as_array);
     matches!(all.and_then(|all| all.get(argument)), Some(Attr::Dict(own)) if own.contains_key("llvm.noalias"))
 }
