@@ -1,7 +1,8 @@
 //! Prices what may become of a nest over memrefs, before its kernels are tiled.
 
 use super::CostModel;
-use crate::lang::Space;
+use crate::ir::Type;
+use crate::lang::{Access, Space};
 
 impl CostModel {
     /// A scalar loop counts, tests and branches in one cycle of each trip.
@@ -12,6 +13,15 @@ impl CostModel {
     /// Starting a kernel, each time `space` runs.
     pub fn entering(&self, space: Space) -> f64 {
         self.repeats(space) * self.kernel_entry()
+    }
+
+    /// What it adds to the price of an insertion that it goes into this slice of a memref. A tile that a kernel
+    /// computes is not copied, but stored there at once.
+    pub fn placing(&self, element: Type, slice: Access, is_computed: bool, space: Space) -> f64 {
+        let [whole, tile] =
+            [slice.source, slice.shape].map(|shape| self.layout(element, shape, space));
+        let stores = self.copy(&whole.through(slice), slice.shape, space);
+        stores - self.copy(&tile, slice.shape, space) * if is_computed { 2.0 } else { 1.0 }
     }
 
     /// A scalar op that the next trip waits for, each time `space` runs.

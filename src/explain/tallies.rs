@@ -65,7 +65,8 @@ impl Study<'_> {
             let verdict = match verdict {
                 Verdict::Taken => "replaced",
                 Verdict::Reordered(it) => match (it.strip, it.is_interchanged) {
-                    (None, _) => "interchanged",
+                    (None, false) => "split",
+                    (None, true) => "interchanged",
                     (_, false) => "shared among threads",
                     (_, true) => "interchanged, and shared among threads",
                 },

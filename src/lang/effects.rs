@@ -132,6 +132,15 @@ impl Effects {
         Self::of(self.touches().chain(next.touches()).collect())
     }
 
+    /// The touches up to those of one op, and those after it, if there are any and that op is not one of several alike.
+    pub fn split_after(self, own: Self) -> Option<(Self, Self)> {
+        let last = own.touches().last()?;
+        let mut places = self.touches().enumerate().filter(|(_, touch)| *touch == last);
+        let (nth, _) = places.next().filter(|_| places.next().is_none())?;
+        let (first, rest) = self.0.split_at(nth + 1);
+        Self::of(first.to_vec()).zip(Self::of(rest.to_vec())).filter(|_| !rest.is_empty())
+    }
+
     pub fn may_write(self, memory: Memory) -> bool {
         self.touches().any(|touch| touch.writes && !touch.memory.is_disjoint_from(memory))
     }

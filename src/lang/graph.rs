@@ -24,6 +24,8 @@ pub type OpCosts = FxHashMap<(ScalarOp, Type), f64>;
 pub enum LoopOrder {
     Threaded(i64),
     Interchanged,
+    /// After the store in this class.
+    Split(ClassId),
 }
 
 /// Terms that are equal.
@@ -445,6 +447,12 @@ impl Reader<'_> {
             self.graph.classes[class]
                 .orders
                 .extend((fields.last() == Some(&value)).then_some(order));
+        }
+        for (fields, value) in rows(self.egraph, "Split")? {
+            let (store, class) = (self.class(fields[0]), self.class(value));
+            self.graph.classes[class]
+                .orders
+                .extend((fields[1] == value).then_some(LoopOrder::Split(store)));
         }
         for (value, depth) in entries(self.egraph, "waits")? {
             let class = self.class(value);

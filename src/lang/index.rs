@@ -211,11 +211,19 @@ impl Index {
 
     /// Replaces the last atom by something that makes the sum no greater, until none is left.
     fn eliminate(form: &Linear<Atom>, fuel: &mut u32) -> Option<i64> {
-        let Some((&(atom, weight), rest)) = form.terms().split_last() else {
+        let Some(last) = form.terms().len().checked_sub(1) else {
             return Some(form.constant_part());
         };
         *fuel = fuel.checked_sub(1)?;
-        let rest = Linear::new(rest.to_vec(), form.constant_part());
+        // A serial loop's index that no `min` or `max` mentions goes before them, as its count may cancel them.
+        let mut rest = form.terms().to_vec();
+        let index = rest.iter().rposition(|(atom, _)| matches!(atom, Atom::Var(..)));
+        let is_alone = |&nth: &usize| {
+            let mut later = rest[nth + 1..].iter().filter_map(|(atom, _)| atom.needs().space);
+            matches!(rest[nth].0, Atom::Var(space, _) if space.has_index() && !later.any(|it| space.encloses(it)))
+        };
+        let (atom, weight) = rest.remove(index.filter(is_alone).unwrap_or(last));
+        let rest = Linear::new(rest, form.constant_part());
         let mut with = |value: Self| Self::eliminate(&rest.plus(weight, &value.0.form), fuel);
         match atom {
             Atom::Symbol { is_size: true, .. } | Atom::Var(..) if weight > 0 => with(0.into()),

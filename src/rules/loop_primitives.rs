@@ -33,6 +33,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
             holds(effects.is_own(memory, at, space));
         "is-independent"(effects: Effects, space: Space) -> () =
             holds(space.has_index() && effects.dependence(space, effects, space).is_none());
+        "is-dependent"(effects: Effects, space: Space) -> () = holds(effects.dependence(space, effects, space).is_some());
+        "effects-after"(trip: Effects, own: Effects) -> Effects = Some(trip.split_after(own)?.1);
         "may-overtake"(second: Effects, own: Space, first: Effects, space: Space) -> () =
             holds(second.dependence(own, first, space).is_none());
         "is-rectangular"(effects: Effects, space: Space) -> () = holds(effects.is_rectangular(space));

@@ -78,6 +78,7 @@ pub fn replace_ops(
         cones,
         inside: FxHashMap::default(),
         held: FxHashMap::default(),
+        written_up_to: vec![0.0; users.len()],
         reorderings: BTreeMap::new(),
         offers: vec![],
     };
@@ -110,18 +111,22 @@ pub(super) struct Chooser<'a> {
     /// The price of all that has been seen in each space.
     pub inside: FxHashMap<Space, f64>,
     pub held: FxHashMap<Space, LoopPrices>,
+    /// For each term, the price as written of its space up to it.
+    pub written_up_to: Vec<f64>,
     pub reorderings: BTreeMap<Position, Reordering>,
     pub offers: Vec<Offer>,
 }
 
 impl Chooser<'_> {
-    /// An interchange makes new loops, so all else is chosen again once it is made.
+    /// A split or an interchange makes new loops, so all else is chosen again once it is made.
     fn finish(mut self) -> Replacement {
         let source = self.problem.source;
-        if self.reorderings.values().any(|it| it.is_interchanged) {
-            self.search.solutions.retain(|position, _| !source.memory.nests.contains_key(position));
+        if self.reorderings.values().any(|it| it.makes_loops()) {
+            self.search
+                .solutions
+                .retain(|position, _| !source.terms[*position].node.head.is_opaque());
             self.offers
-                .retain(|it| matches!(it.verdict, Verdict::Reordered(it) if it.is_interchanged));
+                .retain(|it| matches!(it.verdict, Verdict::Reordered(it) if it.makes_loops()));
             // A loop around it is to get the threads instead.
             let body = |&op: &Position| Some(source.opcode_at(op)?.blocks.first()?.space);
             let threaded = self.reorderings.iter().filter(|(_, it)| it.strip.is_some());
@@ -130,7 +135,7 @@ impl Chooser<'_> {
                 it.strip.take_if(|_| {
                     threaded.iter().any(|outer| outer.encloses(source.terms[op].space))
                 });
-                it.is_interchanged
+                it.makes_loops()
             });
         }
         let is_changed = !self.reorderings.is_empty()
@@ -177,6 +182,7 @@ impl Chooser<'_> {
             None => self.search.solutions.get(&position).map_or(0.0, |solution| solution.price),
         };
         self.charge(term.space, own);
+        self.written_up_to[position] = self.held[&term.space].as_written;
         let blocks = opcode.into_iter().flat_map(|opcode| &opcode.blocks);
         let nested = blocks.filter(|block| block.space.parent() == Some(term.space));
         let nested: f64 = nested.filter_map(|block| self.inside.get(&block.space)).sum();

@@ -1,8 +1,8 @@
 //! Chooses what becomes of each nest over memrefs: tensor terms, threads, another order, or nothing.
 
-use super::Sharing;
 use super::control::{Chooser, Offer, Verdict};
 use super::planner::{Planner, Solution};
+use super::{Problem, Sharing};
 use crate::ir::loops::FALLBACK;
 use crate::lang::graph::LoopOrder;
 use crate::lang::{Head, Nest, Position, Space, Step, Term, Touch};
@@ -16,6 +16,14 @@ pub struct Reordering {
     /// The trips that a thread takes at a time, or 0 for its whole share.
     pub strip: Option<i64>,
     pub is_interchanged: bool,
+    /// How many of its body's ops with effects go into the first of two loops.
+    pub split: Option<i64>,
+}
+
+impl Reordering {
+    pub fn makes_loops(self) -> bool {
+        self.is_interchanged || self.split.is_some()
+    }
 }
 
 /// Why a loop's trips must run in order.
@@ -74,14 +82,20 @@ impl Chooser<'_> {
         let sunk = is_interchangeable.then(|| (true, model.interchanged(held.as_written, body)));
         let strips = class.orders.iter().filter_map(|order| match *order {
             LoopOrder::Threaded(strip) => Some(strip).filter(|strip| (0..1 << 31).contains(strip)),
-            LoopOrder::Interchanged => None,
+            LoopOrder::Interchanged | LoopOrder::Split(_) => None,
         });
         let may_fork = !term.space.outwards().any(Space::is_threaded);
         for (is_interchanged, serial) in [(false, serial)].into_iter().chain(sunk) {
-            let form = |strip| Form::Reordered(Reordering { strip, is_interchanged });
+            let form = |strip| Form::Reordered(Reordering { strip, is_interchanged, split: None });
             forms.extend(is_interchanged.then(|| (form(None), serial, serial)));
             let strips = strips.clone().filter(|_| may_fork);
             forms.extend(strips.map(|strip| (form(Some(strip)), shared(serial), serial)));
+        }
+        for (effects, price) in class.orders.iter().filter_map(|&order| self.split(order, body)) {
+            let form =
+                Form::Reordered(Reordering { split: Some(effects), ..Reordering::default() });
+            let price = price + model.scalar_loop(body);
+            forms.push((form, price, price));
         }
         // Tests ask for arbitrary choices.
         let arbitrary = |seed, nth| (FxBuildHasher.hash_one((seed, op, nth)) >> 40) as f64;
@@ -124,6 +138,26 @@ impl Chooser<'_> {
         }
     }
 
+    /// Where a body is split, and its price if the trips of its independent part are lanes.
+    fn split(&self, order: LoopOrder, body: Space) -> Option<(i64, f64)> {
+        let (LoopOrder::Split(store), Problem { source, graph, model, .. }) = (order, self.problem)
+        else {
+            return None;
+        };
+        let store = *graph.classes[store].positions.first()?;
+        let own =
+            source.memory.own_effects.get(&store).filter(|_| source.terms[store].space == body)?;
+        let (first, _) = graph.trip_effects.get(&body)?.split_after(*own)?;
+        let mut parts = [
+            self.written_up_to[store],
+            self.held.get(&body)?.as_written - self.written_up_to[store],
+        ];
+        let free = &mut parts[usize::from(first.dependence(body, first, body).is_some())];
+        *free = model.interchanged(*free, body);
+        let before = |&state: &Position| source.terms[state].node.operands.first().copied();
+        Some((std::iter::successors(before(&store), before).count() as i64, parts.iter().sum()))
+    }
+
     /// The nest's results and the contents that it leaves, from the contents that it finds.
     fn raise(&self, op: Position, nest: &Nest) -> Option<Solution> {
         let (problem, stated) = (self.problem, &self.problem.source.terms[op]);
@@ -135,13 +169,13 @@ impl Chooser<'_> {
             if nest.after.contains(&root) {
                 let memref = problem.source.terms[root].node.operands[1];
                 let stores = problem.source.stores(memref, &solution.term)?;
-                // A tile is computed where it is to lie, so the plan's copy of it is not made.
-                let element = problem.source.terms[root].element?;
-                for (slice, _) in stores.iter().filter(|(slice, _)| !slice.is_identity()) {
-                    let layout = problem.model.layout(element, slice.shape, stated.space);
-                    price -=
-                        problem.model.copy(&layout, slice.shape, stated.space).min(solution.price);
-                }
+                let whole = problem.source.memory.buffers.get(&memref)?;
+                let slices = stores.iter().filter(|(slice, _)| !slice.is_identity());
+                let placing = slices.map(|(slice, tile)| {
+                    let is_computed = matches!(tile.step, Step::Kernel(..));
+                    problem.model.placing(whole.element, *slice, is_computed, stated.space)
+                });
+                price += placing.sum::<f64>().max(-solution.price);
                 parts = stores.into_iter().map(|(_, tile)| tile).collect();
                 operands.push(problem.input(memref));
             }

@@ -1,5 +1,6 @@
 //! What is stated about an `scf.for`, and what can be proved of it.
 
+mod flattened;
 mod known;
 mod policy;
 mod provenance;
@@ -15,7 +16,7 @@ pub use read_ahead::ReadAhead;
 pub use reshape::{Reshape, dead_carried, is_speculable, ragged_sizes};
 pub use siblings::next_sibling;
 pub use versions::{
-    FALLBACK, RESHAPED, RUNS, accessed, add_versions, nest_memrefs, settle_versions,
+    FALLBACK, RESHAPED, RUNS, Subject, accessed, add_versions, nest_memrefs, settle_versions,
 };
 
 use super::{Op, Scf, Value};

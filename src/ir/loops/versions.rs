@@ -1,10 +1,13 @@
-//! Gives a nest over memrefs a second version, behind a test, of which more can be proved: that its
+//! Gives a nest a second version, behind a test, of which more can be proved: that its
 //! memrefs do not overlap, and that its loops run. The test stays only if rules made use of that.
 
+use super::flattened::Arithmetic;
 use super::{Known, Policy, index_of, is_speculable, is_unsigned, uses};
 use crate::ir::edit::{rebuild, resolve};
 use crate::ir::memory::{aligned_pointer, strided_metadata};
-use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Op, OpKind, Scf, Value, ValueMap};
+use crate::ir::{
+    Arith, Attr, Builder, IntPredicate, MemRef, Op, OpKind, Scf, Value, ValueMap, types,
+};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
@@ -47,23 +50,46 @@ pub fn nest_memrefs(op: &Op) -> Option<IndexMap<Value, bool>> {
     (fits && (1..=MOST_MEMREFS).contains(&memrefs.len())).then_some(memrefs)
 }
 
-/// `unsure` has the index of each loop that is not proved to run.
-pub fn add_versions(function: &mut Op, unsure: &FxHashSet<Value>) {
-    Versioner { known: Known::of(function), unsure }.within(function, false);
+/// The nests that get a second version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Memrefs,
+    /// A branch around these keeps other ops from fusing with them, so only those get one that stayed loops without.
+    Tensors,
+}
+
+impl Subject {
+    /// The memrefs of such a nest.
+    pub fn of(self, op: &Op) -> Option<IndexMap<Value, bool>> {
+        let is_free = || op.effects().is_pure() && !op.any(&Policy::is_stated);
+        match self {
+            Self::Memrefs => nest_memrefs(op),
+            Self::Tensors => {
+                (op.is(Scf::For) && op.involves_tensors() && is_free()).then(IndexMap::new)
+            }
+        }
+    }
+}
+
+/// `unsure` has the index of each loop that is not proved to run. Returns whether any nest got a test.
+pub fn add_versions(function: &mut Op, subject: Subject, unsure: &FxHashSet<Value>) -> bool {
+    Versioner { known: Known::of(function), subject, unsure }.within(function, false);
+    function.any(&|op| op.attr(VERSIONS).is_some())
 }
 
 struct Versioner<'a> {
     known: Known,
+    subject: Subject,
     unsure: &'a FxHashSet<Value>,
 }
 
 impl Versioner<'_> {
-    /// `is_tested` says that the memrefs of every nest in there are known not to overlap.
+    /// `is_tested` says that the memrefs of every nest in there have passed their tests.
     fn within(&self, parent: &mut Op, is_tested: bool) {
         for block in parent.blocks_mut() {
-            rebuild(block, |mut op, builder| match nest_memrefs(&op) {
-                Some(memrefs) if is_tested => self.version(op, &memrefs, vec![], builder),
-                Some(memrefs) => self.version(op, &memrefs, self.may_overlap(&memrefs), builder),
+            rebuild(block, |mut op, builder| match self.subject.of(&op) {
+                Some(_) if is_tested => self.version(op, &IndexMap::new(), builder),
+                Some(memrefs) => self.version(op, &memrefs, builder),
                 None => {
                     self.within(&mut op, is_tested);
                     builder.push(op);
@@ -83,13 +109,7 @@ impl Versioner<'_> {
         pairs
     }
 
-    fn version(
-        &self,
-        mut nest: Op,
-        memrefs: &IndexMap<Value, bool>,
-        pairs: Vec<[Value; 2]>,
-        builder: &mut Builder,
-    ) {
+    fn version(&self, mut nest: Op, memrefs: &IndexMap<Value, bool>, builder: &mut Builder) {
         let mut own = nest.defined_within();
         hoist_indices(&mut nest, &self.known, &mut own, builder);
         let (mut fallback, mut ranges) = (nest.duplicate(&mut ValueMap::default()), vec![]);
@@ -103,11 +123,17 @@ impl Versioner<'_> {
                 ranges.push([op.operands[0], op.operands[1]]);
             }
         });
-        self.within(&mut nest, true);
         let mut tests: Vec<Value> = ranges
             .iter()
             .map(|&[low, high]| builder.compare(IntPredicate::Slt, low, high))
             .collect();
+        let (arithmetic, mut matrices) = (Arithmetic::of(&nest, &self.known), vec![]);
+        for (matrix, more) in memrefs.keys().filter_map(|&it| arithmetic.matrix(&nest, it, builder))
+        {
+            matrices.push(matrix);
+            tests.extend(more);
+        }
+        let pairs = self.may_overlap(memrefs);
         let tested = memrefs.keys().filter(|memref| pairs.iter().any(|pair| pair.contains(memref)));
         let tested: Vec<Value> = tested.copied().collect();
         let spans: ValueMap<_> =
@@ -119,19 +145,22 @@ impl Versioner<'_> {
         }
         let Some(test) = tests.into_iter().reduce(|a, b| builder.apply(Arith::AndI, &[a, b]))
         else {
-            builder.push(nest);
-            return;
+            self.within(&mut nest, true);
+            return builder.ops.push(nest);
         };
         mark_loops(&mut fallback, FALLBACK);
         let results = std::mem::replace(&mut nest.results, fallback.results.clone());
         nest.results.iter_mut().for_each(|result| *result = Value::new(result.ty()));
         let fast = |inner: &mut Builder| {
+            let mut names = ValueMap::default();
             if !tested.is_empty() {
-                let types = crate::ir::types(&tested);
-                let mut distinct = Op::new(MemRef::DistinctObjects, &tested, &types);
+                let mut distinct = Op::new(MemRef::DistinctObjects, &tested, &types(&tested));
                 distinct.attributes.insert(VERSIONS.into(), Attr::Unit);
-                nest.substitute(&tested.iter().copied().zip(inner.push(distinct)).collect());
+                names.extend(tested.iter().copied().zip(inner.push(distinct)));
             }
+            matrices.iter().for_each(|matrix| matrix.apply(&mut nest, &names, inner));
+            nest.substitute(&names);
+            self.within(&mut nest, true);
             inner.push(nest)
         };
         builder.if_else(test, fast, |inner| inner.push(fallback));
@@ -193,15 +222,24 @@ fn addresses(memref: Value, builder: &mut Builder) -> (Value, Value) {
     [first, end].map(address).into()
 }
 
-/// Leaves two versions only of the nests that changed, and takes the marks off.
-pub fn settle_versions(function: &mut Op) {
-    let is_changed =
-        |op: &Op| op.attr(RESHAPED).is_some() || matches!(op.kind, OpKind::Bufferization(_));
+/// Leaves two versions only of the nests that changed, and takes the marks off. Returns whether any did.
+pub fn settle_versions(function: &mut Op) -> bool {
+    let loops = |op: &Op, side: usize| {
+        let (mut count, ops) = (0, op.regions[side].blocks.iter().flat_map(|block| &block.ops));
+        let is_own = |op: &Op| op.is(Scf::For) && op.attr(FALLBACK).is_some() == (side == 1);
+        ops.for_each(|op| op.walk(&mut |op| count += usize::from(is_own(op))));
+        count
+    };
+    let is_changed = |op: &Op| {
+        op.is(Scf::If) && (loops(op, 0) < loops(op, 1) || op.any(&|op| op.attr(RESHAPED).is_some()))
+    };
+    let mut is_kept = false;
     let mut replacements = ValueMap::default();
     function.walk_mut(&mut |parent| {
         for block in parent.blocks_mut() {
             rebuild(block, |mut op, builder| {
-                if op.attr(VERSIONS).is_none() || op.any(&is_changed) {
+                if op.attr(VERSIONS).is_none() || is_changed(&op) {
+                    is_kept |= op.attr(VERSIONS).is_some();
                     builder.ops.push(op);
                 } else if op.is(Scf::If) {
                     let mut ops = std::mem::take(&mut op.regions[1].blocks[0].ops);
@@ -220,4 +258,5 @@ pub fn settle_versions(function: &mut Op) {
             .iter()
             .for_each(|&mark| _ = op.attributes.remove(mark));
     });
+    is_kept
 }

@@ -1,5 +1,5 @@
-//! Shares the trips of a loop among threads, and moves a loop inside those that it holds. Rules have
-//! proved that no trip depends on another.
+//! Shares the trips of a loop among threads, splits a loop, and moves one inside those that it holds. Rules have
+//! proved that no dependence is reversed.
 
 use crate::ir::loops::{FALLBACK, RESHAPED, RUNS, THREADED, index_of, is_speculable, uses};
 use crate::ir::memory::{alloc, free};
@@ -15,6 +15,9 @@ pub const STRIP: &str = "nestegg.strip";
 /// On a loop that is to be moved inwards.
 pub const INTERCHANGE: &str = "nestegg.interchange";
 
+/// On a loop: how many of its ops with effects go into the first of two.
+pub const SPLIT: &str = "nestegg.split";
+
 /// Carries out the marks. Of two loops that are marked for threads, the outer one gets them.
 pub fn reshape_nests(parent: &mut Op, threads: u32) {
     for block in parent.blocks_mut() {
@@ -22,9 +25,10 @@ pub fn reshape_nests(parent: &mut Op, threads: u32) {
             let strip = op.attributes.remove(STRIP).and_then(|strip| strip.as_int());
             let strip = strip.filter(|_| threads > 1);
             let sinks = op.attributes.remove(INTERCHANGE).is_some();
+            let split = op.attributes.remove(SPLIT).and_then(|effects| effects.as_int());
             reshape_nests(&mut op, if strip.is_some() { 1 } else { threads });
-            let place = |op: Op, builder: &mut Builder| match sinks {
-                true => sink(op, builder),
+            let place = |op: Op, builder: &mut Builder| match sinks || split.is_some() {
+                true => sink(op, split, builder),
                 false => builder.ops.push(op),
             };
             match strip {
@@ -94,9 +98,12 @@ struct Sinker {
     arrays: ValueMap,
     trips: Value,
     allocations: Builder,
+    /// The ops with effects that are still to come before the one cut, if there is only one.
+    split: Option<i64>,
 }
 
-fn sink(mut op: Op, builder: &mut Builder) {
+/// With `split`, the body is cut only there.
+fn sink(mut op: Op, split: Option<i64>, builder: &mut Builder) {
     let body = op.body().without_terminator().to_vec();
     let is_scalar = |op: &Op| op.results.iter().all(|result| is_plain(result.ty()));
     if body.iter().any(|op| op.any(&|op| !is_scalar(op))) {
@@ -109,6 +116,7 @@ fn sink(mut op: Op, builder: &mut Builder) {
         trips: trips(bounds_of(&op), builder),
         model: op,
         repeated: vec![],
+        split,
         arrays: ValueMap::default(),
         allocations: Builder::at(builder.span),
     };
@@ -134,6 +142,12 @@ impl Sinker {
             last_uses.extend(uses(op).into_iter().map(|value| (value, position)));
         }
         last_uses.extend(moves.iter().map(|&(from, _)| (from, ops.len())));
+        let outliving = |piece: &[Op], position: usize| {
+            let is_used = |value: &&Value| last_uses.get(value).is_some_and(|&at| at >= position);
+            Vec::from_iter(
+                piece.iter().flat_map(|op| &op.results).filter(is_used).map(|&it| (it, it)),
+            )
+        };
         let mut piece: Vec<Op> = vec![];
         for (position, mut op) in ops.into_iter().enumerate() {
             let is_repeated = |value: &Value| {
@@ -148,12 +162,12 @@ impl Sinker {
             {
                 self.varying.extend(&op.results);
                 self.repeated.push(op);
-            } else if op.is(Scf::For) && op.operands[..3].iter().all(is_fixed) {
+            } else if self.split.is_none()
+                && op.is(Scf::For)
+                && op.operands[..3].iter().all(is_fixed)
+            {
                 let carried = op.body_mut().args.split_off(1);
-                let outlives =
-                    |value: &&Value| last_uses.get(value).is_some_and(|&at| at >= position);
-                let kept = piece.iter().flat_map(|op| &op.results).filter(outlives);
-                let kept = kept.map(|&value| (value, value));
+                let kept = outliving(&piece, position).into_iter();
                 let inits = op.operands.split_off(3).into_iter().zip(carried.iter().copied());
                 let moves: Vec<_> = kept.chain(inits).collect();
                 self.piece(std::mem::take(&mut piece), &moves, builder);
@@ -172,7 +186,13 @@ impl Sinker {
                 builder.ops.push(op);
             } else {
                 self.varying.extend(&op.results);
+                let has_effects = !op.effects().is_pure();
                 piece.push(op);
+                self.split.iter_mut().for_each(|left| *left -= i64::from(has_effects));
+                if has_effects && self.split == Some(0) {
+                    let kept = outliving(&piece, position + 1);
+                    self.piece(std::mem::take(&mut piece), &kept, builder);
+                }
             }
         }
         self.piece(piece, moves, builder);
