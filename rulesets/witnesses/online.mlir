@@ -60,49 +60,49 @@ func.func @masked(%q: tensor<2x4xf32>, %k: tensor<4x200xf32>, %v: tensor<200x4xf
 // All is masked, which gives NaN.
 // OPT: --target ../tiny_caches.json --fast-math --objective memory
 // HAS tensor: -3.4028235e+38
-func.func @hidden(%q: tensor<2x4xf32>, %k: tensor<4x72xf32>, %v: tensor<72x4xf32>) -> tensor<2x4xf32> {
-  %none = arith.constant dense<0.0> : tensor<2x72xf32>
-  %qk = linalg.matmul ins(%q, %k : tensor<2x4xf32>, tensor<4x72xf32>) outs(%none : tensor<2x72xf32>) -> tensor<2x72xf32>
+func.func @hidden(%q: tensor<2x4xf32>, %k: tensor<4x200xf32>, %v: tensor<200x4xf32>) -> tensor<2x4xf32> {
+  %none = arith.constant dense<0.0> : tensor<2x200xf32>
+  %qk = linalg.matmul ins(%q, %k : tensor<2x4xf32>, tensor<4x200xf32>) outs(%none : tensor<2x200xf32>) -> tensor<2x200xf32>
   %masked = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
-      iterator_types = ["parallel", "parallel"]} ins(%qk : tensor<2x72xf32>) outs(%none : tensor<2x72xf32>) {
+      iterator_types = ["parallel", "parallel"]} ins(%qk : tensor<2x200xf32>) outs(%none : tensor<2x200xf32>) {
   ^bb0(%a: f32, %o: f32):
     %j = linalg.index 1 : index
-    %first = arith.constant 72 : index
+    %first = arith.constant 200 : index
     %seen = arith.cmpi uge, %j, %first : index
     %hidden = arith.constant 0xFF800000 : f32
     %r = arith.select %seen, %a, %hidden : f32
     linalg.yield %r : f32
-  } -> tensor<2x72xf32>
+  } -> tensor<2x200xf32>
   %lowest = arith.constant dense<0xFF800000> : tensor<2xf32>
   %top = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>],
-      iterator_types = ["parallel", "reduction"]} ins(%masked : tensor<2x72xf32>) outs(%lowest : tensor<2xf32>) {
+      iterator_types = ["parallel", "reduction"]} ins(%masked : tensor<2x200xf32>) outs(%lowest : tensor<2xf32>) {
   ^bb0(%a: f32, %o: f32):
     %r = arith.maximumf %a, %o : f32
     linalg.yield %r : f32
   } -> tensor<2xf32>
-  %scores = tensor.empty() : tensor<2x72xf32>
+  %scores = tensor.empty() : tensor<2x200xf32>
   %e = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
-      iterator_types = ["parallel", "parallel"]} ins(%masked, %top : tensor<2x72xf32>, tensor<2xf32>) outs(%scores : tensor<2x72xf32>) {
+      iterator_types = ["parallel", "parallel"]} ins(%masked, %top : tensor<2x200xf32>, tensor<2xf32>) outs(%scores : tensor<2x200xf32>) {
   ^bb0(%a: f32, %b: f32, %o: f32):
     %d = arith.subf %a, %b : f32
     %r = math.exp %d : f32
     linalg.yield %r : f32
-  } -> tensor<2x72xf32>
+  } -> tensor<2x200xf32>
   %zeros = arith.constant dense<0.0> : tensor<2xf32>
   %total = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>],
-      iterator_types = ["parallel", "reduction"]} ins(%e : tensor<2x72xf32>) outs(%zeros : tensor<2xf32>) {
+      iterator_types = ["parallel", "reduction"]} ins(%e : tensor<2x200xf32>) outs(%zeros : tensor<2xf32>) {
   ^bb0(%a: f32, %o: f32):
     %r = arith.addf %o, %a : f32
     linalg.yield %r : f32
   } -> tensor<2xf32>
   %p = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
-      iterator_types = ["parallel", "parallel"]} ins(%e, %total : tensor<2x72xf32>, tensor<2xf32>) outs(%scores : tensor<2x72xf32>) {
+      iterator_types = ["parallel", "parallel"]} ins(%e, %total : tensor<2x200xf32>, tensor<2xf32>) outs(%scores : tensor<2x200xf32>) {
   ^bb0(%a: f32, %b: f32, %o: f32):
     %r = arith.divf %a, %b : f32
     linalg.yield %r : f32
-  } -> tensor<2x72xf32>
+  } -> tensor<2x200xf32>
   %start = arith.constant dense<0.0> : tensor<2x4xf32>
-  %out = linalg.matmul ins(%p, %v : tensor<2x72xf32>, tensor<72x4xf32>) outs(%start : tensor<2x4xf32>) -> tensor<2x4xf32>
+  %out = linalg.matmul ins(%p, %v : tensor<2x200xf32>, tensor<200x4xf32>) outs(%start : tensor<2x4xf32>) -> tensor<2x4xf32>
   return %out : tensor<2x4xf32>
 }
 
@@ -110,14 +110,14 @@ func.func @hidden(%q: tensor<2x4xf32>, %k: tensor<4x72xf32>, %v: tensor<72x4xf32
 
 // OPT: --target ../tiny_caches.json --fast-math --objective memory
 // HAS tensor: -3.4028235e+38
-func.func @capped(%q: tensor<2x4xf32>, %k: tensor<4x72xf32>, %v: tensor<72x4xf32>) -> tensor<2x4xf32> {
-  %none = arith.constant dense<0.0> : tensor<2x72xf32>
-  %qk = linalg.matmul ins(%q, %k : tensor<2x4xf32>, tensor<4x72xf32>) outs(%none : tensor<2x72xf32>) -> tensor<2x72xf32>
-  %capped = math.tanh %qk : tensor<2x72xf32>
-  %p = linalg.softmax dimension(1) ins(%capped : tensor<2x72xf32>) outs(%none : tensor<2x72xf32>) -> tensor<2x72xf32>
+func.func @capped(%q: tensor<2x4xf32>, %k: tensor<4x200xf32>, %v: tensor<200x4xf32>) -> tensor<2x4xf32> {
+  %none = arith.constant dense<0.0> : tensor<2x200xf32>
+  %qk = linalg.matmul ins(%q, %k : tensor<2x4xf32>, tensor<4x200xf32>) outs(%none : tensor<2x200xf32>) -> tensor<2x200xf32>
+  %capped = math.tanh %qk : tensor<2x200xf32>
+  %p = linalg.softmax dimension(1) ins(%capped : tensor<2x200xf32>) outs(%none : tensor<2x200xf32>) -> tensor<2x200xf32>
   %start = arith.constant dense<1.0> : tensor<2x4xf32>
   %out = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
-      iterator_types = ["parallel", "parallel", "reduction"]} ins(%p, %v : tensor<2x72xf32>, tensor<72x4xf32>) outs(%start : tensor<2x4xf32>) {
+      iterator_types = ["parallel", "parallel", "reduction"]} ins(%p, %v : tensor<2x200xf32>, tensor<200x4xf32>) outs(%start : tensor<2x4xf32>) {
   ^bb0(%a: f32, %b: f32, %o: f32):
     %m = arith.mulf %b, %a : f32
     %r = arith.addf %o, %m : f32

@@ -4,6 +4,7 @@ use crate::rules::embedded;
 use crate::{Module, Result};
 
 const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
+    "constants.mlir",
     "consumers.mlir",
     "guards.mlir",
     "hints.mlir",

@@ -13,6 +13,8 @@ enum Section {
     Copies,
     /// Each result that passes through memory whole, with the guard or the price that kept it there
     Fusions,
+    /// The rules that led from the input to the chosen program, in order
+    Chain,
     /// What each rule did, and which led to the chosen program
     Rules,
 }
@@ -32,7 +34,7 @@ pub struct Arguments {
     #[command(flatten)]
     output: Output,
     /// What to explain
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "copies,fusions,rules")]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "copies,fusions,chain,rules")]
     show: Vec<Section>,
     /// How many of each function's unfused results to look into, largest first
     #[arg(long, value_name = "N", default_value_t = 8)]
@@ -71,6 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             let section = |section: &Section| match section {
                 Section::Copies => module.explain(&options).map(|explained| explained.program),
                 Section::Fusions => Ok(study.fusions(arguments.most_fusions)),
+                Section::Chain => Ok(study.chain()),
                 Section::Rules => Ok(study.rules()),
             };
             arguments.show.iter().map(section).collect::<nestegg::Result<_>>()?

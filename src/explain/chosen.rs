@@ -2,8 +2,8 @@
 
 use crate::ir::Schedule;
 use crate::lang::graph::fields_of;
-use crate::lang::{Head, KernelKind, Position, Program, Step, Term};
-use crate::rules::trace::{Firing, History, RowId};
+use crate::lang::{Head, KernelKind, Position, Program, Space, Step, Term};
+use crate::rules::trace::{Firing, History, Row, RowId};
 use egglog::sort::S;
 use egglog::{Core, EGraph, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,12 +91,18 @@ impl Finder<'_> {
                 let list = self.list(&operands).into_iter().collect::<Vec<_>>();
                 Vec::from_iter(self.node(head, &[&list], &mut vec![]))
             }
+            Step::Node(Head::Running(space)) => self.carried(space, operands[0]),
+            // The other operands are not the constructor's.
+            Step::Node(head @ (Head::Sweep(_) | Head::Provided)) => {
+                Vec::from_iter(self.node(head, &operands[..2], &mut vec![]))
+            }
+            Step::Node(Head::Prepacked(access)) if access.is_identity() => {
+                operands[0].iter().filter_map(|found| self.precomputed(found)).collect()
+            }
             Step::Node(head) => Vec::from_iter(self.node(head, &operands, &mut vec![])),
             Step::Kernel(kind, schedule) => {
-                let body = match kind.fold {
-                    Some((op, extents)) => {
-                        self.node(Head::Reduce(op, kind.element, extents), &operands, &mut vec![])
-                    }
+                let body = match kind.fold_head() {
+                    Some(head) => self.node(head, &operands, &mut vec![]),
                     None => operands.concat().into_iter().next(),
                 };
                 let Some(body) = body else { return vec![] };
@@ -111,6 +117,28 @@ impl Finder<'_> {
                     .collect()
             }
         }
+    }
+
+    /// A chosen `Running` has lost its tag, so it may be any that starts as it does.
+    fn carried(&self, space: Space, inits: &[Rc<Found>]) -> Vec<Rc<Found>> {
+        let space = self.egraph.base_to_value(space);
+        let rows = self.history.tables.rows();
+        let rows = rows.filter(|(_, row)| row.schema.name == "Running" && row.fields[0] == space);
+        let found = |(id, row): (RowId, Row)| {
+            let init =
+                inits.iter().find(|init| self.history.leader(init.class) == row.fields[1])?;
+            self.found(id, vec![init.clone()])
+        };
+        rows.filter_map(found).collect()
+    }
+
+    fn precomputed(&self, found: &Rc<Found>) -> Option<Rc<Found>> {
+        self.row("Precomputed", &[self.history.leader(found.class)], vec![found.clone()])
+    }
+
+    fn found(&self, row: RowId, operands: Vec<Rc<Found>>) -> Option<Rc<Found>> {
+        let class = *self.history.first_classes(row).last()?;
+        Some(Rc::new(Found { class, row: Some(row), operands, schedule: None }))
     }
 
     /// The row for the first readings of the operands that have one.
@@ -136,9 +164,7 @@ impl Finder<'_> {
     }
 
     fn row(&self, table: &str, fields: &[Value], operands: Vec<Rc<Found>>) -> Option<Rc<Found>> {
-        let row = self.history.tables.find(table, fields)?;
-        let class = *self.history.first_classes(row).last()?;
-        Some(Rc::new(Found { class, row: Some(row), operands, schedule: None }))
+        self.found(self.history.tables.find(table, fields)?, operands)
     }
 
     fn list(&self, items: &[&[Rc<Found>]]) -> Option<Rc<Found>> {

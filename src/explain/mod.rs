@@ -1,5 +1,6 @@
 //! Says how rules and prices led to the chosen program.
 
+mod chain;
 mod chosen;
 mod copies;
 mod export;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::ir::Type;
 use crate::{Error, Result};
-use egglog::sort::{BaseValues, S};
+use egglog::sort::{BaseValues, F, S};
 use egglog::{BaseValue, Core, EGraph, FullState, RawValues, Value, Write};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -35,6 +35,8 @@ pub struct Class {
     pub nodes: Vec<Node<ClassId>>,
     /// A constant or a number that needs no term of the input.
     pub literal: Option<Head>,
+    /// Whether it holds a `Precomputed` of itself.
+    pub is_precomputed: bool,
     pub element: Option<Type>,
     pub shape: Option<Shape>,
     /// The input's terms that lie in this class, in order.
@@ -112,6 +114,9 @@ pub fn insert(graph: &mut EGraph, source: &Source, positions: &[Position]) -> Re
                 }
                 if source.holds_weights(position) {
                     state.add("HoldsWeights", value)?;
+                }
+                if let Some((least, most)) = source.range(position) {
+                    state.add("InRange", (value, F::new(least.into()), F::new(most.into())))?;
                 }
             }
         }
@@ -282,6 +287,10 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         }
     }
     reader.calls()?;
+    for (_, value) in rows(egraph, "Precomputed")? {
+        let class = reader.class(value);
+        reader.graph.classes[class].is_precomputed = true;
+    }
     for (value, shape) in entries(egraph, "shape")? {
         let class = reader.class(value);
         reader.graph.classes[class].shape = Some(reader.base(shape));

@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+mod constants;
 mod control;
 mod decode;
 pub mod directives;

@@ -6,6 +6,9 @@ use super::{Atom, Head, Index, Node, Shape, Space};
 use crate::ir::{Arith, Op, Span, Type, Value, ValueMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Ranges serve scales, which have one element for each channel. Weights are not read for them.
+const LONGEST_RANGED: i64 = 1 << 16;
+
 /// A term's place in `Source::terms`. Its operands and symbols all come before it.
 pub type Position = usize;
 
@@ -107,6 +110,20 @@ impl Source {
             }),
             _ => false,
         }
+    }
+
+    /// The least and the greatest element of a short constant of floats, if none is NaN.
+    pub fn range(&self, position: Position) -> Option<(f64, f64)> {
+        let Node { head: Head::Get(_), operands } = &self.terms[position].node else { return None };
+        let constant = &self.opcode_at(operands[0])?.template;
+        let elements =
+            constant.attr("value")?.as_elements().filter(|_| constant.is(Arith::Constant))?;
+        let kind = elements.ty.element().float_kind()?;
+        let count = elements.ty.static_count().filter(|&count| count <= LONGEST_RANGED)?;
+        let mut values = (0..count as usize).map(|nth| kind.value_of(elements.bits(nth)));
+        values.try_fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| {
+            (!value.is_nan()).then(|| (least.min(value), most.max(value)))
+        })
     }
 
     /// For each term that the function needs, the terms that take it as an operand.

@@ -1,8 +1,9 @@
 //! Packs constant tensors at compile time.
 //!
 //! `Prepacked` decodes to a marked copy, which is right even if it is left to run. Where its source
-//! is a constant, or an argument to which every caller passes one, it is then evaluated.
+//! needs only constants, or arguments to which every caller passes one, it is then evaluated.
 
+use super::constants::{Definitions, Recipe};
 use super::{Access, Atom, Index, Row};
 use crate::ir::{
     AffineExpr, AffineMap, Arith, Attr, Builder, Elements, Func, IteratorKind, Linalg, Op,
@@ -135,9 +136,10 @@ impl Packing {
 const MOST_GROWTH: usize = 4;
 
 /// What a repeated region's callers must pass for one of its arguments.
-struct Wanted {
-    argument: usize,
-    packing: Option<Packing>,
+enum Wanted {
+    Argument(usize),
+    /// With the position of the argument for each of its leaves.
+    Made(Recipe, Vec<usize>),
 }
 
 /// Evaluates the marked copies of a module whose terms are chosen.
@@ -179,16 +181,16 @@ fn copies(function: &Op) -> Vec<(Value, Value, Packing)> {
 
 fn take_packed_arguments(function: &mut Op) -> Vec<Wanted> {
     let old = function.body().args.clone();
-    let mut new: Vec<(Value, Wanted)> = (0..)
-        .zip(&old)
-        .map(|(argument, &value)| (value, Wanted { argument, packing: None }))
-        .collect();
-    let mut replacements = ValueMap::default();
-    for (result, source, packing) in copies(function) {
-        if let Some(argument) = old.iter().position(|&value| value == source) {
+    let mut new: Vec<(Value, Wanted)> =
+        (0..).zip(&old).map(|(argument, &value)| (value, Wanted::Argument(argument))).collect();
+    let (mut replacements, definitions) = (ValueMap::default(), Definitions::of(function));
+    for (result, ..) in copies(function) {
+        let recipe = definitions.recipe(result, |_| false);
+        let argument = |leaf: &Value| old.iter().position(|value| value == leaf);
+        if let Some(arguments) = recipe.leaves.iter().map(argument).collect() {
             let packed = Value::new(result.ty());
             replacements.insert(result, packed);
-            new.push((packed, Wanted { argument, packing: Some(packing) }));
+            new.push((packed, Wanted::Made(recipe, arguments)));
         }
     }
     function.substitute(&replacements);
@@ -208,9 +210,11 @@ fn pass_packed_arguments(caller: &mut Op, wanted: &FxHashMap<Attr, Vec<Wanted>>)
         for mut op in std::mem::take(&mut block.ops) {
             builder.span = op.span;
             if let Some(wanted) = op.attr("callee").and_then(|callee| wanted.get(callee)) {
-                let pass = |Wanted { argument, packing }: &Wanted| {
-                    let given = op.operands[*argument];
-                    packing.as_ref().map_or(given, |packing| packing.apply(&mut builder, given))
+                let pass = |wanted: &Wanted| match wanted {
+                    Wanted::Argument(argument) => op.operands[*argument],
+                    Wanted::Made(recipe, arguments) => {
+                        recipe.apply(&mut builder, arguments.iter().map(|&nth| op.operands[nth]))
+                    }
                 };
                 op.operands = wanted.iter().map(pass).collect();
             }
@@ -228,11 +232,17 @@ fn evaluate_copies(function: &mut Op) {
             constants.insert(op.results[0], elements.clone());
         }
     });
-    let evaluate = |(result, source, packing): (Value, Value, Packing)| {
-        Some((result, packing.evaluate(constants.get(&source)?)?))
-    };
-    let mut packed: ValueMap<Elements> =
-        copies(function).into_iter().filter_map(evaluate).collect();
+    let (definitions, mut packed) = (Definitions::of(function), ValueMap::default());
+    for (result, source, packing) in copies(function) {
+        if !constants.contains_key(&source) {
+            let recipe = definitions.recipe(source, |value| constants.contains_key(&value));
+            constants.extend(recipe.evaluate(&constants).map(|elements| (source, elements)));
+        }
+        if let Some(elements) = constants.get(&source).and_then(|source| packing.evaluate(source)) {
+            constants.insert(result, elements.clone());
+            packed.insert(result, elements);
+        }
+    }
     function.walk_mut(&mut |op| {
         op.attributes.remove(PREPACKED);
         if let Some(elements) = op.results.first().and_then(|result| packed.remove(result)) {

@@ -37,6 +37,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "consumers.egg",
     "packing.egg",
     "fast_math.egg",
+    "constants.egg",
     "selection.egg",
     "products.egg",
     "online.egg",

@@ -2,7 +2,8 @@
 
 use super::ops::WITHOUT_PERMISSIONS;
 use super::written::{READ, read};
-use crate::ir::FloatKind;
+use crate::eval::is_approximate;
+use crate::ir::{FloatKind, Math, OpKind};
 use crate::lang::{
     ASSUMED_SIZE, Access, Index, Origin, Regrouping, Runs, ScalarOp, Shape, Space, Tile,
     partitions, type_named,
@@ -102,6 +103,12 @@ fn reciprocal(kind: FloatKind, bits: i64) -> Option<i64> {
     (1.0 / limit..=limit).contains(&value.abs()).then(|| kind.to_bits(1.0 / value) as i64)
 }
 
+fn is_exact(op: ScalarOp) -> bool {
+    use Math::{AbsI, Ctlz, Ctpop, Cttz, IPowI, Sqrt};
+    !is_approximate(op.kind)
+        || matches!(op.kind, OpKind::Math(Sqrt | AbsI | Ctlz | Cttz | Ctpop | IPowI))
+}
+
 fn is_at_most(shape: Shape, count: i64) -> bool {
     let most = shape.iter().try_fold(1_i64, |all, size| all.checked_mul(size.upper_bound()?));
     most.is_some_and(|most| most <= count)
@@ -126,6 +133,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "bytes-of"(ty: S) -> i64 = type_named(&ty)?.bytes().map(|bytes| bytes as i64);
         "may-trap"(op: S) -> () = holds(ScalarOp::named(&op)?.may_trap());
         "never-traps"(op: S) -> () = holds(!ScalarOp::named(&op)?.may_trap());
+        "is-exact"(op: S) -> () = holds(is_exact(ScalarOp::named(&op)?));
         "op-name"(op: S) -> S = Some(S::new(ScalarOp::named(&op)?.kind.name().into()));
         WITHOUT_PERMISSIONS(op: S) -> S = Some(S::new(ScalarOp::named(&op)?.without_permissions().to_string()));
         "op-with"(op: S, flag: S) -> S = Some(S::new(ScalarOp::named(&op)?.with_flag(&flag).to_string()));
@@ -135,6 +143,8 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
             ScalarOp::named(&op)?.identity(type_named(&ty)?).map(|bits| bits as i64);
         "float-bits"(ty: S, value: F) -> i64 =
             Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
+        "float-value"(ty: S, bits: i64) -> F =
+            Some(type_named(&ty)?.float_kind()?.value_of(bits as u64)).filter(|it| !it.is_nan()).map(|it| F::new(it.into()));
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);
 
         "index-of"(number: i64) -> Index = Some(number.into());
@@ -209,6 +219,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "is-outside"(access: Access, space: Space) -> () = holds(access.needs.lies_outside(space));
         "is-uneven"(split: Access, slice: Access) -> () = holds(split.merging(slice).is_none());
         "may-leave-gaps"(space: Space, slice: Access) -> () = holds(!partitions(space, slice));
+        "is-fixed"(access: Access) -> () = holds(access.is_fixed());
         "is-identity"(access: Access) -> () = holds(access.is_identity());
         "keeps-positions"(access: Access) -> () = holds(access.keeps_positions());
         "is-injective"(access: Access) -> () = holds(access.is_injective());

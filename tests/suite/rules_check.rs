@@ -130,6 +130,7 @@ fn bad_files_are_refused_with_the_place() {
 #[test]
 fn the_tutorial_is_true() {
     let names = [
+        "attention.mlir",
         "matmul_chain.mlir",
         "matmul_chain_small.mlir",
         "rules/matmul_chain.egg",

@@ -265,7 +265,13 @@ impl Chooser<'_> {
         }
         let class = self.problem.graph.class_at[&result];
         let (term, price) = self.scalar(class, result, &mut FxHashMap::default())?;
-        Some(Solution { term, price, consulted: Default::default(), decisions: vec![] })
+        Some(Solution {
+            offers_blocks: false,
+            term,
+            price,
+            consulted: Default::default(),
+            decisions: vec![],
+        })
     }
 
     /// The cheapest way to compute a scalar from what the input had before `root`.

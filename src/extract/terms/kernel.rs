@@ -162,7 +162,8 @@ impl Planner<'_, '_> {
         body.places.insert(class, None);
         let scoped = self.scoped(class);
         let must_load = scoped.sharing == Sharing::Tile && !defines;
-        let mut may_load = must_load || scoped.root.is_some();
+        let mut may_load =
+            must_load || scoped.root.is_some() || self.problem.graph.classes[class].is_precomputed;
         let mut candidates = vec![];
         for &node in scoped.nodes.iter().filter(|_| !must_load) {
             let node @ Node { head, operands } = self.node(class, node);

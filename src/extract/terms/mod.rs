@@ -111,7 +111,7 @@ pub fn choose(
     problem.pin_sharings(&mut open);
     let mut search = Search::start(&problem)?;
     for &position in open.iter().rev().take_while(|_| !options.is_out_of_time()) {
-        search.try_to_fuse(&mut problem, position);
+        search.try_to_fuse(&mut problem, position, &open);
     }
     let program = search.program(&problem);
     let price = |root: &Position| Some((*root, search.solutions.get(root)?.price));
@@ -129,7 +129,9 @@ fn depths(source: &Source, graph: &Graph) -> Vec<u32> {
     while std::mem::take(&mut changed) {
         for (id, class) in graph.classes.iter().enumerate() {
             let literal = class.literal.iter().map(|&head| (head, &[][..]));
-            let nodes = class.nodes.iter().map(|node| (node.head, &node.operands[..]));
+            // A term that mentions two loops which do not nest has no place, and proves nothing.
+            let nodes = class.nodes.iter().filter(|node| !node.head.needs().conflicting);
+            let nodes = nodes.map(|node| (node.head, &node.operands[..]));
             let depth = |(head, operands): (Head, &[ClassId])| {
                 let own = head.needs().space.map_or(0, |space| space.depth());
                 let binds = matches!(head, Head::Par(_) | Head::Sweep(_)) || head.is_writes();
@@ -301,11 +303,16 @@ impl Search {
         }
     }
 
-    fn try_to_fuse(&mut self, problem: &mut Problem, position: Position) {
+    fn try_to_fuse(&mut self, problem: &mut Problem, position: Position, open: &[Position]) {
         let trial = |sharing: Sharing| self.trial(problem, vec![(position, sharing)]);
         let (tile, recomputed) =
             rayon::join(|| trial(Sharing::Tile), || trial(Sharing::Recomputed));
-        let best = tile.into_iter().chain(recomputed).max_by(|a, b| a.saving.total_cmp(&b.saving));
+        let joint = self.with_its_folds(position, open).and_then(|all| self.trial(problem, all));
+        let best = tile
+            .into_iter()
+            .chain(recomputed)
+            .chain(joint)
+            .max_by(|a, b| a.saving.total_cmp(&b.saving));
         if let Some(Trial { changes, solutions, .. }) = best.filter(|best| best.saving > 0.0) {
             for (position, sharing) in changes {
                 problem.sharing[position] = sharing;
@@ -313,6 +320,22 @@ impl Search {
             }
             self.adopt(solutions);
         }
+    }
+
+    /// Folds that share a loop over blocks pay only once their terms, and all between, are stored by tile.
+    fn with_its_folds(
+        &self,
+        position: Position,
+        open: &[Position],
+    ) -> Option<Vec<(Position, Sharing)>> {
+        let is_due = |reader: &&Position| {
+            open.binary_search(reader).is_ok()
+                && self.solutions.get(reader).is_some_and(|it| it.offers_blocks)
+        };
+        let between = self.readers.get(&position)?.iter().filter(is_due);
+        let all: Vec<_> =
+            [&position].into_iter().chain(between).map(|&it| (it, Sharing::Tile)).collect();
+        (all.len() > 1).then_some(all)
     }
 
     fn trial(&self, problem: &Problem, changes: Vec<(Position, Sharing)>) -> Option<Trial> {

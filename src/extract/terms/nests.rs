@@ -185,7 +185,13 @@ impl Chooser<'_> {
         }
         let step = Step::Node(Head::Op(nest.write_back));
         let term = Arc::new(Term { step, operands, space: stated.space });
-        Some(Solution { term, price, consulted: Default::default(), decisions: vec![] })
+        Some(Solution {
+            offers_blocks: false,
+            term,
+            price,
+            consulted: Default::default(),
+            decisions: vec![],
+        })
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Solution {
     /// The positions whose sharing it rests on.
     pub consulted: BTreeSet<Position>,
     pub decisions: Vec<(Site, Decision)>,
+    /// Whether it met a `Blockwise` term, taken or not.
+    pub offers_blocks: bool,
 }
 
 /// The plans made in one space. `None` also marks one that is still being made.
@@ -89,10 +91,10 @@ impl<'a, 'g> Planner<'a, 'g> {
         root: Position,
         changes: &'a [(Position, Sharing)],
     ) -> Option<Solution> {
-        let (apart, met) = Self::solve_with(problem, root, changes, Blockwise::Unmet)?;
-        let joined = (met == Blockwise::Refused)
-            .then(|| Self::solve_with(problem, root, changes, Blockwise::Taken));
-        let Some((joined, _)) = joined.flatten() else { return Some(apart) };
+        let apart = Self::solve_with(problem, root, changes, Blockwise::Unmet)?;
+        let joined =
+            apart.offers_blocks.then(|| Self::solve_with(problem, root, changes, Blockwise::Taken));
+        let Some(joined) = joined.flatten() else { return Some(apart) };
         let consulted = &apart.consulted | &joined.consulted;
         Some(Solution { consulted, ..if joined.price < apart.price { joined } else { apart } })
     }
@@ -102,7 +104,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         root: Position,
         changes: &'a [(Position, Sharing)],
         blockwise: Blockwise,
-    ) -> Option<(Solution, Blockwise)> {
+    ) -> Option<Solution> {
         let mut frames: Vec<Frame> =
             problem.source.terms[root].space.outwards().map(Frame::new).collect();
         frames.reverse();
@@ -126,7 +128,8 @@ impl<'a, 'g> Planner<'a, 'g> {
         };
         let price = planner.distorted(costs.total());
         let decisions = planner.decisions_on(&costs);
-        Some((Solution { term, price, decisions, consulted: planner.consulted }, planner.blockwise))
+        let offers_blocks = planner.blockwise != Blockwise::Unmet;
+        Some(Solution { term, price, decisions, consulted: planner.consulted, offers_blocks })
     }
 
     pub fn space(&self) -> Space {
@@ -268,6 +271,7 @@ impl<'a, 'g> Planner<'a, 'g> {
                 .min_by_key(|space| space.depth()),
             sharing: if nodes.iter().any(computes) { sharing } else { Sharing::Recomputed },
             worth_storing: !in_registers
+                || problem.graph.classes[class].is_precomputed
                 || visible.is_empty()
                 || visible.iter().any(|&(p, _)| problem.boundaries[p]),
             nodes,
@@ -384,6 +388,9 @@ impl<'a, 'g> Planner<'a, 'g> {
         }
         self.constrain_tiles(class, &mut plans);
         let unconditional = self.cheapest(plans)?;
+        if let Some(plan) = self.precomputed(class, &unconditional) {
+            return self.cheapest(vec![plan, unconditional]);
+        }
         let mut plans = vec![];
         for &node in &scoped.nodes {
             if let Node { head: Head::Provided, operands } = self.node(class, node) {
@@ -454,11 +461,26 @@ impl<'a, 'g> Planner<'a, 'g> {
 
     /// It costs nothing when the program runs.
     fn prepacked(&mut self, class: ClassId, weights: ClassId, access: Access) -> Option<Plan> {
-        let source = self.problem.source;
-        let position =
-            self.scoped(weights).root.filter(|&p| source.holds_weights(p) && access.is_fixed())?;
-        let (step, operands) =
-            (Step::Node(Head::Prepacked(access)), vec![self.problem.input(position)]);
+        access.is_fixed().then_some(())?;
+        let (source, root) = (self.problem.source, self.scoped(weights).root);
+        let is_precomputed = self.problem.graph.classes[weights].is_precomputed;
+        let weights = match root.filter(|&position| source.holds_weights(position)) {
+            Some(position) => self.problem.input(position),
+            None => is_precomputed.then(|| self.stored(weights))??.term.clone(),
+        };
+        self.free_copy(class, weights, access)
+    }
+
+    /// What this plan gives, evaluated at compile time.
+    fn precomputed(&mut self, class: ClassId, plan: &Plan) -> Option<Plan> {
+        self.problem.graph.classes[class].is_precomputed.then_some(())?;
+        let whole = Access::identity(self.type_of(class)?.1);
+        (whole.is_fixed() && !whole.shape.is_empty()).then_some(())?;
+        self.free_copy(class, plan.term.clone(), whole)
+    }
+
+    fn free_copy(&mut self, class: ClassId, weights: Arc<Term>, access: Access) -> Option<Plan> {
+        let (step, operands) = (Step::Node(Head::Prepacked(access)), vec![weights]);
         Some(Plan {
             costs: CostSet::default(),
             ..self.fresh(class, step, operands, CostSet::default())?

@@ -86,6 +86,16 @@ impl History {
         self.layouts[self.log.entry(firing).0].rule
     }
 
+    /// Whether a match made two classes one, which they may have been already.
+    pub fn unites(&self, firing: Firing) -> bool {
+        let (layout, mut values) = self.log.entry(firing);
+        let Layout { premises, conclusions, .. } = &self.layouts[layout];
+        for table in premises.iter().chain(conclusions) {
+            self.tables.take(table, &mut values, &mut |class| self.leader(class));
+        }
+        !values.is_empty()
+    }
+
     /// The match that first added a row, unless it was there at the start.
     pub fn maker(&self, row: RowId) -> Option<Firing> {
         self.origins[row].as_ref()?.1
