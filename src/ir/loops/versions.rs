@@ -6,7 +6,7 @@ use super::{Known, Policy, index_of, is_speculable, is_unsigned, uses};
 use crate::ir::edit::{rebuild, resolve};
 use crate::ir::memory::{aligned_pointer, strided_metadata};
 use crate::ir::{
-    Arith, Attr, Builder, IntPredicate, MemRef, Op, OpKind, Scf, Value, ValueMap, types,
+    Arith, Attr, Builder, IntPredicate, MemRef, Op, OpKind, Scf, Type, Value, ValueMap, types,
 };
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -45,8 +45,8 @@ pub fn nest_memrefs(op: &Op) -> Option<IndexMap<Value, bool>> {
         }
     });
     let own = op.defined_within();
-    let is_strided = |memref: &Value| memref.ty().strided().is_some();
-    let fits = memrefs.keys().all(|memref| !own.contains(memref) && is_strided(memref));
+    let has_addresses = |ty: Type| ty.strided().is_some() && ty.element().bytes().is_some();
+    let fits = memrefs.keys().all(|memref| !own.contains(memref) && has_addresses(memref.ty()));
     (fits && (1..=MOST_MEMREFS).contains(&memrefs.len())).then_some(memrefs)
 }
 
@@ -154,9 +154,11 @@ impl Versioner<'_> {
         let fast = |inner: &mut Builder| {
             let mut names = ValueMap::default();
             if !tested.is_empty() {
-                let mut distinct = Op::new(MemRef::DistinctObjects, &tested, &types(&tested));
+                // It replaces what an earlier such op says, so it takes the untested memrefs too.
+                let all = Vec::from_iter(memrefs.keys().copied());
+                let mut distinct = Op::new(MemRef::DistinctObjects, &all, &types(&all));
                 distinct.attributes.insert(VERSIONS.into(), Attr::Unit);
-                names.extend(tested.iter().copied().zip(inner.push(distinct)));
+                names.extend(all.into_iter().zip(inner.push(distinct)));
             }
             matrices.iter().for_each(|matrix| matrix.apply(&mut nest, &names, inner));
             nest.substitute(&names);
@@ -212,8 +214,7 @@ fn addresses(memref: Value, builder: &mut Builder) -> (Value, Value) {
             *side = builder.apply(Arith::AddI, &[*side, part]);
         }
     }
-    // An element of unknown size makes the range as wide as any can be.
-    let bytes = builder.index(ty.element().bytes().map_or(1 << 16, |bytes| bytes as i64));
+    let bytes = builder.index(ty.element().bytes().unwrap_or(1) as i64);
     let base = aligned_pointer(memref, builder);
     let address = |elements| {
         let distance = builder.apply(Arith::MulI, &[elements, bytes]);

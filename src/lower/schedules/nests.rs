@@ -1,7 +1,7 @@
 //! Shares the trips of a loop among threads, splits a loop, and moves one inside those that it holds. Rules have
 //! proved that no dependence is reversed.
 
-use crate::ir::loops::{FALLBACK, RESHAPED, RUNS, THREADED, index_of, is_speculable, uses};
+use crate::ir::loops::{FALLBACK, Policy, RESHAPED, RUNS, THREADED, index_of, is_speculable, uses};
 use crate::ir::memory::{alloc, free};
 use crate::ir::{
     Arith, Attr, Builder, MemRef, Mixed, Op, Scf, Type, Value, ValueMap, edit::rebuild,
@@ -39,9 +39,13 @@ pub fn reshape_nests(parent: &mut Op, threads: u32) {
     }
 }
 
-fn trips([lower, upper, step]: [Value; 3], builder: &mut Builder) -> Value {
+fn span(lower: Value, upper: Value, builder: &mut Builder) -> Value {
     let end = builder.apply(Arith::MaxSI, &[lower, upper]);
-    let span = builder.apply(Arith::SubI, &[end, lower]);
+    builder.apply(Arith::SubI, &[end, lower])
+}
+
+fn trips([lower, upper, step]: [Value; 3], builder: &mut Builder) -> Value {
+    let span = span(lower, upper, builder);
     builder.apply(Arith::CeilDivSI, &[span, step])
 }
 
@@ -69,10 +73,13 @@ fn share(
     let round = builder.apply(Arith::MulI, &[length, workers]);
     let (thread, mut own) = (Value::new(Type::index()), Builder::at(builder.span));
     let skipped = own.apply(Arith::MulI, &[thread, length]);
-    let first = own.apply(Arith::AddI, &[lower, skipped]);
-    own.for_loop([first, upper, round], &[], |inner, start, _| {
-        let end = inner.apply(Arith::AddI, &[start, length]);
-        [op.operands[0], op.operands[1]] = [start, inner.apply(Arith::MinSI, &[end, upper])];
+    // Strips are counted from zero, since an index past the range may not fit the type.
+    let all = span(lower, upper, builder);
+    own.for_loop([skipped, all, round], &[], |inner, done, _| {
+        let start = inner.apply(Arith::AddI, &[lower, done]);
+        let left = inner.apply(Arith::SubI, &[all, done]);
+        let taken = inner.apply(Arith::MinSI, &[length, left]);
+        [op.operands[0], op.operands[1]] = [start, inner.apply(Arith::AddI, &[start, taken])];
         op.attributes.insert(RUNS.into(), Attr::Unit);
         place(op, inner);
         vec![]
@@ -164,6 +171,7 @@ impl Sinker {
                 self.repeated.push(op);
             } else if self.split.is_none()
                 && op.is(Scf::For)
+                && !Policy::is_stated(&op)
                 && op.operands[..3].iter().all(is_fixed)
             {
                 let carried = op.body_mut().args.split_off(1);

@@ -1,0 +1,130 @@
+// One test for the whole nest compares the memrefs' addresses, unless the program says that they differ.
+// COUNT tensor @may_alias 1: scf.if
+// COUNT tensor @may_alias 2: extract_aligned_pointer_as_index
+// COUNT tensor @may_alias 2: scf.for %
+// NOT tensor @noalias: scf.if
+// COUNT tensor 2: materialize_in_destination
+// OPT: --without loops
+// NOT tensor: scf.if
+// NOT tensor: tensor<
+// NOT: omp.
+// NOT: vector<
+func.func @may_alias(%x: memref<16x16xi32>, %y: memref<16x16xi32>) {
+  affine.for %i = 0 to 16 {
+    affine.for %j = 1 to 16 {
+      %v = affine.load %x[%i, %j - 1] : memref<16x16xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %y[%i, %j] : memref<16x16xi32>
+    }
+  }
+  return
+}
+func.func @noalias(%x: memref<16x16xi32> {llvm.noalias}, %y: memref<16x16xi32>) {
+  affine.for %i = 0 to 16 {
+    affine.for %j = 1 to 16 {
+      %v = affine.load %x[%i, %j - 1] : memref<16x16xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %y[%i, %j] : memref<16x16xi32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Views of one memref may lie apart, meet in one element, or be the same.
+// SCALARS: 0 64 | 64 0 | 0 63 | 63 0 | 1 2 | 2 1 | 5 5
+// COUNT tensor 1: scf.if
+// HAS tensor: materialize_in_destination
+// NATIVE
+func.func @views(%m: memref<128xi32>, %from: index, %to: index) {
+  %x = memref.subview %m[%from] [64] [1] : memref<128xi32> to memref<64xi32, strided<[1], offset: ?>>
+  %y = memref.subview %m[%to] [64] [1] : memref<128xi32> to memref<64xi32, strided<[1], offset: ?>>
+  affine.for %i = 0 to 64 {
+    %v = affine.load %x[%i] : memref<64xi32, strided<[1], offset: ?>>
+    %w = arith.muli %v, %v : i32
+    affine.store %w, %y[%i] : memref<64xi32, strided<[1], offset: ?>>
+  }
+  return
+}
+
+// -----
+
+// NOT tensor: scf.if
+// HAS tensor: materialize_in_destination
+func.func @distinct(%first: memref<65xi32>, %second: memref<65xi32>) {
+  %x, %y = memref.distinct_objects %first, %second : memref<65xi32>, memref<65xi32>
+  affine.for %i = 0 to 64 {
+    %v = affine.load %x[%i] : memref<65xi32>
+    %w = arith.muli %v, %v : i32
+    affine.store %w, %y[%i + 1] : memref<65xi32>
+  }
+  return
+}
+
+// -----
+
+// Without fast math each sum keeps its order, and so its bits. Its neighbours fill the lanes and the threads.
+// SHAPES: 9x19 19 | 0x3 3 | 2x0 0 | 1x1 1
+// HAS: omp.parallel
+// HAS: vector<8xf32>
+// NOT: vector.reduction
+// NATIVE
+func.func @column_sums(%x: memref<?x?xf32>, %sums: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  %rows = memref.dim %x, %c0 : memref<?x?xf32>
+  %columns = memref.dim %x, %c1 : memref<?x?xf32>
+  scf.for %j = %c0 to %columns step %c1 {
+    %sum = scf.for %i = %c0 to %rows step %c1 iter_args(%acc = %zero) -> f32 {
+      %v = memref.load %x[%i, %j] : memref<?x?xf32>
+      %e = arith.mulf %v, %v : f32
+      %next = arith.addf %acc, %e : f32
+      scf.yield %next : f32
+    }
+    memref.store %sum, %sums[%j] : memref<?xf32>
+  }
+  return
+}
+
+// -----
+
+// Threads take their trips properly at the very top of the index type.
+// SCALARS: 9223372036854775804 9223372036854775807 | 0 3 | 9223372036854775807 0
+// OPT: --target ../../../rulesets/tiny_caches.json --threads 3
+// HAS tensor: scf.forall
+func.func @last_indices(%m: memref<4x4xi32>, %lower: index, %upper: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %at = %lower to %upper step %c1 {
+    %i = arith.subi %at, %lower : index
+    scf.for %j = %c0 to %i step %c1 {
+      %next = arith.addi %j, %c1 : index
+      %v = memref.load %m[%i, %j] : memref<4x4xi32>
+      memref.store %v, %m[%i, %next] : memref<4x4xi32>
+    }
+  }
+  return
+}
+
+// -----
+
+// No loop moves into one whose policy is stated, where its stores would rule out the pipeline.
+// COUNT 2: memref.load
+func.func @stated(%x: memref<8x64xf32> {llvm.noalias}, %sums: memref<64xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %c64 = arith.constant 64 : index
+  %zero = arith.constant 0.0 : f32
+  scf.for %j = %c0 to %c64 step %c1 {
+    %sum = scf.for %i = %c0 to %c8 step %c1 iter_args(%acc = %zero) -> f32 {
+      %v = memref.load %x[%i, %j] : memref<8x64xf32>
+      %next = arith.addf %acc, %v : f32
+      scf.yield %next : f32
+    } {nestegg.pipeline = 2}
+    memref.store %sum, %sums[%j] : memref<64xf32>
+  }
+  return
+}
