@@ -11,6 +11,7 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "in_place.mlir",
     "knobs.mlir",
     "loops.mlir",
+    "nests.mlir",
     "online.mlir",
     "padding.mlir",
     "products.mlir",

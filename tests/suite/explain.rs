@@ -126,3 +126,21 @@ fn the_graphviz_text_is_the_same_in_every_run() {
     let graph: egraph_serialize::EGraph = serde_json::from_str(&json).unwrap();
     assert_eq!(first.matches("subgraph \"cluster_").count(), graph.classes().len());
 }
+
+#[test]
+fn the_dependence_that_keeps_a_loop_serial_is_named() {
+    let program = "func.func @f(%m: memref<64x65xi32>) {
+      affine.for %i = 0 to 64 {
+        affine.for %j = 0 to 64 {
+          %v = affine.load %m[%i, %j] : memref<64x65xi32>
+          %w = arith.muli %v, %v : i32
+          affine.store %w, %m[%i, %j + 1] : memref<64x65xi32>
+        }
+      }
+      return
+    }";
+    let reason =
+        "line 3: serial, as a later trip may read on line 4 what an earlier one wrote on line 6";
+    let printed = explain(program, "--show rules", 0, reason);
+    assert!(!printed.contains("line 2: serial"), "{printed}");
+}
