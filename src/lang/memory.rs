@@ -2,7 +2,7 @@
 
 use super::source::{Position, Source};
 use super::{Access, Effects, Head, Memory, Shape, Space, Step, Term};
-use crate::ir::{Scf, Type};
+use crate::ir::{Scf, Type, ValueMap};
 use egglog::{Core, FullState, RawValues, Value, Write};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -40,6 +40,8 @@ pub struct Movable {
 #[derive(Debug, Default)]
 pub struct MemoryFacts {
     pub movable: FxHashMap<Position, Vec<Movable>>,
+    /// By a loop's index, the values of its body that are its step in all but a ragged last trip.
+    pub ragged: ValueMap<Vec<crate::ir::Value>>,
     pub buffers: FxHashMap<Position, Buffer>,
     /// The element that each load and store of a loop names.
     pub addresses: FxHashMap<Position, Access>,

@@ -7,10 +7,10 @@ pub use schedules::{Scheduled, choose_schedules};
 use super::decisions::LoopChoice;
 use crate::cost::CostModel;
 use crate::cost::loops::Profile;
-use crate::ir::cleanup::reshape::Reshapes;
+use crate::ir::cleanup::reshape::{Reshapes, liveness_without_policies};
 use crate::ir::loops::{
-    Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, dead_carried, index_of,
-    is_innermost, next_sibling, ragged_sizes, size,
+    Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, index_of, is_innermost,
+    next_sibling, size,
 };
 use crate::ir::{Op, Scf, Value, ValueMap};
 use crate::lang::directives::Verb;
@@ -37,6 +37,7 @@ struct Offers<'a> {
     positions: FxHashMap<egglog::Value, usize>,
     /// The first results of the ops in each class that a loop's body may give up.
     movable: FxHashMap<egglog::Value, Vec<Value>>,
+    ragged: ValueMap<Vec<Value>>,
     options: &'a Options,
     model: CostModel,
 }
@@ -73,6 +74,7 @@ impl<'a> Offers<'a> {
             graph: rules.graph(),
             positions: FxHashMap::default(),
             movable: FxHashMap::default(),
+            ragged: ValueMap::default(),
             options,
             model: CostModel::new(options, &Default::default()),
         };
@@ -81,7 +83,8 @@ impl<'a> Offers<'a> {
         };
         let live = source.users().into_iter().enumerate().filter(|(_, users)| users.is_some());
         graph::insert(&mut offers.graph, &source, &Vec::from_iter(live.map(|(at, _)| at)))?;
-        offers.state_facts(&loop_classes(&source, &offers.graph)?)?;
+        offers.ragged = source.memory.ragged.clone();
+        offers.state_facts(function, &loop_classes(&source, &offers.graph)?)?;
         rules.saturate(&mut offers.graph, Phase::Schedules)?;
         offers.model = CostModel::new(options, &graph::op_costs(&offers.graph)?);
         let classes = loop_classes(&source, &offers.graph)?;
@@ -95,16 +98,17 @@ impl<'a> Offers<'a> {
         Ok(Some(offers))
     }
 
-    fn state_facts(&mut self, terms: &ValueMap<egglog::Value>) -> Result<()> {
-        let Self { loops, known, .. } = self;
+    fn state_facts(&mut self, function: &Op, terms: &ValueMap<egglog::Value>) -> Result<()> {
+        let Self { loops, known, ragged, .. } = self;
+        let liveness = liveness_without_policies(function);
         Ok(self.graph.update(|mut state| {
             for Loop { op, sibling } in loops.iter() {
                 let Some(&term) = terms.get(&index_of(op)) else { continue };
                 let facts = [
                     ("Innermost", is_innermost(op)),
                     ("Unstated", !Policy::is_stated(op)),
-                    ("HasDeadValues", dead_carried(op, known).0.contains(&true)),
-                    ("HasRaggedTile", !ragged_sizes(op, known).is_empty()),
+                    ("HasDeadValues", op.body().args[1..].iter().any(|&it| !liveness.is_live(it))),
+                    ("HasRaggedTile", ragged.contains_key(&index_of(op))),
                 ];
                 for (name, _) in facts.iter().filter(|(_, holds)| *holds) {
                     state.add(name, term)?;
@@ -162,7 +166,7 @@ impl<'a> Offers<'a> {
 
     /// The changes of form that pay.
     fn reshapes(&self) -> Result<Reshapes> {
-        let Reshapes { mut chosen, mut hoisted } = Reshapes::default();
+        let Reshapes { mut chosen, mut hoisted, .. } = Reshapes::default();
         let (joined, mut merged) = (self.rows("Joined")?, FxHashSet::default());
         for &reshape in Reshape::VARIANTS {
             let offered = self.loops.iter().zip(self.rows(reshape.into())?).enumerate();
@@ -196,6 +200,10 @@ impl<'a> Offers<'a> {
                 }
             }
         }
+        // What was proved of a loop's body does not hold of two bodies together.
+        chosen.retain(|(index, reshape)| {
+            *reshape == Reshape::MergeWithNext || !merged.contains(index)
+        });
         for (table, reshape) in
             [("Invariant", Reshape::Hoist), ("GuardedInvariant", Reshape::HoistGuarded)]
         {
@@ -208,7 +216,7 @@ impl<'a> Offers<'a> {
                 );
             }
         }
-        Ok(Reshapes { chosen, hoisted })
+        Ok(Reshapes { chosen, hoisted, ragged: self.ragged.clone() })
     }
 
     /// The schedules that rules offer for each loop, the serial one first.

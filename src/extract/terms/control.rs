@@ -80,6 +80,7 @@ pub fn replace_ops(
         held: FxHashMap::default(),
         written_up_to: vec![0.0; users.len()],
         reorderings: BTreeMap::new(),
+        reshapes_nests: options.unroll.is_none() && options.pipeline.is_none(),
         offers: vec![],
     };
     live.filter(|it| !asides.contains(it)).for_each(|position| chooser.visit(position));
@@ -115,6 +116,8 @@ pub(super) struct Chooser<'a> {
     pub written_up_to: Vec<f64>,
     pub reorderings: BTreeMap<Position, Reordering>,
     pub offers: Vec<Offer>,
+    /// `--unroll` and `--pipeline` state a policy for the innermost loops, which must then stay.
+    reshapes_nests: bool,
 }
 
 impl Chooser<'_> {
@@ -195,7 +198,8 @@ impl Chooser<'_> {
         if let Some(opcode) = opcode {
             let must_run = opcode.ordered || Policy::is_stated(&opcode.template);
             self.consider(position, opcode.template.kind.name(), must_run);
-            if opcode.ordered
+            if self.reshapes_nests
+                && opcode.ordered
                 && opcode.template.is(Scf::For)
                 && !Policy::is_stated(&opcode.template)
             {

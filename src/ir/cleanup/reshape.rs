@@ -1,12 +1,10 @@
 //! Hoists from, prunes, peels and merges loops.
 
 use crate::Result;
+use crate::ir::dead::Liveness;
 use crate::ir::edit::each_loop;
-use crate::ir::edit::keep_only;
-use crate::ir::loops::{
-    Known, Policy, Reshape, dead_carried, index_of, next_sibling, ragged_sizes,
-};
-use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
+use crate::ir::loops::{Policy, Reshape, SCHEDULED, index_of, next_sibling};
+use crate::ir::{Arith, Attrs, Builder, IntPredicate, Op, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
@@ -15,11 +13,13 @@ pub struct Reshapes {
     pub chosen: FxHashSet<(Value, Reshape)>,
     /// The first result of each op that is to leave its loop.
     pub hoisted: FxHashSet<Value>,
+    /// By the loop's index, its values of the form `min(step, upper - index)`.
+    pub ragged: ValueMap<Vec<Value>>,
 }
 
-pub fn reshape_loops(function: &mut Op, Reshapes { chosen, hoisted }: &Reshapes) -> Result<()> {
+pub fn reshape_loops(function: &mut Op, reshapes: &Reshapes) -> Result<()> {
+    let Reshapes { chosen, hoisted, ragged } = reshapes;
     let is_chosen = |op: &Op, reshape| op.is(Scf::For) && chosen.contains(&(index_of(op), reshape));
-    let known = Known::of(function);
     function.walk_mut(&mut |op| {
         for block in op.blocks_mut() {
             for position in (0..block.ops.len()).rev() {
@@ -33,10 +33,6 @@ pub fn reshape_loops(function: &mut Op, Reshapes { chosen, hoisted }: &Reshapes)
         }
     });
     each_loop(function, &mut |mut op, builder| {
-        let results = op.results.clone();
-        if is_chosen(&op, Reshape::DropDeadValues) {
-            drop_dead_values(&mut op, &known);
-        }
         if is_chosen(&op, Reshape::Hoist) || is_chosen(&op, Reshape::HoistGuarded) {
             let mut own = op.defined_within();
             let moves = |op: &mut Op| {
@@ -48,12 +44,21 @@ pub fn reshape_loops(function: &mut Op, Reshapes { chosen, hoisted }: &Reshapes)
             };
             builder.ops.extend(op.body_mut().ops.extract_if(.., moves));
         }
-        if is_chosen(&op, Reshape::PeelLast) && op.results == results && !Policy::is_stated(&op) {
-            return Ok(peel_last(op, &known, builder));
-        }
-        builder.push(op);
-        Ok(results)
-    })
+        let peels = is_chosen(&op, Reshape::PeelLast) && !Policy::is_stated(&op);
+        Ok(match ragged.get(&index_of(&op)).filter(|_| peels) {
+            Some(sizes) => peel_last(op, sizes, builder),
+            None => builder.push(op),
+        })
+    })?;
+    let mut policies = take_policies(function, |op| is_chosen(op, Reshape::DropDeadValues));
+    if !policies.is_empty() {
+        function.remove_unused(&FxHashSet::default());
+        function.walk_mut(&mut |op| {
+            let own = op.is(Scf::For).then(|| policies.remove(&index_of(op))).flatten();
+            op.attributes.extend(own.unwrap_or_default());
+        });
+    }
+    Ok(())
 }
 
 /// The merged loop defines the results of both.
@@ -69,32 +74,34 @@ fn merge(mut first: Op, second: &mut Op) {
     into.ops.splice(0..0, from.ops.drain(..));
 }
 
-fn drop_dead_values(op: &mut Op, known: &Known) {
-    let (dead, live_ops) = dead_carried(op, known);
-    let live: Vec<bool> = dead.iter().map(|dead| !dead).collect();
-    let prune = |values: &mut Vec<Value>| keep_only(values, &live);
-    prune(&mut op.operands);
-    prune(&mut op.results);
-    let (body, mut live_ops) = (op.body_mut(), live_ops.into_iter());
-    prune(&mut body.args);
-    body.ops.retain(|_| live_ops.next() != Some(false));
-    body.ops.last_mut().into_iter().for_each(|last| prune(&mut last.operands));
+/// Dead code is not sought in what a loop with attributes carries.
+fn take_policies(function: &mut Op, is_wanted: impl Fn(&Op) -> bool) -> ValueMap<Attrs> {
+    let mut policies = ValueMap::default();
+    function.walk_mut(&mut |op| {
+        if op.is(Scf::For) && is_wanted(op) {
+            policies.insert(index_of(op), std::mem::take(&mut op.attributes));
+        }
+    });
+    policies
+}
+
+/// What would be live if no loop had a policy.
+pub fn liveness_without_policies(function: &Op) -> Liveness {
+    let mut plain = function.clone();
+    take_policies(&mut plain, |op| op.attr(SCHEDULED).is_none());
+    Liveness::of(&plain, [], &|_| vec![])
 }
 
 /// A loop over the whole tiles, in which their size is a constant, then the ragged one if there is one.
-fn peel_last(mut op: Op, known: &Known, builder: &mut Builder) -> Vec<Value> {
-    let ([lower, upper, step], sizes) =
-        ([0, 1, 2].map(|position| op.operands[position]), ragged_sizes(&op, known));
-    if sizes.is_empty() {
-        return builder.push(op);
-    }
+fn peel_last(mut op: Op, sizes: &[Value], builder: &mut Builder) -> Vec<Value> {
+    let [lower, upper, step] = [0, 1, 2].map(|position| op.operands[position]);
     let end = builder.apply(Arith::MaxSI, &[lower, upper]);
     let span = builder.apply(Arith::SubI, &[end, lower]);
     let ragged = builder.apply(Arith::RemUI, &[span, step]);
     let split = builder.apply(Arith::SubI, &[end, ragged]);
     let last = op.body().clone();
     op.operands[1] = split;
-    op.substitute(&sizes.into_iter().map(|size| (size, step)).collect::<ValueMap>());
+    op.substitute(&sizes.iter().map(|&size| (size, step)).collect::<ValueMap>());
     op.results = op.results.iter().map(|result| Value::new(result.ty())).collect();
     let carried = builder.push(op);
     let is_ragged = builder.compare(IntPredicate::Slt, split, end);

@@ -2,20 +2,17 @@
 
 use super::{Provenances, is_unsigned};
 use crate::ir::{Arith, Op, Value, ValueMap};
-use rustc_hash::FxHashSet;
 
 #[derive(Default)]
 pub struct Known {
     constants: ValueMap<i64>,
     pub provenances: Provenances,
-    pub(super) used: FxHashSet<Value>,
 }
 
 impl Known {
     pub fn of(function: &Op) -> Self {
         let mut known = Self { provenances: Provenances::of(function), ..Self::default() };
         function.walk(&mut |op| {
-            known.used.extend(&op.operands);
             let number = op.is(Arith::Constant).then(|| op.int("value")).flatten();
             known.constants.extend(number.map(|number| (op.results[0], number)));
         });

@@ -13,7 +13,7 @@ pub use known::Known;
 pub use policy::{Factor, MAX_DEPTH, Order, Policy, SCHEDULED, THREADED};
 pub use provenance::{Provenance, Provenances, is_marked_noalias};
 pub use read_ahead::ReadAhead;
-pub use reshape::{Reshape, dead_carried, is_speculable, ragged_sizes};
+pub use reshape::{Reshape, is_speculable};
 pub use siblings::next_sibling;
 pub use versions::{
     FALLBACK, RESHAPED, RUNS, Subject, accessed, add_versions, nest_memrefs, settle_versions,

@@ -39,6 +39,9 @@ impl Encoder {
                 Arith::SubI => Some(a - b),
                 Arith::MulI => Some(a * b),
                 Arith::MinSI => Some(a.minimum(b)),
+                Arith::MinUI if [a, b].iter().all(|&it| Index::from(0).at_most(it)) => {
+                    Some(a.minimum(b))
+                }
                 Arith::MaxSI => Some(a.maximum(b)),
                 Arith::FloorDivSI => combine(AffineBinary::FloorDiv, a, b),
                 Arith::CeilDivSI => combine(AffineBinary::CeilDiv, a, b),

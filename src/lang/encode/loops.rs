@@ -2,7 +2,7 @@
 //! keeps, and the terms that scalar ops and `tensor.insert_slice` are equal to.
 
 use super::{Encoder, Purpose};
-use crate::ir::loops::{RUNS, is_unsigned};
+use crate::ir::loops::{RUNS, index_of, is_unsigned};
 use crate::ir::{Op, OpKind, Scf, Slice, Structured, Tensor, Value};
 use crate::lang::source::{Position, Range};
 use crate::lang::{Atom, Head, Index, Node, Shape, Trips};
@@ -53,6 +53,26 @@ impl Encoder {
             trips,
             proof,
         ))
+    }
+
+    /// Notes the values of a loop's body that are `min(step, upper - index)`.
+    pub(super) fn note_ragged(&mut self, op: &Op, body: &[Op]) {
+        let Some(Some(Range { lower, step })) = self.source.serial_loops.get(&self.space) else {
+            return;
+        };
+        // With a lower bound that may be negative, `upper - index` could wrap.
+        if lower.as_constant().is_none_or(|lower| lower < 0) {
+            return;
+        }
+        let size =
+            Index::from(*step).minimum(self.index(op.operands[1]) - self.index(index_of(op)));
+        let is_ragged =
+            |value: &Value| self.known.get(value).is_some_and(|it| it.index == Some(size));
+        let sizes =
+            Vec::from_iter(body.iter().flat_map(|op| &op.results).copied().filter(is_ragged));
+        if *step > 1 && size.as_constant().is_none() && !sizes.is_empty() {
+            self.source.memory.ragged.insert(index_of(op), sizes);
+        }
     }
 
     /// The sizes of a result, or of the value that a loop carries for it, if they are an operand's.

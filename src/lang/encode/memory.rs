@@ -90,6 +90,7 @@ impl Encoder {
         if self.purpose != Purpose::Schedules || !parent.is(Scf::For) {
             return;
         }
+        self.note_ragged(parent, ops);
         let is_passable = |op: &&Op| !op.any(&|op| is_fence(op) || op.is(Scf::While));
         for op in ops.iter().take_while(is_passable).filter(|op| op.regions.is_empty()) {
             let Some(&result) = op.results.first() else { continue };
