@@ -3,6 +3,7 @@
 use super::control::{Chooser, Offer, Verdict};
 use super::planner::{Planner, Solution};
 use super::{Problem, Sharing};
+use crate::ir::Span;
 use crate::ir::loops::FALLBACK;
 use crate::lang::graph::LoopOrder;
 use crate::lang::{Head, Nest, Position, Space, Step, Term, Touch};
@@ -26,11 +27,24 @@ impl Reordering {
     }
 }
 
+/// A load or a store of the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    pub span: Span,
+    pub writes: bool,
+}
+
+impl From<Touch> for Use {
+    fn from(Touch { span, writes, .. }: Touch) -> Self {
+        Self { span, writes }
+    }
+}
+
 /// Why a loop's trips must run in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// The first, in one trip, may touch the same element as the second in a later one.
-    Dependence(Touch, Touch),
+    Dependence(Use, Use),
     CarriedValue,
     /// It does more than load and store, or has no index in which its subscripts can be stated.
     Unknown,
@@ -106,7 +120,7 @@ impl Chooser<'_> {
         else {
             let effects = self.problem.graph.trip_effects.get(&body).filter(|_| body.has_index());
             let obstacle = match effects.map(|each| each.dependence(body, *each, body)) {
-                Some(Some((earlier, later))) => Obstacle::Dependence(earlier, later),
+                Some(Some((earlier, later))) => Obstacle::Dependence(earlier.into(), later.into()),
                 Some(None) if opcode.template.results.is_empty() => return,
                 Some(None) => Obstacle::CarriedValue,
                 None => Obstacle::Unknown,
