@@ -5,6 +5,7 @@ func.func @series(%samples: memref<12000xf32>) -> f32 {
   %n = arith.constant 12000 : index
   %zero = arith.constant 0.0 : f32
   %one = arith.constant 1.0 : f32
+  %decay = arith.constant 0.5 : f32
   %r = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> f32 {
     %x = memref.load %samples[%i] : memref<12000xf32>
     %m0 = arith.mulf %x, %x : f32
@@ -31,7 +32,7 @@ func.func @series(%samples: memref<12000xf32>) -> f32 {
     %a10 = arith.addf %m10, %one : f32
     %m11 = arith.mulf %a10, %x : f32
     %a11 = arith.addf %m11, %one : f32
-    %next = arith.addf %sum, %a11 : f32
+    %next = math.fma %sum, %decay, %a11 : f32
     scf.yield %next : f32
   }
   return %r : f32

@@ -3,7 +3,7 @@
 use super::control::{Chooser, Offer, Verdict};
 use super::planner::{Planner, Solution};
 use super::{Problem, Sharing};
-use crate::ir::Span;
+use crate::ir::{Schedule, Span};
 use crate::ir::loops::FALLBACK;
 use crate::lang::graph::LoopOrder;
 use crate::lang::{Head, Nest, Position, Space, Step, Term, Touch};
@@ -89,8 +89,12 @@ impl Chooser<'_> {
         // Each is a form, its price, and its price on one thread.
         let mut forms = vec![];
         if let Some(solution) = source.memory.nests.get(&op).and_then(|nest| self.raise(op, nest)) {
-            let price = solution.price + model.entering(term.space);
-            forms.push((Form::Raised(solution), shared(price).min(price), price));
+            // Plain loops are what the nest is already.
+            let is_plain = has_only_plain_loops(&solution.term);
+            let least = if is_plain { serial } else { 0.0 };
+            let price = solution.price.max(least) + model.entering(term.space);
+            let threaded = if is_plain { price } else { shared(price).min(price) };
+            forms.push((Form::Raised(solution), threaded, price));
         }
         let is_interchangeable = class.orders.contains(&LoopOrder::Interchanged);
         let sunk = is_interchangeable.then(|| (true, model.interchanged(held.as_written, body)));
@@ -217,4 +221,14 @@ fn is_computable_before(term: &Arc<Term>, op: Position) -> bool {
             && !matches!(term.step, Step::Node(Head::Insert(access)) if !access.is_slice());
     });
     fits
+}
+
+fn has_only_plain_loops(term: &Arc<Term>) -> bool {
+    let mut schedules = vec![];
+    term.walk(&mut FxHashMap::default(), &mut |term| {
+        if let Step::Kernel(_, schedule) = term.step {
+            schedules.push(schedule);
+        }
+    });
+    !schedules.is_empty() && schedules.iter().all(|&schedule| schedule == Schedule::SCALAR)
 }
