@@ -35,6 +35,7 @@ fn measure(criterion: &mut Criterion) -> Result<(), Box<dyn Error>> {
         for (name, unroll, pipeline) in SCHEDULES {
             let mut options = Options::default();
             (options.unroll, options.pipeline) = (unroll, pipeline);
+            options.without = vec!["loops-nests".into()];
             let lowered = module.optimise(&options, Stage::Cf)?.program;
             let executable =
                 Executable::compile(function, lowered.function(Some(function.name()))?)?;

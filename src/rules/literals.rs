@@ -1,7 +1,7 @@
-//! Refuses a rule that spells an op, a type or an order that does not exist.
+//! Refuses a rule that spells an op, a type or an order that does not exist, and keeps the sign of a zero.
 
 use super::Rule;
-use super::plain::{Call, made, matched};
+use super::plain::{Call, call, made, matched, text};
 use crate::ir::loops::Order;
 use crate::lang::{ScalarOp, type_named};
 use crate::{Error, Result};
@@ -54,4 +54,18 @@ pub(super) fn check_literals(direction: &ast::Rule, rule: &Rule) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// egglog takes the two zeros for one value. So `float-bits` gives the positive one, and a literal `-0.0` is named otherwise.
+pub(super) fn with_sign_of_zero(expr: Expr) -> Expr {
+    match &expr {
+        Expr::Call(span, name, arguments)
+            if let ("float-bits", [ty, Expr::Lit(_, Literal::Float(number))]) =
+                (&**name, &arguments[..])
+                && number.0.to_bits() == (-0.0_f64).to_bits() =>
+        {
+            call(span, "identity-bits", vec![text(span, "arith.addf"), ty.clone()])
+        }
+        _ => expr,
+    }
 }

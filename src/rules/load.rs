@@ -3,7 +3,7 @@
 use super::catalogue::{Rule, stage_of};
 use super::examples::Example;
 use super::guards::Guard;
-use super::literals::check_literals;
+use super::literals::{check_literals, with_sign_of_zero};
 use super::lowerings::{Lowerings, TYPE_OF_CALL};
 use super::plain::{call, in_dependency_order, plain_rules};
 use super::sizes::{self, Weighers};
@@ -141,7 +141,8 @@ impl Loaded {
 
     fn add_file(&mut self, name: &str, text: &str, is_kept: &dyn Fn(&Rule) -> bool) -> Result<()> {
         let (mut order, mut guards) = (vec![], vec![]);
-        for mut command in self.graph.parse_program(Some(name.into()), text)? {
+        for command in self.graph.parse_program(Some(name.into()), text)? {
+            let mut command = command.visit_exprs(&mut with_sign_of_zero);
             if self.built_in_groups > 0 {
                 command = self.expanded(command)?;
             }

@@ -142,7 +142,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "identity-bits"(op: S, ty: S) -> i64 =
             ScalarOp::named(&op)?.identity(type_named(&ty)?).map(|bits| bits as i64);
         "float-bits"(ty: S, value: F) -> i64 =
-            Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0) as i64);
+            Some(type_named(&ty)?.float_kind()?.to_bits(value.0.0 + 0.0) as i64);
         "float-value"(ty: S, bits: i64) -> F =
             Some(type_named(&ty)?.float_kind()?.value_of(bits as u64)).filter(|it| !it.is_nan()).map(|it| F::new(it.into()));
         "float-reciprocal"(ty: S, bits: i64) -> i64 = reciprocal(type_named(&ty)?.float_kind()?, bits);

@@ -214,13 +214,24 @@ fn users_groups_run_in_their_order_and_can_be_left_out() {
 }
 
 #[test]
-fn users_may_take_built_in_names() {
-    let rules = r#"(ruleset packing) (relation Operand (Value)) (function bytes-of (Value) i64 :no-merge)
-        (rule ((= Tiled (Map2 "arith.subi" t x y))) ((Operand Tiled) (set (bytes-of x) 1)) :ruleset packing)
-        (rewrite (Map2 op t x y) (Map2 "arith.xori" t x y) :subsume :ruleset packing
-                 :when ((= op "arith.subi") (Operand (Map2 op t x y)) (= 1 (bytes-of x))))"#;
+fn a_built_in_name_is_refused_in_a_declaration_and_free_for_a_variable() {
+    let rules = r#"(ruleset mine) (relation Mine (Value)) (function my-bytes (Value) i64 :no-merge)
+        (rule ((= Tiled (Map2 "arith.subi" t x y))) ((Mine Tiled) (set (my-bytes x) 1)) :ruleset mine)
+        (rewrite (Map2 op t x y) (Map2 "arith.xori" t x y) :subsume :ruleset mine
+                 :when ((= op "arith.subi") (Mine (Map2 op t x y)) (= 1 (my-bytes x))))"#;
     folder(rules).expect("opt p.mlir --rules r.egg", 0, "arith.xori");
-    folder(rules).expect("opt p.mlir --rules r.egg --without packing", 0, "arith.subi");
+    folder(rules).expect("opt p.mlir --rules r.egg --without mine", 0, "arith.subi");
+    for (own, built_in) in [("mine", "packing"), ("Mine", "Operand"), ("my-bytes", "bytes-of")] {
+        let cause = format!("the name `{built_in}` is built in");
+        folder(&rules.replace(own, built_in)).expect("opt p.mlir --rules r.egg", 2, &cause);
+    }
+}
+
+#[test]
+fn the_two_zeros_keep_their_signs_in_one_file() {
+    let facts = r#"(check (= 0 (float-bits "f32" 0.0))) (check (= 2147483648 (float-bits "f32" -0.0)))
+                   (check (= 0 (float-bits "f64" 0.0)))"#;
+    folder(facts).expect("rules check r.egg --generate 0", 0, "");
 }
 
 #[test]

@@ -64,7 +64,8 @@ fn the_schedule_of_what_opt_chooses_is_complete_and_gives_the_same_bytes() {
 
 #[test]
 fn a_loop_has_its_three_controls_and_its_cliffs() {
-    let report = Bench::with(LOOPS).json(&format!("{SEARCH} --function polynomial --top 8"));
+    let report = Bench::with(LOOPS)
+        .json(&format!("{SEARCH} --function polynomial --top 8 --without loops-nests"));
     let policy = |control: &str| {
         let candidate = candidates(&report).iter().find(|one| one["control"] == control).unwrap();
         let policy = &candidate["schedule"]["functions"][0]["ops"][0]["loop"];

@@ -3,8 +3,8 @@
 use super::control::{Chooser, Offer, Verdict};
 use super::planner::{Planner, Solution};
 use super::{Problem, Sharing};
-use crate::ir::{Schedule, Span};
 use crate::ir::loops::FALLBACK;
+use crate::ir::{Schedule, Span};
 use crate::lang::graph::LoopOrder;
 use crate::lang::{Head, Nest, Position, Space, Step, Term, Touch};
 use rustc_hash::{FxBuildHasher, FxHashMap};

@@ -9,7 +9,7 @@ pub use read::{input_classes, op_costs, read};
 use super::directives::Verb;
 use super::{Effects, Head, KernelKind, Node, Position, ScalarOp, Schedule, Shape, Space};
 use crate::ir::Type;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 const MAPS: [&str; 3] = ["Map1", "Map2", "Map3"];
 

@@ -4,7 +4,7 @@ use super::{Class, ClassId, Graph, LoopOrder, MAPS, OpCosts};
 use crate::ir::Type;
 use crate::lang::directives::{Directive, Verb, in_use};
 use crate::lang::{
-    Access, Head, Index, KernelKind, Node, Position, ScalarOp, Schedule, Shape, Space, type_named,
+    Access, Head, Index, KernelKind, Node, Position, ScalarOp, Schedule, Space, type_named,
 };
 use crate::{Error, Result};
 use egglog::sort::S;
