@@ -1,13 +1,13 @@
-// One trip is a long chain, so copies side by side keep the core busy. With schedule.egg there are twelve.
-func.func @series(%samples: memref<12000xf32>) -> f32 {
+// One trip is a long chain, so copies side by side keep the core busy. With schedule.egg there are six.
+func.func @series(%samples: memref<12006xf32>) -> f32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %n = arith.constant 12000 : index
+  %n = arith.constant 12006 : index
   %zero = arith.constant 0.0 : f32
   %one = arith.constant 1.0 : f32
   %decay = arith.constant 0.5 : f32
   %r = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> f32 {
-    %x = memref.load %samples[%i] : memref<12000xf32>
+    %x = memref.load %samples[%i] : memref<12006xf32>
     %m0 = arith.mulf %x, %x : f32
     %a0 = arith.addf %m0, %one : f32
     %m1 = arith.mulf %a0, %x : f32

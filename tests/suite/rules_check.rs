@@ -229,9 +229,9 @@ fn a_built_in_name_is_refused_in_a_declaration_and_free_for_a_variable() {
 
 #[test]
 fn the_two_zeros_keep_their_signs_in_one_file() {
-    let facts = r#"(check (= 0 (float-bits "f32" 0.0))) (check (= 2147483648 (float-bits "f32" -0.0)))
-                   (check (= 0 (float-bits "f64" 0.0)))"#;
-    folder(facts).expect("rules check r.egg --generate 0", 0, "");
+    let rules = r#"(rewrite (Map2 "arith.subi" t x y) (Map2 "arith.xori" t x y) :subsume
+                     :when ((= 0 (float-bits "f32" 0.0)) (= 2147483648 (float-bits "f32" -0.0))))"#;
+    folder(rules).expect("opt p.mlir --rules r.egg", 0, "arith.xori");
 }
 
 #[test]

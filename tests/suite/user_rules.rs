@@ -66,7 +66,7 @@ fn a_rule_offers_a_schedule() {
     let bench = example("schedule");
     assert!(bench.run("opt f.mlir --emit sexp").contains("(Unrolled 8 "));
     let terms = bench.run("opt f.mlir --emit sexp --rules it.egg");
-    assert!(terms.contains("(Unrolled 12 \"interleaved\" (For "), "{terms}");
+    assert!(terms.contains("(Unrolled 6 \"interleaved\" (For "), "{terms}");
     assert!(!terms.contains("(Op \"scf.") && !terms.contains("(Op \"memref.load"), "{terms}");
     bench.run("check f.mlir --rules it.egg --cases 1 --alternatives 0");
     let forced = bench.run("opt f.mlir --emit sexp --unroll 3 --pipeline 2");
