@@ -370,6 +370,10 @@ impl Search {
                 None => Term::as_written(problem.source, position),
             };
             root.walk(&mut FxHashMap::default(), &mut |term| pending.extend(term.inputs()));
+            // A nest may borrow all of a memref to read a part, and then needs all its sizes.
+            let is_aside = problem.source.memory.asides.contains(&position);
+            let borrowed = problem.source.terms[position].shape.filter(|_| is_aside);
+            pending.extend(borrowed.into_iter().flat_map(|shape| Head::Splat(shape).symbols()));
             program.terms.insert(position, root);
         }
         program

@@ -128,3 +128,18 @@ func.func @stated(%x: memref<8x64xf32> {llvm.noalias}, %sums: memref<64xf32>) {
   }
   return
 }
+
+// -----
+
+// Nothing else needs the size of a memref that is read whole.
+// SHAPES: 1x64
+// OPT: --threads 1
+// HAS tensor: materialize_in_destination
+func.func @one_row(%x: memref<1x?xi32> {llvm.noalias}, %y: memref<64xi32>) {
+  affine.for %i = 0 to 64 {
+    %v = affine.load %x[0, %i] : memref<1x?xi32>
+    %w = arith.muli %v, %v : i32
+    affine.store %w, %y[%i] : memref<64xi32>
+  }
+  return
+}
