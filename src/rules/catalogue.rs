@@ -102,12 +102,8 @@ impl Rule {
     }
 
     pub(crate) fn is_enabled(&self, options: &Options) -> bool {
-        // `--unroll` and `--pipeline` state a policy on the input's loops, so those must stay.
-        let is_overruled = (options.unroll.is_some() || options.pipeline.is_some())
-            && ["loops-nests", "loops-order"].contains(&&*self.group);
         self.group == FACTS
             || !options.no_rules
-                && !is_overruled
                 && !options.without.iter().any(|name| self.is_in(name) || *name == self.name)
     }
 }
