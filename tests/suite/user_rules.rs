@@ -138,7 +138,7 @@ fn an_unknown_word_is_refused_with_its_rule() {
     bench.write("it.egg", rule.replace("interleaved", "lineer"));
     bench.refuses(
         "opt f.mlir --rules it.egg",
-        &["`twelve-copies` has the unknown order \"lineer\"", "In 3:"],
+        &["`six-copies` has the unknown order \"lineer\"", "In 4:"],
     );
 }
 
