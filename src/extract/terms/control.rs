@@ -269,13 +269,7 @@ impl Chooser<'_> {
         }
         let class = self.problem.graph.class_at[&result];
         let (term, price) = self.scalar(class, result, &mut FxHashMap::default())?;
-        Some(Solution {
-            offers_blocks: false,
-            term,
-            price,
-            consulted: Default::default(),
-            decisions: vec![],
-        })
+        Some(Solution::fixed(term, price))
     }
 
     /// The cheapest way to compute a scalar from what the input had before `root`.

@@ -203,13 +203,7 @@ impl Chooser<'_> {
         }
         let step = Step::Node(Head::Op(nest.write_back));
         let term = Arc::new(Term { step, operands, space: stated.space });
-        Some(Solution {
-            offers_blocks: false,
-            term,
-            price,
-            consulted: Default::default(),
-            decisions: vec![],
-        })
+        Some(Solution::fixed(term, price))
     }
 }
 

@@ -31,6 +31,13 @@ pub struct Solution {
     pub offers_blocks: bool,
 }
 
+impl Solution {
+    /// One that rests on no sharing and no decision.
+    pub fn fixed(term: Arc<Term>, price: f64) -> Self {
+        Self { offers_blocks: false, term, price, consulted: BTreeSet::new(), decisions: vec![] }
+    }
+}
+
 /// The plans made in one space. `None` also marks one that is still being made.
 struct Frame {
     space: Space,
