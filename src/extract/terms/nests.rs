@@ -112,7 +112,8 @@ impl Chooser<'_> {
         for (effects, price) in class.orders.iter().filter_map(|&order| self.split(order, body)) {
             let form =
                 Form::Reordered(Reordering { split: Some(effects), ..Reordering::default() });
-            let price = price + model.scalar_loop(body);
+            // There are then two loops to count.
+            let price = price + 2.0 * model.scalar_loop(body);
             forms.push((form, price, price));
         }
         // Tests ask for arbitrary choices.

@@ -143,3 +143,67 @@ func.func @one_row(%x: memref<1x?xi32> {llvm.noalias}, %y: memref<64xi32>) {
   }
   return
 }
+
+// -----
+
+// A run-time stride makes a matrix where the columns stay below it. The other cases take the loops as written.
+// SHAPES: 96 96 | 96 96 | 97 97 | 96 96 | 4 4
+// SCALARS: 4 24 24 | 4 20 24 | 4 24 24 | 3 24 8 | 0 -1 0
+// HAS tensor: memref<?x?xf32>
+// HAS tensor: materialize_in_destination
+func.func @flattened(%in: memref<?xf32>, %out: memref<?xf32>, %rows: index, %columns: index, %stride: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %rows step %c1 {
+    %start = arith.muli %i, %stride : index
+    scf.for %j = %c0 to %columns step %c1 {
+      %at = arith.addi %start, %j : index
+      %x = memref.load %in[%at] : memref<?xf32>
+      %old = memref.load %out[%at] : memref<?xf32>
+      %new = arith.subf %x, %old : f32
+      memref.store %new, %out[%at] : memref<?xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The value that passes from the recurrence to the map gets one array, and the loop is split once.
+// OPT: --threads 1
+// COUNT tensor 1: memref.alloc
+// HAS tensor: materialize_in_destination
+func.func @crosses(%x: memref<64xf32> {llvm.noalias}, %m: memref<65xf32>) {
+  affine.for %i = 0 to 64 {
+    %before = affine.load %m[%i] : memref<65xf32>
+    %next = arith.negf %before : f32
+    affine.store %next, %m[%i + 1] : memref<65xf32>
+    %root = math.sqrt %next : f32
+    affine.store %root, %x[%i] : memref<64xf32>
+  }
+  return
+}
+
+// -----
+
+// A product of run-time sizes, tiled by hand, is one reduction wherever its loops run.
+// SHAPES: 5x7 7x6 5x6 | 0x3 3x2 0x2 | 2x0 0x2 2x2
+// COUNT tensor 1: scf.if
+func.func @tiled_by_hand(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>, %c: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %m = tensor.dim %a, %c0 : tensor<?x?xf32>
+  %k = tensor.dim %a, %c1 : tensor<?x?xf32>
+  %n = tensor.dim %b, %c1 : tensor<?x?xf32>
+  %r = scf.for %i = %c0 to %m step %c2 iter_args(%acc = %c) -> tensor<?x?xf32> {
+    %rows = affine.min affine_map<(i)[m] -> (2, m - i)>(%i)[%m]
+    %left = tensor.extract_slice %a[%i, 0] [%rows, %k] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+    %right = tensor.extract_slice %b[0, 0] [%k, %n] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+    %old = tensor.extract_slice %acc[%i, 0] [%rows, %n] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+    %new = linalg.matmul ins(%left, %right : tensor<?x?xf32>, tensor<?x?xf32>) outs(%old : tensor<?x?xf32>) -> tensor<?x?xf32>
+    %next = tensor.insert_slice %new into %acc[%i, 0] [%rows, %n] [1, 1] : tensor<?x?xf32> into tensor<?x?xf32>
+    scf.yield %next : tensor<?x?xf32>
+  }
+  return %r : tensor<?x?xf32>
+}
