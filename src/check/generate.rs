@@ -123,14 +123,15 @@ impl Subject<'_> {
         self.checker.judge(&sample, form.map(|form| vec![form]), effort)
     }
 
-    fn shrink(&self, nth: u64, steps: Steps) -> Result<(Signature, Box<Counterexample>)> {
+    /// `None` if the program that it comes to does not differ again.
+    fn shrink(&self, nth: u64, steps: Steps) -> Result<Option<(Signature, Box<Counterexample>)>> {
         let fails =
             |steps: &Steps| matches!(self.check(nth, steps, Effort::Find), Ok(Verdict::Differs(_)));
         let steps = steps.tree().shrink(fails);
         let Verdict::Differs(found) = self.check(nth, &steps, Effort::Shrink)? else {
-            return Err(Error::new(format!("program {nth} differed once, and then did not")));
+            return Ok(None);
         };
-        Ok((Signature::of(&steps.program().sample()?.module, &found), found))
+        Ok(Some((Signature::of(&steps.program().sample()?.module, &found), found)))
     }
 }
 
@@ -159,7 +160,9 @@ impl Campaign<'_> {
                     let signature = Signature::of(&steps(nth).program().sample()?.module, &found);
                     let is_known = |new: &Signature| known.iter().any(|old| old.covers(new));
                     let shrunk = (!is_known(&signature)).then(|| subject.shrink(nth, steps(nth)));
-                    match shrunk.transpose()?.filter(|(signature, _)| !is_known(signature)) {
+                    // A fault that comes and goes is reported as it was first seen.
+                    let shrunk = shrunk.transpose()?.map(|it| it.unwrap_or((signature, found)));
+                    match shrunk.filter(|(signature, _)| !is_known(signature)) {
                         Some((signature, found)) => {
                             known.push(signature);
                             findings.faults += 1;

@@ -209,7 +209,10 @@ mod tests {
         let space = trips(4);
         let length = Index::from(6).minimum(Index::from(21) - index_of(space) * 6);
         let (outer, part) = rows(space, 3, 6, length).swept(space).unwrap();
-        assert_eq!(outer.to_string(), "(access (shape 21 8) (row 3 1 0) (row 0 0 1))");
+        assert_eq!(
+            outer.to_string(),
+            "(access-of (shape-of 100 8) (shape-of 21 8) (row 3 1 0) (row 0 0 1))"
+        );
         assert!(partitions(space, part));
     }
 
@@ -225,7 +228,10 @@ mod tests {
         let space = trips(4);
         let (_, part) = rows(space, 0, 6, 6.into()).swept(space).unwrap();
         let shifted = rows(space, 2, 6, 6.into()).untiled(part, space).unwrap();
-        assert_eq!(shifted.to_string(), "(access (shape 24 8) (row 2 1 0) (row 0 0 1))");
+        assert_eq!(
+            shifted.to_string(),
+            "(access-of (shape-of 100 8) (shape-of 24 8) (row 2 1 0) (row 0 0 1))"
+        );
         assert_eq!(rows(space, 0, 5, 6.into()).untiled(part, space), None);
         assert_eq!(rows(space, 0, 0, 6.into()).untiled(part, space), None);
     }
