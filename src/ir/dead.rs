@@ -37,6 +37,8 @@ struct Marker<'a> {
     ops: Vec<&'a Op>,
     definers: ValueMap<usize>,
     pending: Vec<Item>,
+    /// The indices of the loops that may lose any dead value, whatever their attributes and however it feeds itself.
+    pruned: FxHashSet<Value>,
 }
 
 impl Op {
@@ -113,6 +115,10 @@ impl<'a> Marker<'a> {
         (makes(owner) && !leading().any(|arg| arg == memory)).then_some(number)
     }
 
+    fn is_pruned(&self, op: &Op) -> bool {
+        op.is(Scf::For) && self.pruned.contains(&op.body().args[0])
+    }
+
     fn add(&mut self, op: &'a Op, parent: usize, ends_block: bool) {
         let number = self.ops.len();
         self.ops.push(op);
@@ -131,10 +137,12 @@ impl<'a> Marker<'a> {
             _ => {}
         }
         if let Some((owner, receivers)) = passes_to(op, self.ops[parent]) {
-            self.pass(number, receivers.to_vec(), |receiver| can_drop(owner, receiver));
+            let is_pruned = self.is_pruned(owner);
+            let can_drop = |value| is_pruned || can_drop(owner, value);
+            self.pass(number, receivers.to_vec(), can_drop);
             // A loop's results are what its body would have got next.
             let results = owner.results.iter().filter(|_| op.is(Scf::For) || op.is(Scf::Condition));
-            for (&result, &arg) in results.zip(receivers).filter(|(it, _)| can_drop(owner, **it)) {
+            for (&result, &arg) in results.zip(receivers).filter(|(it, _)| can_drop(**it)) {
                 self.found.sources.entry(result).or_default().push(arg);
                 self.found.sources.entry(arg).or_default().push(result);
             }
@@ -178,7 +186,9 @@ impl<'a> Marker<'a> {
             (self.ops[number], &self.found.ops[number]);
         self.pending.extend(dependents.iter().chain([parent]).copied().map(Item::Op));
         // Rules choose whether a loop drops the scalars that only feed themselves.
-        let feeds_loop = op.is(Scf::Yield) && self.ops[*parent].is(Scf::For);
+        let feeds_loop = op.is(Scf::Yield)
+            && self.ops[*parent].is(Scf::For)
+            && !self.is_pruned(self.ops[*parent]);
         let is_needed = |receiver: &Value| {
             !self.found.sources.contains_key(receiver) || feeds_loop && !receiver.ty().is_tensor()
         };
@@ -195,7 +205,20 @@ impl Liveness {
         kept: impl IntoIterator<Item = Value>,
         implied: &dyn Fn(Value) -> Vec<Value>,
     ) -> Self {
-        let mut marker = Marker::default();
+        Self::marked(Marker::default(), parent, kept, implied)
+    }
+
+    /// Where the loops with these indices keep nothing that is dead.
+    pub fn pruning(parent: &Op, pruned: FxHashSet<Value>) -> Self {
+        Self::marked(Marker { pruned, ..Marker::default() }, parent, [], &|_| vec![])
+    }
+
+    fn marked<'a>(
+        mut marker: Marker<'a>,
+        parent: &'a Op,
+        kept: impl IntoIterator<Item = Value>,
+        implied: &dyn Fn(Value) -> Vec<Value>,
+    ) -> Self {
         marker.add(parent, 0, false);
         let own = parent.results.iter().copied().chain(kept);
         marker.pending.extend(own.map(Item::Value).chain([Item::Op(0)]));

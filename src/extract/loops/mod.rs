@@ -7,7 +7,8 @@ pub use schedules::{Scheduled, choose_schedules};
 use super::decisions::LoopChoice;
 use crate::cost::CostModel;
 use crate::cost::loops::Profile;
-use crate::ir::cleanup::reshape::{Reshapes, liveness_without_policies};
+use crate::ir::cleanup::reshape::Reshapes;
+use crate::ir::dead::Liveness;
 use crate::ir::loops::{
     Known, MAX_DEPTH, Order, Policy, ReadAhead, Reshape, SCHEDULED, index_of, is_innermost,
     next_sibling, size,
@@ -100,7 +101,8 @@ impl<'a> Offers<'a> {
 
     fn state_facts(&mut self, function: &Op, terms: &ValueMap<egglog::Value>) -> Result<()> {
         let Self { loops, known, ragged, .. } = self;
-        let liveness = liveness_without_policies(function);
+        let liveness =
+            Liveness::pruning(function, loops.iter().map(|it| index_of(it.op)).collect());
         Ok(self.graph.update(|mut state| {
             for Loop { op, sibling } in loops.iter() {
                 let Some(&term) = terms.get(&index_of(op)) else { continue };

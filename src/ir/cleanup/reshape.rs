@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::ir::dead::Liveness;
 use crate::ir::edit::each_loop;
-use crate::ir::loops::{Policy, Reshape, SCHEDULED, index_of, next_sibling};
-use crate::ir::{Arith, Attrs, Builder, IntPredicate, Op, Scf, Value, ValueMap};
+use crate::ir::loops::{Policy, Reshape, index_of, next_sibling};
+use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
@@ -50,14 +50,8 @@ pub fn reshape_loops(function: &mut Op, reshapes: &Reshapes) -> Result<()> {
             None => builder.push(op),
         })
     })?;
-    let mut policies = take_policies(function, |op| is_chosen(op, Reshape::DropDeadValues));
-    if !policies.is_empty() {
-        function.remove_unused(&FxHashSet::default());
-        function.walk_mut(&mut |op| {
-            let own = op.is(Scf::For).then(|| policies.remove(&index_of(op))).flatten();
-            op.attributes.extend(own.unwrap_or_default());
-        });
-    }
+    let pruned = chosen.iter().filter(|(_, reshape)| *reshape == Reshape::DropDeadValues);
+    Liveness::pruning(function, pruned.map(|&(index, _)| index).collect()).sweep(function);
     Ok(())
 }
 
@@ -72,24 +66,6 @@ fn merge(mut first: Op, second: &mut Op) {
         later.operands.extend(earlier.operands);
     }
     into.ops.splice(0..0, from.ops.drain(..));
-}
-
-/// Dead code is not sought in what a loop with attributes carries.
-fn take_policies(function: &mut Op, is_wanted: impl Fn(&Op) -> bool) -> ValueMap<Attrs> {
-    let mut policies = ValueMap::default();
-    function.walk_mut(&mut |op| {
-        if op.is(Scf::For) && is_wanted(op) {
-            policies.insert(index_of(op), std::mem::take(&mut op.attributes));
-        }
-    });
-    policies
-}
-
-/// What would be live if no loop had a policy.
-pub fn liveness_without_policies(function: &Op) -> Liveness {
-    let mut plain = function.clone();
-    take_policies(&mut plain, |op| op.attr(SCHEDULED).is_none());
-    Liveness::of(&plain, [], &|_| vec![])
 }
 
 /// A loop over the whole tiles, in which their size is a constant, then the ragged one if there is one.

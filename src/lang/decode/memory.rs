@@ -45,6 +45,7 @@ impl Decoder<'_> {
         }
         let restate = |term: &Arc<Term>| self.restate(term, &mut parts);
         let terms: Vec<_> = results.iter().chain(&tiles).map(restate).collect();
+        self.made.extend(parts.restated.values().cloned());
         let views = self.borrow(&parts);
         let (results, tiles) = terms.split_at(results.len());
         // Tiles come first, so that a fold may read what is stored anyway.

@@ -34,6 +34,8 @@ struct Decoder<'a> {
     residents: FxHashMap<Space, Vec<Position>>,
     /// From the outermost block to the one being filled.
     frames: Vec<Frame>,
+    /// Frames know terms by their addresses, so those that decoding makes must outlive them.
+    made: Vec<Arc<Term>>,
     /// The plans that are being decoded, of which each needs the next.
     roots: Vec<&'a Arc<Term>>,
 }
@@ -83,7 +85,8 @@ fn decoder<'a>(source: &'a Source, program: &'a Program) -> Decoder<'a> {
             );
         residents.entry(term.space).or_default().extend((!cheap).then_some(position));
     }
-    let mut decoder = Decoder { source, program, residents, frames: vec![], roots: vec![] };
+    let mut decoder =
+        Decoder { source, program, residents, frames: vec![], made: vec![], roots: vec![] };
     decoder.open(Space::outermost(), vec![]);
     decoder
 }
