@@ -179,14 +179,17 @@ fn generated_programs_test_an_optimiser() {
 #[test]
 fn distinct_faults_are_reported_once_each() {
     let folder = Folder::with(&[]);
-    let command = "check --generate 300 --faults 2 --json --save found --with 'sed s/addf/subf/'";
+    let command = "check --generate 300 --faults 3 --json --save found --with 'sed s/addf/subf/'";
     let report: serde_json::Value = serde_json::from_str(&folder.expect(command, 1, "")).unwrap();
-    let reduces = |nth: usize| {
+    let kind = |nth: usize| {
         let program =
-            fs::read_to_string(folder.0.path().join(format!("found/{nth}/original.mlir")));
-        program.unwrap().contains("\"reduction\"")
+            fs::read_to_string(folder.0.path().join(format!("found/{nth}/original.mlir"))).unwrap();
+        ["\"reduction\"", "memref<"].map(|word| program.contains(word))
     };
-    assert!(report["checks"][1]["status"] == "differs" && reduces(1) != reduces(2), "{report:#}");
+    let mut kinds = [1, 2, 3].map(kind);
+    kinds.sort_unstable();
+    assert_eq!(kinds, [[false, false], [false, true], [true, false]]);
+    assert!(report["checks"][2]["status"] == "differs", "{report:#}");
 }
 
 /// Functions are optimised in parallel, each in a clone of one e-graph.
