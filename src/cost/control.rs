@@ -5,7 +5,7 @@ use super::core::Instructions;
 use crate::Options;
 use crate::ir::{Scf, Tensor, Type};
 use crate::lang::graph::OpCosts;
-use crate::lang::{Opcode, Position, ScalarOp, Source, Space};
+use crate::lang::{Head, Opcode, Position, ScalarOp, Source, Space};
 
 impl CostModel {
     /// For a program whose tiles are still to be cut.
@@ -35,7 +35,16 @@ impl CostModel {
         } else if op.is(Tensor::InsertSlice)
             && let Some((element, shape)) = part.and_then(|part| part.element.zip(part.shape))
         {
-            self.copy(&self.layout(element, shape, term.space), shape, term.space)
+            // The slice lies as far away as all of the tensor that takes it.
+            let storing = match source.equal_terms.get(&(position + 1)).map(|node| node.head) {
+                Some(Head::Insert(slice)) => self.transfer(
+                    &self.layout(element, slice.source, term.space),
+                    slice,
+                    term.space,
+                ),
+                _ => 0.0,
+            };
+            self.copy(&self.layout(element, shape, term.space), shape, term.space) + storing
         } else {
             self.repeats(term.space) / self.target.core.loads_per_cycle
         }

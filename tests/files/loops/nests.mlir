@@ -207,3 +207,29 @@ func.func @tiled_by_hand(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>, %c: tensor<?x
   }
   return %r : tensor<?x?xf32>
 }
+
+// -----
+
+// Two nests in one block, each with terms of its own.
+// OPT: --target ../../../rulesets/tiny_caches.json --threads 1 --max-nodes 20000 --scramble 62016
+// SHAPES: 9x4 | 1x4 | 8x4
+// SCALARS: 2 0 9 5 | 0 1 1 2 | 3 0 8 2
+func.func @two_nests(%trips: index, %flag: i1, %size0: i32, %size1: i32, %v1: memref<?x4xi32> {llvm.noalias}, %v3: memref<4xi32> {llvm.noalias}, %v5: memref<4xi32> {llvm.noalias}, %v11: memref<4xi32> {llvm.noalias}, %v12: memref<4xi32> {llvm.noalias}, %v14: memref<4xi32> {llvm.noalias}) -> () {
+  %n0 = arith.index_cast %size0 : i32 to index
+  %n1 = arith.constant 4 : index
+  affine.for %v2 = 0 to %n1 step 1 {
+    %v4 = affine.load %v3[%v2] : memref<4xi32>
+    %v6 = affine.load %v5[%v2] : memref<4xi32>
+    %v7 = arith.addi %v4, %v6 : i32
+    affine.store %v7, %v3[%v2] : memref<4xi32>
+  }
+  %v9 = arith.constant 0 : index
+  %v10 = arith.constant 1 : index
+  scf.parallel (%v8) = (%v9) to (%n1) step (%v10) {
+    %v13 = memref.load %v12[%v8] : memref<4xi32>
+    %v15 = memref.load %v14[%v8] : memref<4xi32>
+    %v16 = arith.addi %v13, %v15 : i32
+    memref.store %v16, %v11[%v8] : memref<4xi32>
+  }
+  return
+}
