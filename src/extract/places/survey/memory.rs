@@ -1,10 +1,28 @@
 //! Notes what happens to the memrefs that tensors are read from and written to.
 
-use super::super::flow::Point;
+use super::super::flow::{Flow, Point};
 use super::super::model::{Memory, Model, NodeId, Origin, Write};
 use super::Surveyor;
 use crate::ir::memory::BORROWED;
-use crate::ir::{Bufferization, Cf, Func, MemRef, Op, OpKind, Pcf, Value, Vector};
+use crate::ir::{Bufferization, Cf, Func, MemRef, Op, OpKind, Pcf, Span, Value, Vector};
+
+type Clobber = (Point, Span, Option<Value>);
+
+/// The writes in a loan's block, from its start to the first of another memref that is sure to run.
+/// Whatever lives past a later one lives past that one too.
+fn during_loan<'a>(
+    clobbers: &'a [Clobber],
+    start: Point,
+    flow: &Flow,
+    is_apart: impl Fn(Value) -> bool,
+) -> &'a [Clobber] {
+    let later = &clobbers[clobbers.partition_point(|it| it.0.time < start.time)..];
+    let is_last = |(at, _, memref): &Clobber| match at.block == start.block {
+        true => at.time > start.time && !memref.is_some_and(&is_apart) && memref.is_some(),
+        false => flow.enclosing_in(*at, start.block).is_none(),
+    };
+    &later[..later.iter().position(is_last).map_or(later.len(), |last| last + 1)]
+}
 
 impl Surveyor<'_> {
     pub(super) fn note_memory_effects(&mut self, op: &Op) {
@@ -92,9 +110,12 @@ impl Surveyor<'_> {
             let is_apart = |memref: Value| {
                 memref == node.value || loan.is_some() && self.borrowed.get(&memref) == loan
             };
-            let others = self.clobbers.iter().filter(|clobber| {
-                (memory.is_external || loan.is_some()) && !clobber.2.is_some_and(is_apart)
-            });
+            let clobbers = match loan {
+                Some(_) => during_loan(&self.clobbers, node.defined, self.subject.flow, is_apart),
+                None if memory.is_external => &self.clobbers[..],
+                None => &[],
+            };
+            let others = clobbers.iter().filter(|clobber| !clobber.2.is_some_and(is_apart));
             writes.extend(others.map(|&(at, span, _)| Write {
                 at,
                 span,
