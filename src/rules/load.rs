@@ -226,6 +226,8 @@ impl Loaded {
             directions.iter().try_for_each(|direction| check_literals(direction, &rule))?;
         }
         let (is_kept, is_built_in) = (is_kept(&rule), rule.is_built_in);
+        // A match that is skipped is lost for good, and later steps need the analyses.
+        let may_be_cut_short = !is_built_in || rule.group != FACTS;
         self.numbers.insert(rule.name.clone(), number);
         let caller = format!("{}:{}: the rule `{}`", rule.file, rule.line, rule.name);
         let name = rule.name.clone();
@@ -249,15 +251,18 @@ impl Loaded {
             if let Some(layouts) = self.layouts.as_mut().map(Arc::make_mut) {
                 layouts.push(trace::instrument(&mut direction, number, layouts.len(), &self.graph));
             }
+            let span = &direction.span;
+            let spend = |matches| {
+                call(span, hooks::SPEND, vec![Expr::Lit(span.clone(), Literal::Int(matches))])
+            };
             if !is_built_in {
-                let span = &direction.span;
-                let spend = |matches| {
-                    call(span, hooks::SPEND, vec![Expr::Lit(span.clone(), Literal::Int(matches))])
-                };
+                // A user's join may take long and match nothing.
                 direction.body.insert(0, Fact::Fact(spend(0)));
-                direction.head.0.push(Action::Expr(span.clone(), spend(1)));
-                direction.head.0.extend(notes);
             }
+            if may_be_cut_short {
+                direction.head.0.push(Action::Expr(span.clone(), spend(1)));
+            }
+            direction.head.0.extend(notes);
             self.run(Command::Rule { rule: direction }, &caller)?;
         }
         Ok(())

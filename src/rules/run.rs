@@ -12,7 +12,7 @@ use std::time::Instant;
 /// A user's rule is blamed for a limit unless a built-in one matched this many times as often.
 const USERS_WEIGHT: usize = 16;
 
-/// What users' rules may still do in one round, which could otherwise fill the memory by itself.
+/// What rules may still do in one round, which could otherwise fill the memory by itself.
 #[derive(Clone, Copy)]
 struct Allowance {
     matches: usize,

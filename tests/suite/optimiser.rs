@@ -133,6 +133,27 @@ fn a_region_that_is_its_own_transpose_saturates() {
 }
 
 #[test]
+fn a_slice_of_everything_at_a_run_time_offset_saturates() {
+    let text = "func.func @f(%x: tensor<4x8xf32>, %at: index) -> tensor<4x4xf32> {
+      %y = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = [\"parallel\", \"parallel\"]} outs(%x : tensor<4x8xf32>) {
+      ^bb0(%old: f32):
+        %j = linalg.index 1 : index
+        %narrow = arith.index_cast %j : index to i32
+        %float = arith.sitofp %narrow : i32 to f32
+        %sum = arith.addf %old, %float : f32
+        linalg.yield %sum : f32
+      } -> tensor<4x8xf32>
+      %all = tensor.extract_slice %y[%at, 0] [4, 8] [1, 1] : tensor<4x8xf32> to tensor<4x8xf32>
+      %half = tensor.extract_slice %all[0, 2] [4, 4] [1, 1] : tensor<4x8xf32> to tensor<4x4xf32>
+      return %half : tensor<4x4xf32>
+    }";
+    let mut options = Options::default();
+    options.limits.nodes = 5000;
+    let module = Module::parse("f.mlir", text).unwrap();
+    assert_eq!(module.optimise(&options, Stage::Cf).unwrap().stop, Stop::Finished);
+}
+
+#[test]
 fn an_inner_loop_that_writes_to_the_outer_result_is_printed_as_scf_forall() {
     let text = include_str!("../../examples/kernels/product_primes.mlir");
     let (module, mut options) = (Module::parse("f.mlir", text).unwrap(), Options::default());

@@ -197,6 +197,9 @@ impl Encoder {
         let sizes = Some(self.mixed(&slice.sizes)).filter(|sizes| may_be_inhabited(sizes))?;
         let row = |(dim, (offset, stride)): (usize, (Index, Index))| {
             let step = stride.as_constant().filter(|&step| step > 0 && stride.is_small())?;
+            // All of a dimension starts at 0. With any other offset, a tensor that does not change along
+            // that dimension would be a view of itself, and views of it would be composed without end.
+            let offset = if source.get(dim) == Some(&sizes[dim]) { 0.into() } else { offset };
             offset.is_small().then(|| Row::along(dim, step, offset, sizes.len()))
         };
         let rows = self.mixed(&slice.offsets).into_iter().zip(self.mixed(&slice.strides));
