@@ -1,14 +1,12 @@
 """Builds all-MiniLM-L6-v2 with nestegg, embeds sentences, and compares with ONNX Runtime.
 
-pip install -r requirements.txt
+pip install -r requirements.txt "../..[onnx]"
 python minilm.py "A cat sits on the mat." "A kitten rests on a rug."
 """
 
 import argparse
-import ctypes
 import os
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -20,10 +18,10 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Padding, Tokenizer, Truncation
 
-from importer import import_onnx
+import nestegg
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-TOKENS, WIDTH = 128, 384
+TOKENS = 128
 TOLERANCE = 1e-4
 SENTENCES = [
     "A cat sits on the mat.",
@@ -51,26 +49,10 @@ def tokenise(sentences: Sequence[str]) -> list[Tokens]:
     ]
 
 
-def with_nestegg(onnx_file: Path, folder: Path, nestegg: str, threads: int) -> Model:
-    folder.mkdir(parents=True, exist_ok=True)
-    program, library = folder / "minilm.mlir", folder.resolve() / "libminilm.so"
-    if not program.exists():
-        import_onnx(onnx_file, {"input_ids": (1, TOKENS)}, program)
-    flags = ["--fast-math", "--out-params", f"--threads={threads}"]
-    subprocess.run([nestegg, "build", program, "-o", library, *flags], check=True)
-    # The library's name, then the ONNX graph's. libminilm.h declares it.
-    loaded = ctypes.CDLL(str(library))
-    function, last_error = loaded.minilm_torch_jit, loaded.minilm_last_error
-    last_error.restype = ctypes.c_char_p
-
-    def run(tokens: Tokens) -> Floats:
-        arguments = [np.ascontiguousarray(array) for array in tokens.values()]
-        states = np.empty((1, TOKENS, WIDTH), np.float32)
-        if function(*(array.ctypes for array in arguments), states.ctypes) != 0:
-            raise RuntimeError(last_error().decode())
-        return states
-
-    return run
+def with_nestegg(onnx_file: Path, threads: int) -> Model:
+    sizes = {"input_ids": (1, TOKENS)}
+    model = nestegg.compile(onnx_file, sizes=sizes, fast_math=True, threads=threads)
+    return lambda tokens: model(**tokens)[0]
 
 
 def with_onnx_runtime(onnx_file: Path, threads: int) -> Model:
@@ -100,15 +82,13 @@ def median_seconds(model: Model, tokens: Tokens, calls: int = 30) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sentences", nargs="*", default=SENTENCES)
-    parser.add_argument("--nestegg", default="nestegg", help="the command to build with")
-    parser.add_argument("--folder", type=Path, default=Path("target/models"), help="for its files")
     parser.add_argument("--threads", type=int, default=os.cpu_count() or 1)
     arguments = parser.parse_args()
     try:
         onnx_file = Path(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
         inputs = tokenise(arguments.sentences)
-        ours = with_nestegg(onnx_file, arguments.folder, arguments.nestegg, arguments.threads)
-    except (OSError, subprocess.CalledProcessError) as error:
+        ours = with_nestegg(onnx_file, arguments.threads)
+    except (OSError, nestegg.Error) as error:
         parser.exit(2, f"error: {error}\n")
     theirs = with_onnx_runtime(onnx_file, arguments.threads)
 

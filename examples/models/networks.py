@@ -13,11 +13,9 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from importer import OPSET
-
 Floats = NDArray[np.float32]
 Operand = str | NDArray[np.generic] | np.generic
-TOKENS = 128
+OPSET, TOKENS = 17, 128
 
 
 class Graph:

@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::destination::{Destination, Identity, resolved};
+use super::onnx;
 use clap::{Arg, ArgMatches, Command};
 use nestegg::Target;
 use std::collections::HashMap;
@@ -63,7 +64,9 @@ impl Claims {
                     Some("save") => claims.made_folders.extend(resolved(&path)),
                     Some(name) if OUTPUT_FLAGS.contains(&name) => outputs.push((name, path)),
                     Some(name) => claims.add_input(Use::Read, &format!("--{name}"), &path),
-                    None if is_filter => claims.add_input(Use::Filtered, "the input", &path),
+                    None if is_filter && !onnx::is_model(&path) => {
+                        claims.add_input(Use::Filtered, "the input", &path)
+                    }
                     None => claims.read(&path),
                 }
             }

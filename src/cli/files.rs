@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::destination::Destination;
+use super::onnx;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use nestegg::{Module, RuleFile};
 use std::fmt::Display;
@@ -35,6 +36,22 @@ impl Source {
         Ok(Self { name, text })
     }
 
+    /// Reads a program. `sizes` fix run-time sizes of an ONNX model.
+    pub fn program(path: &Path, sizes: &[String]) -> Result<Self> {
+        if onnx::is_model(path) {
+            let name = format!("{} as MLIR", path.display());
+            return Ok(Self { name, text: onnx::import(path, sizes)? });
+        }
+        if !sizes.is_empty() {
+            Err(format!("--size is for ONNX models, and {} is not one", path.display()))?;
+        }
+        Self::read(path)
+    }
+
+    pub fn into_module(self) -> Result<Module> {
+        Ok(Module::parse(&self.name, &self.text)?)
+    }
+
     /// For a reader whose errors do not name the file.
     pub fn parse_with<T>(&self, parse: fn(&str) -> nestegg::Result<T>) -> Result<T> {
         Ok(parse(&self.text).map_err(|error| format!("{}: {error}", self.name))?)
@@ -42,8 +59,7 @@ impl Source {
 }
 
 pub fn read_module(path: &Path) -> Result<Module> {
-    let Source { name, text } = Source::read(path)?;
-    Ok(Module::parse(&name, &text)?)
+    Source::program(path, &[])?.into_module()
 }
 
 pub fn read_rules(path: impl AsRef<Path>) -> Result<RuleFile> {

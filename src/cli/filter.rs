@@ -59,7 +59,7 @@ impl Filter {
             Err("name the program's file, or `-` to type it in")?;
         }
         let path = self.file.as_deref().unwrap_or(Path::new("-"));
-        let source = self.timed("read", || Source::read(path))?;
+        let source = self.timed("read", || Source::program(path, &[]))?;
         let parts = match &self.split_input_file {
             Some(marker) => Box::new(split(&source, marker)?) as Box<dyn Iterator<Item = Source>>,
             None => Box::new([source].into_iter()),

@@ -13,6 +13,7 @@ mod filter;
 mod fmt;
 mod memory;
 mod messages;
+mod onnx;
 mod opt;
 mod report;
 mod rules;

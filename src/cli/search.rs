@@ -153,7 +153,7 @@ pub fn read_report(path: &Path) -> Result<Report> {
 
 fn search(file: &Path, arguments: &Arguments) -> Result<Report> {
     let options = arguments.tuning.options()?;
-    let Source { name, text } = Source::read(file)?;
+    let Source { name, text } = Source::program(file, &[])?;
     let module = Module::parse(&name, &text)?;
     let mut request = SearchOptions::default();
     (request.top, request.sample, request.shard) =

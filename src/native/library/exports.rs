@@ -1,5 +1,6 @@
 //! The C function for each public function.
 
+use super::interface::{Parameter, Role};
 use super::passing::Passed;
 use crate::ir::{Type, ownership::given_up};
 use crate::native::c_text::{in_comment, parameter_list};
@@ -10,6 +11,8 @@ pub struct Export {
     parameters: Vec<String>,
     /// What the header says of them.
     notes: Vec<String>,
+    /// The same for other languages.
+    pub values: Vec<Parameter>,
     /// Initialisers of the `Operand`s in `calls.c`.
     operands: Vec<String>,
     /// Statements before the call, and its arguments.
@@ -52,6 +55,12 @@ impl Export {
             export.note(&argument, *written, remark);
             export.parameters.extend(argument.parameters(!is_written));
             let is_written = is_written && (writes || !is_memref);
+            let role = match (is_written, is_memref) {
+                (true, true) => Role::Written,
+                (true, false) if written.is_tensor() => Role::GivenUp,
+                _ => Role::Read,
+            };
+            export.values.push(Parameter::new(&argument, *written, role));
             export.describe(&argument, Use { is_written, is_memref });
             export.passed.push(format!("{}_view", argument.name));
         }
@@ -67,6 +76,7 @@ impl Export {
                 continue;
             }
             export.note(&result, written, ", filled in");
+            export.values.push(Parameter::new(&result, written, Role::Written));
             export.parameters.extend(result.parameters(false));
             export.describe(&result, OUTPUT);
             match in_place {
@@ -84,6 +94,7 @@ impl Export {
                 written,
                 if written.is_tensor() { ", to be released with free()" } else { "" },
             );
+            export.values.push(Parameter::new(&result, written, Role::Returned));
             export.hand_over(&result, at);
         }
         if copies {

@@ -2,6 +2,7 @@
 
 mod exports;
 mod imports;
+mod interface;
 mod link;
 mod passing;
 
@@ -15,6 +16,7 @@ use crate::ir::{Attr, MemRef, Omp, Op};
 use crate::{Error, Function, Module, Optimised, Options, Result, Stage};
 use exports::Export;
 use indexmap::IndexSet;
+use interface::{Interface, Prototype};
 use link::Link;
 use std::fs;
 
@@ -23,6 +25,8 @@ use std::fs;
 pub struct Library {
     pub binary: Vec<u8>,
     pub header: String,
+    /// What the header declares of the exported functions, as JSON.
+    pub interface: String,
 }
 
 fn exported(module: &Module) -> Vec<Function<'_>> {
@@ -102,12 +106,14 @@ impl Library {
         );
         code += &format!("const char *{}(void) {{ return last_error; }}\n", names[0]);
         code.extend(imports.iter().map(|import| &*import.code));
-        let mut declarations = String::new();
+        let (mut declarations, mut prototypes) = (String::new(), vec![]);
         for (nth, (export, name)) in exports.iter().zip(&names[1..]).enumerate() {
             let needed = declared.iter().zip(&imports).filter(|(it, _)| needs[nth].contains(*it));
             let preconditions: Vec<_> = needed.map(|(_, it)| it.is_defined.clone()).collect();
             code += &export.definition(name, &format!("_mlir_ciface_{ENTRY}{nth}"), &preconditions);
             declarations += &export.declaration(originals[nth], name);
+            let parameters = &export.values;
+            prototypes.push(Prototype { name: originals[nth].name(), symbol: name, parameters });
         }
         declarations.extend(imports.iter().map(|import| &*import.declaration));
 
@@ -124,6 +130,7 @@ impl Library {
         let program = Self {
             binary: link.run(folder.path())?,
             header: header(&declarations, &names[0], &link),
+            interface: Interface::new(&names[0], prototypes).to_json(),
         };
         Ok(optimised.with(program))
     }

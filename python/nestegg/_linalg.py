@@ -1,0 +1,73 @@
+"""Lowers torch-mlir's dialect to linalg on tensors: `python -m nestegg._linalg IN.mlirbc OUT`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from iree.compiler import ir
+from iree.compiler.passmanager import PassManager
+
+from ._bounds import check_indices
+from ._errors import Error, as_command
+
+FROM_ONNX = "torch-onnx-to-torch-backend-pipeline"
+FROM_FX = "torchdynamo-export-to-torch-backend-pipeline"
+TO_LINALG = "torch-backend-to-linalg-on-tensors-backend-pipeline"
+# What lowering may leave that nestegg does not compute: scans, sorts, scatters and attention.
+FOREIGN = ("torch.", "torch_c.", "tm_tensor.", "sparse_tensor.")
+
+
+def _origin(location: ir.Location) -> str:
+    """The importers name each location after the op in the model."""
+    found = re.search(r'"((?:[^"\\]|\\.)*)"', str(location))
+    return f"the op {found[1]}" if found else "an op"
+
+
+def _refusal(error: ir.MLIRError) -> Error:
+    if not error.error_diagnostics:
+        return Error(str(error))
+    first = error.error_diagnostics[0]
+    return Error(f"{_origin(first.location)} is not supported: {first.message[:300]}")
+
+
+def _refuse_leftovers(module: ir.Operation) -> None:
+    left = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        # Random numbers come from a seed of the importer's own, and not from the framework's.
+        if op.name.startswith(FOREIGN) or op.name == "ml_program.global_load":
+            left.append(f"{_origin(op.location)} is not supported: it becomes `{op.name}`")
+            return ir.WalkResult.INTERRUPT
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit)
+    if left:
+        raise Error(left[0])
+
+
+def lower(module: ir.Operation, front_end: str) -> None:
+    try:
+        module.verify()
+        PassManager.parse(f"builtin.module({front_end},{TO_LINALG})", module.context).run(module)
+    except ir.MLIRError as error:
+        raise _refusal(error) from None
+    _refuse_leftovers(module)
+    check_indices(module)
+
+
+def write(module: ir.Operation, file: BinaryIO) -> None:
+    module.print(file=file, binary=True, assume_verified=True)
+
+
+def _main() -> None:
+    source, output = map(Path, sys.argv[1:])
+    module = ir.Module.parse(source.read_bytes(), ir.Context())
+    lower(module.operation, FROM_FX)
+    with output.open("wb") as file:
+        write(module.operation, file)
+
+
+if __name__ == "__main__":
+    with as_command():
+        _main()
