@@ -70,3 +70,27 @@ func.func @unaligned(%x: memref<5x48xf32>) -> memref<5x48xf32> {
   }
   return %out : memref<5x48xf32>
 }
+
+// -----
+
+// A product asks early for the next panel of its weights, unless no row reads a panel again.
+// OPT: --fast-math
+// HAS @prefetch_panel: memref.prefetch
+// NOT @no_prefetch_panel: memref.prefetch
+// NATIVE
+func.func @prefetch_panel(%x: tensor<13x80xf32>, %w: tensor<3x80x16xf32>, %init: tensor<3x13x16xf32>) -> tensor<3x13x16xf32> {
+  %out = linalg.generic {indexing_maps = [affine_map<(p, i, j, k) -> (i, k)>, affine_map<(p, i, j, k) -> (p, k, j)>, affine_map<(p, i, j, k) -> (p, i, j)>],
+      iterator_types = ["parallel", "parallel", "parallel", "reduction"]}
+      ins(%x, %w : tensor<13x80xf32>, tensor<3x80x16xf32>) outs(%init : tensor<3x13x16xf32>) {
+  ^bb0(%a: f32, %b: f32, %so_far: f32):
+    %product = arith.mulf %a, %b : f32
+    %sum = arith.addf %so_far, %product : f32
+    linalg.yield %sum : f32
+  } -> tensor<3x13x16xf32>
+  return %out : tensor<3x13x16xf32>
+}
+
+func.func @no_prefetch_panel(%x: tensor<2x80xf32>, %w: tensor<80x16xf32>, %init: tensor<2x16xf32>) -> tensor<2x16xf32> {
+  %out = linalg.matmul ins(%x, %w : tensor<2x80xf32>, tensor<80x16xf32>) outs(%init : tensor<2x16xf32>) -> tensor<2x16xf32>
+  return %out : tensor<2x16xf32>
+}

@@ -239,6 +239,8 @@ impl<'a> LoopNest<'a> {
             // An accumulator that finds no register is stored and loaded again in every trip.
             let spilled = (work.held - f64::from(target.vector_registers)).max(0.0);
             work.loads += 2.0 * spilled * tiles;
+            // Each trip asks for a little of the next panel.
+            work.loads += f64::from(self.schedule.prefetches) * tiles;
             chain = core.arithmetic_latency + spilled.min(1.0) * core.load_latency[0];
             // Each trip counts and branches, and the last one's branch is mispredicted.
             (work, stepping, exits) = (work + self.stores, 2.0, self.output_tiles);

@@ -124,6 +124,33 @@ impl LoopNest<'_> {
         }
     }
 
+    /// The share of an operand that a reduction can ask for one panel early, if the next tile's part
+    /// of it lies `stride` bytes further on.
+    pub fn prefetched_share(&self, layout: &Layout, stride: f64) -> f64 {
+        let Schedule { lane_dim, row_dim, rows: 2.., .. } = self.schedule else { return 0.0 };
+        let inside = self.schedule.panel_loops(self.kind.shape.len(), self.loops.len());
+        let extent =
+            |(dim, cut): (usize, &Loop)| if inside.contains(&dim) { cut.size } else { 1.0 };
+        let extents: SmallVec<[f64; 8]> = self.loops.iter().enumerate().map(extent).collect();
+        let (panel, all) = (self.model.footprint(layout, &extents), self.whole(layout));
+        let is_shared = layout.strides[row_dim] == 0.0 && layout.is_contiguous_along(lane_dim);
+        let sizes = self.kind.sizes();
+        let is_fixed =
+            |&dim: &usize| layout.strides[dim] == 0.0 || sizes[dim].as_constant().is_some();
+        // The second cache must hold this panel and the next.
+        let fits = panel.occupancy <= self.model.target.cache_bytes[1] as f64;
+        if !(is_shared
+            && fits
+            && all.jumps == 0.0
+            && panel.jumps == 0.0
+            && inside.iter().all(is_fixed))
+        {
+            return 0.0;
+        }
+        let all = all.bytes * self.passes;
+        if stride == all { 1.0 } else { 1.0 - panel.bytes / all }
+    }
+
     fn whole(&self, layout: &Layout) -> Footprint {
         self.model
             .footprint(layout, &self.loops.iter().map(|l| l.size).collect::<SmallVec<[f64; 8]>>())

@@ -30,7 +30,7 @@ pub struct Layout {
 #[derive(Clone, Copy)]
 pub struct Footprint {
     /// In whole cache lines.
-    bytes: f64,
+    pub bytes: f64,
     /// Stretches of consecutive lines, beyond the first.
     pub jumps: f64,
     /// The cache that it takes to hold this while other operands stream by.

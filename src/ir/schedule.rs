@@ -20,7 +20,8 @@ pub struct Schedule {
     pub rows: i64,
     /// A reduction passes over its output once for this many trips of its first loop; 0 is all.
     pub block: i64,
-    /// It asks early for what follows each slice that it reads, which the next tile will read.
+    /// It asks early for what follows each slice that it reads, which the next tile will read, or
+    /// for what follows the panel that a reduction's rows share.
     pub prefetches: bool,
     /// Its stores go past the caches.
     pub streams: bool,
@@ -147,5 +148,11 @@ impl Schedule {
         let is_innermost = |dim: usize| (dim == self.lane_dim) != self.interchanged;
         order[..parallel].sort_by_key(|&dim| (tiled(dim), tiled(dim) && is_innermost(dim)));
         order
+    }
+
+    /// The loops, from the outermost in, over which a reduction's rows share one panel of an operand.
+    pub fn panel_loops(self, parallel: usize, loops: usize) -> Vec<usize> {
+        let is_outside = |&dim: &usize| self.block == 0 && dim != self.row_dim;
+        self.order(parallel, loops).into_iter().skip_while(is_outside).collect()
     }
 }

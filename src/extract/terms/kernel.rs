@@ -97,7 +97,7 @@ impl Planner<'_, '_> {
             let work = selection.work(nest, host.map(|(place, _)| place));
             let copies = host.map_or(1.0, |(_, host)| host.copies(nest.schedule));
             let own = nest.cycles(work) * repeats + nest.code_cycles(work) * copies;
-            let Some(hints) = self.hints(class, nest.schedule, own, &selection) else { continue };
+            let Some(hints) = self.hints(class, nest, own, &selection) else { continue };
             // An epilogue finds its operand in registers, and its result takes that one's place.
             let (own, fetch) = (own + hints, host.map(|(_, host)| host.fetch));
             let moving = fetch.map_or(storing, |(_, fetching)| -fetching);

@@ -1,9 +1,10 @@
 //! Prefetches and streamed stores. Neither changes what a kernel computes.
 
 use super::nest::Kernel;
-use super::tile::{Emitter, Position};
+use super::tile::{Emitter, Position, Tile};
+use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
 use crate::ir::memory::{aligned_pointer, strided_metadata};
-use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Op, Type, Value};
+use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Mixed, Op, Type, Value};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 const LINE_BYTES: i64 = 64;
@@ -20,7 +21,99 @@ pub fn past_the_caches(store: Op) -> Op {
     store.with("nontemporal", Attr::bool(true)).with("alignment", Attr::i64(alignment))
 }
 
+/// A prefetch past the end of a buffer does nothing.
+fn prefetch(address: &[Value]) -> Op {
+    Op::new(MemRef::Prefetch, address, &[])
+        .with("isWrite", Attr::bool(false))
+        .with("localityHint", Attr::Int(LOCALITY, Type::int(32)))
+        .with("isDataCache", Attr::bool(true))
+}
+
+/// What follows the panel that a reduction's rows share. Each trip asks for a little of it.
+pub struct NextPanel {
+    operand: usize,
+    elements: i64,
+    /// Each of the panel's loops, its first point, and the elements that are asked for at each of its points.
+    paces: Vec<(usize, Mixed, Mixed)>,
+    /// Cache lines in one trip.
+    lines: i64,
+}
+
+impl NextPanel {
+    pub fn prefetch(&self, kernel: &Kernel, builder: &mut Builder, trip: &Tile) {
+        let (mut corner, mut offset) = (trip.clone(), Mixed::Static(self.elements));
+        for &(dim, first, pace) in &self.paces {
+            corner.starts[dim] = first;
+            let before = builder.arithmetic(Mul, first, Mixed::Static(-1));
+            let done = builder.arithmetic(Add, trip.starts[dim], before);
+            let asked = builder.arithmetic(Mul, done, pace);
+            offset = builder.arithmetic(Add, offset, asked);
+        }
+        let mut address = Emitter::new(kernel, builder, &corner).address(self.operand, (0, 0), 0);
+        let (last, line) = (address.len() - 1, LINE_BYTES / bytes(address[0].ty()));
+        let start = builder.arithmetic(Add, Mixed::Dynamic(address[last]), offset);
+        for nth in 0..self.lines {
+            let subscript = builder.arithmetic(Add, start, Mixed::Static(nth * line));
+            address[last] = builder.materialise(subscript);
+            builder.push(prefetch(&address));
+        }
+    }
+}
+
 impl Kernel<'_> {
+    /// For one pass, in which each loop takes `counts` trips from `firsts`.
+    pub(super) fn next_panels(
+        &self,
+        builder: &mut Builder,
+        (firsts, counts): (&[Mixed], &[Mixed]),
+    ) -> Vec<NextPanel> {
+        let schedule = self.schedule;
+        if !(schedule.prefetches && schedule.rows > 1 && self.is_reduction()) {
+            return vec![];
+        }
+        let dims = schedule.panel_loops(self.op.outputs[0].ty().rank(), counts.len());
+        let panel = |operand: usize| {
+            let elements = self.panel_elements(operand, &dims, counts)?;
+            let (mut share, mut paces) = (Mixed::Static(elements), vec![]);
+            for &dim in &dims {
+                let count = match counts[dim] {
+                    Mixed::Static(count) => Mixed::Static(count.max(1)),
+                    Mixed::Dynamic(count) => {
+                        let one = builder.index(1);
+                        Mixed::Dynamic(builder.apply(Arith::MaxSI, &[count, one]))
+                    }
+                };
+                let pace = builder.arithmetic(CeilDiv, share, count);
+                let step = schedule.step(dim).min(count.as_static().unwrap_or(i64::MAX));
+                share = builder.arithmetic(Mul, pace, Mixed::Static(step));
+                paces.push((dim, firsts[dim], pace));
+            }
+            let asked = share.as_static().unwrap_or(1) * bytes(self.memref(operand).ty());
+            Some(NextPanel { operand, elements, paces, lines: (asked - 1) / LINE_BYTES + 1 })
+        };
+        (0..self.op.inputs.len()).filter_map(panel).collect()
+    }
+
+    /// The size of what these loops read of an operand, if the rows share it and it has no gaps.
+    fn panel_elements(&self, operand: usize, dims: &[usize], counts: &[Mixed]) -> Option<i64> {
+        let strides = self.memref(operand).ty().strided()?.strides;
+        let stride = |dim: usize| {
+            let moving = self.subscripts[operand].iter().zip(&strides);
+            let moving = moving.filter(|((steps, _), _)| steps[dim] != 0);
+            moving.map(|((steps, _), &stride)| Some(steps[dim] * stride?)).sum::<Option<i64>>()
+        };
+        let is_shared = stride(self.schedule.row_dim)? == 0;
+        (is_shared && self.spacing(operand, self.schedule.lane_dim)? == 1).then_some(())?;
+        let loops = dims.iter().map(|&dim| Some((stride(dim)?, counts[dim].as_static())));
+        let mut loops = loops.collect::<Option<Vec<_>>>()?;
+        loops.retain(|&(stride, count)| stride != 0 && count != Some(1));
+        loops.sort_unstable();
+        let extend = |run: i64, (stride, count): (i64, Option<i64>)| {
+            run.checked_mul(count?).filter(|&longer| stride == run && longer > 0)
+        };
+        loops.into_iter().try_fold(1, extend)
+    }
+
     /// Tests at run time that every vector of the output is aligned, as a streamed store must be.
     /// A caller's buffer need not be.
     pub(super) fn may_stream(&self, builder: &mut Builder) -> Option<Value> {
@@ -42,8 +135,7 @@ impl Kernel<'_> {
 }
 
 impl Emitter<'_> {
-    /// Asks, once a line, for the same place in the slice that follows this operand. A prefetch
-    /// past the end of a buffer does nothing.
+    /// Asks, once a line, for the same place in the slice that follows this operand.
     pub(super) fn prefetch_next_tile(&mut self, operand: usize, address: &[Value], at: Position) {
         let (kernel, ty) = (self.kernel, address[0].ty());
         let is_moving_slice = ty.strided().is_some_and(|layout| layout.offset.is_none());
@@ -55,11 +147,6 @@ impl Emitter<'_> {
         let (length, mut ahead) = (self.builder.dim(address[0], 0), address.to_vec());
         let length = self.builder.materialise(length);
         ahead[1] = self.builder.apply(Arith::AddI, &[ahead[1], length]);
-        self.builder.push(
-            Op::new(MemRef::Prefetch, &ahead, &[])
-                .with("isWrite", Attr::bool(false))
-                .with("localityHint", Attr::Int(LOCALITY, Type::int(32)))
-                .with("isDataCache", Attr::bool(true)),
-        );
+        self.builder.push(prefetch(&ahead));
     }
 }

@@ -38,7 +38,7 @@ impl Emitter<'_> {
     }
 
     /// The memref and its subscripts, for one lane at a position.
-    fn address(&mut self, operand: usize, at: Position, lane: i64) -> Vec<Value> {
+    pub(super) fn address(&mut self, operand: usize, at: Position, lane: i64) -> Vec<Value> {
         let (kernel, lane_dim) = (self.kernel, self.kernel.schedule.lane_dim);
         let lane = self
             .tile

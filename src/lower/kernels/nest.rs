@@ -2,6 +2,7 @@
 
 use super::consumer::Consumer;
 use super::guarded::GuardedLoad;
+use super::hints::NextPanel;
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
@@ -38,6 +39,7 @@ struct Ends<'a> {
     /// If it runs in blocks, whether this pass is the first, and the last.
     is_first: Option<Value>,
     is_last: Option<Value>,
+    next_panels: &'a [NextPanel],
 }
 
 type Visit<'v> = dyn FnMut(&mut Builder, &Tile, &[Value]) -> Vec<Value> + 'v;
@@ -105,8 +107,10 @@ impl<'a> Kernel<'a> {
     pub fn emit(&self, builder: &mut Builder, fill: Option<Value>, consumer: Option<&Consumer>) {
         let mut counts = trip_counts(builder, self.op);
         let mut firsts = vec![Mixed::Static(0); counts.len()];
-        let (block, ends) =
-            (self.schedule.block, Ends { fill, consumer, is_first: None, is_last: None });
+        let (block, ends) = (
+            self.schedule.block,
+            Ends { fill, consumer, is_first: None, is_last: None, next_panels: &[] },
+        );
         if block == 0 {
             let pass = |builder: &mut Builder, streams: bool| {
                 self.pass(builder, (firsts.clone(), &counts), ends, streams);
@@ -160,6 +164,7 @@ impl<'a> Kernel<'a> {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, vectors, .. } = self.schedule;
+        let ends = Ends { next_panels: &self.next_panels(builder, (&firsts, counts)), ..ends };
         let whole = Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             let mut results = match self.fold {
@@ -203,7 +208,7 @@ impl<'a> Kernel<'a> {
         fold: &Op,
         (dims, counts): (&[usize], &[Mixed]),
         tile: &Tile,
-        Ends { fill, is_first, .. }: Ends,
+        Ends { fill, is_first, next_panels, .. }: Ends,
     ) -> Vec<Value> {
         let so_far = self.so_far();
         let read = |builder: &mut Builder, value: Value| {
@@ -225,6 +230,7 @@ impl<'a> Kernel<'a> {
         };
         let width = tile.vectors as usize;
         let sums = self.loops(builder, dims, counts, tile, &starts, &mut |builder, part, sums| {
+            next_panels.iter().for_each(|panel| panel.prefetch(self, builder, part));
             let (mut emitter, mut sums) = (Emitter::new(self, builder, part), sums.to_vec());
             for (row, vector) in part.positions() {
                 let sum = &mut sums[row as usize * width + vector as usize];
