@@ -106,3 +106,42 @@ func.func @no_unit_dimension(%x: tensor<1x9xf32>) -> tensor<3x9xf32> {
   %out = arith.negf %p : tensor<3x9xf32>
   return %out : tensor<3x9xf32>
 }
+
+// -----
+
+// Two pads with one value are one, and only the frame around what is computed is filled.
+// OPT:
+// HAS tensor: tensor<2x19xf32>
+// NOT tensor: tensor<11x18xf32>
+// NOT memref: copy
+// NATIVE
+func.func @frame(%x: tensor<9x16xf32>) -> tensor<12x19xf32> {
+  %one = arith.constant 1.0 : f32
+  %roots = math.sqrt %x : tensor<9x16xf32>
+  %inner = tensor.pad %roots low[1, 1] high[1, 1] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %one : f32
+  } : tensor<9x16xf32> to tensor<11x18xf32>
+  %outer = tensor.pad %inner low[1, 0] high[0, 1] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %one : f32
+  } : tensor<11x18xf32> to tensor<12x19xf32>
+  return %outer : tensor<12x19xf32>
+}
+
+// -----
+
+// What the inner pad cuts off must not show again in the outer one.
+func.func @pad_of_part(%x: tensor<6xf32>) -> tensor<7xf32> {
+  %one = arith.constant 1.0 : f32
+  %inner = tensor.pad %x low[1] high[1] {
+  ^bb0(%i: index):
+    tensor.yield %one : f32
+  } : tensor<6xf32> to tensor<8xf32>
+  %part = tensor.extract_slice %inner[0] [5] [1] : tensor<8xf32> to tensor<5xf32>
+  %outer = tensor.pad %part low[0] high[2] {
+  ^bb0(%i: index):
+    tensor.yield %one : f32
+  } : tensor<5xf32> to tensor<7xf32>
+  return %outer : tensor<7xf32>
+}

@@ -93,7 +93,8 @@ impl Optimiser {
     }
 
     pub fn saturate(&self, original: &Module) -> Result<Equals<'_>> {
-        let (rules, mut module) = (self.rules.afresh(), original.prepared(&self.options)?);
+        let rules = self.rules.afresh();
+        let mut module = caught(|| original.prepared(&rules, &self.options))?;
         let job = || each_function(&mut module.root, |function| Saturated::of(function, &rules));
         let functions = caught(job).map_err(|error| original.locate(error))?;
         Ok(Equals { optimiser: self, rules, original: original.clone(), module, functions })

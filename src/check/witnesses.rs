@@ -10,6 +10,7 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "hints.mlir",
     "in_place.mlir",
     "knobs.mlir",
+    "layouts.mlir",
     "loops.mlir",
     "nests.mlir",
     "online.mlir",

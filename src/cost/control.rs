@@ -13,6 +13,14 @@ impl CostModel {
         Self { is_untiled: true, ..Self::new(options, op_costs) }
     }
 
+    /// The same, where the rule that fuses a sum with its products has yet to run too.
+    pub fn before_fusion(options: &Options, op_costs: &OpCosts) -> Self {
+        Self {
+            will_contract: options.fast_math && options.target.fma,
+            ..Self::untiled(options, op_costs)
+        }
+    }
+
     /// One op on scalars, each time `space` runs.
     pub fn scalar_op(&self, op: ScalarOp, ty: Type, space: Space) -> f64 {
         let (Instructions::Vector(count) | Instructions::EachLane(count)) =

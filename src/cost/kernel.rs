@@ -242,8 +242,10 @@ impl<'a> LoopNest<'a> {
             // Each trip asks for a little of the next panel.
             work.loads += f64::from(self.schedule.prefetches) * tiles;
             chain = core.arithmetic_latency + spilled.min(1.0) * core.load_latency[0];
-            // Each trip counts and branches, and the last one's branch is mispredicted.
-            (work, stepping, exits) = (work + self.stores, 2.0, self.output_tiles);
+            // Each trip of each loop counts and branches, and the last one's branch is mispredicted.
+            let inner = self.loops.iter().skip(self.kind.shape.len() + 1);
+            let trips = inner.fold(1.0, |outer, cut| 1.0 + outer / cut.tiles.max(1.0));
+            (work, stepping, exits) = (work + self.stores, 2.0 * trips, self.output_tiles);
         } else if !self.schedule.epilogue {
             // Each trip branches, and moves on along each of its rows.
             (work, stepping, exits) = (work + self.stores, 1.0 + self.schedule.rows as f64, 1.0);

@@ -33,6 +33,7 @@ pub struct CostModel {
     op_costs: OpCosts,
     /// Tiles are still to be cut, so whatever a kernel reads again is taken to be in cache.
     is_untiled: bool,
+    will_contract: bool,
 }
 
 pub fn estimate(size: Index) -> f64 {
@@ -56,6 +57,7 @@ impl CostModel {
             objective: options.objective,
             op_costs: op_costs.clone(),
             is_untiled: false,
+            will_contract: false,
         }
     }
 

@@ -39,7 +39,9 @@ impl<'a> ScheduledNests<'a> {
             model,
             nests: schedules.iter().enumerate().map(nest).collect(),
             identity: Access::identity(kind.shape),
-            contracts: kind.fold.is_some_and(|(fold, _)| fold.has_flag("contract")),
+            contracts: kind.fold.is_some_and(|(fold, _)| {
+                fold.has_flag("contract") || model.will_contract && fold.kind == Arith::AddF.into()
+            }),
             loads: Mutex::default(),
         }
     }

@@ -51,7 +51,7 @@ impl<'a> Study<'a> {
     /// Optimises the program twice over, once with rules that record what they do.
     pub fn of(input: &Module, options: &'a Options) -> Result<Optimised<Self>> {
         let (plain, traced) = (Rules::load(options)?, Rules::traced(options)?);
-        let mut module = input.prepared(options)?;
+        let mut module = input.prepared(&plain, options)?;
         let study = |function: &mut Op| {
             let name = function_name(function).into();
             let Some(saturated) = Saturated::of(function, &plain)? else { return Ok(None) };

@@ -6,5 +6,6 @@ pub mod places;
 mod terms;
 
 pub use terms::{
-    Extraction, Obstacle, Offer, Preference, Replacement, Sites, Verdict, choose, replace_ops,
+    Extraction, Obstacle, Offer, Preference, Replacement, Sites, Verdict, choose, choose_layouts,
+    replace_ops,
 };

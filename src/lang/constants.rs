@@ -1,5 +1,6 @@
 //! Evaluates, when nestegg runs, the ops that need only constants.
 
+use super::contraction::evaluate_contraction;
 use super::encode::captures;
 use super::repeats::state_signature;
 use crate::eval::RunOptions;
@@ -56,6 +57,9 @@ impl Recipe {
 
     /// `None` if a leaf is not known, or the interpreter finds a fault or an undefined element.
     pub fn evaluate(&self, known: &ValueMap<Elements>) -> Option<Elements> {
+        if let Some(sums) = evaluate_contraction(&self.ops, known) {
+            return Some(sums);
+        }
         let mut body = Builder::default();
         let leaves = self.leaves.iter().map(|leaf| Some(body.elements(known.get(leaf)?.clone())));
         let leaves: Vec<Value> = leaves.collect::<Option<_>>()?;

@@ -1,6 +1,6 @@
 //! The constructors of `rulesets/language.egg`, as Rust sees them. That file says what they mean.
 
-use super::{Access, Index, Needs, ScalarOp, Shape, Space};
+use super::{Access, Index, Needs, ScalarOp, Shape, Space, Table};
 use crate::ir::{Arith, Type};
 use internment::Intern;
 
@@ -17,6 +17,7 @@ pub enum Head {
     Get(usize),
     Empty(Type, Shape),
     Splat(Shape),
+    Table(Table),
     Iota(Access),
     View(Access),
     Merge(Access),

@@ -245,6 +245,7 @@ pub fn spell(step: Step, items: &[String], source: &Source) -> String {
         Head::Get(position) => format!("(Get{operands} {position})"),
         Head::Empty(ty, shape) => format!("(Empty \"{ty}\" {shape})"),
         Head::Splat(shape) => format!("(Splat{operands} {shape})"),
+        Head::Table(it) => format!("(Table \"{}\" {} {:?})", it.element, it.shape, &*it.text),
         Head::Iota(access) => format!("(Iota {access})"),
         Head::View(access) => format!("(View{operands} {access})"),
         Head::Merge(access) => format!("(Merge{operands} {access})"),

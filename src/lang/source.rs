@@ -28,8 +28,8 @@ pub struct Source {
     /// The term of each tensor, in the stage for places.
     pub tensors: ValueMap<Position>,
     pub memory: MemoryFacts,
-    /// Whether it will be encoded again, so that decoding must keep the flags that no rule used.
-    pub keeps_flags: bool,
+    /// Decoding must then keep the flags that no rule used, and write pads as pads.
+    pub is_encoded_again: bool,
 }
 
 /// A loop's induction variable is `lower` plus `step` times its space's index.

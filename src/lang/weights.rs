@@ -111,15 +111,16 @@ impl Packing {
 
     fn evaluate(&self, weights: &Elements) -> Option<Elements> {
         let size = self.result.element().bytes()? as usize;
-        let shape: Vec<i64> = self.result.shape().iter().copied().collect::<Option<_>>()?;
+        let mut shape: Vec<i64> = self.result.shape().iter().copied().collect::<Option<_>>()?;
         let count = usize::try_from(self.result.static_count()?).ok()?;
         let mut data = Vec::with_capacity(
             Some(count * size).filter(|&n| n <= weights.data.len() * MOST_GROWTH)?,
         );
+        let run = if self.steps.last() == Some(&1) { shape.pop()? as usize } else { 1 };
         let (mut point, mut position) = (vec![0; shape.len()], self.first);
-        for _ in 0..count {
+        for _ in 0..count / run {
             let start = usize::try_from(position).ok()? * size;
-            data.extend_from_slice(weights.data.get(start..start + size)?);
+            data.extend_from_slice(weights.data.get(start..start + run * size)?);
             for dim in (0..shape.len()).rev() {
                 (point[dim], position) = (point[dim] + 1, position + self.steps[dim]);
                 if point[dim] < shape[dim] {

@@ -1,6 +1,7 @@
 //! The one path from a program to its optimised form.
 
 mod control;
+mod layouts;
 mod outcome;
 mod saturated;
 mod terms;
@@ -21,7 +22,7 @@ use crate::rules::Rules;
 use crate::{Module, Objective, Options, Result, Stage, lower};
 
 pub fn optimise(input: &Module, rules: &Rules, options: &Options, stage: Stage) -> Result<Module> {
-    let mut module = input.prepared(options)?;
+    let mut module = input.prepared(rules, options)?;
     let chosen = each_function(&mut module.root, |function| {
         if let Some((source, program)) = choose(function, rules, options, Preference::Cheapest)? {
             *function = lang::decode(&source, &program);
@@ -103,7 +104,7 @@ impl Module {
 
     /// The functions to search. A call would keep buffers from being shared, so the least memory
     /// is sought in a model as it stands.
-    pub(crate) fn prepared(&self, options: &Options) -> Result<Self> {
+    pub(crate) fn prepared(&self, rules: &Rules, options: &Options) -> Result<Self> {
         if !options.allow_unknown_ops {
             self.root.refuse_front_ends().map_err(|error| self.locate(error))?;
         }
@@ -112,6 +113,7 @@ impl Module {
         lower::synonyms::respell(&mut module.root).map_err(|error| self.locate(error))?;
         lower::variables::inline_constants(&mut module.root).map_err(|error| self.locate(error))?;
         if options.objective == Objective::Time {
+            layouts::choose_layouts(&mut module.root, rules).map_err(|error| self.locate(error))?;
             lang::outline_repeats(&mut module.root);
         }
         Ok(module)

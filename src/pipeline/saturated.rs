@@ -70,7 +70,11 @@ pub(super) fn saturate_function(
     purpose: Purpose,
     seed: impl Fn(&Source, &mut EGraph) -> Result<()>,
 ) -> Result<Option<Saturated>> {
-    let phase = if purpose == Purpose::Control { Phase::Control } else { Phase::Tensors };
+    let phase = match purpose {
+        Purpose::Layouts => Phase::Layouts,
+        Purpose::Control => Phase::Control,
+        _ => Phase::Tensors,
+    };
     let mut round = 0;
     while let Some(source) = lang::encode(function, purpose, rules.options().fast_math) {
         round += 1;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 pub fn chosen_terms(module: &Module, rules: &Rules, options: &Options) -> Result<String> {
-    let mut root = module.prepared(options)?.root;
+    let mut root = module.prepared(rules, options)?.root;
     let texts = each_function(&mut root, |function| {
         let name = function_name(function).to_owned();
         let chosen = choose(function, rules, options, Preference::Cheapest)?;

@@ -64,7 +64,8 @@ pub fn without_loops(pins: &Pins) -> Pins {
 
 impl<'a> SearchSpace<'a> {
     pub fn new(module: &'a Module, options: &'a Options, rules: &'a Rules) -> Result<Self> {
-        let (mut root, lines) = (module.prepared(options)?.root, Lines::of(&module.source.1));
+        let (mut root, lines) =
+            (module.prepared(rules, options)?.root, Lines::of(&module.source.1));
         let functions = each_function(&mut root, |function| {
             let names = Names::of(function, &lines);
             let saturated = Saturated::of(function, rules)?;

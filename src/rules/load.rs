@@ -41,6 +41,8 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "selection.egg",
     "products.egg",
     "online.egg",
+    "layouts.egg",
+    "winograd.egg",
     "kernels.egg",
     "effects.egg",
     "raising.egg",
@@ -239,7 +241,9 @@ impl Loaded {
         for mut direction in directions.into_iter().flat_map(orders) {
             self.numbers.insert(direction.name.clone(), number);
             let mut notes = vec![];
-            if !is_built_in {
+            if is_built_in {
+                direction = direction.visit_exprs(&mut written::without_rows);
+            } else {
                 written::match_forms(&mut direction, &self.graph)?;
                 notes = ops::with_any_flags(&mut direction);
                 if self.forced_rule.as_ref() == Some(&name) {

@@ -34,6 +34,7 @@ use trace::History;
 /// Which of a function's e-graphs is saturated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    Layouts,
     Control,
     Tensors,
     Places,
@@ -51,6 +52,7 @@ impl Phase {
             | "loops-nests"
             | "loops-order"
             | "fast-math-recurrences" => Self::Control,
+            "layouts" | "layouts-moves" | "winograd" => Self::Layouts,
             "in-place" => Self::Places,
             "loops" | "schedules" => Self::Schedules,
             _ => Self::Tensors,
@@ -63,6 +65,7 @@ impl Phase {
                 (self, group),
                 (Self::Examples, _)
                     | (_, load::FACTS)
+                    | (Self::Layouts, "views" | "kernels")
                     | (Self::Control, "views" | "kernels" | "fast-math-functions")
             )
     }

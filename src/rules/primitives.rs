@@ -185,6 +185,16 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-merged-tile"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.0);
         "access-merged-slice"(split: Access, slice: Access) -> Access = Some(split.merging(slice)?.1);
         "access-sole-dim"(access: Access, end: i64) -> i64 = access.sole_dim(natural(end)?).map(|dim| dim as i64);
+        "access-dim-of-subscript"(access: Access, subscript: i64, end: i64) -> i64 =
+            access.dim_of_subscript(natural(subscript)?, natural(end)?).map(|dim| dim as i64);
+        "access-subscript-of-dim"(access: Access, dim: i64) -> i64 =
+            access.subscript_of_dim(natural(dim)?).map(|nth| nth as i64);
+        "access-move-last"(shape: Shape, dim: i64) -> Access = Access::moving_last(shape, natural(dim)?);
+        "access-untranspose"(access: Access) -> Access = access.untransposed();
+        "access-image"(access: Access) -> Access = access.image();
+        "access-batched"(batch: Shape, access: Access) -> Access = Some(access.batched(batch));
+        "access-repeated"(batch: Shape, access: Access) -> Access = access.repeated(batch);
+        "access-inside-pad"(access: Access) -> Access = access.inverse_slice();
         "access-all-tiles"(access: Access) -> Access = Some(access.over_all_tiles()?.0);
         "access-own-tile"(access: Access) -> Access = Some(access.over_all_tiles()?.1);
         "access-unfolded"(access: Access, extents: Shape) -> Access = access.unfolded(extents);

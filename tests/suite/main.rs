@@ -6,6 +6,7 @@ mod bench;
 mod buffers;
 mod check;
 mod checker;
+mod convolutions;
 mod directives;
 mod explain;
 mod files_and_pipes;

@@ -144,7 +144,7 @@ impl Chooser<'_> {
         let is_changed = !self.reorderings.is_empty()
             || self.offers.iter().any(|it| it.verdict == Verdict::Taken);
         Replacement {
-            program: is_changed.then(|| self.search.program(self.problem)),
+            program: is_changed.then(|| self.search.program(source)),
             reorderings: self.reorderings.into_iter().collect(),
             offers: self.offers,
         }

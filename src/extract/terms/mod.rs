@@ -10,6 +10,7 @@ mod control;
 mod epilogue;
 mod hints;
 mod kernel;
+mod layouts;
 mod nests;
 mod overlap;
 mod plan;
@@ -21,6 +22,7 @@ mod sites;
 mod tests;
 
 pub use control::{Offer, Replacement, Verdict, replace_ops};
+pub use layouts::choose_layouts;
 pub use nests::Obstacle;
 pub use sites::Sites;
 
@@ -113,7 +115,7 @@ pub fn choose(
     for &position in open.iter().rev().take_while(|_| !options.is_out_of_time()) {
         search.try_to_fuse(&mut problem, position, &open);
     }
-    let program = search.program(&problem);
+    let program = search.program(source);
     let price = |root: &Position| Some((*root, search.solutions.get(root)?.price));
     let prices = program.terms.keys().filter_map(price).collect();
     Ok(Extraction { decisions: search.decisions(&problem, &program, &shared), prices, program })
@@ -361,18 +363,18 @@ impl Search {
     }
 
     /// The function, and every term that it turns out to need.
-    fn program(&self, problem: &Problem) -> Program {
+    fn program(&self, source: &Source) -> Program {
         let mut program = Program::default();
-        let mut pending = BTreeSet::from([problem.source.terms.len() - 1]);
+        let mut pending = BTreeSet::from([source.terms.len() - 1]);
         while let Some(position) = pending.pop_last() {
             let root = match self.solutions.get(&position) {
                 Some(solution) => solution.term.clone(),
-                None => Term::as_written(problem.source, position),
+                None => Term::as_written(source, position),
             };
             root.walk(&mut FxHashMap::default(), &mut |term| pending.extend(term.inputs()));
             // A nest may borrow all of a memref to read a part, and then needs all its sizes.
-            let is_aside = problem.source.memory.asides.contains(&position);
-            let borrowed = problem.source.terms[position].shape.filter(|_| is_aside);
+            let is_aside = source.memory.asides.contains(&position);
+            let borrowed = source.terms[position].shape.filter(|_| is_aside);
             pending.extend(borrowed.into_iter().flat_map(|shape| Head::Splat(shape).symbols()));
             program.terms.insert(position, root);
         }

@@ -372,6 +372,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             let Node { head, operands } = self.node(class, node);
             plans.extend(match *head {
                 Head::Empty(..) => return self.undefined(class),
+                Head::Table(_) => self.free(class, *head, vec![]),
                 Head::View(access) => self.alias(class, operands[0], access),
                 Head::Merge(_) => self.reshaped(class, *head, operands[0]),
                 // An op that only copies has nothing to compute, and loads its operand.
@@ -380,7 +381,9 @@ impl<'a, 'g> Planner<'a, 'g> {
                 }
                 Head::Pack => self.kernel(operands[0], false),
                 Head::Prepacked(access) => self.prepacked(class, operands[0], access),
-                Head::Insert(slice) => self.inserted(slice, operands[0], operands[1]),
+                Head::Insert(slice) => self
+                    .framed(class, slice, operands)
+                    .or_else(|| self.inserted(slice, operands[0], operands[1])),
                 Head::Call(..) => self.called(class, *head, operands),
                 Head::Blockwise => self.blockwise(operands[0]),
                 Head::Running(space) => self.running(class, space, operands[0]),
@@ -449,8 +452,12 @@ impl<'a, 'g> Planner<'a, 'g> {
 
     fn undefined(&mut self, class: ClassId) -> Option<Plan> {
         let (element, shape) = self.type_of(class)?;
-        let plan =
-            self.fresh(class, Step::Node(Head::Empty(element, shape)), vec![], CostSet::default())?;
+        self.free(class, Head::Empty(element, shape), vec![])
+    }
+
+    /// It costs nothing when the program runs.
+    fn free(&mut self, class: ClassId, head: Head, operands: Vec<Arc<Term>>) -> Option<Plan> {
+        let plan = self.fresh(class, Step::Node(head), operands, CostSet::default())?;
         Some(Plan { costs: CostSet::default(), ..plan })
     }
 
@@ -466,7 +473,6 @@ impl<'a, 'g> Planner<'a, 'g> {
         })
     }
 
-    /// It costs nothing when the program runs.
     fn prepacked(&mut self, class: ClassId, weights: ClassId, access: Access) -> Option<Plan> {
         access.is_fixed().then_some(())?;
         let (source, root) = (self.problem.source, self.scoped(weights).root);
@@ -475,7 +481,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             Some(position) => self.problem.input(position),
             None => is_precomputed.then(|| self.stored(weights))??.term.clone(),
         };
-        self.free_copy(class, weights, access)
+        self.free(class, Head::Prepacked(access), vec![weights])
     }
 
     /// What this plan gives, evaluated at compile time.
@@ -483,15 +489,7 @@ impl<'a, 'g> Planner<'a, 'g> {
         self.problem.graph.classes[class].is_precomputed.then_some(())?;
         let whole = Access::identity(self.type_of(class)?.1);
         (whole.is_fixed() && !whole.shape.is_empty()).then_some(())?;
-        self.free_copy(class, plan.term.clone(), whole)
-    }
-
-    fn free_copy(&mut self, class: ClassId, weights: Arc<Term>, access: Access) -> Option<Plan> {
-        let (step, operands) = (Step::Node(Head::Prepacked(access)), vec![weights]);
-        Some(Plan {
-            costs: CostSet::default(),
-            ..self.fresh(class, step, operands, CostSet::default())?
-        })
+        self.free(class, Head::Prepacked(whole), vec![plan.term.clone()])
     }
 
     fn inserted(&mut self, slice: Access, part: ClassId, whole: ClassId) -> Option<Plan> {
@@ -505,6 +503,25 @@ impl<'a, 'g> Planner<'a, 'g> {
         let term =
             self.term(Step::Node(Head::Insert(slice)), vec![part.term.clone(), whole.term.clone()]);
         Some(Plan { term, costs, base: None, ..(*whole).clone() })
+    }
+
+    /// A tensor that is computed inside a splat, of which only the frame is filled.
+    fn framed(&mut self, class: ClassId, slice: Access, operands: &[ClassId]) -> Option<Plan> {
+        let (model, space, strips) = (self.problem.model, self.space(), slice.frame()?);
+        let scoped = self.scoped(operands[1]);
+        let mut nodes = scoped.nodes.iter().map(|&node| self.node(operands[1], node));
+        let splat = nodes.find(|node| matches!(node.head, Head::Splat(_)))?;
+        let (scalar, part) = (self.scalar(splat.operands[0])?, self.stored(operands[0])?);
+        let is_computed = matches!(part.term.step, Step::Kernel(..) | Step::Node(Head::Par(_)));
+        (is_computed && part.term.space == space).then_some(())?;
+        let (layout, mut costs) =
+            (model.layout(part.layout.element, slice.source, space), part.costs.clone());
+        costs.remove(part.buffer);
+        for strip in strips {
+            costs.charge(self.item(), model.copy(&layout.through(strip), strip.shape, space));
+        }
+        let operands = vec![part.term.clone(), self.term(Step::Node(splat.head), vec![scalar])];
+        self.fresh(class, Step::Node(Head::Insert(slice)), operands, costs)
     }
 
     /// A function never stands for its own body.

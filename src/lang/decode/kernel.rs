@@ -96,11 +96,11 @@ impl Decoder<'_> {
         match body.step {
             _ if is_splat(body) => Some(self.initial_value(body, kind.shape)),
             Step::Node(Head::Padded(access)) if is_splat(&body.operands[1]) => {
-                let slice = self.slice(access.inverse_slice()?);
-                let inner = self.shaped(&body.operands[0], access.source);
-                let whole = self.initial_value(&body.operands[1], kind.shape);
-                let insert = slice.op(Tensor::InsertSlice, &[inner, whole], &[whole.ty()]);
-                Some(self.builder().value(insert))
+                let slice = access.inverse_slice()?;
+                Some(match self.source.is_encoded_again {
+                    true => self.pad(&body.operands, access)?.0,
+                    false => self.insert(&body.operands, slice),
+                })
             }
             _ => None,
         }
@@ -169,6 +169,11 @@ impl Decoder<'_> {
         operands: &[Arc<Term>],
         access: Access,
     ) -> Value {
+        if self.source.is_encoded_again
+            && let Some((padded, within)) = self.pad(operands, access)
+        {
+            return self.load_from(generic, padded, within);
+        }
         let (tensor, outside) =
             (self.shaped(&operands[0], access.source), self.element(generic, &operands[1]));
         let subscripts: Vec<Value> =
@@ -190,7 +195,11 @@ impl Decoder<'_> {
         if let Some(tile) = self.read_in_place(source, access) {
             return generic.input(tile, AffineMap::identity(access.shape.len()));
         }
-        let mut tensor = self.shaped(source, access.source);
+        let tensor = self.shaped(source, access.source);
+        self.load_from(generic, tensor, access)
+    }
+
+    fn load_from(&mut self, generic: &mut Generic, mut tensor: Value, access: Access) -> Value {
         let element = tensor.ty().element();
         if access.rows.iter().flat_map(Row::moving).any(|(_, step)| step < 0) {
             let subscripts = access.rows.iter().map(|row| self.subscript(generic, row));

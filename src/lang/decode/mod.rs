@@ -4,6 +4,7 @@ mod blocks;
 mod indices;
 mod kernel;
 mod memory;
+mod pads;
 mod parallel;
 mod tensors;
 
@@ -189,6 +190,13 @@ impl Decoder<'_> {
     fn provided(&mut self, operands: &[Arc<Term>]) -> Value {
         let (offer, holds) = (self.value(&operands[1]), self.shaped(&operands[0], Shape::of(&[])));
         let holds = self.builder().value(Op::new(Tensor::Extract, &[holds], &[Type::int(1)]));
+        // Constants stay outside, where a repeated layer can take them as arguments.
+        operands[2].walk(&mut FxHashMap::default(), &mut |term| {
+            let is_at_hand = |space: Space| self.frames.iter().any(|frame| frame.space == space);
+            if matches!(term.step, Step::Node(Head::Prepacked(_))) && is_at_hand(term.space) {
+                self.values(term);
+            }
+        });
         let frame = self.frame();
         let (branch, terms) = (Builder::at(frame.builder.span), frame.terms.clone());
         let outer = (std::mem::replace(&mut frame.builder, branch), terms, frame.indices.clone());
@@ -205,7 +213,7 @@ impl Decoder<'_> {
     }
 
     fn scalar_op(&self, op: ScalarOp, operands: &[Value], result: Type) -> Op {
-        match self.source.keeps_flags {
+        match self.source.is_encoded_again {
             true => op.apply_as_stated(operands, result),
             false => op.apply(operands, result),
         }

@@ -1,7 +1,7 @@
 //! Decodes views and reshapes.
 
 use super::Decoder;
-use crate::ir::{Dim, Mixed, Op, Slice, Tensor, Type, Value, reassociation_attr};
+use crate::ir::{Dim, Elements, Mixed, Op, Slice, Tensor, Type, Value, reassociation_attr};
 use crate::lang::calls::unlinked_call;
 use crate::lang::program::Term;
 use crate::lang::weights::Packing;
@@ -70,12 +70,11 @@ impl Decoder<'_> {
                 );
                 self.builder().value(op)
             }
-            Head::Insert(slice) => {
-                let part = self.shaped(&operands[0], slice.shape);
-                let whole = self.shaped(&operands[1], slice.source);
-                let op = self.slice(slice).op(Tensor::InsertSlice, &[part, whole], &[whole.ty()]);
-                self.builder().value(op)
+            Head::Table(table) => {
+                let ty = tensor_type(&table.shape, table.element);
+                self.builder().elements(Elements::from_bits(ty, table.bits().into_iter().flatten()))
             }
+            Head::Insert(slice) => self.insert(operands, slice),
             Head::Call(name, element, shape, _) => {
                 let mut arguments = vec![];
                 for operand in operands {

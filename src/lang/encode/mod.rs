@@ -34,6 +34,8 @@ type OpcodeKey = (OpKind, Attrs, Attrs, Vec<Type>, Vec<Type>, Vec<usize>);
 /// The stage whose e-graph the terms are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
+    /// Choosing layouts and algorithms.
+    Layouts,
     /// Replacing loops, loads and scalar ops.
     Control,
     /// Tiling and fusing tensor ops.
@@ -73,7 +75,10 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
     function.walk(&mut |op| used.extend(&op.operands));
     let mut encoder = Encoder {
         purpose,
-        source: Source { keeps_flags: purpose == Purpose::Control, ..Source::default() },
+        source: Source {
+            is_encoded_again: matches!(purpose, Purpose::Layouts | Purpose::Control),
+            ..Source::default()
+        },
         known: ValueMap::default(),
         used,
         provenances: Provenances::default(),

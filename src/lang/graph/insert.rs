@@ -153,6 +153,9 @@ pub fn fields_of(
         Head::Get(position) => ("Get", vec![], Some(number(position))),
         Head::Empty(ty, shape) => ("Empty", vec![text(&ty), values.get(shape)], None),
         Head::Splat(shape) => ("Splat", vec![], Some(values.get(shape))),
+        Head::Table(it) => {
+            ("Table", vec![text(&it.element), values.get(it.shape), text(&it.text)], None)
+        }
         Head::Iota(access) => ("Iota", vec![values.get(access)], None),
         Head::View(access) => ("View", vec![], Some(values.get(access))),
         Head::Merge(access) => ("Merge", vec![], Some(values.get(access))),

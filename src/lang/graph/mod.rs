@@ -29,7 +29,7 @@ pub enum LoopOrder {
 }
 
 /// Terms that are equal.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Class {
     /// All but the opaque ones.
     pub nodes: Vec<Node<ClassId>>,
@@ -37,6 +37,8 @@ pub struct Class {
     pub literal: Option<Head>,
     /// Whether it holds a `Precomputed` of itself.
     pub is_precomputed: bool,
+    /// The same elements in another layout, in which they may be stored instead.
+    pub relaid: Option<ClassId>,
     pub element: Option<Type>,
     pub shape: Option<Shape>,
     /// The input's terms that lie in this class, in order.
@@ -53,7 +55,7 @@ pub struct Class {
 }
 
 /// What extraction sees of a saturated e-graph.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub classes: Vec<Class>,
     pub class_at: FxHashMap<Position, ClassId>,

@@ -4,7 +4,7 @@ use super::{Class, ClassId, Graph, LoopOrder, MAPS, OpCosts};
 use crate::ir::Type;
 use crate::lang::directives::{Directive, Verb, in_use};
 use crate::lang::{
-    Access, Head, Index, KernelKind, Node, Position, ScalarOp, Schedule, Space, type_named,
+    Access, Head, Index, KernelKind, Node, Position, ScalarOp, Schedule, Space, Table, type_named,
 };
 use crate::{Error, Result};
 use egglog::sort::S;
@@ -31,6 +31,7 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     for name in [
         &["Const", "Number"][..],
         &tensors,
+        &["Table"],
         &MAPS,
         &["Recurrence", "Tuple", "Accumulator", "Running", "Sweep", "Blockwise", "Provided"],
         &["Padded", "Prepacked", "Insert", "Par", "Commit", "Write", "Then", "When", "Nest"],
@@ -54,6 +55,10 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
     for (_, value) in rows(egraph, "Precomputed")? {
         let class = reader.class(value);
         reader.graph.classes[class].is_precomputed = true;
+    }
+    for (value, other) in entries(egraph, "relaid")? {
+        let (class, other) = (reader.class(value), reader.class(other));
+        reader.graph.classes[class].relaid = Some(other);
     }
     for (value, shape) in entries(egraph, "shape")? {
         let class = reader.class(value);
@@ -133,6 +138,16 @@ impl Reader<'_> {
             "Number" => (Head::Number(self.base::<Index>(fields[0])), none),
             "Empty" => (Head::Empty(self.ty(fields[0])?, self.base(fields[1])), none),
             "Splat" => (Head::Splat(self.base(fields[1])), first),
+            "Table" => {
+                let text = self.base::<S>(fields[2]).0.as_str().into();
+                let table =
+                    Table { element: self.ty(fields[0])?, shape: self.base(fields[1]), text };
+                let misfit = || format!("a rule made a table of {} from {:?}", table.shape, &*text);
+                (
+                    table.bits().map(|_| Head::Table(table)).ok_or_else(|| Error::new(misfit()))?,
+                    none,
+                )
+            }
             "Iota" => (Head::Iota(access(0)), none),
             "View" => (Head::View(access(1)), first),
             "Merge" => (Head::Merge(access(1)), first),

@@ -360,6 +360,10 @@ impl<'a> Evaluator<'a> {
                 let scalar = self.scalar(operands[0])?;
                 filled(scalar.element, self.sizes(&shape)?, scalar.cells[0])
             }
+            Head::Table(table) => {
+                let cells = table.bits().into_iter().flatten().map(Some).collect();
+                tensor(table.element, &self.sizes(&table.shape)?, cells)
+            }
             Head::Iota(access) if access.rows.len() == 1 => {
                 let (sizes, subscripts) = self.subscripts(access)?;
                 tensor(
