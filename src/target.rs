@@ -16,6 +16,8 @@ pub struct Target {
     pub(crate) vector_bytes: u32,
     pub(crate) vector_registers: u32,
     pub(crate) fma: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dot_products: Vec<Dot>,
     pub(crate) cache_line: u32,
     /// The first, second and third level, as one core sees them.
     pub(crate) cache_bytes: [u64; 3],
@@ -28,6 +30,18 @@ pub struct Target {
     pub(crate) gigahertz: f64,
     #[serde(default)]
     pub(crate) core: Core,
+}
+
+/// An instruction that adds to each lane of 32 bits the products of two words' fields.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Dot {
+    /// x86's `vpmaddwd`.
+    I16,
+    /// `vpdpbusd`, of unsigned by signed bytes.
+    I8,
+    /// `vdpbf16ps`.
+    Bf16,
 }
 
 /// How one core runs instructions. docs/optimising.md explains each field.
@@ -115,6 +129,7 @@ impl Target {
             vector_bytes,
             vector_registers,
             fma: true,
+            dot_products: vec![Dot::I16],
             cache_line: 64,
             cache_bytes: cache_kib.map(|kib| kib << 10),
             bytes_per_cycle: [32.0, 14.0, 5.0],
@@ -136,7 +151,7 @@ impl Target {
     }
 
     fn neon() -> Self {
-        Self::with_vectors(16, 32, [64, 1024, 8 << 10])
+        Self { dot_products: vec![], ..Self::with_vectors(16, 32, [64, 1024, 8 << 10]) }
     }
 
     /// The machine that this program runs on.
@@ -158,7 +173,16 @@ impl Target {
             () => (16, 16),
         };
         let mut target = Self::with_vectors(bytes, registers, [32, 512, 16 << 10]);
+        let vendor = raw_cpuid::CpuId::new().get_vendor_info();
+        let is_amd = vendor.is_some_and(|it| it.as_str() == "AuthenticAMD");
         target.fma = is_x86_feature_detected!("fma");
+        if is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni") {
+            target.dot_products.push(Dot::I8);
+        }
+        // Intel's cores run it no faster than the two multiply-adds that it replaces.
+        if is_x86_feature_detected!("avx512bf16") && is_amd {
+            target.dot_products.push(Dot::Bf16);
+        }
         for cache in raw_cpuid::CpuId::new().get_cache_parameters().into_iter().flatten() {
             let level = target.cache_bytes.get_mut(usize::from(cache.level()).wrapping_sub(1));
             if let Some(bytes) = level
@@ -169,16 +193,16 @@ impl Target {
             }
         }
         // Before AVX-512, AMD's cores run a masked store in microcode, lane by lane.
-        if bytes < 64
-            && raw_cpuid::CpuId::new()
-                .get_vendor_info()
-                .is_some_and(|it| it.as_str() == "AuthenticAMD")
-        {
+        if bytes < 64 && is_amd {
             target.core.masked_store_cycles = 12.0;
         }
         // Other cores use the last level too.
         target.cache_bytes[2] /= 2;
         target
+    }
+
+    pub(crate) fn has(&self, dot: Dot) -> bool {
+        self.dot_products.contains(&dot)
     }
 
     pub(crate) fn property(&self, property: TargetProperty) -> i64 {
@@ -246,6 +270,9 @@ impl Target {
             ("vector-bytes", self.vector_bytes.into()),
             ("vector-registers", self.vector_registers.into()),
             ("fma", self.fma.into()),
+            ("dot-i16", self.has(Dot::I16).into()),
+            ("dot-i8", self.has(Dot::I8).into()),
+            ("dot-bf16", self.has(Dot::Bf16).into()),
             ("cache-line", self.cache_line.into()),
             ("fork-cycles", self.fork_cycles as i64),
             ("l1-bytes", self.cache_bytes[0] as i64),

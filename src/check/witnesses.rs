@@ -6,6 +6,7 @@ use crate::{Module, Result};
 const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "constants.mlir",
     "consumers.mlir",
+    "dots.mlir",
     "guards.mlir",
     "hints.mlir",
     "in_place.mlir",

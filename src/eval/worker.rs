@@ -280,6 +280,9 @@ impl Worker<'_> {
             OpKind::Tensor(kind) => vec![self.tensor(kind, code, args)?],
             OpKind::Vector(kind) => self.vector(kind, code, args, None)?,
             kind if kind.name() == "util.optimization_barrier" => args.to_vec(),
+            kind if kind.name() == "llvm.call_intrinsic" => {
+                vec![super::intrinsics::call(op, args)?]
+            }
             kind => return Err(unsupported(kind)),
         };
         for (value, result) in results.iter().zip(&op.results) {

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 const SWAPPED: &str = "swapped";
+/// The op is part of a dot instruction. This changes only its price.
+const DOT: &str = "dot";
 /// Before a flag that the input states. The bare flag says that a rule has made use of it.
 const MAY: &str = "may-";
 /// The attributes that only permit something.
@@ -199,7 +201,9 @@ impl ScalarOp {
             return Op::new(self.kind, &[b, a], &[result]);
         }
         let op = Op::new(self.kind, operands, &[result]);
-        let Some(qualifier) = self.without_permissions().qualifier else { return op };
+        let stated = self.without_permissions().flags().filter(|&flag| flag != DOT);
+        let bare = Self { qualifier: None, ..self };
+        let Some(qualifier) = stated.fold(bare, Self::with_flag).qualifier else { return op };
         let predicate = match self.kind {
             OpKind::Arith(Arith::CmpI) => qualifier.parse().ok().map(|p: IntPredicate| p as i64),
             OpKind::Arith(Arith::CmpF) => qualifier.parse().ok().map(|p: FloatPredicate| p as i64),

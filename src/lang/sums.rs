@@ -90,6 +90,16 @@ impl Access {
         Self::projection(&shape.followed_by(extents), &Vec::from_iter(0..shape.len()))
     }
 
+    /// One element in every `step` along the last dimension, from `first`, if that divides it more than once.
+    pub fn every(shape: Shape, step: i64, first: i64) -> Option<Self> {
+        let (last, whole) = (shape.len().checked_sub(1)?, shape.last()?.as_constant()?);
+        ((0..step).contains(&first) && whole % step == 0 && whole > step).then_some(())?;
+        let (mut sizes, mut rows) = (shape.to_vec(), Self::identity(shape).rows.clone());
+        (sizes[last], rows[last]) =
+            ((whole / step).into(), Row::along(last, step, first.into(), shape.len()));
+        Some(Self::new(&shape, &sizes, rows))
+    }
+
     /// For `Iota`: how many terms a fold takes before each.
     pub fn term_number(shape: Shape, extents: Shape) -> Option<Self> {
         let flat = Self::splitting(&extents, &[Vec::from_iter(0..extents.len())])?;

@@ -6,6 +6,7 @@ pub mod cf;
 mod complex;
 mod copies;
 pub mod dealloc;
+mod dots;
 mod expansions;
 pub mod forall;
 mod globals;
@@ -99,6 +100,7 @@ pub fn to_cf(
         if complex::pass_through_memory(function)? {
             stack::promote_to_stack(function, callees, stack_limits(function, options), &costs);
         }
+        dots::select_instructions(function, &options.target)?;
         affine::expand_arithmetic(function)?;
         expansions::spell_out(function)?;
         legalise::simple_ops(function)?;

@@ -40,6 +40,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "constants.egg",
     "selection.egg",
     "products.egg",
+    "dots.egg",
     "online.egg",
     "layouts.egg",
     "winograd.egg",

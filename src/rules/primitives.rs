@@ -199,6 +199,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-own-tile"(access: Access) -> Access = Some(access.over_all_tiles()?.1);
         "access-unfolded"(access: Access, extents: Shape) -> Access = access.unfolded(extents);
         "access-spread"(shape: Shape, extents: Shape) -> Access = Some(Access::spread(shape, extents));
+        "access-every"(shape: Shape, step: i64, first: i64) -> Access = Access::every(shape, step, first);
         "access-term-number"(shape: Shape, extents: Shape) -> Access = Access::term_number(shape, extents);
         "access-block"(shape: Shape, extents: Shape, space: Space, length: i64) -> Access =
             Access::block(shape, extents, space, length);
