@@ -57,7 +57,7 @@ pub use explain::Study;
 pub use ir::{Access, BufferizableOp, Module};
 pub use native::{Executable, Format, Library};
 pub use options::schedule::Schedule;
-pub use options::{Limits, Objective, Options, RuleFile, Stage};
+pub use options::{Limits, Objective, Options, RuleFile, Stage, TypicalSize};
 pub use passes::pass_names;
 pub use pipeline::Optimised;
 pub use rules::{Rule, Stop, catalogue};

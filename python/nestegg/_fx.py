@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 import xxhash
-from iree.compiler import ir
 from iree.compiler.extras.fx_importer import FxImporter
 from torch.fx import Graph, GraphModule, Node
 
+from . import _sizes
 from ._arrays import as_tensor
 from ._build import Builder
 from ._errors import Error
@@ -52,9 +52,8 @@ class Imported:
             # It raises many kinds, assertions among them.
             raise Error(f"the graph is not supported: {str(error)[:300]}") from error
         # PyTorch has already told the sizes that are 1, and so broadcast, from all others.
-        function.attributes["torch.assume_strict_symbolic_shapes"] = ir.UnitAttr.get(
-            function.context
-        )
+        _sizes.assume_no_run_time_broadcast(function)
+        _sizes.annotate(function, map(_dims, module.graph.find_nodes(op="placeholder")))
         fx_importer.module_op.write_bytecode(file)
         return cls(file.getvalue())
 
@@ -109,6 +108,16 @@ def _refuse_unsupported(node: Node) -> None:
 
 def _hint(size: Any) -> int:  # noqa: ANN401
     return int((size.node.hint or 0) if isinstance(size, torch.SymInt) else size)
+
+
+def _dims(node: Node) -> list[tuple[str, int]]:
+    """The size that a dimension had when it was traced is taken for its typical one."""
+    shape = node.meta["val"].shape if _is_tensor(node) else []
+    return [("", 0) if _is_fixed(size) else (str(size), _hint(size)) for size in shape]
+
+
+def _is_fixed(size: Any) -> bool:  # noqa: ANN401
+    return not isinstance(size, torch.SymInt) or bool(size.node.expr.is_number)
 
 
 def _storage_order(node: Node) -> list[int]:

@@ -10,6 +10,7 @@ from iree.compiler.passmanager import PassManager
 
 from ._bounds import check_indices
 from ._errors import Error, as_command
+from ._sizes import assert_equal_names
 
 FROM_ONNX = "torch-onnx-to-torch-backend-pipeline"
 FROM_FX = "torchdynamo-export-to-torch-backend-pipeline"
@@ -54,6 +55,9 @@ def lower(module: ir.Operation, front_end: str) -> None:
         raise _refusal(error) from None
     _refuse_leftovers(module)
     check_indices(module)
+    for op in module.regions[0].blocks[0]:
+        if "arg_attrs" in op.attributes:
+            assert_equal_names(op.operation)
 
 
 def write(module: ir.Operation, file: BinaryIO) -> None:

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     target: str | os.PathLike[str] | Mapping[str, Any]
     schedule: str | os.PathLike[str] | Mapping[str, Any]
     objective: Literal["time", "memory"]
+    typical_size: int | Mapping[str, int]
     rules: PathOrText | Sequence[PathOrText]
     without: str | Sequence[str]
     no_rules: bool
@@ -70,6 +71,8 @@ class Flags:
                 raise TypeError(f"there is no option `{name}`; the optimiser's are {known}")
             if value is None:
                 continue
+            if name == "typical_size" and isinstance(value, Mapping):
+                value = [f"{dimension}={size}" for dimension, size in value.items()]
             for item in value if isinstance(value, list | tuple) else [value]:
                 flags.words += switches({name: flags._spelled(name, item)})
         return flags

@@ -18,7 +18,7 @@ def _import(source: Path, sizes: Mapping[str, Sequence[int]], output: Path | Non
     from iree.compiler import ir
     from iree.compiler.extras import onnx_importer
 
-    from . import _linalg, _onnx
+    from . import _linalg, _onnx, _sizes
 
     model = onnx_importer.ModelInfo(_onnx.prepared(source, sizes))
     module = model.create_module(ir.Context())
@@ -26,6 +26,11 @@ def _import(source: Path, sizes: Mapping[str, Sequence[int]], output: Path | Non
         onnx_importer.NodeImporter.define_function(model.main_graph, module.operation).import_all()
     except onnx_importer.OnnxImportError as error:
         raise Error(f"cannot import {source}: {str(error)[:300]}") from None
+    graph, function = model.model_proto.graph, module.body.operations[0].operation
+    shapes = (value.type.tensor_type.shape.dim for value in _onnx.inputs(graph))
+    _sizes.annotate(function, ([(dim.dim_param, 0) for dim in shape] for shape in shapes))
+    if not _onnx.may_expand_a_run_time_size(model.model_proto):
+        _sizes.assume_no_run_time_broadcast(function)
     _linalg.lower(module.operation, _linalg.FROM_ONNX)
     if output is None:
         _linalg.write(module.operation, sys.stdout.buffer)

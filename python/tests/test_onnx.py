@@ -47,7 +47,7 @@ def model(graph: str, opset: int = 18, **shapes: tuple[int, ...]) -> onnx.ModelP
 
 def test_run_time_sizes_names_and_the_order_of_outputs() -> None:
     attention = model(ATTENTION, table=(10, 8), weights=(8, 8))
-    compiled = nestegg.compile(attention, fast_math=True)
+    compiled = nestegg.compile(attention, typical_size={"batch": 1, "tokens": 16})
     assert [output.name for output in compiled.outputs] == ["states", "same"]
     for batch, tokens in [(1, 1), (2, 5), (3, 37)]:
         inputs = {
@@ -59,8 +59,20 @@ def test_run_time_sizes_names_and_the_order_of_outputs() -> None:
             assert_allclose(found, np.asarray(expected), atol=1e-5, strict=True)
     with pytest.raises(nestegg.RunError, match="index"):
         compiled(np.array([[10]]), np.array([0], np.uint8))
+    with pytest.raises(nestegg.RunError, match="disagree on the size batch"):
+        compiled([[1]], [0, 0])
     with pytest.raises(TypeError, match="ids must be int64, not int32"):
         compiled(np.array([[1]], np.int32), np.array([0], np.uint8))
+
+
+def test_a_run_time_size_of_one_is_expanded() -> None:
+    repeat = """g (float[n] x, float[m] like) => (float[m] y) {
+      shape = Shape(like)
+      y = Expand(x, shape)
+    }"""
+    compiled = nestegg.compile(model(repeat))
+    assert compiled([5, 6], [0, 0])[0].tolist() == [5, 6]
+    assert compiled([5], [0, 0, 0])[0].tolist() == [5, 5, 5]
 
 
 def test_the_cache_sees_external_weights_of_an_old_model(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -27,6 +27,9 @@ pub struct Tuning {
     /// What to minimise
     #[arg(long, value_enum, default_value_t)]
     objective: Objective,
+    /// Price run-time sizes at N instead of 512: all, a named one, or one given as ARGUMENT:DIMENSION
+    #[arg(long = "typical-size", value_name = "[NAME=]N")]
+    typical_sizes: Vec<nestegg::TypicalSize>,
     /// The most stack that a function may add
     #[arg(long, value_name = "BYTES", default_value_t = Options::default().max_stack)]
     max_stack: u64,
@@ -73,6 +76,7 @@ impl Tuning {
         let mut options = Options::default();
         options.fast_math = self.fast_math;
         options.objective = self.objective;
+        options.typical_sizes = self.typical_sizes.clone();
         options.max_stack = self.max_stack;
         options.out_params = self.out_params;
         options.donate = self.donate;

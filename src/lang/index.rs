@@ -6,6 +6,7 @@ use internment::Intern;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::num::NonZeroU32;
 use std::ops::{Add, Mul, Sub};
 use std::sync::OnceLock;
 
@@ -55,6 +56,8 @@ pub enum Atom {
         position: usize,
         space: Space,
         is_size: bool,
+        /// What it is priced at, if the user has said.
+        typical: Option<NonZeroU32>,
     },
     Product(Index, Index),
     FloorDiv(Index, i64),
@@ -245,7 +248,8 @@ impl Index {
         }
     }
 
-    /// The value in a parallel loop's first iteration and a serial one's middle, if every run-time number were `unknown`.
+    /// The value in a parallel loop's first iteration and a serial one's middle, if each run-time number were
+    /// its typical one, or else `unknown`.
     pub fn estimate(self, unknown: f64) -> f64 {
         self.estimate_at(unknown, &|_| 0.0)
     }
@@ -254,7 +258,7 @@ impl Index {
     pub fn estimate_at(self, unknown: f64, index: &impl Fn(f64) -> f64) -> f64 {
         let of = |part: Self| part.estimate_at(unknown, index);
         let value = |atom: Atom| match atom {
-            Atom::Symbol { .. } => unknown,
+            Atom::Symbol { typical, .. } => typical.map_or(unknown, |size| size.get().into()),
             Atom::Var(space, dim) if space.has_index() => {
                 (space.counts()[dim].estimate(unknown) / 2.0).floor()
             }
@@ -349,7 +353,7 @@ mod tests {
     use crate::lang::Origin;
 
     fn size() -> Index {
-        Atom::Symbol { position: 0, space: Space::outermost(), is_size: true }.into()
+        Atom::Symbol { position: 0, space: Space::outermost(), is_size: true, typical: None }.into()
     }
 
     fn var(count: Index) -> Index {
@@ -378,8 +382,12 @@ mod tests {
 
     #[test]
     fn nothing_is_proved_of_an_arbitrary_number() {
-        let any =
-            Index::from(Atom::Symbol { position: 1, space: Space::outermost(), is_size: false });
+        let any = Index::from(Atom::Symbol {
+            position: 1,
+            space: Space::outermost(),
+            is_size: false,
+            typical: None,
+        });
         assert_eq!((any.lower_bound(), any.upper_bound()), (None, None));
         assert!(!Index::from(i64::MAX).at_most(i64::MIN.into()));
     }

@@ -17,6 +17,7 @@ mod node;
 mod program;
 mod repeats;
 mod scalar;
+mod sizes;
 mod source;
 mod space;
 mod sums;
@@ -37,6 +38,9 @@ pub use node::{Head, Node};
 pub use program::{KernelKind, Program, Step, Term, spell};
 pub use repeats::outline_repeats;
 pub use scalar::{ScalarOp, is_plain, type_named};
+pub use sizes::{
+    state_typical_sizes, state_typical_sizes_of, typical_number, typical_size, unify_sizes,
+};
 pub use source::{Opcode, Position, Source};
 pub use space::{Needs, Origin, Space, Trips};
 pub use sums::{Regrouping, Runs};

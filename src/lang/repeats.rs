@@ -1,11 +1,14 @@
 //! Makes one function of the layers that a model repeats, so that they are searched, lowered and
 //! compiled once. Nothing fuses across the call, so each is cut where the least passes on.
 
+use super::ASSUMED_SIZE;
 use super::encode::captures;
+use super::sizes::{Sizes, TYPICAL};
 use super::weights::WEIGHTS;
+use crate::ir::signatures::edit_signature;
 use crate::ir::{
-    Arith, Attr, Attrs, Block, Func, IteratorKind, Linalg, Op, OpKind, Structured, Tensor, Type,
-    TypeKind, Value, ValueMap, types,
+    Arith, Attr, Attrs, Block, Builder, Func, IteratorKind, Linalg, Op, OpKind, Structured, Tensor,
+    Type, TypeKind, Value, ValueMap, types, with_stack,
 };
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,7 +24,7 @@ const FEWEST_REDUCTIONS: usize = 3;
 /// Ops up to the names of their values, in the order of a walk.
 type Form = Vec<(OpKind, Attrs, Attrs, Vec<usize>, Vec<Type>, Vec<usize>)>;
 
-pub fn outline_repeats(module: &mut Op) {
+pub fn outline_repeats(module: &mut Op, sizes: &Sizes) {
     let ops = &mut module.body_mut().ops;
     let name = |op: &Op| op.symbol().map(str::to_owned);
     let mut names: FxHashSet<String> = ops.iter().filter_map(name).collect();
@@ -30,7 +33,11 @@ pub fn outline_repeats(module: &mut Op) {
         let stem = name(function).unwrap_or_default();
         let mut fresh = (0..).map(|number| format!("{stem}.layer{number}"));
         let mut fresh = || fresh.find(|name| names.insert(name.clone())).unwrap_or_default();
-        layers.extend(outline(function.body_mut(), &mut fresh));
+        for mut layer in outline(function.body_mut(), sizes, &mut fresh) {
+            let typical = function.attr(TYPICAL).cloned();
+            layer.attributes.extend(typical.map(|size| (TYPICAL.into(), size)));
+            layers.push(layer);
+        }
     }
     ops.append(&mut layers);
 }
@@ -86,9 +93,11 @@ fn form<'a>(ops: impl IntoIterator<Item = &'a Op>) -> Form {
 /// A block, as the ops that make up its layers and those that any layer may copy or be given.
 struct Model<'a> {
     ops: &'a [Op],
+    sizes: &'a Sizes,
     /// Positions in `ops`.
     steps: Vec<usize>,
-    /// Scalar constants, splats, empty tensors and fills of those: exporters share them among layers.
+    /// Scalar constants, products of sizes, splats, empty tensors and fills of those: exporters
+    /// share them among layers. Each has the position of the first op that is equal to its own.
     trivial: ValueMap<usize>,
     weights: FxHashSet<Value>,
     /// The positions of each value's users, in order.
@@ -96,18 +105,29 @@ struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    fn of(ops: &'a [Op]) -> Self {
+    fn of(Block { args, ops }: &'a Block, sizes: &'a Sizes) -> Self {
         let (steps, trivial, weights, users) = Default::default();
-        let mut model = Self { ops, steps, trivial, weights, users };
+        let mut model = Self { ops, sizes, steps, trivial, weights, users };
+        let (mut given_sizes, mut firsts) = (FxHashSet::default(), FxHashMap::default());
         for (position, op) in ops.iter().enumerate() {
             inputs(op).into_iter().for_each(|v| model.users.entry(v).or_default().push(position));
             let is_cheap = op.is(Arith::Constant) || op.is(Tensor::Empty) || op.is(Linalg::Fill);
+            let is_size = op.is(Arith::IndexCast) || op.is(Arith::MulI) && !op.involves_tensors();
+            let is_at_hand = |v: &Value| model.trivial.contains_key(v) || given_sizes.contains(v);
             match op.results[..] {
                 [result] if is_weights(op) => drop(model.weights.insert(result)),
                 [result]
-                    if is_cheap && inputs(op).iter().all(|v| model.trivial.contains_key(v)) =>
+                    if op.is(Tensor::Dim)
+                        && args.contains(&op.operands[0])
+                        && is_at_hand(&op.operands[1]) =>
                 {
-                    model.trivial.insert(result, position);
+                    given_sizes.insert(result);
+                }
+                [result] if (is_cheap || is_size) && inputs(op).iter().all(is_at_hand) => {
+                    let first =
+                        |v: Value| model.trivial.get(&v).map_or(v, |&it| ops[it].results[0]);
+                    let key = (form([op]), Vec::from_iter(inputs(op).into_iter().map(first)));
+                    model.trivial.insert(result, *firsts.entry(key).or_insert(position));
                 }
                 _ if position + 1 < ops.len() => model.steps.push(position),
                 _ => {}
@@ -119,18 +139,24 @@ impl<'a> Model<'a> {
     /// One number for each step, equal where two might stand at the same place in two layers.
     fn kinds(&self) -> Vec<usize> {
         let mut known: FxHashMap<Form, usize> = FxHashMap::default();
-        let is_fixed = |v: &Value| {
-            v.ty().width().is_some() || (v.ty().is_tensor() && v.ty().static_count().is_some())
-        };
+        let is_passed = |v: &Value| v.ty().width().is_some() || v.ty().is_ranked_tensor();
         let kind = |(step, &position): (usize, &usize)| {
             let op = &self.ops[position];
-            let may_move = inputs(op).iter().chain(&op.results).all(is_fixed)
+            let may_move = inputs(op).iter().chain(&op.results).all(is_passed)
                 && !op.any(&|inner| {
                     !inner.successors.is_empty() || matches!(inner.kind, OpKind::Bufferization(_))
                 });
             if may_move { *known.entry(form([op])).or_insert(step) } else { step }
         };
         self.steps.iter().enumerate().map(kind).collect()
+    }
+
+    fn elements(&self, value: Value) -> i64 {
+        let typical = self.sizes.typical_shape(value);
+        let size = |(dim, size): (usize, &Option<i64>)| {
+            size.or(typical.get(dim).copied().filter(|&it| it > 0)).unwrap_or(ASSUMED_SIZE as i64)
+        };
+        value.ty().shape().iter().enumerate().map(size).fold(1, i64::saturating_mul)
     }
 
     fn reduces(&self, step: usize) -> bool {
@@ -174,7 +200,7 @@ impl<'a> Model<'a> {
         // A value with many users would be stored whole in any case.
         let passed_on = |&start: &usize| {
             let results = self.results(start..start + length);
-            let elements = results.iter().map(|value| value.ty().static_count().unwrap_or(1));
+            let elements = results.iter().map(|value| self.elements(*value));
             let uses: usize = results.iter().map(|value| self.users[value].len()).sum();
             (elements.fold(0, i64::saturating_add), std::cmp::Reverse(uses))
         };
@@ -188,14 +214,52 @@ impl<'a> Model<'a> {
         self.find_layers(kinds, first + count * length..within.end, found);
     }
 
-    fn copy_trivial(&self, value: Value, mapping: &mut ValueMap, body: &mut Vec<Op>) {
-        if let Some(&position) = self.trivial.get(&value).filter(|_| !mapping.contains_key(&value))
-        {
-            inputs(&self.ops[position])
-                .into_iter()
-                .for_each(|v| self.copy_trivial(v, mapping, body));
-            body.push(self.ops[position].duplicate(mapping));
+    /// Makes the value available in a layer: as a copy if it is trivial, or else as an argument.
+    fn bring(
+        &self,
+        value: Value,
+        mapping: &mut ValueMap,
+        body: &mut Block,
+        given: &mut Vec<Value>,
+    ) {
+        if mapping.contains_key(&value) {
+            return;
         }
+        if let Some(&position) = self.trivial.get(&value) {
+            let op = &self.ops[position];
+            if !mapping.contains_key(&op.results[0]) {
+                inputs(op)
+                    .into_iter()
+                    .for_each(|v| with_stack(|| self.bring(v, mapping, body, given)));
+                body.ops.push(op.duplicate(mapping));
+            }
+            mapping.insert(value, mapping[&op.results[0]]);
+            return;
+        }
+        let argument = Value::new(value.ty());
+        mapping.insert(value, argument);
+        body.args.push(argument);
+        given.push(value);
+    }
+
+    /// Reads each size that a layer is given from a tensor that has it, so that rules see them equal.
+    fn read_sizes(&self, body: &mut Block, given: &mut Vec<Value>) {
+        let mut b = Builder::at(body.ops[0].span);
+        for position in
+            (0..given.len()).rev().filter(|&nth| body.args[nth].ty().is_index()).collect::<Vec<_>>()
+        {
+            let tensors = given.iter().zip(&body.args);
+            let mut found = tensors.filter_map(|(&outer, &own)| {
+                Some((own, self.sizes.dim_of(outer, given[position])?))
+            });
+            if let Some((tensor, dim)) = found.next() {
+                let operands = [tensor, b.index(dim as i64)];
+                let results = vec![body.args.remove(position)];
+                b.push(Op { results, ..Op::new(Tensor::Dim, &operands, &[]) });
+                given.remove(position);
+            }
+        }
+        body.ops.splice(0..0, b.ops);
     }
 
     /// These steps as a function without a name, and the call that stands for them.
@@ -203,29 +267,33 @@ impl<'a> Model<'a> {
         let (mut mapping, mut body, mut given) = (ValueMap::default(), Block::default(), vec![]);
         for op in self.steps[steps.clone()].iter().map(|&position| &self.ops[position]) {
             for value in inputs(op) {
-                self.copy_trivial(value, &mut mapping, &mut body.ops);
-                mapping.entry(value).or_insert_with(|| {
-                    given.push(value);
-                    body.args.push(Value::new(value.ty()));
-                    body.args[body.args.len() - 1]
-                });
+                self.bring(value, &mut mapping, &mut body, &mut given);
             }
             body.ops.push(op.duplicate(&mut mapping));
         }
         let (span, results) = (self.ops[self.steps[steps.start]].span, self.results(steps));
         let returned: Vec<Value> = results.iter().map(|value| mapping[value]).collect();
         body.ops.push(Op { span, ..Op::new(Func::Return, &returned, &[]) });
+        self.read_sizes(&mut body, &mut given);
         let mut function = Op { span, ..Op::new(Func::Func, &[], &[]).with_region(body) };
         let weights = (0..).zip(&given).filter(|(_, value)| self.weights.contains(value));
         function.attributes.insert(WEIGHTS.into(), Attr::i64s(weights.map(|(number, _)| number)));
         state_signature(&mut function);
+        edit_signature(&mut function, |arguments, _| {
+            for ((ty, attrs), &value) in arguments.iter_mut().zip(&given) {
+                let typical = self.sizes.typical_shape(value);
+                if ty.shape().iter().zip(&typical).any(|(fixed, &it)| fixed.is_none() && it > 0) {
+                    attrs.insert(TYPICAL.into(), Attr::i64s(typical));
+                }
+            }
+        });
         (function, Op { span, results, ..Op::new(Func::Call, &given, &[]) })
     }
 }
 
 /// Replaces the layers that are equal with calls, and returns their functions.
-fn outline(block: &mut Block, fresh_name: &mut impl FnMut() -> String) -> Vec<Op> {
-    let (model, mut layers) = (Model::of(&block.ops), vec![]);
+fn outline(block: &mut Block, sizes: &Sizes, fresh_name: &mut impl FnMut() -> String) -> Vec<Op> {
+    let (model, mut layers) = (Model::of(block, sizes), vec![]);
     if model.steps.len() < SHORTEST_MODEL {
         return vec![];
     }

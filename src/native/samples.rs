@@ -2,8 +2,9 @@
 
 use crate::eval::Number;
 use crate::ir::Type;
-use crate::lang::ASSUMED_SIZE;
-use crate::{Array, Function, Result};
+use crate::lang::{ASSUMED_SIZE, state_typical_sizes_of, typical_number, typical_size};
+use crate::{Array, Function, Result, TypicalSize};
+use std::num::NonZeroU32;
 
 const MOST_ELEMENTS: i64 = 1 << 28;
 
@@ -39,15 +40,21 @@ impl Function<'_> {
     }
 
     /// One for each argument. Run-time sizes, and scalars that may be sizes, are what the cost model assumes.
-    pub(crate) fn samples(&self) -> Result<Vec<Array>> {
-        let assumed = ASSUMED_SIZE as i64;
+    pub(crate) fn samples(&self, typical: &[TypicalSize]) -> Result<Vec<Array>> {
+        let mut signature = self.op.without_nested_ops();
+        state_typical_sizes_of(&mut signature, typical);
+        let assumed =
+            |typical: Option<NonZeroU32>| typical.map_or(ASSUMED_SIZE as i64, |it| it.get().into());
+        let number = assumed(typical_number(&signature)).to_string();
         let sample = |(position, ty): (usize, Type)| match ty.width() {
-            _ if ty.is_index() => self.literal(position, &assumed.to_string()),
-            Some(16..) if ty.is_integer() => self.literal(position, &assumed.to_string()),
-            _ => self.sample(
-                position,
-                &Vec::from_iter(ty.shape().iter().map(|size| size.unwrap_or(assumed))),
-            ),
+            _ if ty.is_index() => self.literal(position, &number),
+            Some(16..) if ty.is_integer() => self.literal(position, &number),
+            _ => {
+                let size = |(dim, size): (usize, &Option<i64>)| {
+                    size.unwrap_or_else(|| assumed(typical_size(&signature, position, dim)))
+                };
+                self.sample(position, &Vec::from_iter(ty.shape().iter().enumerate().map(size)))
+            }
         };
         self.argument_types().into_iter().enumerate().map(sample).collect()
     }

@@ -6,6 +6,8 @@ use crate::Target;
 use crate::ir::BufferizableOp;
 use schedule::Schedule;
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -47,6 +49,25 @@ impl RuleFile {
     }
 }
 
+/// What a run-time size is priced at. The code is right at any other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TypicalSize {
+    /// Its name in `nestegg.dims`, or `ARGUMENT:DIMENSION`. `None` for all of which nothing else is said.
+    pub(crate) dimension: Option<String>,
+    pub(crate) size: NonZeroU32,
+}
+
+/// Reads `128`, `tokens=128` or `0:1=128`.
+impl FromStr for TypicalSize {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, size) = text.rsplit_once('=').map_or((None, text), |it| (Some(it.0), it.1));
+        let size =
+            size.parse().map_err(|_| "expected a size above 0, such as 128 or tokens=128")?;
+        Ok(Self { dimension: name.map(Into::into), size })
+    }
+}
+
 /// Where saturation gives up on one e-graph. The program is correct wherever it stops.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -75,6 +96,7 @@ pub struct Options {
     pub threads: Option<u32>,
     pub target: Target,
     pub objective: Objective,
+    pub typical_sizes: Vec<TypicalSize>,
     /// Users' rules, loaded after the built-in ones.
     pub rule_files: Vec<RuleFile>,
     /// Groups, and single rules, to leave out.
@@ -119,6 +141,7 @@ impl Default for Options {
             threads: None,
             target: Target::host(),
             objective: Objective::Time,
+            typical_sizes: vec![],
             rule_files: vec![],
             without: vec![],
             no_rules: false,

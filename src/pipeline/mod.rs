@@ -92,6 +92,7 @@ impl Module {
     /// A copy in which the target's properties, and the policies that follow from them, are numbers.
     pub(crate) fn specialised(&self, options: &Options) -> Result<Self> {
         let mut module = self.clone();
+        lang::state_typical_sizes(&mut module.root, &options.typical_sizes)?;
         let properties = |property| options.target.property(property);
         let fix = |function: &mut Op| match options.amounts.get(function_name(function)) {
             Some(values) => function.fix_amounts(values, &properties),
@@ -112,9 +113,12 @@ impl Module {
         let mut module = self.specialised(options)?;
         lower::synonyms::respell(&mut module.root).map_err(|error| self.locate(error))?;
         lower::variables::inline_constants(&mut module.root).map_err(|error| self.locate(error))?;
+        lang::unify_sizes(&mut module.root);
         if options.objective == Objective::Time {
             layouts::choose_layouts(&mut module.root, rules).map_err(|error| self.locate(error))?;
-            lang::outline_repeats(&mut module.root);
+            // Again, since the layouts stage makes new values.
+            let sizes = lang::unify_sizes(&mut module.root);
+            lang::outline_repeats(&mut module.root, &sizes);
         }
         Ok(module)
     }

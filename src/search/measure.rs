@@ -34,7 +34,7 @@ pub struct MeasureOptions {
     pub journal: Option<PathBuf>,
     /// Forgets what the file says of these candidates.
     pub again: bool,
-    /// One for each argument. With none they are drawn at random, and run-time sizes are 512.
+    /// One for each argument. With none they are drawn at random, and run-time sizes are the typical ones.
     pub inputs: Vec<Array>,
     /// Times whole programs even if they repeat a region.
     pub whole: bool,
@@ -134,8 +134,10 @@ fn reference<'a>(
     deadline: Option<Instant>,
 ) -> Result<Reference<'a>> {
     let function = part.original.function(Some(&part.function))?;
-    let inputs =
-        if settings.inputs.is_empty() { function.samples()? } else { settings.inputs.clone() };
+    let inputs = match settings.inputs.is_empty() {
+        true => function.samples(&options.typical_sizes)?,
+        false => settings.inputs.clone(),
+    };
     let request = Request::new(function, &inputs)?;
     if !must_run {
         return Ok(Reference { request, run: None, accepted: vec![] });

@@ -73,3 +73,20 @@ fn a_short_model_and_the_least_memory_are_searched_whole() {
     assert!(!optimised(&model(2, |_, ops| ops.into()), Objective::Time).contains("call"));
     assert!(!optimised(&model(6, |_, ops| ops.into()), Objective::Memory).contains("call"));
 }
+
+#[test]
+fn layers_of_a_run_time_size_repeat_however_each_finds_it() {
+    let own_zeros = |n: usize, ops: &str| {
+        let zeros = format!(
+            "%rows{n} = tensor.dim %x{n}, %c0 : {ACTIVATIONS}
+             %empty{n} = tensor.empty(%rows{n}) : {ACTIVATIONS}
+             %zeros{n} = linalg.fill ins(%zero : f32) outs(%empty{n} : {ACTIVATIONS}) -> {ACTIVATIONS}\n"
+        );
+        zeros + &ops.replace("%zeros", &format!("%zeros{n}"))
+    };
+    let constants = "%c0 = arith.constant 0 : index\n%zero = arith.constant 0.0 : f32\n//";
+    let text = model(6, own_zeros).replacen("%zeros = ", constants, 1).replace("9x8", "?x8");
+    let chosen = optimised(&text, Objective::Time);
+    assert_eq!(chosen.matches("call @model.layer0(").count(), 6);
+    assert_eq!(chosen.matches("\"reduction\"").count(), 3);
+}

@@ -7,7 +7,7 @@ use crate::lang::{Access, Atom, Index, Origin, Row, Space, never_overlaps};
 
 /// A number of which nothing is known, and that may differ in each run of the space.
 fn unknown(space: Space, is_size: bool) -> Index {
-    Atom::Symbol { position: 0, space, is_size }.into()
+    Atom::Symbol { position: 0, space, is_size, typical: None }.into()
 }
 
 /// An access that reaches at least what the slice does. `offset` and `size` give what is known of a value.

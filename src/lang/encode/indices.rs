@@ -9,7 +9,9 @@ impl Encoder {
     pub(super) fn index(&self, value: Value) -> Index {
         let known = &self.known[&value];
         let (position, space) = (known.term, self.source.terms[known.term].space);
-        known.index.unwrap_or_else(|| Atom::Symbol { position, space, is_size: false }.into())
+        known.index.unwrap_or_else(|| {
+            Atom::Symbol { position, space, is_size: false, typical: self.typical_number }.into()
+        })
     }
 
     pub(super) fn mixed(&self, items: &[Mixed]) -> Vec<Index> {

@@ -28,7 +28,8 @@ impl Encoder {
             sizes.push(size.map(Index::from).unwrap_or_else(|| {
                 let dim = Head::Size(Shape::of(&sizes).len());
                 let position = self.add(dim, &[term], Some(Type::index()), None);
-                Atom::Symbol { position, space: memory.space, is_size: true }.into()
+                let typical = self.typical(memref, sizes.len());
+                Atom::Symbol { position, space: memory.space, is_size: true, typical }.into()
             }));
         }
         self.space = here;

@@ -18,6 +18,7 @@ use crate::ir::{
     Value, ValueMap, types,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::num::NonZeroU32;
 
 /// What is known of an SSA value.
 #[derive(Clone, Debug)]
@@ -63,6 +64,9 @@ struct Encoder {
     state: Position,
     span: Span,
     spaces: u32,
+    /// For each dimension of each argument, and for every other run-time number.
+    typical_sizes: ValueMap<Vec<Option<NonZeroU32>>>,
+    typical_number: Option<NonZeroU32>,
     /// Whether the linalg op at hand runs only if none of its loops is empty.
     has_points: bool,
     /// Whether everything is allowed, so that an op's own flags say nothing more.
@@ -73,6 +77,11 @@ struct Encoder {
 pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source> {
     let mut used = FxHashSet::default();
     function.walk(&mut |op| used.extend(&op.operands));
+    let arguments = function.blocks().take(1).flat_map(|entry| &entry.args);
+    let typical_sizes = |(position, &value): (usize, &Value)| {
+        let size = |dim| super::typical_size(function, position, dim);
+        (value, (0..value.ty().rank()).map(size).collect())
+    };
     let mut encoder = Encoder {
         purpose,
         source: Source {
@@ -90,6 +99,8 @@ pub fn encode(function: &Op, purpose: Purpose, fast_math: bool) -> Option<Source
         state: 0,
         span: function.span,
         spaces: 0,
+        typical_sizes: arguments.enumerate().map(typical_sizes).collect(),
+        typical_number: super::typical_number(function),
         has_points: purpose == Purpose::Places,
         fast_math,
     };
@@ -198,6 +209,10 @@ impl Encoder {
         Some((known.term, known.sizes.clone()?))
     }
 
+    fn typical(&self, shaped: Value, dim: usize) -> Option<NonZeroU32> {
+        self.typical_sizes.get(&shaped).map_or(self.typical_number, |sizes| sizes[dim])
+    }
+
     /// Binds a value of which only the type is known. Each run-time size becomes a symbol.
     fn bind_opaque(&mut self, value: Value, head: Head, operands: &[Position]) {
         self.bind_sized(value, head, operands, None);
@@ -223,7 +238,8 @@ impl Encoder {
                         Some(Type::index()),
                         None,
                     );
-                    Atom::Symbol { position, space, is_size: true }.into()
+                    let typical = self.typical(value, sizes.len());
+                    Atom::Symbol { position, space, is_size: true, typical }.into()
                 }));
             }
             self.source.terms[term].element = Some(ty.element());
@@ -400,7 +416,7 @@ impl Encoder {
                     [Some(lower), Some(upper), Some(step @ 1..)] => {
                         upper.saturating_sub(lower) / step
                     }
-                    _ => ASSUMED_SIZE as i64,
+                    _ => self.typical_number.map_or(ASSUMED_SIZE as i64, |it| it.get().into()),
                 }
             }
             OpKind::Scf(Scf::Forall)

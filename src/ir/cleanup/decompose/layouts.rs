@@ -29,6 +29,22 @@ pub fn split(b: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mix
     if groups.len() == sizes.len() { source } else { expand_shape(b, source, groups, sizes) }
 }
 
+/// Defines `result` as the source with some dimensions merged, and those split again. Each side
+/// has its sizes and its groups.
+pub fn regroup(
+    b: &mut Builder,
+    source: Value,
+    (old_sizes, merged): (&[Mixed], &[Vec<usize>]),
+    (sizes, parts): (&[Mixed], &[Vec<usize>]),
+    result: Value,
+) {
+    let start = b.ops.len();
+    let source = cast(b, source, &Mixed::shape(old_sizes));
+    let whole = collapse(b, source, merged);
+    let value = split(b, whole, parts, sizes);
+    super::define(b, start, value, result);
+}
+
 pub fn expand_shape(
     b: &mut Builder,
     source: Value,

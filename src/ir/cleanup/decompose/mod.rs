@@ -4,7 +4,7 @@ mod indexed;
 mod layouts;
 mod packing;
 
-pub use layouts::expand_shape;
+pub use layouts::{expand_shape, regroup};
 
 use crate::ir::AffineBinary::Add;
 use crate::ir::edit::rebuild;
@@ -93,11 +93,18 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
         }
         _ => return false,
     };
+    define(b, start, value, result);
+    true
+}
+
+/// Makes the ops from `start` on define `result` in the place of `value`.
+fn define(b: &mut Builder, start: usize, value: Value, result: Value) {
     match b.ops[start..].last_mut() {
-        Some(last) if last.results == [value] && value.ty() == ty => last.results[0] = result,
+        Some(last) if last.results == [value] && value.ty() == result.ty() => {
+            last.results[0] = result;
+        }
         _ => drop(b.push(Op { results: vec![result], ..Op::new(Tensor::Cast, &[value], &[]) })),
     }
-    true
 }
 
 /// `reduced` is the loop that reduces, if one does. `body` gets the elements of all operands.
