@@ -22,20 +22,6 @@ from ._progress import Progress
 aten = torch.ops.aten
 
 
-def decompositions() -> dict[Any, Callable[..., Any]]:
-    """Into PyTorch's core ops, and further where torch-mlir has no lowering to linalg."""
-    further = [
-        aten._native_batch_norm_legit,
-        aten._native_batch_norm_legit_no_training,
-        aten._native_batch_norm_legit_functional,
-        aten._scaled_dot_product_flash_attention_for_cpu,
-        aten.native_group_norm,
-        aten.split_with_sizes,
-    ]
-    core = torch._decomp.core_aten_decompositions()
-    return {**dict(core.items()), **torch._decomp.get_decompositions(further)}
-
-
 @dataclass(frozen=True)
 class Imported:
     """A graph in torch-mlir's dialect, with its frozen weights."""

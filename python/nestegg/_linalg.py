@@ -29,7 +29,9 @@ def _refusal(error: ir.MLIRError) -> Error:
     if not error.error_diagnostics:
         return Error(str(error))
     first = error.error_diagnostics[0]
-    return Error(f"{_origin(first.location)} is not supported: {first.message[:300]}")
+    return Error(
+        f"{_origin(first.location)} is not supported: {first.message.partition(': %')[0][:300]}"
+    )
 
 
 def _refuse_leftovers(module: ir.Operation) -> None:

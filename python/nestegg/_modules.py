@@ -14,8 +14,9 @@ from torch.utils import _pytree as pytree
 
 from ._arrays import as_array, as_tensor
 from ._build import Builder
+from ._decompositions import decompositions
 from ._errors import Error
-from ._fx import compile_graph, decompositions
+from ._fx import compile_graph
 
 # Takes the leaves of the arguments, and gives those of the result and its structure.
 Flat = Callable[[list[Any]], tuple[list[Any], pytree.TreeSpec]]

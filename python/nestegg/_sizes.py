@@ -14,7 +14,9 @@ def annotate(function: ir.Operation, inputs: Iterable[Sequence[tuple[str, int]]]
     with function.context:
         for dims in inputs:
             names, sizes = [name for name, _ in dims], [size for _, size in dims]
-            own = {NAMES: ir.ArrayAttr.get(list(map(ir.StringAttr.get, names)))} if any(names) else {}
+            own = (
+                {NAMES: ir.ArrayAttr.get(list(map(ir.StringAttr.get, names)))} if any(names) else {}
+            )
             own |= {TYPICAL: ir.DenseI64ArrayAttr.get(sizes)} if any(sizes) else {}
             attributes.append(ir.DictAttr.get(own))
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(attributes)

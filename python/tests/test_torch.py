@@ -8,8 +8,10 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import nestegg
+from nestegg._decompositions import decompositions
 
 pytestmark = pytest.mark.filterwarnings("error::nestegg.FallbackWarning")
 
@@ -115,3 +117,38 @@ def test_an_unsupported_op_falls_back_with_one_warning(op: str) -> None:
             assert_close(found, function(x))
     [warning] = caught
     assert warning.category is nestegg.FallbackWarning and op in str(warning.message)
+
+
+def test_a_graph_that_needs_fixed_sizes_is_built_for_each() -> None:
+    pool = nn.AdaptiveAvgPool2d(2)
+    compiled = torch.compile(lambda x: pool(x), backend="nestegg", dynamic=True)
+    for size in [4, 6]:
+        x = torch.randn(1, 2, size, size)
+        assert_close(compiled(x), pool(x))
+
+
+@pytest.mark.parametrize("is_other", [False, True])
+def test_the_fused_transformer_ops_are_spelled_out(is_other: bool) -> None:
+    activation = "gelu" if is_other else "relu"
+    layer = nn.TransformerEncoderLayer(8, 2, 16, 0, activation, 1e-3, True, norm_first=is_other)
+    x, mask = torch.randn(3, 3, 8), torch.ones(3, 3).triu(1).bool()
+    table, seen = decompositions(), set()
+
+    class Decomposing(TorchDispatchMode):  # type: ignore[misc]
+        def __torch_dispatch__(self, op: Any, _: object, args: Any, kwargs: Any) -> object:  # noqa: ANN401
+            seen.add(op.__name__)
+            return table.get(op, op)(*args, **kwargs)
+
+    def run() -> object:
+        masks = {"src_key_padding_mask" if is_other else "src_mask": mask}
+        return layer(x), layer(x, **masks), layer.self_attn(x, x, x, average_attn_weights=is_other)
+
+    with torch.no_grad():
+        layer.eval()
+        wanted = run()
+        with Decomposing():
+            assert_close(run(), wanted)
+    assert {
+        "_transformer_encoder_layer_fwd.default",
+        "_native_multi_head_attention.default",
+    } <= seen
