@@ -118,19 +118,3 @@ def prepared(path: Path, sizes: Mapping[str, Sequence[int]]) -> onnx.ModelProto:
     for node in _nodes(model):
         node.name = f"{node.op_type} ({node.name or ', '.join(node.output)})"
     return model
-
-
-def may_expand_a_run_time_size(model: onnx.ModelProto) -> bool:
-    """Whether some `Expand` may find a size to be 1 and repeat it. Other ops refuse to."""
-    values = (part for part in _parts(model.graph) if isinstance(part, onnx.ValueInfoProto))
-    types = {value.name: value.type.tensor_type for value in values}
-    constants = {tensor.name for tensor in model.graph.initializer}
-    for node in _nodes(model):
-        if node.op_type == "Expand" and node.input[0] not in constants:
-            source, result = types.get(node.input[0]), types.get(node.output[0])
-            if not (source and result and source.HasField("shape") and result.HasField("shape")):
-                return True
-            for old, new in zip(source.shape.dim[::-1], result.shape.dim[::-1], strict=False):
-                if not (old.HasField("dim_value") or (old.dim_param and old == new)):
-                    return True
-    return False

@@ -23,7 +23,10 @@ def annotate(function: ir.Operation, inputs: Iterable[Sequence[tuple[str, int]]]
 
 
 def assume_no_run_time_broadcast(function: ir.Operation) -> None:
-    """Otherwise torch-mlir tests each size for 1 at each element, which makes a gather of it."""
+    """Otherwise torch-mlir tests each size for 1 at each element, which makes a gather of it.
+
+    Its elementwise ops and its `Expand` fail on such a size either way.
+    """
     function.attributes["torch.assume_strict_symbolic_shapes"] = ir.UnitAttr.get(function.context)
 
 

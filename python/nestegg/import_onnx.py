@@ -29,8 +29,7 @@ def _import(source: Path, sizes: Mapping[str, Sequence[int]], output: Path | Non
     graph, function = model.model_proto.graph, module.body.operations[0].operation
     shapes = (value.type.tensor_type.shape.dim for value in _onnx.inputs(graph))
     _sizes.annotate(function, ([(dim.dim_param, 0) for dim in shape] for shape in shapes))
-    if not _onnx.may_expand_a_run_time_size(model.model_proto):
-        _sizes.assume_no_run_time_broadcast(function)
+    _sizes.assume_no_run_time_broadcast(function)
     _linalg.lower(module.operation, _linalg.FROM_ONNX)
     if output is None:
         _linalg.write(module.operation, sys.stdout.buffer)

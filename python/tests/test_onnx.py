@@ -65,14 +65,15 @@ def test_run_time_sizes_names_and_the_order_of_outputs() -> None:
         compiled(np.array([[1]], np.int32), np.array([0], np.uint8))
 
 
-def test_a_run_time_size_of_one_is_expanded() -> None:
+def test_a_run_time_size_of_one_is_not_silently_kept() -> None:
     repeat = """g (float[n] x, float[m] like) => (float[m] y) {
       shape = Shape(like)
       y = Expand(x, shape)
     }"""
     compiled = nestegg.compile(model(repeat))
     assert compiled([5, 6], [0, 0])[0].tolist() == [5, 6]
-    assert compiled([5], [0, 0, 0])[0].tolist() == [5, 5, 5]
+    with pytest.raises(nestegg.RunError, match="Expand"):
+        compiled([5], [0, 0, 0])
 
 
 def test_the_cache_sees_external_weights_of_an_old_model(monkeypatch: pytest.MonkeyPatch) -> None:
