@@ -51,6 +51,8 @@ pub struct MemoryFacts {
     pub nests: FxHashMap<Position, Nest>,
     /// The ops that are harmless where they would not have run; of a branch, both sides.
     pub speculable: FxHashSet<Position>,
+    /// The bodies of the loops whose trips are to be shared among threads.
+    pub threaded: FxHashSet<Space>,
     /// Whether the rules get these facts.
     pub is_followed: bool,
 }

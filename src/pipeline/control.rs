@@ -59,6 +59,8 @@ fn take_offers(subject: &mut Op, rules: &Rules, offers: &mut Vec<Offer>) -> Resu
         let Some(program) = program else { break };
         for (position, reordering) in &reorderings {
             let Head::Op(opcode) = source.terms[*position].node.head else { continue };
+            let body = source.opcodes[opcode].blocks.first().map(|block| block.space);
+            source.memory.threaded.extend(body.filter(|_| reordering.strip.is_some()));
             let marks = &mut source.opcodes[opcode].template.attributes;
             marks.extend(reordering.strip.map(|strip| (STRIP.into(), Attr::i64(strip))));
             marks.extend(reordering.split.map(|effects| (SPLIT.into(), Attr::i64(effects))));

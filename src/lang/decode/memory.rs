@@ -9,7 +9,7 @@ use crate::ir::{
 };
 use crate::lang::program::{Step, Term};
 use crate::lang::source::Position;
-use crate::lang::{Access, Head, Row, Shape};
+use crate::lang::{Access, Head, Row, Shape, Space};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -29,13 +29,19 @@ struct Parts {
     /// The memrefs of which a written part may overlap another part.
     overlapping: Vec<Position>,
     restated: FxHashMap<*const Term, Arc<Term>>,
+    /// Other threads may write what the nest does not read, and a tensor may be copied whole.
+    is_concurrent: bool,
 }
 
 impl Decoder<'_> {
     pub(super) fn write_back(&mut self, operands: &[Arc<Term>], results: usize) -> Vec<Value> {
         self.values(&operands[0]);
         let (results, memrefs) = operands[1..].split_at(results);
-        let (mut parts, mut tiles) = (Parts::default(), vec![]);
+        let is_parallel = |space: Space| {
+            space.loop_number().is_some() || self.source.memory.threaded.contains(&space)
+        };
+        let is_concurrent = operands.iter().flat_map(|it| it.space.outwards()).any(is_parallel);
+        let (mut parts, mut tiles) = (Parts { is_concurrent, ..Parts::default() }, vec![]);
         for pair in memrefs.chunks(2) {
             let Step::Input(memref) = pair[0].step else { continue };
             for (access, tile) in self.source.stores(memref, &pair[1]).unwrap_or_default() {
@@ -182,7 +188,8 @@ impl Parts {
         let found = self.written(memref).find_map(inside);
         let (nth, within) = found.unwrap_or_else(|| {
             // The reads of a stencil share a tensor, so that they are priced as neighbours.
-            let narrowed = access.factor().filter(|_| self.written(memref).next().is_some());
+            let may_change = self.is_concurrent || self.written(memref).next().is_some();
+            let narrowed = access.factor().filter(|_| may_change);
             let (slice, within) = narrowed.unwrap_or((Access::identity(access.source), access));
             let part = Part { memref, access: slice, is_written: false };
             let known = self.all.iter().position(|(other, _)| *other == part);

@@ -233,3 +233,31 @@ func.func @two_nests(%trips: index, %flag: i1, %size0: i32, %size1: i32, %v1: me
   }
   return
 }
+
+// -----
+
+// A raised loop borrows only its own row of a memref whose other rows other threads write.
+// OPT: --without in-place
+// HAS: omp.parallel
+// HAS: vector.store
+func.func @row_of_own_thread(%a: memref<32x96xf32> {llvm.noalias}, %b: memref<32x96xf32> {llvm.noalias}) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = arith.constant 32 : index
+  %columns = arith.constant 96 : index
+  scf.for %i = %c0 to %rows step %c1 {
+    scf.for %j = %c1 to %columns step %c1 {
+      %before = arith.subi %j, %c1 : index
+      %x = memref.load %a[%i, %before] : memref<32x96xf32>
+      %y = arith.negf %x : f32
+      memref.store %y, %a[%i, %j] : memref<32x96xf32>
+    }
+    scf.for %j = %c0 to %columns step %c1 {
+      %x = memref.load %a[%i, %j] : memref<32x96xf32>
+      %y = arith.divf %x, %x : f32
+      %z = arith.divf %y, %x : f32
+      memref.store %z, %b[%i, %j] : memref<32x96xf32>
+    }
+  }
+  return
+}
