@@ -25,7 +25,7 @@ pub struct Rule {
     pub(crate) stage: Stage,
 }
 
-/// Every rule, built in or in `options.rule_files`, in order. It type-checks the files.
+/// Every rule, built in or in `options.rule_files`, in order. It type-checks the user's files.
 pub fn catalogue(options: &Options) -> Result<Vec<Rule>> {
     Ok(load(&|_| true, false, options)?.rules)
 }

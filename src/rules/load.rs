@@ -8,6 +8,7 @@ use super::lowerings::{Lowerings, TYPE_OF_CALL};
 use super::plain::{call, in_dependency_order, plain_rules};
 use super::sizes::{self, Weighers};
 use super::trace::{self, Layout};
+use super::waiting::Waiting;
 use super::{choices, hooks, ops, primitives, written};
 use crate::text::without_mark;
 use crate::{Error, Options, Result, RuleFile};
@@ -72,6 +73,7 @@ pub struct Loaded {
     /// How each rule logs its matches, if they are traced.
     pub layouts: Option<Arc<Vec<Layout>>>,
     pub examples: Vec<Example>,
+    pub waiting: Waiting,
     /// The built-in groups, then those that users' files declare.
     groups: Vec<String>,
     built_in_groups: usize,
@@ -95,6 +97,7 @@ pub fn load(is_kept: &dyn Fn(&Rule) -> bool, is_traced: bool, options: &Options)
         numbers: FxHashMap::default(),
         layouts: is_traced.then(Arc::default),
         examples: vec![],
+        waiting: Waiting::default(),
         groups: vec![],
         built_in_groups: 0,
         weighers: Weighers::default(),
@@ -268,7 +271,11 @@ impl Loaded {
                 direction.head.0.push(Action::Expr(span.clone(), spend(1)));
             }
             direction.head.0.extend(notes);
-            self.run(Command::Rule { rule: direction }, &caller)?;
+            if is_built_in {
+                self.waiting.add(direction, &self.graph);
+            } else {
+                self.run(Command::Rule { rule: direction }, &caller)?;
+            }
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ mod primitives;
 mod run;
 mod sizes;
 pub mod trace;
+mod waiting;
 mod written;
 
 pub use catalogue::{Rule, catalogue, language};

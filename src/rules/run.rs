@@ -115,6 +115,7 @@ impl Run<'_> {
         if self.stop.is_some() {
             return Ok(false);
         }
+        self.rules.shared.loaded.waiting.admit(group, self.graph)?;
         ALLOWANCE.set(Some(Allowance { matches: 0, started, limits, overrun: None }));
         let report = self.graph.step_rules(group);
         self.stop = ALLOWANCE.take().and_then(|left| left.overrun);
