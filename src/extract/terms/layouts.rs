@@ -26,7 +26,7 @@ pub fn choose_layouts(
         let mut problem = Problem::new(source, graph, &model, options, Preference::Cheapest);
         problem.find_shared(users);
         for position in (0..users.len()).filter(|&it| users[it].is_some()) {
-            if problem.head(position) == Head::Stored {
+            if matches!(problem.head(position), Head::Stored | Head::Insert(_)) {
                 problem.sharing[position] = Sharing::Whole;
             }
         }

@@ -219,9 +219,9 @@ impl<'a, 'g> Planner<'a, 'g> {
             (position, changed.map_or(problem.sharing[position], |&(_, sharing)| sharing))
         };
         let visible: Vec<_> = visible.map(sharing).collect();
-        let results = visible
-            .iter()
-            .filter(|&&(p, _)| matches!(problem.head(p), Head::Stored | Head::Par(_)));
+        let results = visible.iter().filter(|&&(p, _)| {
+            matches!(problem.head(p), Head::Stored | Head::Par(_) | Head::Insert(_))
+        });
         self.consulted.extend(results.map(|&(position, _)| position));
         visible
     }
@@ -367,6 +367,8 @@ impl<'a, 'g> Planner<'a, 'g> {
     /// The cheapest plan in the current space.
     pub fn computed(&mut self, class: ClassId) -> Option<Plan> {
         let scoped = self.scoped(class);
+        let is_pad =
+            scoped.nodes.iter().any(|&it| matches!(self.node(class, it).head, Head::Padded(_)));
         let mut plans = vec![];
         for &node in &scoped.nodes {
             let Node { head, operands } = self.node(class, node);
@@ -381,9 +383,9 @@ impl<'a, 'g> Planner<'a, 'g> {
                 }
                 Head::Pack => self.kernel(operands[0], false),
                 Head::Prepacked(access) => self.prepacked(class, operands[0], access),
-                Head::Insert(slice) => self
-                    .framed(class, slice, operands)
-                    .or_else(|| self.inserted(slice, operands[0], operands[1])),
+                // Any other way to pad is a kernel.
+                Head::Insert(slice) if is_pad => self.framed(class, slice, operands),
+                Head::Insert(slice) => self.inserted(slice, operands[0], operands[1]),
                 Head::Call(..) => self.called(class, *head, operands),
                 Head::Blockwise => self.blockwise(operands[0]),
                 Head::Running(space) => self.running(class, space, operands[0]),

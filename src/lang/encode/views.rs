@@ -80,6 +80,19 @@ impl Encoder {
                 let (term, source) = self.sized(op.operands[0])?;
                 self.merge(term, &source, &reassociation(op))?
             }
+            // So that a concatenation can change its layout. Later it is left to placement.
+            OpKind::Tensor(Tensor::InsertSlice) if self.purpose == Purpose::Layouts => {
+                let ((part, own), (whole, sizes)) =
+                    (self.sized(op.operands[0])?, self.sized(op.operands[1])?);
+                let (slice, _) = self.slice(&Slice::of(op), &sizes, op.operands[0].ty())?;
+                let fits =
+                    slice.is_slice() && slice.shape == Shape::of(&own) && !slice.leaves_source();
+                (fits && !slice.is_identity()).then_some(())?;
+                (
+                    self.tensor(Head::Insert(slice), &[part, whole], ty.element(), slice.source),
+                    sizes,
+                )
+            }
             OpKind::Tensor(Tensor::Pad) => self.pad(op)?,
             _ => return None,
         };
