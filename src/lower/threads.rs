@@ -1,4 +1,4 @@
-//! Shares the iterations of each outermost workgroup loop among OpenMP threads.
+//! Shares the iterations of each outermost workgroup loop among OpenMP threads. Loops in a row share one parallel region.
 
 use super::forall::Range;
 use crate::ir::edit::rebuild;
@@ -11,10 +11,19 @@ pub fn distribute(parent: &mut Op, threads: u32) {
         return;
     }
     for block in parent.blocks_mut() {
+        // The position of the last region that this made, while nothing after it has to wait for it.
+        let mut open = None;
         rebuild(block, |mut op, builder| {
             if op.is(Scf::Forall) && op.attr(THREADED).is_some() && !op.any(&grows_the_stack) {
-                op = parallel_region(op, threads, builder);
+                let earlier = open.map(|position| builder.ops.remove(position));
+                let mut region = earlier.unwrap_or_else(|| parallel_region(threads, builder));
+                append(&mut region, shared_loop(op, builder));
+                open = Some(builder.ops.len());
+                builder.push(region);
+                return;
             }
+            let is_inert = op.is(MemRef::Alloc) || op.regions.is_empty() && op.effects().is_pure();
+            open = open.filter(|_| is_inert);
             distribute(&mut op, threads);
             builder.push(op);
         });
@@ -26,7 +35,20 @@ fn grows_the_stack(op: &Op) -> bool {
     op.is(MemRef::Alloca) && !op.operands.is_empty()
 }
 
-fn parallel_region(mut forall: Op, threads: u32, builder: &mut Builder) -> Op {
+fn parallel_region(threads: u32, builder: &mut Builder) -> Op {
+    let count = builder.constant(threads.into(), Type::int(32));
+    let body = builder.block(&[], Omp::Terminator, |_, _| vec![]);
+    Op::segmented(Omp::Parallel, &[&[], &[], &[], &[count], &[], &[]], &[]).with_region(body)
+}
+
+/// Threads meet after each loop but the last, for which the end of the region serves.
+fn append(region: &mut Op, shared: Op) {
+    let ops = &mut region.body_mut().ops;
+    ops.iter_mut().for_each(|earlier| _ = earlier.properties.remove("nowait"));
+    ops.insert(ops.len() - 1, shared.with("nowait", Attr::Unit));
+}
+
+fn shared_loop(mut forall: Op, builder: &mut Builder) -> Op {
     let ranges = Range::all_of(&forall);
     let parts = (0..3).flat_map(|part| ranges.iter().map(move |range| range.parts()[part]));
     let bounds: Vec<Value> = parts.map(|part| builder.materialise(part)).collect();
@@ -37,12 +59,8 @@ fn parallel_region(mut forall: Op, threads: u32, builder: &mut Builder) -> Op {
     if ranges.len() > 1 {
         nest = nest.with("collapse_num_loops", Attr::i64(ranges.len() as i64));
     }
-    // The end of the parallel region already waits for every thread.
     let shared = Op::segmented(Omp::Wsloop, &[&[] as &[Value]; 7], &[])
-        .with("nowait", Attr::Unit)
         .with("schedule_kind", Attr::Opaque("#omp<schedulekind static>".into()))
         .with_region(Block { args: vec![], ops: vec![nest] });
-    let count = builder.constant(threads.into(), Type::int(32));
-    let region = builder.block(&[], Omp::Terminator, |inner, _| inner.push(shared));
-    Op::segmented(Omp::Parallel, &[&[], &[], &[], &[count], &[], &[]], &[]).with_region(region)
+    Op { span: forall.span, ..shared }
 }

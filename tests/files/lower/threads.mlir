@@ -100,3 +100,39 @@ func.func @stack_and_assertion(%m: memref<5xf32>, %n: index) {
   }
   return
 }
+
+// -----
+
+// Loops in a row share a parallel region, and meet between them. A store in between ends it.
+// OPT: --no-rules
+// COUNT @in_a_row 1: omp.parallel
+// COUNT @in_a_row 1: nowait
+// COUNT @apart 2: omp.parallel
+// NATIVE
+func.func @in_a_row(%a: memref<8xi32> {llvm.noalias}, %b: memref<8xi32> {llvm.noalias}) {
+  %c7 = arith.constant 7 : index
+  scf.forall (%i) in (8) {
+    %x = arith.index_cast %i : index to i32
+    memref.store %x, %a[%i] : memref<8xi32>
+  } {nestegg.threaded}
+  scf.forall (%i) in (8) {
+    %mirrored = arith.subi %c7, %i : index
+    %x = memref.load %a[%mirrored] : memref<8xi32>
+    memref.store %x, %b[%i] : memref<8xi32>
+  } {nestegg.threaded}
+  return
+}
+
+func.func @apart(%a: memref<8xi32> {llvm.noalias}, %b: memref<8xi32> {llvm.noalias}, %last: i32) {
+  %c7 = arith.constant 7 : index
+  scf.forall (%i) in (8) {
+    %x = arith.index_cast %i : index to i32
+    memref.store %x, %a[%i] : memref<8xi32>
+  } {nestegg.threaded}
+  memref.store %last, %a[%c7] : memref<8xi32>
+  scf.forall (%i) in (8) {
+    %x = memref.load %a[%i] : memref<8xi32>
+    memref.store %x, %b[%i] : memref<8xi32>
+  } {nestegg.threaded}
+  return
+}
