@@ -44,7 +44,7 @@ impl CostModel {
             && let Some((element, shape)) = part.and_then(|part| part.element.zip(part.shape))
         {
             // The slice lies as far away as all of the tensor that takes it.
-            let storing = match source.equal_terms.get(&(position + 1)).map(|node| node.head) {
+            let storing = match source.stated_result(position).map(|(_, node)| node.head) {
                 Some(Head::Insert(slice)) => self.transfer(
                     &self.layout(element, slice.source, term.space),
                     slice,

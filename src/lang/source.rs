@@ -93,6 +93,11 @@ impl Head {
 }
 
 impl Source {
+    /// An op's first result, which is the next term, if another term says what that is.
+    pub fn stated_result(&self, op: Position) -> Option<(Position, &Node<Position>)> {
+        Some((op + 1, self.equal_terms.get(&(op + 1))?))
+    }
+
     pub fn function_name(&self) -> Option<&str> {
         self.opcode_at(self.terms.len().checked_sub(1)?)?.template.symbol()
     }

@@ -1,6 +1,6 @@
 //! What the slices of a serial loop's trips add up to, and how a view of one trip's tile is a view of the whole.
 
-use super::{Access, Atom, Index, Needs, Origin, Row, Shape, Space, partitions};
+use super::{Access, Atom, Index, Needs, Row, Shape, Space, partitions};
 
 /// The index of a loop whose trips are counted exactly.
 fn index_of(space: Space) -> Index {
@@ -148,14 +148,6 @@ impl Access {
         let is_stack = part.source.len() == part.shape.len() + 1;
         (is_stack && self.needs.lies_outside(space)).then_some(())?;
         Self::stacked(self.source, 0, space)?.then(self)?.untiled(part, space)
-    }
-
-    /// Whether two accesses of one tensor are proved to have no element in common.
-    pub fn never_meets(self, other: Self) -> bool {
-        let around = self.needs.and(other.needs).space.unwrap_or(Space::outermost());
-        let within = around.child(Origin::Tiling, vec![], false);
-        let mut rows = self.subscripts(around).into_iter().zip(other.subscripts(within));
-        self.source == other.source && rows.any(|(a, b)| (a + 1).at_most(b) || (b + 1).at_most(a))
     }
 
     /// The same elements as a view of what `slice` takes, if all of them are proved to lie in that.

@@ -56,15 +56,20 @@ impl Access {
         }
     }
 
-    /// Whether two slices of one tensor are proved to have no element in common.
+    /// A subscript's least and greatest values. They mean nothing if the view is empty.
+    fn range(self, row: &Row) -> (Index, Index) {
+        row.moving().fold((row.offset, row.offset), |(least, most), (dim, step)| {
+            let distance = (self.shape[dim] + -1) * step;
+            if step > 0 { (least, most + distance) } else { (least + distance, most) }
+        })
+    }
+
+    /// Whether two views of one tensor are proved to have no element in common.
     pub fn is_apart_from(self, other: Self) -> bool {
-        let ends_before = |slice: Self, row: &Row, next: &Row| {
-            slice.reach(row).is_some_and(|reach| (row.offset + reach).at_most(next.offset))
-        };
-        self.rows
-            .iter()
-            .zip(&other.rows)
-            .any(|(a, b)| ends_before(self, a, b) || ends_before(other, b, a))
+        self.rows.iter().zip(&other.rows).any(|(a, b)| {
+            let (a, b) = (self.range(a), other.range(b));
+            (a.1 + 1).at_most(b.0) || (b.1 + 1).at_most(a.0)
+        })
     }
 
     /// Where a tile written at `slice` shows in this view: the view of the tile, and the slice of

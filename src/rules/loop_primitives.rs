@@ -45,7 +45,7 @@ pub fn register(graph: &mut EGraph) -> Result<(), TypeError> {
         "access-at"(index: Index) -> Access = Some(Access::new(&[0.into()], &[], vec![Row::fixed(index, 0)]));
         "access-everywhere"(shape: Shape) -> Access = Some(Access::projection(&shape, &[]));
         "access-inside"(access: Access, slice: Access) -> Access = access.inside(slice);
-        "never-meet"(a: Access, b: Access) -> () = holds(a.never_meets(b));
+        "never-meet"(a: Access, b: Access) -> () = holds(a.source == b.source && a.is_apart_from(b));
         "access-over-trips"(slice: Access, space: Space) -> Access = Some(slice.over_trips(space)?.0);
         "access-trip-part"(slice: Access, space: Space) -> Access = Some(slice.over_trips(space)?.1);
         "access-stacked"(shape: Shape, space: Space) -> Access = Access::stacked(shape, 0, space);

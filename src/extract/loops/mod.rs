@@ -20,8 +20,8 @@ use crate::rules::{Phase, Rules};
 use crate::{Options, Result};
 use egglog::sort::S;
 use egglog::{EGraph, Write};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use std::hash::{BuildHasher, Hash};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::Hash;
 use strum::VariantArray;
 
 struct Loop<'a> {
@@ -157,9 +157,7 @@ impl<'a> Offers<'a> {
 
     /// The price as comparisons see it: itself, unless a test has asked for arbitrary choices.
     fn distorted(&self, choice: impl Hash, price: f64) -> f64 {
-        self.options
-            .scramble
-            .map_or(price, |seed| (FxBuildHasher.hash_one((seed, choice)) >> 40) as f64)
+        self.options.scramble.map_or(price, |seed| super::arbitrary_price((seed, choice)))
     }
 
     fn profile(&self, op: &Op) -> Profile<'_> {

@@ -177,8 +177,8 @@ impl Chooser<'_> {
         let (term, opcode) = (&source.terms[position], source.opcode_at(position));
         let own = match opcode {
             Some(opcode) => {
-                let result = Some(position + 1).filter(|it| source.equal_terms.contains_key(it));
-                let class = result.and_then(|it| self.problem.graph.class_at.get(&it));
+                let result = source.stated_result(position);
+                let class = result.and_then(|(it, _)| self.problem.graph.class_at.get(&it));
                 let waiting = class.map_or(0.0, |&class| self.waiting(class, term.space));
                 model.op_as_written(source, position, opcode) + waiting
             }

@@ -3,12 +3,12 @@
 use super::control::{Chooser, Offer, Verdict};
 use super::planner::{Planner, Solution};
 use super::{Problem, Sharing};
+use crate::extract::arbitrary_price;
 use crate::ir::loops::FALLBACK;
 use crate::ir::{Schedule, Span};
 use crate::lang::graph::LoopOrder;
 use crate::lang::{Head, Nest, Position, Space, Step, Term, Touch};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::hash::BuildHasher;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// What lowering does to a loop that stays one.
@@ -116,10 +116,9 @@ impl Chooser<'_> {
             let price = price + 2.0 * model.scalar_loop(body);
             forms.push((form, price, price));
         }
-        // Tests ask for arbitrary choices.
-        let arbitrary = |seed, nth| (FxBuildHasher.hash_one((seed, op, nth)) >> 40) as f64;
-        let seen =
-            |nth: usize, price| self.problem.scramble.map_or(price, |seed| arbitrary(seed, nth));
+        let seen = |nth: usize, price| {
+            self.problem.scramble.map_or(price, |seed| arbitrary_price((seed, op, nth)))
+        };
         let ranked = forms.into_iter().enumerate().map(|(nth, form)| (seen(nth + 1, form.1), form));
         let Some((rank, (form, price, on_one_thread))) = ranked.min_by(|a, b| a.0.total_cmp(&b.0))
         else {

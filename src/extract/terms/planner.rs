@@ -8,13 +8,13 @@ use super::hints::Destination;
 use super::plan::{CostSet, Item, Plan};
 use super::{Preference, Problem, Sharing};
 use crate::cost::{Layout, tensor_bytes};
+use crate::extract::arbitrary_price;
 use crate::extract::decisions::{Decision, Site};
 use crate::ir::{Type, with_stack};
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Head, Index, Node, Origin, Position, Shape, Space, Step, Term};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -191,7 +191,7 @@ impl<'a, 'g> Planner<'a, 'g> {
     /// The price as comparisons see it: itself, unless a test has asked for arbitrary choices.
     pub fn distorted(&mut self, price: f64) -> f64 {
         match self.problem.scramble {
-            Some(seed) => (FxBuildHasher.hash_one((seed, self.root, self.item())) >> 40) as f64,
+            Some(seed) => arbitrary_price((seed, self.root, self.item())),
             None => price,
         }
     }

@@ -175,7 +175,7 @@ impl Parts {
     }
 
     fn add(&mut self, part: Part) -> usize {
-        if !self.written(part.memref).all(|(_, other)| other.never_meets(part.access)) {
+        if !self.written(part.memref).all(|(_, other)| other.is_apart_from(part.access)) {
             self.overlapping.push(part.memref);
         }
         self.all.push((part, None));
