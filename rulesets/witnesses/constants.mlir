@@ -199,3 +199,20 @@ func.func @by_row(%x: tensor<4x3xf32>) -> tensor<4x4xf32> {
   } -> tensor<4x4xf32>
   return %out : tensor<4x4xf32>
 }
+
+// -----
+
+// A look-up of constant positions in a constant table.
+// NOT tensor: linalg.generic
+// HAS tensor: dense<[40, 10, 20]>
+func.func @look_up(%init: tensor<3xi32>) -> tensor<3xi32> {
+  %table = arith.constant dense<[10, 20, 30, 40]> : tensor<4xi32>
+  %positions = arith.constant dense<[3, 0, 1]> : tensor<3xindex>
+  %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%positions : tensor<3xindex>) outs(%init : tensor<3xi32>) {
+  ^bb0(%at: index, %unused: i32):
+    %element = tensor.extract %table[%at] : tensor<4xi32>
+    linalg.yield %element : i32
+  } -> tensor<3xi32>
+  return %r : tensor<3xi32>
+}

@@ -108,3 +108,42 @@ func.func @added(%a: tensor<6x5xi32>, %b: tensor<5x7xi32>, %c: tensor<5x7xi32>) 
   %sum = arith.addi %ab, %ac : tensor<6x7xi32>
   return %sum : tensor<6x7xi32>
 }
+
+// -----
+
+// A scalar between two products moves after them, and the thin matrix is then taken first.
+// OPT: --fast-math
+// HAS tensor @scaled_chain: tensor<2x2xf32>
+// HAS tensor @scalar_last: tensor<2x2xi32>
+// HAS tensor @scalar_first: tensor<2x2xi32>
+// OPT:
+// NOT tensor @scaled_chain: tensor<2x2xf32>
+func.func @scaled_chain(%a: tensor<32x2xf32>, %b: tensor<2x32xf32>, %c: tensor<32x2xf32>, %k: f32) -> tensor<32x2xf32> {
+  %wide = arith.constant dense<0.0> : tensor<32x32xf32>
+  %narrow = arith.constant dense<0.0> : tensor<32x2xf32>
+  %ab = linalg.matmul ins(%a, %b : tensor<32x2xf32>, tensor<2x32xf32>) outs(%wide : tensor<32x32xf32>) -> tensor<32x32xf32>
+  %by = linalg.fill ins(%k : f32) outs(%wide : tensor<32x32xf32>) -> tensor<32x32xf32>
+  %scaled = arith.divf %ab, %by : tensor<32x32xf32>
+  %r = linalg.matmul ins(%scaled, %c : tensor<32x32xf32>, tensor<32x2xf32>) outs(%narrow : tensor<32x2xf32>) -> tensor<32x2xf32>
+  return %r : tensor<32x2xf32>
+}
+
+func.func @scalar_last(%a: tensor<32x2xi32>, %b: tensor<2x32xi32>, %c: tensor<32x2xi32>, %k: i32) -> tensor<32x2xi32> {
+  %wide = arith.constant dense<0> : tensor<32x32xi32>
+  %narrow = arith.constant dense<0> : tensor<32x2xi32>
+  %ab = linalg.matmul ins(%a, %b : tensor<32x2xi32>, tensor<2x32xi32>) outs(%wide : tensor<32x32xi32>) -> tensor<32x32xi32>
+  %by = linalg.fill ins(%k : i32) outs(%wide : tensor<32x32xi32>) -> tensor<32x32xi32>
+  %scaled = arith.muli %ab, %by : tensor<32x32xi32>
+  %r = linalg.matmul ins(%scaled, %c : tensor<32x32xi32>, tensor<32x2xi32>) outs(%narrow : tensor<32x2xi32>) -> tensor<32x2xi32>
+  return %r : tensor<32x2xi32>
+}
+
+func.func @scalar_first(%a: tensor<32x2xi32>, %b: tensor<2x32xi32>, %c: tensor<32x2xi32>, %k: i32) -> tensor<32x2xi32> {
+  %wide = arith.constant dense<0> : tensor<32x32xi32>
+  %narrow = arith.constant dense<0> : tensor<32x2xi32>
+  %ab = linalg.matmul ins(%a, %b : tensor<32x2xi32>, tensor<2x32xi32>) outs(%wide : tensor<32x32xi32>) -> tensor<32x32xi32>
+  %by = linalg.fill ins(%k : i32) outs(%wide : tensor<32x32xi32>) -> tensor<32x32xi32>
+  %scaled = arith.muli %by, %ab : tensor<32x32xi32>
+  %r = linalg.matmul ins(%scaled, %c : tensor<32x32xi32>, tensor<32x2xi32>) outs(%narrow : tensor<32x2xi32>) -> tensor<32x2xi32>
+  return %r : tensor<32x2xi32>
+}
