@@ -56,17 +56,17 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:  # 
     activation = functional.gelu if uses_gelu else functional.relu
 
     def attend(x: Tensor) -> Tensor:
-        arguments = [x, x, x, width, heads, *projections, mask, False, False, mask_type]
+        arguments: list[Any] = [x, x, x, width, heads, *projections, mask, False, False, mask_type]
         return _attention(*arguments)[0]
 
     def feed_forward(x: Tensor) -> Tensor:
         return functional.linear(activation(functional.linear(x, *up)), *down)
 
-    for block, norm in zip((attend, feed_forward), norms, strict=True):
+    for block, (scale, bias) in zip((attend, feed_forward), norms, strict=True):
         if is_norm_first:
-            x = x + block(functional.layer_norm(x, [width], *norm, epsilon))
+            x = x + block(functional.layer_norm(x, [width], scale, bias, epsilon))
         else:
-            x = functional.layer_norm(x + block(x), [width], *norm, epsilon)
+            x = functional.layer_norm(x + block(x), [width], scale, bias, epsilon)
     return x
 
 

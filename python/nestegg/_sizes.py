@@ -32,7 +32,8 @@ def assume_no_run_time_broadcast(function: ir.Operation) -> None:
 
 def assert_equal_names(function: ir.Operation) -> None:
     """Dimensions of one name have one size. Past the assertion the optimiser knows it."""
-    entry, first = function.regions[0].blocks[0], {}
+    entry = function.regions[0].blocks[0]
+    first: dict[str, ir.Value] = {}
     with ir.InsertionPoint.at_block_begin(entry), function.location:
         for argument, own in zip(entry.arguments, function.attributes["arg_attrs"], strict=True):
             for dim, name in enumerate(own[NAMES] if NAMES in own else []):  # noqa: SIM401
