@@ -184,7 +184,7 @@ impl Access {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::Trips;
+    use crate::lang::{Origin, Trips};
 
     fn trips(count: i64) -> Space {
         Space::outermost().child(Origin::Counted(1, Trips::Running), vec![count.into()], false)
