@@ -1,5 +1,9 @@
 //! Descriptions of the machine that the code will run on.
 
+mod gpu;
+
+pub(crate) use gpu::{BUFFER_ALIGNMENT, Device, Gpu, SUBGROUP_SIZE};
+
 use crate::ir::TargetProperty;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -30,6 +34,8 @@ pub struct Target {
     pub(crate) gigahertz: f64,
     #[serde(default)]
     pub(crate) core: Core,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gpu: Option<Gpu>,
 }
 
 /// An instruction that adds to each lane of 32 bits the products of two words' fields.
@@ -136,17 +142,18 @@ impl Target {
             fork_cycles: 4000.0,
             gigahertz: usual_gigahertz(),
             core: Core::default(),
+            gpu: None,
         }
     }
 
-    /// `host`, `avx2`, `avx512` or `neon`.
+    /// `host`, `avx2`, `avx512` or `neon`; or a GPU: `vulkan`, `sm_80` or `sm_90`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "host" => Some(Self::host()),
             "avx2" => Some(Self::with_vectors(32, 16, [32, 512, 16 << 10])),
             "avx512" => Some(Self::with_vectors(64, 32, [32, 1024, 16 << 10])),
             "neon" => Some(Self::neon()),
-            _ => None,
+            _ => name.parse().ok().map(Self::of_device),
         }
     }
 
@@ -209,6 +216,7 @@ impl Target {
         i64::from(match property {
             TargetProperty::CacheLine => self.cache_line,
             TargetProperty::Cores => self.cores,
+            TargetProperty::SubgroupSize if self.gpu.is_some() => SUBGROUP_SIZE as u32,
             // A CPU thread runs in lockstep with no other.
             TargetProperty::SubgroupSize => 1,
             TargetProperty::VectorBytes => self.vector_bytes,
@@ -235,6 +243,9 @@ impl Target {
     pub(crate) fn check(&self) -> Result<()> {
         if let Some(name) = self.core.absurd_field() {
             return Err(Error::new(format!("`core.{name}` must be from 0.01 to 1000000")));
+        }
+        if let Some(message) = self.gpu.as_ref().and_then(Gpu::absurdity) {
+            return Err(Error::new(message));
         }
         let positive = |number: &f64| number.is_finite() && *number > 0.0;
         let checks = [
@@ -265,7 +276,11 @@ impl Target {
 
     /// What rules read as `(target "name")`.
     pub(crate) fn properties(&self, threads: u32) -> Vec<(&'static str, i64)> {
+        let of_gpu = |field: fn(&Gpu) -> i64| self.gpu.as_ref().map_or(0, field);
         vec![
+            ("workgroup-threads", of_gpu(|gpu| gpu.workgroup_threads)),
+            ("tensor-cores", of_gpu(|gpu| (gpu.tensor_core_rate > 0.0).into())),
+            ("async-copies", of_gpu(|gpu| gpu.async_copies.into())),
             ("threads", threads.into()),
             ("vector-bytes", self.vector_bytes.into()),
             ("vector-registers", self.vector_registers.into()),

@@ -16,13 +16,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 /// Each with whether it allows fast math, and the threads that it has in place of those given.
-const SETTINGS: [(Setting, bool, Option<u32>); 4] = [
+const SETTINGS: [(Setting, bool, Option<u32>); 5] = [
     (Setting::Given, false, None),
     (Setting::Tiny, false, Some(3)),
     (Setting::Untiled, false, None),
     (Setting::Tiny, true, None),
+    (Setting::Gpu, true, None),
 ];
 const EVERY_SETTING: &[usize] = &[0, 1, 2, 3];
+/// Only for the witnesses of its own rules, since many programs cannot run on a GPU.
+const GPU_SETTING: &[usize] = &[4];
 const ENOUGH: Enough = Enough { cases: 16, steps: 50_000 };
 /// Arbitrary programs from an e-graph in which a user's rule matched.
 const DRAWS: u64 = 8;
@@ -75,7 +78,7 @@ pub fn trials(
     };
     let (seed, fast_math) = (checker.seed, checker.options.fast_math);
     let mut generated = (0..count).map(move |nth| {
-        let setting = (nth % SETTINGS.len() as u64) as usize;
+        let setting = (nth % EVERY_SETTING.len() as u64) as usize;
         Trial {
             origin: Origin::Generated(Steps::nth(seed, nth, fast_math || SETTINGS[setting].1)),
             setting,
@@ -90,7 +93,10 @@ pub fn trials(
         given.iter().cloned().flat_map(in_settings(EVERY_SETTING)).collect();
     let resized = given.iter().flat_map(|module| resized(checker, module));
     first.extend(resized.flat_map(in_settings(&[0, 3])));
-    for trial in witnesses.into_iter().flat_map(in_settings(settings)) {
+    let is_for_gpus = |module: &Module| module.source.0.contains("/gpu.mlir:");
+    let own =
+        |module| in_settings(if is_for_gpus(&module) { GPU_SETTING } else { settings })(module);
+    for trial in witnesses.into_iter().flat_map(own) {
         first.extend(generated.next().into_iter().chain([trial]));
     }
     Ok(first.into_iter().chain(generated))

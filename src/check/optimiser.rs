@@ -9,6 +9,7 @@ use crate::ir::functions::functions;
 use crate::lang::link_calls;
 use crate::pipeline::{self, Saturated};
 use crate::rules::{Rule, Rules};
+use crate::target::Device;
 use crate::{Error, Module, Options, Result, Stage, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -19,6 +20,8 @@ pub enum Setting {
     Tiny,
     /// No tiles, and every op's result stored, as in the named passes. Its e-graphs are the smallest.
     Untiled,
+    /// The GPU that has most.
+    Gpu,
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +83,10 @@ impl Optimiser {
             ));
         }
         if setting == Setting::Tiny {
-            options.target = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
+            let tiny = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
+            options.target = Target { gpu: options.target.gpu, ..tiny };
+        } else if setting == Setting::Gpu {
+            (options.target, options.threads) = (Target::of_device(Device::Sm90), None);
         }
         let is_wanted = move |rule: &Rule| {
             let is_dropped = rule.is_built_in && (rule.group == "fusion" || rule.is_in("tiling"));
@@ -146,6 +152,7 @@ impl Equals<'_> {
             Setting::Given => "",
             Setting::Tiny => ", for tiny caches",
             Setting::Untiled => ", with no tiles",
+            Setting::Gpu => ", for sm_90",
         };
         let decode = || {
             for (function, saturated) in

@@ -7,6 +7,7 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/witnesses/":
     "constants.mlir",
     "consumers.mlir",
     "dots.mlir",
+    "gpu.mlir",
     "guards.mlir",
     "hints.mlir",
     "in_place.mlir",

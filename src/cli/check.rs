@@ -34,9 +34,9 @@ pub struct Arguments {
     )]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     faults: u32,
-    /// Programs to draw from the e-graph, besides the cheapest
-    #[arg(long, value_name = "N", default_value_t = 4, conflicts_with_all = ["other", "generate"])]
-    alternatives: u64,
+    /// Programs to draw from the e-graph, besides the cheapest [default: 4, or 0 for a GPU]
+    #[arg(long, value_name = "N", conflicts_with_all = ["other", "generate"])]
+    alternatives: Option<u64>,
     /// Compile the programs with MLIR 22 and clang, and compare what the machine code does
     #[arg(long)]
     native: bool,
@@ -141,10 +141,13 @@ pub fn run(arguments: &Arguments, claims: &mut Claims) -> Result<ExitCode> {
     if jobs.is_empty() {
         generate(&checker, arguments, &mut report)?;
     }
+    // An arbitrary program leaves most of a GPU's threads idle, and takes minutes to simulate.
+    let alternatives =
+        arguments.alternatives.unwrap_or(if checker.options.target.is_gpu() { 0 } else { 4 });
     for Job { original, other, save } in &jobs {
         let verdict = read_module(original).and_then(|original| match other {
             Some(other) => Ok(checker.pair(&original, &read_module(other)?)?),
-            None => Ok(checker.optimised(&original, arguments.alternatives)?),
+            None => Ok(checker.optimised(&original, alternatives)?),
         });
         report(entry(original.display().to_string(), verdict, save.as_deref()))?;
     }

@@ -16,6 +16,8 @@ enum Emit {
     Memref,
     /// Vectorised and threaded, without structured control flow
     Cf,
+    /// The kernels for a CUDA target, through mlir-opt
+    Ptx,
     /// The chosen terms, as s-expressions
     Sexp,
 }
@@ -65,7 +67,7 @@ fn optimise(mut module: Module, options: &Options, arguments: &Arguments) -> Res
     let stage = match arguments.emit {
         Emit::Tensor => Stage::Tensor,
         Emit::Memref => Stage::Memref,
-        Emit::Cf => Stage::Cf,
+        Emit::Cf | Emit::Ptx => Stage::Cf,
         Emit::Sexp => {
             let terms = module.chosen_terms(options)?;
             warn_of(&terms);
@@ -74,5 +76,8 @@ fn optimise(mut module: Module, options: &Options, arguments: &Arguments) -> Res
     };
     let optimised = module.optimise(options, stage)?;
     warn_of(&optimised);
+    if let Emit::Ptx = arguments.emit {
+        return Ok(Box::new(optimised.program.to_ptx()?));
+    }
     Ok(arguments.filter.printed(optimised.program))
 }

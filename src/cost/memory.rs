@@ -83,11 +83,8 @@ impl CostModel {
         } else {
             0
         };
-        Layout::row_major(
-            element,
-            shape,
-            (2.0 * tensor_bytes(element, shape)).max(beyond_own_caches as f64),
-        )
+        let distance = (2.0 * tensor_bytes(element, shape)).max(beyond_own_caches as f64);
+        Layout::row_major(element, shape, distance * self.copies_in_last_cache(distance, space))
     }
 
     /// Moving a footprint from the level that is left holding it after `distance` other bytes.

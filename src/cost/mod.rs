@@ -3,6 +3,7 @@
 
 mod control;
 mod core;
+mod gpu;
 mod kernel;
 mod loads;
 pub mod loops;
@@ -13,6 +14,7 @@ mod reordering;
 #[cfg(test)]
 mod tests;
 
+pub use gpu::BodyStep;
 pub use kernel::{LoopNest, Work, live_registers};
 pub use memory::Layout;
 pub use nests::{Instruction, ScheduledNests};
@@ -98,7 +100,7 @@ impl CostModel {
     pub fn allocation(&self, bytes: f64, space: Space) -> f64 {
         let copies = if space.outwards().any(Space::is_threaded) { self.threads } else { 1.0 };
         match self.objective {
-            Objective::Time => self.target.core.allocation_cycles,
+            Objective::Time => self.target.core.allocation_cycles + self.spilling(bytes, space),
             Objective::Memory => {
                 self.target.core.allocation_cycles + bytes * copies * CYCLES_A_BYTE
             }

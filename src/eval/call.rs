@@ -31,6 +31,7 @@ impl Function<'_> {
             nests: vec![],
             calls: 0,
             seat: Seat::Alone,
+            gpu_thread: None,
         };
         worker.world.arithmetic = Arithmetic::new(options.probe);
         worker.world.random.seed(options.seed);

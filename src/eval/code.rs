@@ -6,8 +6,8 @@ use super::scalar::{Number, Scalar};
 use super::value::Val;
 use super::worker::unsupported;
 use crate::ir::{
-    AffineMap, Arith, Attr, Block, Elements, Func, Llvm, Math, Omp, Op, OpKind, Structured, Type,
-    Value, ValueMap, Vector,
+    AffineMap, Arith, Attr, Block, Elements, Func, Gpu, Llvm, Math, Omp, Op, OpKind, Structured,
+    Type, Value, ValueMap, Vector,
 };
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -92,7 +92,8 @@ impl<'m> Code<'m> {
         let waits = |code: &Code| {
             matches!(code.form, Form::Barrier)
                 || code.op.is(Omp::Wsloop)
-                || code.holds_barrier && !code.op.is(Omp::Parallel)
+                || code.op.is(Gpu::Shuffle)
+                || code.holds_barrier && !code.op.is(Omp::Parallel) && !code.op.is(Gpu::Launch)
         };
         Self {
             op,
@@ -145,9 +146,6 @@ impl Form {
             }
             _ => match op.kind.name() {
                 "omp.barrier" | "gpu.barrier" => Self::Barrier,
-                // Code that asks the hardware who it is runs as the only unit there is.
-                "gpu.lane_id" | "gpu.subgroup_id" => Self::Constant(0.into()),
-                "gpu.subgroup_size" | "gpu.num_subgroups" => Self::Constant(1.into()),
                 "gpu.subgroup_reduce" => Self::Collective,
                 "scf.schedule.fence" | "memref.prefetch" => Self::Nothing,
                 _ => Self::General,

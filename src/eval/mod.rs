@@ -8,6 +8,7 @@ mod complex;
 mod control;
 mod flags;
 mod globals;
+mod gpu;
 mod intrinsics;
 mod lanes;
 mod layout;

@@ -8,6 +8,9 @@ use crate::ir::Span;
 use crate::{Error, Result};
 use std::ops::Range;
 
+/// The time that a GPU's thread has for the teams that it starts between two barriers.
+const RESERVED: u64 = 1 << 20;
+
 #[derive(Default)]
 pub struct Clock {
     now: u64,
@@ -29,6 +32,23 @@ impl Clock {
 
     pub fn end_turn(&mut self) {
         self.unordered.pop();
+    }
+
+    /// A phase in which so many workers may each take several turns. Each has a span of time of its own.
+    pub fn reserve_turns(&mut self, workers: usize) -> Range<u64> {
+        let start = self.tick();
+        self.now += workers as u64 * RESERVED;
+        start..self.now
+    }
+
+    pub fn begin_reserved_turn(&mut self, phase: &Range<u64>, nth: usize) {
+        self.now = phase.start + nth as u64 * RESERVED;
+        self.unordered.extend([phase.start..self.now, self.now + RESERVED..phase.end]);
+    }
+
+    pub fn end_reserved_turn(&mut self, phase: &Range<u64>) {
+        self.unordered.truncate(self.unordered.len() - 2);
+        self.now = phase.end;
     }
 
     fn races(&self, access: Access) -> bool {

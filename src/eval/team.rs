@@ -78,6 +78,7 @@ impl Worker<'_> {
                         nests,
                         calls,
                         seat,
+                        gpu_thread: None,
                     };
                     let result = worker.scoped(|worker| job(worker, id));
                     // No one listens once another worker has failed.
@@ -117,8 +118,8 @@ impl Worker<'_> {
 
     pub fn barrier(&mut self) -> Result<()> {
         match &self.seat {
-            Seat::Alone => Ok(()),
-            Seat::Unbroken => {
+            Seat::Alone if self.gpu_thread.is_none() => Ok(()),
+            Seat::Alone | Seat::Unbroken => {
                 Err(Error::undecided("the interpreter cannot run a barrier in a called function"))
             }
             Seat::Waiting { turns, back, .. } => {

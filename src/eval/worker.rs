@@ -3,6 +3,7 @@
 use super::RunOptions;
 use super::array::{Array, Cell};
 use super::code::{Body, Code, Form, Program, Slot, decode};
+use super::gpu::GpuThread;
 use super::layout::{Layout, count, fits};
 use super::memory::{Memory, Origin, View};
 use super::noise::Arithmetic;
@@ -36,6 +37,7 @@ pub struct Worker<'p> {
     pub nests: Vec<Vec<i64>>,
     pub calls: usize,
     pub seat: Seat,
+    pub gpu_thread: Option<GpuThread>,
 }
 
 pub fn unsupported(kind: OpKind) -> Error {
@@ -60,7 +62,7 @@ fn conform(value: &Val, ty: Type) -> Result<()> {
 }
 
 impl Worker<'_> {
-    fn spend(&mut self, steps: u64) -> Result<()> {
+    pub fn spend(&mut self, steps: u64) -> Result<()> {
         self.world.steps = self.world.steps.saturating_add(steps);
         match self.world.steps > self.options.max_steps {
             true => Err(Error::undecided(format!(
@@ -192,7 +194,7 @@ impl Worker<'_> {
                 .apply(&self.values(&code.operands), &mut self.world.arithmetic)
                 .map(|result| self.slots[code.results[0]] = result),
             Form::Barrier => self.barrier(),
-            Form::Collective if matches!(self.seat, Seat::Alone) => {
+            Form::Collective if matches!(self.seat, Seat::Alone) && self.gpu_thread.is_none() => {
                 self.bind(&code.results, self.values(&code.operands));
                 Ok(())
             }
@@ -272,6 +274,7 @@ impl Worker<'_> {
             }
             OpKind::Bufferization(kind) => self.bufferization(kind, code, args)?,
             OpKind::Func(_) | OpKind::Scf(_) | OpKind::Cf(_) => self.control(code, args)?,
+            OpKind::Gpu(_) | OpKind::NvGpu(_) => self.gpu(code, args)?,
             OpKind::Linalg(kind) => self.linalg(kind, code, args)?,
             OpKind::MemRef(kind) => self.memref(kind, code, args)?,
             OpKind::MlProgram(_) => self.access_global(op, args)?,

@@ -186,9 +186,13 @@ impl Finder<'_> {
             }
             None => tables.find("Pointwise", &[element, shape]),
         };
-        let numbers = schedule.numbers().map(|number| egraph.base_to_value(number));
-        let record =
+        let numbers =
+            Vec::from_iter(schedule.record().into_iter().map(|it| egraph.base_to_value(it)));
+        let mut record =
             tables.find("KernelSchedule", &[&[tables.row(nest?).output], &numbers[..]].concat())?;
+        if schedule.tensor_cores {
+            record = tables.find("OnTensorCores", &[tables.row(record).output])?;
+        }
         tables.find("Scheduled", &[tables.row(record).output, self.history.leader(class)])
     }
 }

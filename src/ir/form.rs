@@ -45,6 +45,7 @@ pub enum Directive {
     Forall,
     IndexCases,
     InitialValue,
+    Launch,
     LoopNest,
     MapOperands,
     Masked,

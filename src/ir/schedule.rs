@@ -1,6 +1,6 @@
 //! The `nestegg.kernel` attribute: how a linalg op's loops are vectorised and tiled for registers.
 
-use super::{Attr, Op};
+use super::{Attr, FRAGMENT, Op};
 
 const ATTRIBUTE: &str = "nestegg.kernel";
 /// The most vectors in one register tile, and the most lanes in one vector.
@@ -32,6 +32,8 @@ pub struct Schedule {
     pub overlaps: bool,
     /// A pointwise op runs on each register tile of the reduction whose result it updates in place.
     pub epilogue: bool,
+    /// On a GPU, the tile is of fragments that tensor cores multiply.
+    pub tensor_cores: bool,
 }
 
 impl Schedule {
@@ -48,6 +50,7 @@ impl Schedule {
         interchanged: false,
         overlaps: false,
         epilogue: false,
+        tensor_cores: false,
     };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
@@ -58,7 +61,7 @@ impl Schedule {
         for (nth, &number) in stated.iter().enumerate() {
             *flags.get_mut(nth)? = bool::try_from(number).ok()?;
         }
-        let [prefetches, streams, interchanged, overlaps, epilogue] = flags;
+        let [prefetches, streams, interchanged, overlaps, epilogue, tensor_cores] = flags;
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -68,6 +71,7 @@ impl Schedule {
             && (block == 0 || (block > 0 && parallel < loops && lane_dim < parallel))
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim))
             && (!overlaps || (lane_dim < parallel && !streams))
+            && (!tensor_cores || block > 0 && block % FRAGMENT == 0)
             && (!epilogue || (parallel == loops && !prefetches && !streams));
         fits.then_some(Self {
             lanes,
@@ -81,11 +85,12 @@ impl Schedule {
             interchanged,
             overlaps,
             epilogue,
+            tensor_cores,
         })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 11] = [
+    pub const FIELDS: [&str; 12] = [
         "lanes",
         "lane_dim",
         "vectors",
@@ -97,6 +102,7 @@ impl Schedule {
         "interchanged",
         "overlaps",
         "epilogue",
+        "tensor_cores",
     ];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
@@ -112,7 +118,13 @@ impl Schedule {
             self.interchanged.into(),
             self.overlaps.into(),
             self.epilogue.into(),
+            self.tensor_cores.into(),
         ]
+    }
+
+    /// The fields of its `KernelSchedule`. `OnTensorCores` around that stands for the last number.
+    pub fn record(self) -> Vec<i64> {
+        self.numbers()[..Self::FIELDS.len() - 1].to_vec()
     }
 
     /// The numbers as a program shows them: no flags after the last that is set.
@@ -130,6 +142,27 @@ impl Schedule {
         if self != Self::SCALAR {
             op.attributes.insert(ATTRIBUTE.into(), Attr::i64s(self.stated_numbers()));
         }
+    }
+
+    pub fn detach(op: &mut Op) {
+        op.attributes.remove(ATTRIBUTE);
+    }
+
+    /// On a GPU, the rows and the columns that a workgroup computes at once, if it stages their operands.
+    pub fn workgroup_tile(self, threads: i64) -> Option<[i64; 2]> {
+        // A subgroup of 32 threads takes a fragment where a thread would take an element.
+        let (unit, length) = if self.tensor_cores { (32, FRAGMENT) } else { (1, 1) };
+        let fits = (1..=MOST).contains(&self.block)
+            && self.row_dim != self.lane_dim
+            && (unit..=threads).contains(&self.lanes);
+        fits.then(|| {
+            [threads / self.lanes * self.rows * length, self.lanes / unit * self.vectors * length]
+        })
+    }
+
+    /// On a GPU, the blocks of terms that are staged at once.
+    pub fn stages(self) -> i64 {
+        1 + i64::from(self.prefetches)
     }
 
     /// How far one register tile reaches along a loop.

@@ -185,11 +185,13 @@ impl Scope for Subgroup {
     }
 }
 
+pub const LANE_SCOPE: &str = "#iree_gpu.lane_scope";
+
 struct Lane;
 
 impl Scope for Lane {
     fn name(&self) -> &'static str {
-        "#iree_gpu.lane_scope"
+        LANE_SCOPE
     }
 
     fn workers(&self) -> Workers {

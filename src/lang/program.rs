@@ -39,9 +39,12 @@ impl KernelKind {
             Some((op, extents)) => format!("(Folding \"{op}\" \"{element}\" {shape} {extents})"),
             None => format!("(Pointwise \"{element}\" {shape})"),
         };
-        let numbers: String = schedule.numbers().iter().map(|it| format!(" {it}")).collect();
+        let numbers: String = schedule.record().iter().map(|it| format!(" {it}")).collect();
         match schedule {
             Schedule::SCALAR => term,
+            Schedule { tensor_cores: true, .. } => {
+                format!("(Scheduled (OnTensorCores (KernelSchedule {kind}{numbers})) {term})")
+            }
             _ => format!("(Scheduled (KernelSchedule {kind}{numbers}) {term})"),
         }
     }

@@ -9,14 +9,15 @@ use crate::ir::{Attr, Linalg, MemRef, Op, Value};
 pub const DISJOINT: &str = "nestegg.disjoint";
 
 pub fn expand_strided_copies(root: &mut Op) -> Result<()> {
+    expand_copies_if(root, |copy| !copy.operands.iter().all(|it| it.ty().has_identity_layout()))
+}
+
+pub fn expand_copies_if(root: &mut Op, is_wanted: impl Fn(&Op) -> bool) -> Result<()> {
     root.rewrite(&mut |op, builder| {
         let is_strided = |value: &Value| {
             value.ty().strided().is_some() && value.ty().element().bytes().is_some()
         };
-        if !op.is(MemRef::Copy)
-            || !op.operands.iter().all(is_strided)
-            || op.operands.iter().all(|value| value.ty().has_identity_layout())
-        {
+        if !op.is(MemRef::Copy) || !op.operands.iter().all(is_strided) || !is_wanted(&op) {
             return Ok(builder.push(op));
         }
         let element = op.operands[0].ty().element();

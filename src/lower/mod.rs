@@ -10,6 +10,7 @@ mod dots;
 mod expansions;
 pub mod forall;
 mod globals;
+mod gpu;
 pub mod hoist;
 mod kernels;
 pub mod legalise;
@@ -87,6 +88,9 @@ pub fn to_cf(
     with_callees(module, &|function, callees| {
         copies::expand_strided_copies(function)?;
         legalise::compound_ops(function)?;
+        if let Some(gpu) = &options.target.gpu {
+            gpu::lower(function, gpu, options)?;
+        }
         kernels::lower(function, options.target.vector_bytes)?;
         pcf::lower_structure(function, threads)?;
         threads::distribute(function, threads);
@@ -113,5 +117,7 @@ pub fn to_cf(
 fn stack_limits(function: &Op, options: &Options) -> stack::Limits {
     let calls = function.any(&callees::is_call);
     let total = if calls { options.max_stack.min(MOST_STACK_OF_CALLER) } else { options.max_stack };
+    // A GPU would have to give a stack buffer back before its function ends.
+    let total = if options.target.gpu.is_some() { 0 } else { total };
     stack::Limits { each: total, total }
 }

@@ -20,10 +20,10 @@ static void *checked(void *pointer) {
   return pointer;
 }
 
-// The reply is then -1 and the message. The process ends here, so no call is ever left to finish.
+// The reply is then -1, or -2 for want of a GPU, and the message. The process ends here, so no call is ever left to finish.
 void nestegg_fail(int64_t which, long long a, long long b, long long c) {
   flockfile(out);
-  fwrite(&(int64_t){-1}, sizeof(int64_t), 1, out);
+  fwrite(&(int64_t){failures[which].status == NESTEGG_NO_DEVICE ? -2 : -1}, sizeof(int64_t), 1, out);
   fprintf(out, failures[which].format, a, b, c);
   _exit(fflush(out) != 0);
 }

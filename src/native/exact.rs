@@ -49,7 +49,7 @@ fn splat(op: &Op, constants: &ValueMap<f64>) -> Option<f64> {
 
 /// LLVM rounds to bf16 with an instruction that flushes subnormals, or else with a call for each lane.
 /// MLIR's expansion of a plain `truncf` does neither. The C library has no functions on f16.
-fn in_single_precision(op: &Op, b: &mut Builder) -> Option<Vec<Value>> {
+pub fn in_single_precision(op: &Op, b: &mut Builder) -> Option<Vec<Value>> {
     use Arith::{
         AddF, DivF, MaxNumF, MaximumF, MinNumF, MinimumF, MulF, RemF, SIToFP, SubF, UIToFP,
     };

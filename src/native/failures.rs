@@ -29,6 +29,8 @@ pub enum Status {
     SizeMismatch,
     AssertionFailed,
     OutOfMemory,
+    NoDevice,
+    DeviceFailed,
 }
 
 /// A `cf.assert` that also takes numbers, one for each `{}` in the detail of its message.

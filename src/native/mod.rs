@@ -6,6 +6,7 @@ mod constants;
 mod entries;
 mod exact;
 mod failures;
+mod gpu;
 mod library;
 mod processor;
 mod samples;
@@ -41,6 +42,9 @@ const RUNTIME: &str = concat!(include_str!("status.h"), include_str!("runtime.c"
 
 /// How a reply starts that holds only the message of a failure.
 const FAILURE: [u8; 8] = [0xFF; 8];
+
+/// The same, where the program is not at fault.
+const NO_DEVICE: [u8; 8] = (-2_i64).to_le_bytes();
 
 const HOST_FLAGS: &[&str] = match cfg!(target_arch = "x86_64") {
     true => &["-march=native", "-mprefer-vector-width=512"],
@@ -110,6 +114,7 @@ impl Request {
 fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(failed)?;
     constants::move_out(&mut module, folder.path()).map_err(failed)?;
+    gpu::move_out(&mut module, folder.path(), deadline).map_err(|error| source.locate(error))?;
     processor::fit(&mut module).map_err(|error| source.locate(error))?;
     exact::mend(&mut module)?;
     let failures = report_failures(&mut module, &Places::in_source_of(source))?;
@@ -204,7 +209,10 @@ impl<'m> Executable<'m> {
         let reply = fs::read(reply.path()).map_err(failed)?;
         match reply.strip_prefix(&FAILURE) {
             Some(message) => Err(Error::new(String::from_utf8_lossy(message))),
-            None => Ok(Reply(reply)),
+            None => match reply.strip_prefix(&NO_DEVICE) {
+                Some(message) => Err(Error::undecided(String::from_utf8_lossy(message))),
+                None => Ok(Reply(reply)),
+            },
         }
     }
 

@@ -11,6 +11,7 @@ typedef struct { int status; const char *format; } Failure;
 
 #include "constants.h"
 #include "failures.h"
+#include "gpu.h"
 
 static void *aligned(int64_t bytes) { return aligned_alloc(64, bytes / 64 * 64 + 64); }
 

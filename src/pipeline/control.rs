@@ -3,7 +3,7 @@
 use super::saturated::{Saturated, saturate_function};
 use crate::extract::{self, Offer, Replacement, Verdict};
 use crate::ir::loops::{Subject, add_versions, settle_versions};
-use crate::ir::{Affine, Attr, MemRef, Op, OpKind, Scf};
+use crate::ir::{Affine, Attr, Gpu, MemRef, Op, OpKind, Scf};
 use crate::lang::{self, Head, Purpose};
 use crate::lower::schedules::nests::{INTERCHANGE, SPLIT, STRIP, reshape_nests};
 use crate::rules::{Phase, Rule, Rules};
@@ -21,6 +21,8 @@ pub fn replace_control(function: &mut Op, rules: &Rules) -> Result<Vec<Offer>> {
                 | OpKind::Affine(Affine::For | Affine::Store)
         )
     });
+    // Other threads may touch what a launch's loops do, so those stay as they are written.
+    let has_control = has_control && !function.any(&|op| op.is(Gpu::Launch));
     let applies =
         |rule: &Rule| !rule.is_built_in || has_control && Phase::Control.is_home_of(&rule.group);
     if !rules.runs_any(applies) {

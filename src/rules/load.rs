@@ -46,6 +46,7 @@ const BUILT_IN: &[(&str, &str)] = &embedded!["rulesets/":
     "layouts.egg",
     "winograd.egg",
     "kernels.egg",
+    "gpu.egg",
     "effects.egg",
     "raising.egg",
     "nests.egg",

@@ -66,8 +66,8 @@ impl Phase {
                 (self, group),
                 (Self::Examples, _)
                     | (_, load::FACTS)
-                    | (Self::Layouts, "views" | "kernels")
-                    | (Self::Control, "views" | "kernels" | "fast-math-functions")
+                    | (Self::Layouts, "views" | "kernels" | "kernels-gpu")
+                    | (Self::Control, "views" | "kernels" | "kernels-gpu" | "fast-math-functions")
             )
     }
 }

@@ -10,6 +10,7 @@ mod convolutions;
 mod directives;
 mod explain;
 mod files_and_pipes;
+mod gpus;
 mod keeping_files;
 mod kernels;
 mod layout;

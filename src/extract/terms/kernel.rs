@@ -97,9 +97,13 @@ impl Planner<'_, '_> {
             let work = selection.work(nest, host.map(|(place, _)| place));
             let copies = host.map_or(1.0, |(_, host)| host.copies(nest.schedule));
             let own = nest.cycles(work) * repeats + nest.code_cycles(work) * copies;
-            let Some(hints) = self.hints(class, nest, own, &selection) else { continue };
+            let own = match model.target().gpu {
+                Some(_) => self.on_gpu(kind, nest.schedule, &selection),
+                None => self.hints(class, nest, own, &selection).map(|hints| own + hints),
+            };
+            let Some(own) = own else { continue };
             // An epilogue finds its operand in registers, and its result takes that one's place.
-            let (own, fetch) = (own + hints, host.map(|(_, host)| host.fetch));
+            let fetch = host.map(|(_, host)| host.fetch);
             let moving = fetch.map_or(storing, |(_, fetching)| -fetching);
             let price = self.distorted(own + total + moving);
             if self.constrain_schedule(site, (kind, nest.schedule, price), &mut priced)

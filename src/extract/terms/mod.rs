@@ -8,6 +8,7 @@ mod blocks;
 mod constraints;
 mod control;
 mod epilogue;
+mod gpu;
 mod hints;
 mod kernel;
 mod layouts;

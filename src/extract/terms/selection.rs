@@ -89,8 +89,9 @@ impl<'a> Selection<'a> {
                     operands.iter().enumerate().filter(|&(k, it)| !operands[..k].contains(it));
                 // An epilogue neither loads nor fetches its host's result.
                 let host = prepared.candidate.host.filter(|_| nest.schedule.epilogue);
-                let cycles = host
-                    .map_or_else(|| nest.rough_cycles(work), |host| -host.fetch.1 / repeats)
+                let rough =
+                    || nest.rough_gpu_cycles(work).unwrap_or_else(|| nest.rough_cycles(work));
+                let cycles = host.map_or_else(rough, |host| -host.fetch.1 / repeats)
                     + distinct.map(|(_, &it)| self.best[it].cycles).sum::<f64>();
                 let costs = prepared.costs(&self.best, &mut self.cost_sets);
                 let price = compared(cycles * repeats + self.cost_sets[costs].1);

@@ -135,6 +135,7 @@ op_kinds!(
     Math,
     MemRef,
     MlProgram,
+    NvGpu,
     Omp,
     Pcf,
     Request,

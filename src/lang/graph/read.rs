@@ -309,6 +309,12 @@ impl Reader<'_> {
             }
             records.extend(schedule.map(|schedule| (record, (fields[0], schedule))));
         }
+        for (fields, record) in rows(self.egraph, "OnTensorCores")? {
+            let plain = records.get(&fields[0]).copied();
+            records.extend(
+                plain.map(|(kind, it)| (record, (kind, Schedule { tensor_cores: true, ..it }))),
+            );
+        }
         let mut offers: FxHashMap<(ClassId, Value), Vec<Schedule>> = FxHashMap::default();
         for (fields, value) in rows(self.egraph, "Scheduled")? {
             let Some(&(kind, schedule)) = records.get(&fields[0]).filter(|_| fields[1] == value)

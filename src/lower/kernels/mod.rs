@@ -10,6 +10,9 @@ mod nest;
 mod scalar;
 mod tile;
 
+pub use approximations::approximate;
+pub use scalar::trip_counts;
+
 use super::copies::DISJOINT;
 use crate::ir::{Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured, Value};
 use crate::{Error, Result};

@@ -11,7 +11,7 @@ mod tokens;
 pub use fold_forall::fold_foralls_into_loops;
 pub use from_forall::{foralls_to_generic_nests, foralls_to_loops};
 pub use references::convert_references;
-pub use structure::{expand_early_returns, lower_structure};
+pub use structure::{expand_early_returns, lower_structure, lower_structure_if};
 pub use to_forall::to_forall;
 pub use tokens::resolve_tokens;
 

@@ -9,9 +9,17 @@ use crate::lower::forall::{Range, forall};
 
 /// A `pcf.generic` whose workers are threads gets `threads` of them.
 pub fn lower_structure(root: &mut Op, threads: u32) -> Result<()> {
+    lower_structure_if(root, threads, |_| true)
+}
+
+pub fn lower_structure_if(
+    root: &mut Op,
+    threads: u32,
+    is_wanted: impl Fn(&Op) -> bool,
+) -> Result<()> {
     let mut replacements = ValueMap::default();
     root.rewrite(&mut |mut op, builder| {
-        if !is_parallel_op(&op) {
+        if !is_parallel_op(&op) || !is_wanted(&op) {
             return Ok(builder.push(op));
         }
         let has_initializer = op.is(Pcf::Generic) && !op.regions[0].blocks.is_empty();

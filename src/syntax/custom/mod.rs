@@ -4,6 +4,7 @@ mod affine;
 mod control;
 mod dma;
 mod functions;
+mod gpu;
 mod loops;
 mod pcf;
 mod print;
@@ -42,6 +43,7 @@ fn syntax(directive: Directive) -> Syntax {
         Directive::Forall => loops::FORALL,
         Directive::IndexCases => control::INDEX_CASES,
         Directive::InitialValue => values::INITIAL_VALUE,
+        Directive::Launch => gpu::LAUNCH,
         Directive::LoopNest => loops::LOOP_NEST,
         Directive::MapOperands => affine::MAP_OPERANDS,
         Directive::Masked => control::MASKED,

@@ -4,7 +4,10 @@ use super::properties::Spelled;
 use super::syntax;
 use crate::ir::form::Piece;
 use crate::ir::spec::{Kind, Spec};
-use crate::ir::{Attr, Attrs, Block, Mixed, Op, SEGMENTS, Value, ValueMap, dma_map_names, types};
+use crate::ir::{
+    ATTRIBUTIONS, Attr, Attrs, Block, Gpu, Mixed, Op, SEGMENTS, Value, ValueMap, dma_map_names,
+    types,
+};
 use crate::syntax::Commas;
 use crate::syntax::attrs::Entry;
 use crate::syntax::printer::Printer;
@@ -83,7 +86,9 @@ impl<'a> Fitted<'a> {
             }
         }
         let attributes = op.attributes.iter().map(|(name, value)| (&**name, Cow::Borrowed(value)));
-        let attributes = attributes.filter(|(name, _)| !dma_map_names(op).contains(name));
+        let attributes = attributes.filter(|(name, _)| {
+            !dma_map_names(op).contains(name) && !(op.is(Gpu::Launch) && *name == ATTRIBUTIONS)
+        });
         let attributes: Vec<_> = attributes.collect();
         let fits = unspelled.iter().all(|&group| groups[group].is_empty())
             && (has_dictionary || attributes.is_empty())

@@ -2,6 +2,7 @@
 
 mod control;
 mod inline;
+mod kernels;
 mod plain;
 mod print;
 mod read;
@@ -15,5 +16,6 @@ use super::cursor::Cursor;
 
 /// By the file's name or, as standard input has none, by its first word.
 pub fn is_loom(name: &str, text: &str) -> bool {
-    name.ends_with(".loom") || matches!(Cursor::new(text).peek_word(), "func.def" | "func.decl")
+    name.ends_with(".loom")
+        || matches!(Cursor::new(text).peek_word(), "func.def" | "func.decl" | "kernel.def")
 }

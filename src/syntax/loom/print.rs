@@ -68,7 +68,11 @@ impl Display for Program<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         for (position, function) in self.0.iter().enumerate() {
             f.write_str(if position == 0 { "" } else { "\n" })?;
-            f.write_str(if function.body.is_some() { "func.def" } else { "func.decl" })?;
+            f.write_str(match function {
+                Function { launch: Some(_), .. } => "kernel.def",
+                Function { body: Some(_), .. } => "func.def",
+                _ => "func.decl",
+            })?;
             let (name, results) = (symbol(&function.modifiers, &function.name), &function.results);
             write!(
                 f,
@@ -77,6 +81,10 @@ impl Display for Program<'_> {
                 between(" -> (", results, ")")
             )?;
             function.body.iter().try_for_each(|statements| body(f, statements, 0, true))?;
+            if let Some((passed, statements)) = &function.launch {
+                write!(f, " launch({})", Commas(parameters(passed)))?;
+                body(f, statements, 0, true)?;
+            }
             writeln!(f)?;
         }
         Ok(())
@@ -172,6 +180,9 @@ fn plain(f: &mut Formatter, op: &Plain, results: &[Stated]) -> fmt::Result {
     between(" ", op.word.as_slice(), if op.operands.is_empty() { "" } else { "," }).fmt(f)?;
     if let Some(number) = op.number {
         write!(f, " {}{}", if number.negative { "-" } else { "" }, number.digits)?;
+    }
+    for (name, word, indices) in &op.clauses {
+        write!(f, " {name}({}{})", word.unwrap_or_default(), Commas(indices))?;
     }
     for (position, Operand { name, follows_into, indices }) in op.operands.iter().enumerate() {
         let separator = if *follows_into { " into" } else { "," };

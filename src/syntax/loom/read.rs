@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const MODIFIERS: [&str; 8] =
     ["public", "pure", "inline", "noinline", "host", "device", "hot", "cold"];
 
+const CLAUSES: [&str; 5] = ["workgroups", "workgroup_size", "align", "scope", "ordering"];
+
 pub fn program(text: &str) -> Result<Program<'_>> {
     let (mut r, mut functions) = (Reader::new(text), vec![]);
     while !r.rest().is_empty() {
@@ -27,14 +29,46 @@ fn modifiers<'a>(r: &mut Reader<'a>) -> Vec<&'a str> {
 
 fn function<'a>(r: &mut Reader<'a>) -> Result<Function<'a>> {
     let start = r.position();
+    if r.eat("kernel.def") {
+        return kernel(r, r.span_from(start));
+    }
     let is_defined = r.eat("func.def");
     if !is_defined && !r.eat("func.decl") {
-        return Err(r.expected("`func.def` or `func.decl`"));
+        return Err(r.expected("`func.def` or `func.decl`, or `kernel.def`"));
     }
     let (span, modifiers, name) = (r.span_from(start), modifiers(r), r.symbol()?);
     let (parameters, results) = (r.list("()", parameter)?, arrow_types(r)?);
     let body = is_defined.then(|| body(r)).transpose()?;
-    Ok(Function { span, modifiers, name, parameters, results, body })
+    Ok(Function { span, modifiers, name, parameters, results, body, launch: None })
+}
+
+fn kernel<'a>(r: &mut Reader<'a>, span: Span) -> Result<Function<'a>> {
+    let (mut modifiers, before) = (modifiers(r), r.rest());
+    if r.eat("export") {
+        r.parenthesised(|r| r.string())?;
+        modifiers.push(before[..before.len() - r.rest().len()].trim_end());
+    }
+    let (name, parameters, configuration) = (r.symbol()?, r.list("()", parameter)?, body(r)?);
+    r.expect("launch")?;
+    let passed = r.list("()", |r| {
+        let name = r.value_name()?;
+        r.expect(":")?;
+        Ok((name, type_or_buffer(r)?))
+    })?;
+    let launch = Some((passed, body(r)?));
+    Ok(Function {
+        span,
+        modifiers,
+        name,
+        parameters,
+        results: vec![],
+        body: Some(configuration),
+        launch,
+    })
+}
+
+fn type_or_buffer<'a>(r: &mut Reader<'a>) -> Result<Stated<'a>> {
+    if r.eat("buffer") { Ok(Stated::plain(buffer_type())) } else { ty(r) }
 }
 
 fn parameter<'a>(r: &mut Reader<'a>) -> Result<Parameter<'a>> {
@@ -254,6 +288,12 @@ fn plain<'a>(r: &mut Reader<'a>, op: &str) -> Rest<'a> {
         plain.word = Some(r.word("a predicate")?);
         r.expect(",")?;
     }
+    while let Some(name) = CLAUSES.into_iter().find(|name| is_of_kernels(op) && r.eat(name)) {
+        plain.clauses.push(match name {
+            "scope" | "ordering" => (name, Some(r.parenthesised(|r| r.word("a word"))?), vec![]),
+            _ => (name, None, r.list("()", index)?),
+        });
+    }
     let (mut more, mut follows_into) = (sees_operands(r), false);
     while more {
         let name = r.value_name()?;
@@ -264,7 +304,7 @@ fn plain<'a>(r: &mut Reader<'a>, op: &str) -> Rest<'a> {
     }
     plain.facts = r.optional_list("[]", |r| Ok((r.word("a fact")?, r.list("()", index)?)))?;
     if r.eat(":") {
-        plain.types = r.commas(ty)?;
+        plain.types = r.commas(if is_of_kernels(op) { type_or_buffer } else { ty })?;
         plain.link = ["->", "to"].into_iter().find(|link| r.eat(link));
     }
     let results = if plain.link.is_some() { r.commas(ty)? } else { vec![] };

@@ -21,6 +21,9 @@ pub struct Translator<'t, 'a> {
     known: ValueMap<(&'a str, Resolved)>,
     /// The least and the greatest that an index can be.
     pub ranges: ValueMap<(i64, i64)>,
+    /// Of the launch that is being translated.
+    pub kernel_body: &'t [Statement<'a>],
+    pub workgroup_buffers: Vec<Value>,
 }
 
 /// The type of a view that may be part of another. Any other type stays as it is.
@@ -38,18 +41,10 @@ pub fn general_types(types: &[Stated]) -> Vec<Type> {
 
 fn callees<'s>(statements: &'s [Statement], found: &mut FxHashSet<&'s str>) {
     for statement in statements {
-        let bodies: Vec<&Body> = match &statement.detail {
-            Detail::Call { callee, .. } => {
-                found.insert(callee);
-                vec![]
-            }
-            Detail::For(op) => vec![&op.body],
-            Detail::If { then, otherwise, .. } => [then].into_iter().chain(otherwise).collect(),
-            Detail::While { before, after, .. } => vec![before, after],
-            Detail::Switch { arms, .. } => arms.iter().collect(),
-            Detail::Plain(_) | Detail::Lookup { .. } => vec![],
-        };
-        bodies.into_iter().for_each(|body| callees(body, found));
+        if let Detail::Call { callee, .. } = &statement.detail {
+            found.insert(callee);
+        }
+        statement.bodies().into_iter().for_each(|body| callees(body, found));
     }
 }
 
@@ -58,14 +53,25 @@ pub fn program(Program(functions): &Program) -> Result<Op> {
     let mut called = FxHashSet::default();
     functions
         .iter()
-        .flat_map(|function| &function.body)
+        .flat_map(|function| function.body.iter().chain(function.launch.iter().map(|it| &it.1)))
         .for_each(|body| callees(body, &mut called));
-    let translate = |function: &Function| {
-        let (b, names, known, ranges) = Default::default();
-        let mut translator = Translator { b, functions: &by_name, names, known, ranges };
-        translator.function(function, called.contains(&*function.name))
-    };
-    let ops = functions.iter().map(translate).collect::<Result<_>>()?;
+    let ops = functions.iter().map(|function| {
+        let (b, names, known, ranges, kernel_body, workgroup_buffers) = Default::default();
+        let mut translator = Translator {
+            b,
+            functions: &by_name,
+            names,
+            known,
+            ranges,
+            kernel_body,
+            workgroup_buffers,
+        };
+        match &function.launch {
+            Some(launch) => translator.kernel(function, launch),
+            None => translator.function(function, called.contains(&*function.name)),
+        }
+    });
+    let ops = ops.collect::<Result<_>>()?;
     let mut root = Op::new(Builtin::Module, &[], &[]).with_region(Block { args: vec![], ops });
     root.verify()?;
     super::inline::all(&mut root)?;
@@ -219,7 +225,8 @@ impl<'a> Translator<'_, 'a> {
     ) -> Result<Vec<Op>> {
         let span = self.b.span;
         let outer = std::mem::replace(&mut self.b, Builder::at(span));
-        let last = statements.last().filter(|last| OpKind::named(last.op).is_terminator());
+        let ends = |op: &str| OpKind::named(op).is_terminator() || op == end.name();
+        let last = statements.last().filter(|last| ends(last.op));
         if last.map_or(end != OpKind::Scf(Scf::Yield), |last| last.op != end.name()) {
             return Err(self.error(format!("this op's body must end with `{}`", end.name())));
         }
@@ -247,8 +254,11 @@ impl<'a> Translator<'_, 'a> {
         self.define(&statement.results, &results, &statement.types, &statement.results)
     }
 
-    fn statement(&mut self, statement: &Statement<'a>) -> Result<()> {
+    pub fn statement(&mut self, statement: &Statement<'a>) -> Result<()> {
         let op = match &statement.detail {
+            Detail::Plain(plain) if is_of_kernels(statement.op) => {
+                return self.kernel_op(statement, plain);
+            }
             Detail::Plain(plain) => return self.plain(statement, plain),
             Detail::Call { modifiers, callee, operands } => {
                 return self.call(statement, modifiers, callee, operands);

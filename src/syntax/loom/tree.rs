@@ -1,7 +1,7 @@
 //! A Loom program as it is written.
 
 use crate::ir::loops::Order;
-use crate::ir::{Span, Type};
+use crate::ir::{Span, Type, TypeKind};
 use crate::syntax::cursor::Number;
 use crate::syntax::names::ValueName;
 
@@ -23,6 +23,15 @@ impl<Extent> Dependent<Extent> {
     }
 }
 
+pub fn is_of_kernels(op: &str) -> bool {
+    op.starts_with("kernel.") || op.starts_with("buffer.")
+}
+
+/// Of a kernel's untyped memory.
+pub fn buffer_type() -> Type {
+    TypeKind::Opaque("buffer".into()).into()
+}
+
 pub type Stated<'a> = Dependent<ValueName<'a>>;
 pub type Parameter<'a> = (ValueName<'a>, Stated<'a>);
 pub type Body<'a> = Vec<Statement<'a>>;
@@ -35,6 +44,8 @@ pub struct Function<'a> {
     pub results: Vec<Stated<'a>>,
     /// `None` for a `func.decl`.
     pub body: Option<Body<'a>>,
+    /// What each thread of a `kernel.def` takes and runs. `body` is then its launch configuration.
+    pub launch: Option<(Vec<Parameter<'a>>, Body<'a>)>,
 }
 
 pub struct Statement<'a> {
@@ -44,6 +55,18 @@ pub struct Statement<'a> {
     /// The result types that follow an arrow, or `to`.
     pub types: Vec<Stated<'a>>,
     pub detail: Detail<'a>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn bodies(&self) -> Vec<&Body<'a>> {
+        match &self.detail {
+            Detail::For(op) => vec![&op.body],
+            Detail::If { then, otherwise, .. } => [then].into_iter().chain(otherwise).collect(),
+            Detail::While { before, after, .. } => vec![before, after],
+            Detail::Switch { arms, .. } => arms.iter().collect(),
+            Detail::Plain(_) | Detail::Call { .. } | Detail::Lookup { .. } => vec![],
+        }
+    }
 }
 
 pub enum Detail<'a> {
@@ -85,6 +108,8 @@ pub struct Plain<'a> {
     /// A predicate, or a constant such as `true` or `inf`.
     pub word: Option<&'a str>,
     pub number: Option<Number<'a>>,
+    /// `scope(workgroup)` or `workgroups(%x, %y, %z)`: a name, and a word or some indices.
+    pub clauses: Vec<(&'a str, Option<&'a str>, Vec<Index<'a>>)>,
     pub operands: Vec<Operand<'a>>,
     pub facts: Vec<(&'a str, Vec<Index<'a>>)>,
     pub types: Vec<Stated<'a>>,

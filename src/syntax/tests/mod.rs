@@ -15,17 +15,18 @@ macro_rules! samples {
 }
 use samples;
 
-const UPSTREAM: [(&str, &str); 7] = samples!(
+const UPSTREAM: [(&str, &str); 8] = samples!(
     "attributes.mlir",
     "buffers.mlir",
     "control.mlir",
     "front_ends.mlir",
     "rare.mlir",
     "scalars.mlir",
-    "tensors.mlir"
+    "tensors.mlir",
+    "gpu.mlir"
 );
 /// Written just as they are printed.
-const PRINTED: [(&str, &str); 2] = samples!("iree.mlir", "loops.loom");
+const PRINTED: [(&str, &str); 3] = samples!("iree.mlir", "kernel.loom", "loops.loom");
 
 fn parse(text: &str) -> Module {
     Module::parse("test", text).unwrap_or_else(|error| panic!("{error}"))

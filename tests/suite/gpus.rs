@@ -1,0 +1,396 @@
+//! GPU targets. Vulkan's kernels run on whatever driver is installed, such as Mesa's software one; CUDA's are
+//! interpreted and assembled.
+
+use crate::check::Folder;
+use nestegg::testing::{find_tool, run_tool};
+use std::process::Command;
+
+const ON_VULKAN: &str = "--native --target vulkan --cases 2";
+
+/// The ops that fold each row of `%from` with `op`, and repeat the result along the row as `%NAME`.
+fn row_fold(name: &str, op: &str, start: &str, from: &str) -> String {
+    format!(
+        "%{name}_0 = arith.constant dense<{start}> : ROWS
+         %{name}_1 = linalg.reduce {{ arith.{op} }} ins(%{from} : ALL) outs(%{name}_0 : ROWS) dimensions = [1]
+         %{name}_2 = tensor.empty() : ALL
+         %{name} = linalg.broadcast ins(%{name}_1 : ROWS) outs(%{name}_2 : ALL) dimensions = [1]\n"
+    )
+}
+
+fn over_rows(text: &str, rows: u32, columns: u32) -> String {
+    text.replace("ALL", &format!("tensor<{rows}x{columns}xf32>"))
+        .replace("ROWS", &format!("tensor<{rows}xf32>"))
+}
+
+/// From `%x` to `%p`.
+fn softmax_ops() -> String {
+    row_fold("most", "maximumf", "0xFF800000", "x")
+        + "%below = arith.subf %x, %most : ALL\n%e = math.exp %below : ALL\n"
+        + &row_fold("sum", "addf", "0.0", "e")
+        + "%p = arith.divf %e, %sum : ALL\n"
+}
+
+fn softmax(rows: u32, columns: u32) -> String {
+    over_rows(
+        &format!("func.func @f(%x: ALL) -> ALL {{\n{}return %p : ALL\n}}", softmax_ops()),
+        rows,
+        columns,
+    )
+}
+
+fn layer_norm(rows: u32, columns: u32) -> String {
+    let text = format!(
+        "func.func @f(%x: ALL) -> ALL {{
+           %n = arith.constant dense<{columns}.0> : ALL
+           {} %mean = arith.divf %sum, %n : ALL
+           %d = arith.subf %x, %mean : ALL
+           %dd = arith.mulf %d, %d : ALL
+           {} %variance = arith.divf %squares, %n : ALL
+           %deviation = math.sqrt %variance : ALL
+           %r = arith.divf %d, %deviation : ALL
+           return %r : ALL
+         }}",
+        row_fold("sum", "addf", "0.0", "x"),
+        row_fold("squares", "addf", "0.0", "dd")
+    );
+    over_rows(&text, rows, columns)
+}
+
+fn attention(queries: u32, keys: u32, depth: u32) -> String {
+    let [q, k, v] = [(queries, depth), (depth, keys), (keys, depth)]
+        .map(|(a, b)| format!("tensor<{a}x{b}xf32>"));
+    let text = format!(
+        "func.func @f(%q: {q}, %k: {k}, %v: {v}) -> {q} {{
+           %zeros = arith.constant dense<0.0> : ALL
+           %x = linalg.matmul ins(%q, %k : {q}, {k}) outs(%zeros : ALL) -> ALL
+           {} %start = arith.constant dense<0.0> : {q}
+           %r = linalg.matmul ins(%p, %v : ALL, {v}) outs(%start : {q}) -> {q}
+           return %r : {q}
+         }}",
+        softmax_ops()
+    );
+    over_rows(&text, queries, keys)
+}
+
+/// `maps` are those of the operands, over the loops `m`, `n` and `k`.
+fn product(a: &str, b: &str, c: &str, maps: [&str; 2]) -> String {
+    let [left, right, result] =
+        [maps[0], maps[1], "m, n"].map(|it| format!("affine_map<(m, n, k) -> ({it})>"));
+    format!(
+        "func.func @f(%a: tensor<{a}>, %b: tensor<{b}>, %c: tensor<{c}>) -> tensor<{c}> {{
+           %r = linalg.matmul indexing_maps = [{left}, {right}, {result}]
+               ins(%a, %b : tensor<{a}>, tensor<{b}>) outs(%c : tensor<{c}>) -> tensor<{c}>
+           return %r : tensor<{c}>
+         }}"
+    )
+}
+
+const PLAIN: [&str; 2] = ["m, k", "k, n"];
+
+fn with_program(text: &str) -> Folder {
+    Folder::with(&[("p.mlir", text)])
+}
+
+/// The PTX, which `ptxas` has taken without a spill. `scripts/test` installs that in `target/cuda`.
+fn assembled(program: &str, target: &str, flags: &str) -> String {
+    let folder = with_program(program);
+    folder.expect(&format!("opt p.mlir --target {target} --emit ptx -o p.ptx {flags}"), 0, "");
+    let installed = concat!(env!("CARGO_MANIFEST_DIR"), "/target/cuda/nvidia/cu13/bin/ptxas");
+    let mut ptxas =
+        Command::new(if std::fs::exists(installed).unwrap() { installed } else { "ptxas" });
+    ptxas.current_dir(&folder.0).args([
+        "p.ptx",
+        "--warn-on-spills",
+        "--warn-on-local-memory-usage",
+        "-Werror",
+        "-arch",
+        target,
+    ]);
+    run_tool(&mut ptxas).unwrap_or_else(|error| panic!("{error}"));
+    std::fs::read_to_string(folder.0.path().join("p.ptx")).unwrap()
+}
+
+/// How `--emit ptx` says to call the function.
+fn plan(ptx: &str) -> serde_json::Value {
+    serde_json::from_str(ptx.lines().find_map(|line| line.strip_prefix("// function ")).unwrap())
+        .unwrap()
+}
+
+#[test]
+fn kernels_agree_with_the_interpreter_on_vulkan() {
+    for program in [softmax(9, 37), layer_norm(9, 37), attention(9, 21, 5)] {
+        for flags in ["", "--fast-math"] {
+            with_program(&program).expect(
+                &format!("check p.mlir {ON_VULKAN} {flags}"),
+                0,
+                "no difference",
+            );
+        }
+    }
+    let dynamic = product("?x?xf32", "?x?xf32", "?x?xf32", PLAIN);
+    with_program(&dynamic).expect(
+        "check p.mlir --native --target vulkan --cases 6",
+        0,
+        "no difference",
+    );
+}
+
+#[test]
+fn scopes_loom_kernels_and_host_code_run_as_written() {
+    for name in ["gpus/scopes.mlir", "gpus/host.mlir", "syntax/kernel.loom"] {
+        let (folder, path) =
+            (Folder::with(&[]), format!("'{}/tests/{name}'", env!("CARGO_MANIFEST_DIR")));
+        folder.expect(&format!("opt {path} --target vulkan"), 0, "gpu.launch");
+        folder.expect(&format!("check {path} {ON_VULKAN}"), 0, "no difference");
+    }
+}
+
+#[test]
+fn each_schedule_gives_the_same_product() {
+    let program = product("19x41xf32", "41x35xf32", "19x35xf32", PLAIN);
+    for schedule in ["32 1 4 0 4 0 0", "32 2 1 2 1 0 0", "16 1 2 0 2 32 0", "32 1 1 0 1 32 1"] {
+        let force = format!("(Force (Scheduled (KernelSchedule _ {schedule} 0 0 0 0) _))");
+        let folder = Folder::with(&[("p.mlir", &program), ("r.egg", &force)]);
+        let flags = "--rules r.egg --fast-math --without tiling,fast-math,packing";
+        let numbers = schedule.strip_suffix(" 0").unwrap_or(schedule).replace(' ', ", ");
+        folder.expect(&format!("opt p.mlir --target vulkan --emit tensor {flags}"), 0, &numbers);
+        folder.expect(
+            &format!("check p.mlir --native --target vulkan --cases 1 {flags}"),
+            0,
+            "no difference",
+        );
+    }
+}
+
+#[test]
+fn tensor_cores_take_ragged_and_transposed_operands() {
+    let force = "(Force (Scheduled (OnTensorCores (KernelSchedule _ 128 _ 1 _ 1 _ 1 0 0 0 0)) _))";
+    for (a, b, maps, copies) in [
+        ("20x40xf16", "40x24xf16", PLAIN, 4),
+        ("40x20xf16", "24x40xf16", ["k, m", "n, k"], 2),
+        ("20x35xf16", "24x35xf16", ["m, k", "n, k"], 0),
+    ] {
+        let folder =
+            Folder::with(&[("p.mlir", &product(a, b, "20x24xf32", maps)), ("r.egg", force)]);
+        let flags = "--target sm_80 --rules r.egg --fast-math --without tiling,packing";
+        let lowered = folder.expect(&format!("opt p.mlir {flags}"), 0, "gpu.subgroup_mma_compute");
+        assert_eq!(lowered.matches("nvgpu.device_async_copy").count(), copies, "{lowered}");
+        folder.expect(&format!("check p.mlir --cases 2 {flags}"), 0, "no difference");
+    }
+}
+
+#[test]
+fn scalar_ops_keep_their_bits_on_vulkan() {
+    let unary = "math.absf math.ceil math.floor math.round math.roundeven math.trunc math.sqrt math.rsqrt arith.negf \
+        math.exp math.exp2 math.expm1 math.log math.log2 math.log10 math.log1p math.tanh math.erf";
+    let binary = "arith.addf arith.mulf arith.divf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf math.copysign math.powf";
+    let integer = "arith.muli arith.minsi arith.maxui arith.shrsi arith.divsi arith.remsi arith.floordivsi arith.ceildivsi arith.ceildivui";
+    let calls = |names: &str, operands: &str| {
+        Vec::from_iter(names.split_whitespace().map(|it| format!("{it} {operands}")))
+    };
+    let floats =
+        [calls(unary, "%a"), calls(binary, "%a, %b"), calls("math.fma", "%a, %b, %c")].concat();
+    let specials = "0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 0.1, -7.3e-4, 10.7, 6.0e4, 1.0e-7";
+    let tables = [
+        (
+            "f32",
+            floats.clone(),
+            format!(
+                "{specials}, 1.0e-40, -3.0e38, 88.5, -100.0, 0x7F800000, 0xFF800000, 0x7FC00000"
+            ),
+        ),
+        ("f16", floats[..floats.len() - 1].to_vec(), format!("{specials}, 0x7C00, 0xFC00, 0x7E00")),
+        (
+            "f64",
+            [calls("math.exp math.expm1 math.log math.log1p", "%a"), calls("arith.divf", "%a, %b")]
+                .concat(),
+            format!("{specials}, 1.0e-310, 709.0, -740.0, 0x7FF0000000000000, 0x7FF8000000000000"),
+        ),
+        ("i8", calls(integer, "%a, %b"), "1, -1, 2, -3, 7, 100, -127".into()),
+    ];
+    for (ty, ops, numbers) in tables {
+        let n = numbers.split(',').count();
+        let (row, table) = (format!("tensor<{n}x{ty}>"), format!("tensor<{n}x{n}x{ty}>"));
+        let each = |part: &dyn Fn(usize) -> String, between| {
+            Vec::from_iter((0..ops.len()).map(part)).join(between)
+        };
+        let [scalars, tables] = [ty, &table].map(|it| each(&|_| it.into(), ", "));
+        // The argument keeps the table from being worked out at compile time.
+        let program = format!(
+            "func.func @f(%flag: i1) -> ({tables}) {{
+               %row = arith.constant dense<[{numbers}]> : {row}
+               %e = tensor.empty() : {table}
+               %r:{} = linalg.generic {{iterator_types = [\"parallel\", \"parallel\"], indexing_maps = [
+                   affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, {}]}}
+                   ins(%row, %row : {row}, {row}) outs({} : {tables}) {{
+               ^bb0(%x: {ty}, %y: {ty}, {}):
+                 %a = arith.select %flag, %x, %y : {ty}
+                 %b = arith.select %flag, %y, %x : {ty}
+                 %c = arith.select %flag, %x, %x : {ty}
+                 {}
+                 linalg.yield {} : {scalars}
+               }} -> ({tables})
+               return {} : {tables}
+             }}",
+            ops.len(),
+            each(&|_| "affine_map<(i, j) -> (i, j)>".into(), ", "),
+            each(&|_| "%e".into(), ", "),
+            each(&|nth| format!("%old{nth}: {ty}"), ", "),
+            each(&|nth| format!("%v{nth} = {} : {ty}", ops[nth]), "\n"),
+            each(&|nth| format!("%v{nth}"), ", "),
+            each(&|nth| format!("%r#{nth}"), ", "),
+        );
+        with_program(&program).expect(
+            "check p.mlir --native --target vulkan --cases 1 --no-rules",
+            0,
+            "no difference",
+        );
+        assembled(&program, "sm_80", "--no-rules");
+    }
+}
+
+#[test]
+fn a_missing_barrier_or_wait_is_found() {
+    let folder = with_program(&softmax(3, 70));
+    let lowered = folder.expect("opt p.mlir --target sm_90 --fast-math", 0, "gpu.barrier");
+    std::fs::write(folder.0.path().join("whole.mlir"), &lowered).unwrap();
+    std::fs::write(folder.0.path().join("racy.mlir"), lowered.replacen("gpu.barrier", "", 1))
+        .unwrap();
+    folder.expect("check p.mlir whole.mlir --fast-math --cases 1", 0, "no difference");
+    folder.expect("check p.mlir racy.mlir --fast-math --cases 1", 1, "data race");
+
+    let force = "(Force (Scheduled (KernelSchedule _ 16 1 2 0 2 32 1 0 0 0 0) _))";
+    let folder = Folder::with(&[
+        ("p.mlir", &product("2x4xf32", "4x4xf32", "2x4xf32", PLAIN)),
+        ("r.egg", force),
+    ]);
+    let lowered = folder.expect(
+        "opt p.mlir --target sm_90 --rules r.egg --without tiling",
+        0,
+        "device_async_wait",
+    );
+    let hasty = Vec::from_iter(lowered.lines().filter(|line| !line.contains("device_async_wait")));
+    std::fs::write(folder.0.path().join("hasty.mlir"), hasty.join("\n")).unwrap();
+    folder.expect("check p.mlir hasty.mlir --cases 1", 1, "differs");
+}
+
+#[test]
+fn a_large_product_uses_tensor_cores_and_asynchronous_copies() {
+    let large = product("4096x4096xf16", "4096x4096xf16", "4096x4096xf32", PLAIN);
+    for target in ["sm_80", "sm_90"] {
+        let ptx = assembled(&large, target, "--fast-math");
+        for part in ["wmma.mma.sync", ".shared", "cp.async.cg.shared.global"] {
+            assert!(ptx.contains(part), "{target} lacks {part}");
+        }
+    }
+    let exact = assembled(&large, "sm_90", "");
+    assert!(!exact.contains("wmma") && !exact.contains("fma.rn.f32"), "the sum must keep its bits");
+}
+
+#[test]
+fn softmax_layer_norm_and_attention_are_one_kernel_each() {
+    for (program, flags, buffers) in [
+        (softmax(4096, 1024), "", 2),
+        (softmax(4096, 1024), "--fast-math", 2),
+        (layer_norm(4096, 1024), "", 2),
+        (layer_norm(4096, 1024), "--fast-math", 2),
+        (attention(42, 300, 24), "", 4),
+        (attention(65536, 4096, 64), "--fast-math", 4),
+    ] {
+        let plan = plan(&assembled(&program, "sm_90", flags));
+        let count = |name: &str| plan[name].as_array().unwrap().len();
+        assert_eq!([count("launches"), count("buffers")], [1, buffers], "{flags}: {plan}");
+    }
+}
+
+const DIFFERENCE: &str =
+    "func.func @f(%a: tensor<300xf32>, %b: tensor<300xf32>) -> tensor<300xf32> {
+  %r = arith.subf %a, %b : tensor<300xf32>
+  return %r : tensor<300xf32>
+}";
+
+/// The exit status and the messages of `check --native`, with the folder's libraries and one more variable.
+fn check_with(folder: &Folder, target: &str, variable: &str) -> (Option<i32>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nestegg"));
+    command
+        .current_dir(&folder.0)
+        .env("LD_LIBRARY_PATH", folder.0.path())
+        .env("TMPDIR", folder.0.path());
+    let arguments = ["check", "p.mlir", "--native", "--cases", "1", "--target", target];
+    let output =
+        command.env(variable, folder.0.path().join("none.json")).args(arguments).output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[test]
+fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
+    let folder =
+        Folder::with(&[("p.mlir", DIFFERENCE), ("driver.c", include_str!("../gpus/driver.c"))]);
+    let mut clang = find_tool("clang").unwrap();
+    run_tool(clang.current_dir(&folder.0).args([
+        "-shared",
+        "-fPIC",
+        "driver.c",
+        "-o",
+        "libcuda.so.1",
+    ]))
+    .unwrap();
+    for (target, variable, status, part) in [
+        ("sm_80", "UNUSED", 0, "no difference"),
+        ("sm_80", "LAUNCH_FAILS", 1, "the GPU failed: its driver gave the code 719"),
+        ("sm_90", "UNUSED", 2, "no CUDA device of compute capability 9.0"),
+        ("vulkan", "VK_ICD_FILENAMES", 2, "no Vulkan 1.2 device"),
+    ] {
+        let (got, printed) = check_with(&folder, target, variable);
+        assert!(got == Some(status) && printed.contains(part), "{target}: {got:?}\n{printed}");
+    }
+}
+
+#[test]
+fn libraries_and_measurements_use_the_device() {
+    let host = r#"#include "p.h"
+        #include <stdlib.h>
+        int main(void) {
+          float a[300], b[300], *r;
+          for (int call = 1; call < 3; call++) {
+            for (int at = 0; at < 300; at++) a[at] = call * at, b[at] = 1;
+            if (p_f(a, b, &r) || r[299] != call * 299 - 1) return 1;
+            free(r);
+          }
+        }"#;
+    let folder = Folder::with(&[("p.mlir", DIFFERENCE), ("host.c", host)]);
+    folder.expect("build p.mlir --target vulkan -o p.o", 0, "");
+    run_tool(
+        find_tool("clang").unwrap().current_dir(&folder.0).args(["host.c", "p.o", "-o", "host"]),
+    )
+    .unwrap();
+    run_tool(&mut Command::new(folder.0.path().join("host"))).unwrap();
+    folder.expect("search p.mlir --target vulkan --top 2 --measure", 0, "measured");
+}
+
+#[test]
+fn what_a_kernel_cannot_hold_is_refused() {
+    let sine = with_program(&DIFFERENCE.replace("arith.subf %a, %b", "math.sin %a"));
+    let printed = sine.expect(
+        "opt p.mlir --target sm_90 --emit ptx",
+        2,
+        "`math.sin` is not supported on f32",
+    );
+    assert!(printed.contains("p.mlir:2:"), "{printed}");
+    let complex =
+        with_program(&product("4x4xcomplex<f32>", "4x4xcomplex<f32>", "4x4xcomplex<f32>", PLAIN));
+    complex.expect("opt p.mlir --target vulkan", 2, "in a GPU kernel, which is not supported");
+    with_program(DIFFERENCE).expect(
+        "opt p.mlir --target avx2 --emit ptx",
+        2,
+        "PTX needs --target sm_80 or sm_90",
+    );
+
+    let target = sine.expect("target vulkan", 0, "\"workgroup_threads\": 128");
+    let folder = Folder::with(&[
+        ("t.json", &target),
+        ("odd.json", &target.replace("\"workgroup_threads\": 128", "\"workgroup_threads\": 100")),
+    ]);
+    assert_eq!(folder.expect("target t.json", 0, ""), target);
+    folder.expect("target odd.json", 2, "`gpu.workgroup_threads` must be");
+}
