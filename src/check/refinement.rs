@@ -102,7 +102,10 @@ impl Checker {
         if function.argument_types().iter().all(is_plain) && !explorer.is_quick(MOST_INTERPRETED) {
             let lowered = self.lowered(function)?;
             let lowered = lowered.function(Some(function.name()))?;
-            let module = with_noise(lowered, self.tolerance())?;
+            // A GPU's functions are not those of the C library, which the stand-in calls.
+            let least =
+                if self.options.target.is_gpu() { Tolerance::Library } else { Tolerance::Exact };
+            let module = with_noise(lowered, self.tolerance().max(least))?;
             let noisy = noisy.get_or_init(|| module).as_ref();
             let noisy = noisy.map(|module| module.function(Some(SEEDED))).transpose()?;
             let noisy = noisy.map(|noisy| Executable::compile(noisy, noisy)).transpose()?;

@@ -63,7 +63,9 @@ pub fn with_noise(lowered: Function, tolerance: Tolerance) -> Result<Option<Modu
     let is_all_free = tolerance == Tolerance::FastMath || lowered.parent.any(&is_fast);
     let place = |op: &Op| match op.kind {
         OpKind::Arith(Arith::MaxNumF | Arith::MinNumF) => Some(Place::Result),
-        kind if is_approximate(kind) && is_all_free => Some(Place::Result),
+        kind if is_approximate(kind) && (is_all_free || tolerance == Tolerance::Library) => {
+            Some(Place::Result)
+        }
         _ if !is_all_free => None,
         OpKind::Arith(Arith::AddF | Arith::SubF)
         | OpKind::Math(Math::Fma)
