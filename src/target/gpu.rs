@@ -113,8 +113,8 @@ impl Target {
             },
             async_copies: is_cuda,
         };
-        // Kernels stage their operands in the rest of workgroup memory.
-        let tiles = (gpu.workgroup_bytes as u64).next_power_of_two() / 2;
+        // Rules size a tile to half of the second cache at most, and kernels stage their operands in the rest.
+        let tiles = (gpu.workgroup_bytes as u64).next_power_of_two();
         Self {
             version: VERSION,
             cores,

@@ -295,6 +295,7 @@ fn softmax_layer_norm_and_attention_are_one_kernel_each() {
         (layer_norm(4096, 1024), "", 2),
         (layer_norm(4096, 1024), "--fast-math", 2),
         (attention(42, 300, 24), "", 4),
+        (attention(16384, 4096, 64), "--fast-math", 4),
         (attention(65536, 4096, 64), "--fast-math", 4),
     ] {
         let plan = plan(&assembled(&program, "sm_90", flags));
