@@ -315,3 +315,16 @@ func.func @two_terms_left(%x: tensor<200xi32>, %start: tensor<i32>) -> tensor<i3
   %r = linalg.reduce { arith.addi } ins(%x : tensor<200xi32>) outs(%start : tensor<i32>) dimensions = [0]
   return %r : tensor<i32>
 }
+
+// -----
+
+// These exponents have the bits of 2, 3 and 4, but are negative.
+func.func @narrow_exponents(%x: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>, tensor<8xf32>) {
+  %two = arith.constant dense<-2> : tensor<8xi2>
+  %one = arith.constant dense<-1> : tensor<8xi2>
+  %four = arith.constant dense<-4> : tensor<8xi3>
+  %a = math.fpowi %x, %two : tensor<8xf32>, tensor<8xi2>
+  %b = math.fpowi %x, %one : tensor<8xf32>, tensor<8xi2>
+  %c = math.fpowi %x, %four fastmath<afn> : tensor<8xf32>, tensor<8xi3>
+  return %a, %b, %c : tensor<8xf32>, tensor<8xf32>, tensor<8xf32>
+}
