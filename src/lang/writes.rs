@@ -105,6 +105,7 @@ impl Access {
     /// Given that `self` splits a tensor's dimensions, restates a write to the split tensor: how
     /// the tile's dimensions merge, and the slice that it fills. Each group must be evenly spaced.
     pub fn merging(self, slice: Self) -> Option<(Self, Self)> {
+        (slice.is_slice() && slice.source == self.shape).then_some(())?;
         let (groups, mut tile_groups, mut sizes, mut rows) =
             (self.groups()?, vec![], vec![], vec![]);
         for (position, (group, strides)) in groups.iter().zip(&self.rows).enumerate() {
@@ -123,9 +124,8 @@ impl Access {
             sizes.push(count);
             rows.push(Row::along(position, step.unwrap_or(1), offset, groups.len()));
         }
-        let fits = slice.is_slice() && slice.source == self.shape;
+
         Self::splitting(&slice.shape, &tile_groups)
-            .filter(|_| fits)
             .map(|tile| (tile, Self::new(&self.source, &sizes, rows)))
     }
 
