@@ -40,6 +40,7 @@ mod optimise;
 mod options;
 mod passes;
 mod pipeline;
+mod prove;
 mod replay;
 mod rules;
 mod search;
@@ -48,7 +49,7 @@ mod target;
 mod text;
 
 pub use check::{
-    Call, Campaign, Checker, Counterexample, Findings, Generated, Soundness, Tool, Unsound,
+    Call, Campaign, Checker, Counterexample, Findings, Generated, Proof, Soundness, Tool, Unsound,
     Verdict, programs, programs_in,
 };
 pub use error::{Error, Result};
@@ -60,6 +61,7 @@ pub use options::schedule::Schedule;
 pub use options::{Limits, Objective, Options, RuleFile, Stage, TypicalSize};
 pub use passes::pass_names;
 pub use pipeline::Optimised;
+pub use prove::Assumption;
 pub use rules::{Rule, Stop, catalogue};
 pub use search::report::{Candidate, Control, Report};
 pub use search::{MeasureOptions, SearchOptions};

@@ -46,6 +46,11 @@ enum Origin {
 }
 
 impl Trial {
+    /// Whether its program is a part of this file.
+    pub fn is_from(&self, file: &str) -> bool {
+        matches!(&self.origin, Origin::Written(module) if module.source.0.starts_with(file))
+    }
+
     fn sample(&self) -> Result<Sample> {
         match &self.origin {
             Origin::Written(module) => Ok(Sample { module: Module::clone(module), starts: vec![] }),

@@ -3,8 +3,9 @@
 use super::optimiser::{Choice, Optimiser, Setting};
 use super::refinement::{Effort, Form};
 use crate::{Array, Module, Options, Result, Stage};
+use std::time::Duration;
 
-/// Looks for an input on which one program differs from another. It tests, and proves nothing.
+/// Looks for an input on which one program differs from another. Only the methods named `prove_...` prove anything.
 ///
 /// Start from `Checker::default()`. An error from any method means that it could not check.
 ///
@@ -43,6 +44,8 @@ pub struct Checker {
     pub native: bool,
     /// A buffer that is never freed is no difference.
     pub allow_leaks: bool,
+    /// For each question to the solver, in a proof.
+    pub solver_time: Duration,
     pub(super) enough: Enough,
 }
 
@@ -63,6 +66,7 @@ impl Default for Checker {
             max_steps: 1_000_000_000,
             native: false,
             allow_leaks: false,
+            solver_time: Duration::from_secs(10),
             enough: Enough { cases: 100, steps: 10_000_000 },
         }
     }

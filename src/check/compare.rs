@@ -13,8 +13,8 @@ use std::rc::Rc;
 #[derive(Clone, Debug)]
 pub struct Case<'m> {
     pub(super) function: Function<'m>,
-    pub(super) inputs: Vec<Array>,
-    pub(super) options: RunOptions,
+    pub(crate) inputs: Vec<Array>,
+    pub(crate) options: RunOptions,
     pub(super) allow_leaks: bool,
     pub(super) stand_in: Option<Rc<StandIn<'m>>>,
     /// Kept, since one case is compared with many programs.

@@ -12,8 +12,10 @@ mod inputs;
 mod optimiser;
 mod overflow;
 mod programs;
+mod proof;
 mod refinement;
 mod resize;
+mod rule_proofs;
 mod series;
 mod shrink;
 mod slots;
@@ -32,8 +34,14 @@ pub use folders::programs_in;
 pub use generate::{Campaign, Findings, Tool};
 pub use inputs::{Pins, cases};
 pub use programs::{Generated, program};
+pub use proof::Proof;
 pub use soundness::{Soundness, Unsound};
 pub use spread::Agreement;
 pub(crate) use spread::{Probed, Spread};
 pub(crate) use stand_in::{SEEDED, seeds, with_noise};
 pub use steps::programs;
+#[cfg(test)]
+pub(crate) use {
+    terms::{Evaluated, evaluate},
+    witnesses::witnesses,
+};

@@ -82,7 +82,9 @@ impl Checker {
             match check_series(steps.collect(), self.tolerance(), self.seed) {
                 Ok(()) => {}
                 Err((_, error)) if error.undecided => unchecked = unchecked.or(Some(error)),
-                Err(((case, other), cause)) => return Ok(differs(case.clone(), other, &cause)),
+                Err(((case, other), cause)) => {
+                    return Ok(Verdict::Differs(differs(case.clone(), other, &cause)));
+                }
             }
         }
         unchecked.map_or(Ok(Verdict::Agrees(count)), Err)
@@ -148,7 +150,7 @@ impl Checker {
                 let tree = Greedy::new(Shrinker::new(explorer.clone()), (draw.clone(), case));
                 (_, case) = tree.shrink(|(_, case)| fails(case).map(|why| cause = why).is_some());
             }
-            return Ok(differs(case, other, &cause));
+            return Ok(Verdict::Differs(differs(case, other, &cause)));
         }
         match (unchecked, count) {
             (Some(error), _) => Err(error),
@@ -177,7 +179,7 @@ impl Checker {
         }
     }
 
-    fn tolerance(&self) -> Tolerance {
+    pub(super) fn tolerance(&self) -> Tolerance {
         Tolerance::under(&self.options)
     }
 
@@ -211,7 +213,7 @@ struct Subject<'m> {
     cases: Vec<(Draw, Case<'m>)>,
 }
 
-fn differs(case: Case, other: Function, cause: &Error) -> Verdict {
+pub(super) fn differs(case: Case, other: Function, cause: &Error) -> Box<Counterexample> {
     let functions = [case.function, other];
     let call = Call {
         functions: functions.map(|function| function.name().into()),
@@ -219,11 +221,11 @@ fn differs(case: Case, other: Function, cause: &Error) -> Verdict {
         seed: case.options.seed,
         workers: case.options.workers,
     };
-    Verdict::Differs(Box::new(Counterexample {
+    Box::new(Counterexample {
         cause: format!("{} differs at {cause}", other.module.source.0),
         programs: functions.map(|function| (*function.module.source).clone()).into(),
         call: Some(call),
-    }))
+    })
 }
 
 /// The public functions or, if there are none, all.
@@ -236,7 +238,11 @@ pub(super) fn entry_points(module: &Module) -> Vec<Function<'_>> {
 }
 
 /// The function of the same name, or the only one on each side. It must take and give the same.
-fn counterpart<'m>(function: Function, is_alone: bool, module: &'m Module) -> Result<Function<'m>> {
+pub(super) fn counterpart<'m>(
+    function: Function,
+    is_alone: bool,
+    module: &'m Module,
+) -> Result<Function<'m>> {
     let (name, file) = (function.name(), &module.source.0);
     let twins = |module: &Module, of: Function| {
         let namesakes = module.functions().into_iter().filter(|other| other.name() == name);

@@ -7,9 +7,10 @@ use super::report::{self, Entry, Status};
 use super::saved;
 use super::tuning::Tuning;
 use indicatif::ProgressBar;
-use nestegg::{Campaign, Checker, Findings, Tool, Verdict, programs_in};
+use nestegg::{Campaign, Checker, Findings, Proof, Tool, Verdict, programs_in};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,6 +19,11 @@ pub struct Arguments {
     original: Option<PathBuf>,
     /// What should refine it [default: its optimised forms]
     other: Option<PathBuf>,
+    /// Prove it for every input, with z3
+    #[arg(long, requires = "other")]
+    prove: bool,
+    #[command(flatten)]
+    solving: Solving,
     /// Test the optimiser on this many generated programs
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     generate: Option<u64>,
@@ -70,6 +76,15 @@ pub struct Search {
     pub save: Option<PathBuf>,
     #[command(flatten)]
     tuning: Tuning,
+}
+
+/// The flag that `rules prove` shares.
+#[derive(clap::Args)]
+pub struct Solving {
+    /// The time that z3 has for each question
+    #[arg(long, value_name = "SECONDS", default_value_t = Checker::default().solver_time.as_secs())]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    pub solver_seconds: u64,
 }
 
 impl Search {
@@ -129,6 +144,7 @@ pub fn run(arguments: &Arguments, claims: &mut Claims) -> Result<ExitCode> {
     claim(claims, &jobs, arguments)?;
     let mut checker = arguments.search.checker()?;
     (checker.native, checker.allow_leaks) = (arguments.native, arguments.allow_leaks);
+    checker.solver_time = Duration::from_secs(arguments.solving.solver_seconds);
     if arguments.native || arguments.with.is_some() {
         super::cleanup::make_scratch_folder()?;
     }
@@ -145,6 +161,12 @@ pub fn run(arguments: &Arguments, claims: &mut Claims) -> Result<ExitCode> {
     let alternatives =
         arguments.alternatives.unwrap_or(if checker.options.target.is_gpu() { 0 } else { 4 });
     for Job { original, other, save } in &jobs {
+        if let (true, Some(other)) = (arguments.prove, other) {
+            let proof = read_module(original)
+                .and_then(|original| Ok(checker.prove_pair(&original, &read_module(other)?)?));
+            report(proof_entry(original.display().to_string(), proof, save.as_deref()))?;
+            continue;
+        }
         let verdict = read_module(original).and_then(|original| match other {
             Some(other) => Ok(checker.pair(&original, &read_module(other)?)?),
             None => Ok(checker.optimised(&original, alternatives)?),
@@ -177,6 +199,19 @@ fn entry(name: String, verdict: Result<Verdict>, save: Option<&Path>) -> Entry {
         },
         Err(error) => entry(Status::Unchecked, format!("could not check: {error}")),
     }
+}
+
+fn proof_entry(name: String, proof: Result<Proof>, save: Option<&Path>) -> Entry {
+    let (status, message) = match proof {
+        Ok(Proof::Proved(assumptions)) if assumptions.is_empty() => {
+            (Status::Agrees, "proved for all inputs".into())
+        }
+        Ok(proved @ Proof::Proved(_)) => (Status::Agrees, proved.to_string()),
+        Ok(Proof::Unknown(reason)) => (Status::Unchecked, format!("could not prove {reason}")),
+        Ok(Proof::Refuted(found)) => return entry(name, Ok(Verdict::Differs(found)), save),
+        Err(error) => return entry(name, Err(error), save),
+    };
+    Entry { name, status, cases: None, message, saved: None }
 }
 
 /// Reports each fault or, if there is none, one entry for all.

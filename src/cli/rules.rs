@@ -1,13 +1,15 @@
 //! `nestegg rules`.
 
 use super::Result;
-use super::check::Search;
+use super::check::{Search, Solving};
 use super::claims::Claims;
 use super::files::{print, read_module, read_rules};
 use super::report::{self, Status};
-use nestegg::{Options, Rule, Soundness, Unsound, catalogue};
+use super::saved;
+use nestegg::{Assumption, Checker, Options, Proof, Rule, Soundness, Unsound, catalogue};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,6 +23,8 @@ pub enum Command {
     },
     /// Type-check rules, run their examples, and look for a program that they change
     Check(Box<Check>),
+    /// Prove rules with z3, or refute them
+    Prove(Prove),
 }
 
 #[derive(clap::Args)]
@@ -45,18 +49,30 @@ pub struct Check {
     search: Search,
 }
 
+#[derive(clap::Args)]
+pub struct Prove {
+    /// The rules to prove [default: the built-in ones]
+    #[arg(value_name = "FILE.egg")]
+    file: Option<PathBuf>,
+    /// Only the rule or the group of this name
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Where to save counterexamples, each in a folder that is named by its number [default: new temporary folders]
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    solving: Solving,
+}
+
 pub fn run(command: &Command, claims: &mut Claims) -> Result<ExitCode> {
     match command {
         Command::List(files) => print(list(&files.rules()?))?,
         Command::Print { group, files } => print(text_of(group, &files.rules()?)?)?,
         Command::Check(arguments) => {
-            arguments
-                .search
-                .save
-                .iter()
-                .try_for_each(|folder| super::saved::claim(claims, folder))?;
+            arguments.search.save.iter().try_for_each(|folder| saved::claim(claims, folder))?;
             return check(arguments).map(Into::into);
         }
+        Command::Prove(arguments) => return prove(arguments, claims).map(Into::into),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -121,6 +137,43 @@ fn check(arguments: &Check) -> Result<Status> {
     }
     print(format_args!("{} of {} rules fired\n", fired.len(), rules.len()))?;
     Ok(if untested.is_empty() { Status::Agrees } else { Status::Unchecked })
+}
+
+fn prove(arguments: &Prove, claims: &mut Claims) -> Result<Status> {
+    let mut checker = Checker::default();
+    checker.solver_time = Duration::from_secs(arguments.solving.solver_seconds);
+    if let Some(save) = &arguments.save {
+        let mut numbered = saved::names_in(save).filter(|name| name.parse::<u32>().is_ok());
+        numbered.try_for_each(|name| saved::claim(claims, &save.join(name)))?;
+    }
+    let file = arguments.file.as_deref().map(read_rules).transpose()?;
+    let is_named =
+        |rule: &Rule| arguments.only.iter().any(|name| rule.name == *name || rule.is_in(name));
+    let proofs =
+        checker.prove_rules(file.as_ref(), &|rule| arguments.only.is_empty() || is_named(rule))?;
+    let (mut proved, mut refuted) = (vec![], 0);
+    for (Rule { name, file, line, .. }, proof) in &proofs {
+        match proof {
+            Proof::Refuted(found) => {
+                refuted += 1;
+                let folder = arguments.save.as_ref().map(|save| save.join(refuted.to_string()));
+                let (shown, _) = report::save(found, folder.as_deref())?;
+                print(format_args!("{name} ({file}:{line}): refuted: {shown}\n"))?;
+                continue;
+            }
+            Proof::Proved(assumptions) => proved.push(assumptions),
+            Proof::Unknown(_) => {}
+        }
+        print(format_args!("{name}: {proof}\n"))?;
+    }
+    let [proposals, reals] = [Assumption::OnlyProposes, Assumption::Reals]
+        .map(|it| proved.iter().filter(|all| all.contains(&it)).count());
+    let (proved, unknown) = (proved.len(), proofs.len() - proved.len() - refuted);
+    print(format_args!(
+        "of those proved, {proposals} only propose, and {reals} hold over the reals\n"
+    ))?;
+    print(format_args!("proved {proved}, refuted {refuted}, unknown {unknown}\n"))?;
+    Ok(if refuted > 0 { Status::Differs } else { Status::Agrees })
 }
 
 fn describe(Unsound { rules, counterexample, .. }: &Unsound, folder: Option<&Path>) -> Result<()> {

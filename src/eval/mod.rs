@@ -27,6 +27,7 @@ mod vector;
 mod worker;
 
 pub use array::{Array, Cell};
+pub use flags::Flags;
 pub use globals::{Globals, is_variable};
 pub use layout::{Layout, try_each_point};
 pub use noise::{Arithmetic, Format, Probe, Tolerance, is_approximate, is_fast};

@@ -14,6 +14,7 @@ pub mod plain;
 mod primitives;
 mod run;
 mod sizes;
+mod statements;
 pub mod trace;
 mod waiting;
 mod written;
@@ -21,6 +22,8 @@ mod written;
 pub use catalogue::{Rule, catalogue, language};
 pub(crate) use load::embedded;
 pub use ops::matched_with_flags;
+pub use primitives::Primitive;
+pub use statements::{Statement, statements};
 
 use crate::{Options, Result};
 use egglog::{EGraph, Write};

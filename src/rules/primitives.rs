@@ -42,11 +42,23 @@ impl<T: BaseValue> BaseSort for NamedSort<T> {
 type Apply = dyn Fn(&BaseValues, &[Value]) -> Option<Value> + Send + Sync;
 
 #[derive(Clone)]
-pub(super) struct Primitive {
+pub struct Primitive {
     pub name: &'static str,
     /// The arguments' sorts, then the result's.
     pub sorts: Vec<ArcSort>,
     pub apply: Arc<Apply>,
+}
+
+impl Primitive {
+    pub(super) fn register(self, graph: &mut EGraph) {
+        Arc::make_mut(graph.extension_state_or_default::<Arc<Vec<Self>>>()).push(self.clone());
+        graph.add_pure_primitive(self, None);
+    }
+
+    /// All that an e-graph has.
+    pub fn all(graph: &EGraph) -> &[Self] {
+        graph.extension_state::<Arc<Vec<Self>>>().map_or(&[], |all| all)
+    }
 }
 
 impl egglog::Primitive for Primitive {
@@ -78,7 +90,7 @@ macro_rules! primitives {
             let result: Option<$result> = $body;
             result.map(|result| values.get(result))
         });
-        $graph.add_pure_primitive(Primitive { name: $name, sorts, apply }, None);
+        Primitive { name: $name, sorts, apply }.register($graph);
     )*};
 }
 pub(super) use primitives;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use walkdir::WalkDir;
 
 const ORDER: &str = "text error children memory_cap ir syntax target options eval lang rules cost extract lower \
-                     pipeline replay optimise passes native check search explain lib cli main";
+                     pipeline replay optimise passes native prove check search explain lib cli main";
 
 /// Each file's folder, and its code without comments and tests.
 fn sources() -> Vec<(String, String)> {

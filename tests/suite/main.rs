@@ -24,6 +24,7 @@ mod ownership;
 mod pairs;
 mod patterns;
 mod prices;
+mod proofs;
 mod property;
 mod random_programs;
 mod rules_check;

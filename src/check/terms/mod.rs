@@ -12,6 +12,8 @@ use definitions::{Defined, Definition, definitions};
 use meaning::{Evaluator, Failure, Meaning, Sample, overwritten, without_ones};
 
 pub use definitions::Knowledge;
+#[cfg(test)]
+pub use meaning::tests::{Evaluated, evaluate};
 
 /// Operands below this depth print as `_`.
 const DEEPEST_PRINTED: usize = 3;

@@ -4,6 +4,8 @@
 //! be no valid input. The index of a loop that a term mentions and does not bind is arbitrary too.
 
 mod folds;
+#[cfg(test)]
+pub mod tests;
 
 use super::definitions::{Defined, Definition, loops_around};
 use crate::Array;

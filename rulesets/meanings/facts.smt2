@@ -1,0 +1,98 @@
+;; What each fact claims. A rule may assume that of those that it matches, and must show it of those that it states.
+;; A relation that is not here, and that only rules read, means whatever the rules that state it have matched.
+
+(function shape (s v) (= s (shape v)))
+(function element (t v) (= t (element v)))
+(function nesting (n v) (within v n))
+(relation Computed (v space) (within v (space-depth space)))
+(relation Tileable (v space) (within v (space-depth space)))
+(relation TileOfContraction (v space) (within v (space-depth space)))
+(relation Home (v space) (within v (space-depth space)))
+(relation HoldsWeights (v) (is-constant v))
+(function constant-size (n v) (is-constant v))
+(relation Applies (v op n) (is-constant v))
+(relation Covers (space w) (each (e (q in (box (destination w) e))) (is-reached space w e q) ((in (box (destination w) e) q))))
+
+;; These only propose, price or choose. What acts on them is right whatever they say.
+(proposals Gaps Tiling waits latest-region op-cost target trip-count body-size queue-width
+           Innermost Unstated HasDeadValues HasRaggedTile HasInvariants HasGuardedInvariants
+           Hoist HoistGuarded DropDeadValues PeelLast MergeWithNext Pipeline Unroll)
+
+(relation FastMath () ideal)
+(relation Allows (op name flag) (and ideal (is-named op name)))
+(relation Commutes (op) (and (each ((t Text)) (reorders op t)) (distinct (op-name op) "arith.addf")))
+(relation Reorderable (op t) (and (reorders op t) (=> (is-named op "arith.addf") ideal)))
+
+(relation Kind (k last lanes) (= last (- (parallel-loops k) 1)))
+(relation Schedule (k lanes along vectors dim rows block) (may-run-along k along))
+(relation HintedSchedule (k lanes along vectors dim rows block prefetches streams) (may-run-along k along))
+(relation OfferedSchedule (k record) (is-legal record))
+
+;; Ranges are of real numbers.
+(relation InRange (v least most)
+  (=> ideal (each (e (p in (sizes v e))) (<= least (elem v e p) most) ((elem v e p)))))
+(relation Sized (v most) (=> ideal (each (e (p in (sizes v e))) (<= (magnitude (elem v e p)) most) ((elem v e p)))))
+(relation Away (v most)
+  (=> ideal (each (e (p in (sizes v e))) (and (distinct (elem v e p) 0.0) (<= (magnitude (inverse (elem v e p))) most)) ((elem v e p)))))
+(relation Mild (op k)
+  (and (or (= op "arith.mulf") (= op "arith.divf"))
+       (=> ideal (each (e (p in (sizes k e)))
+                   (<= (magnitude (ite (= op "arith.mulf") (elem k e p) (inverse (elem k e p)))) 65536.0) ((elem k e p))))))
+
+(relation Uniform (v k a) (and ideal (is-View v k a)))
+(relation Weights (v x w a)
+  (and ideal (is-like x v) (needs-View v w a) (is v (element w) (access-shape a))
+       (each (e (p in (sizes v e))) (= (elem v e p) (times (elem x e p) (elem w e (at a e p)))) ((elem v e p)))))
+(declare-fun products (Value Value Access Env Point) Row)
+(convention terms-of-products
+  (each ((x Value) (w Value) (a Access) e (p Point) (q Point))
+    (= (term (products x w a e p) q) (times (elem x e (joined p q)) (elem w e (at a e (joined p q)))))
+    ((term (products x w a e p) q))))
+(relation Layer (v t extents init x w a scaled)
+  (and ideal (is-like v init) (= (element v) t) (is x t (shape-concat (shape v) extents))
+       (needs-View x w a) (is x (element w) (access-shape a))
+       (each (e (p in (sizes v e))) (= (elem v e p) (+ (elem init e p) (total (box extents e) (products x w a e p)))) ((elem v e p)))))
+(relation Symmetric (op) (or (= op "arith.addf") (= op "arith.mulf")))
+(relation Adjusts (v op y by) (and ideal (is-Map2 v op (element v) y by)))
+
+(relation SumOfMultiples (v add t extents init factor terms zero)
+  (and ideal (is-named add "arith.addf") (is-like v init) (is-like v factor) (= (element v) t)
+       (is terms t (shape-concat (shape v) extents)) (is zero t scalar) (each (e) (= (elem zero e only) 0.0))
+       (each (e (p in (sizes v e))) 
+         (=> (scaled-by (elem factor e p))
+             (= (elem v e p) (+ (elem init e p) (times (elem factor e p) (total (box extents e) (row terms e p))))))
+         ((elem v e p)))))
+
+(relation Elementwise (c) (is-pointwise c))
+(relation Consumes (v c p)
+  (ite (is-fold c) (is-Reduce v (fold-op c) (fold-type c) (fold-extents c) (fold-init c) p)
+       (and (accepts c (element p) (shape p)) (is-consumer-of v c p))))
+(relation Pair (v op t space i j a b)
+  (and (is v t (shape i)) (= (shape i) (shape j)) (needs-Par v space i a) (needs-Par v space j b)
+       (is-harmless op) (within v (- (space-depth space) 1))
+       (each (e (q in (sizes v e))) (= (elem v e q) (apply2 op t (after-all space i a e q) (after-all space j b e q))) ((elem v e q)))))
+;; The writes are those of the initial tensor, and then the nest's.
+(relation Composes (w inner init nest slice)
+  (and (needs-Write w init slice) (alike-Writes w nest) (= (destination w) (access-source slice)) (= (written w) (element init))
+       (each (e (q Point))
+         (and (= (reaches w e q) (takes slice e q)) (=> (reaches nest e q) (reaches w e q))
+              (=> (reaches w e q) (= (leaves w e q) (ite (reaches nest e q) (leaves nest e q) (elem init e (from slice e q))))))
+         ((reaches w e q)) ((reaches nest e q)))))
+(relation Follows (p space slice) (and (is-tiling space slice) (= (access-source slice) (shape p))))
+(relation Uses (v p) (= (shape v) (shape p)))
+
+;; Tensors of a chosen program, by number.
+(declare-fun tensor (Int) Value)
+(function term-of (v n) (= v (tensor n)))
+(relation Undefined (n) (each (e (p in (sizes (tensor n) e))) (= (elem (tensor n) e p) undefined) ((elem (tensor n) e p))))
+(define-fun holds-in ((v Value) (x Value) (e Env)) Bool
+  (and (= (sizes v e) (sizes x e)) (each ((p in (sizes v e))) (= (elem v e p) (elem x e p)) ((elem v e p)))))
+(relation Either (n a b) (each (e) (or (holds-in (tensor n) (tensor a) e) (holds-in (tensor n) (tensor b) e)) ((sizes (tensor n) e))))
+;; Each element of the second is one of the first.
+(shorthand Need (demand source to)
+  (each (e (p in (sizes (tensor to) e)))
+    (some ((q in (sizes (tensor source) e))) (= (elem (tensor to) e p) (elem (tensor source) e q))) ((elem (tensor to) e p)))
+  true)
+(shorthand Skip (offer n) (means-Undefined n) true)
+;; Extraction certifies each of these, and keeps none that it cannot.
+(proposals Placing Share Refill Deliver Inside Out Overwrite Recycle Arrive Lend Alias Stay Filled InStep Aligned ReadFirst)

@@ -1,0 +1,108 @@
+//! Holds what the proofs assume against the functions that rules call, and against the evaluator of terms.
+
+mod model;
+mod samples;
+
+use super::theory::Theory;
+use crate::prove::sexp::Sexp;
+use model::{Any, Model};
+use samples::{Builder, Samples};
+
+fn with_model(test: impl for<'a> Fn(&'a Theory, &mut Model<'a>, &mut Samples)) {
+    let mut graph = crate::rules::language().unwrap();
+    let theory = Theory::load(&mut graph).unwrap();
+    let mut model = Model::new(&theory, graph);
+    let mut samples = Samples::new(&mut model);
+    test(&theory, &mut model, &mut samples);
+}
+
+/// The name and the last field of each such command.
+fn stated<'a>(theory: &'a Theory, kind: &'a str) -> impl Iterator<Item = (&'a str, &'a Sexp)> {
+    let commands =
+        theory.commands.iter().map(Sexp::items).filter(move |items| items[0].word() == kind);
+    commands.map(|items| (items[1].word(), &items[items.len() - 1]))
+}
+
+fn shown(row: &[Any]) -> String {
+    let show = |value: &Any| match value {
+        Any::Access(access) => format!("\n  {access}"),
+        Any::Shape(shape) => format!("\n  {shape}"),
+        Any::Space(space) => format!("\n  {space}"),
+        other => format!("\n  {other:?}"),
+    };
+    row.iter().map(show).collect()
+}
+
+#[test]
+fn each_function_keeps_its_contract() {
+    with_model(|theory, model, samples| {
+        let mut faults = vec![];
+        for (name, _) in stated(theory, "primitive") {
+            let primitive = model.primitives().into_iter().find(|it| it.name == name).unwrap();
+            let mut tried = vec![];
+            for _ in 0..60 {
+                let Some(row) = samples.call(model, &primitive, 2000) else { continue };
+                if !tried.contains(&row) && samples.look_at(model, &row) {
+                    if model.call(&format!("means-{name}"), row.clone()) != Any::Bool(true) {
+                        faults.push(format!("{name} breaks it:{}", shown(&row)));
+                        break;
+                    }
+                    tried.push(row);
+                }
+            }
+            faults.extend(
+                (tried.len() < 3).then(|| format!("{name} was tried {} times", tried.len())),
+            );
+        }
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
+    });
+}
+
+#[test]
+fn each_constructor_means_what_the_evaluator_gives() {
+    with_model(|theory, model, samples| {
+        for (name, _) in stated(theory, "constructor") {
+            for _ in 0..12 {
+                let row = Builder { samples, model }
+                    .well_formed(name)
+                    .unwrap_or_else(|| panic!("no `{name}` is well formed"));
+                assert_eq!(
+                    model.call(&format!("means-{name}"), row.clone()),
+                    Any::Bool(true),
+                    "{name}{}",
+                    shown(&row)
+                );
+                // This compares the shape and the type, of which some meanings say no more.
+                let (env, term) = (model.domains["Env"][0].clone(), row[0].clone());
+                model.call("reaches", vec![term, env, Any::Numbers(vec![])]);
+            }
+        }
+    });
+}
+
+#[test]
+fn each_axiom_holds() {
+    with_model(|theory, model, samples| {
+        for (name, formula) in stated(theory, "axiom").chain(stated(theory, "recursion")) {
+            let variables = formula.items().get(1).map_or(0, |binders| binders.items().len());
+            for _ in 0..6 {
+                let row = Builder { samples, model }.well_formed("Par").unwrap();
+                let more = [
+                    row,
+                    vec![Any::Shape(samples.shape()), Any::Space(samples.space())],
+                    Vec::from_iter(samples.draw("Access")),
+                ]
+                .concat();
+                _ = samples.look_at(model, &more) || samples.look_at(model, &more[..4]);
+                // Every choice of many variables would take too long.
+                for (_, domain) in
+                    model.domains.iter_mut().filter(|(sort, _)| variables > 4 && **sort != "Space")
+                {
+                    samples.random.shuffle(domain);
+                    domain.truncate(4);
+                }
+                assert!(model.holds(formula, &mut vec![]), "{name}{}", shown(&more));
+            }
+        }
+    });
+}

@@ -1,0 +1,638 @@
+//! Shapes, accesses, spaces and terms to try the meanings on.
+
+use super::model::{Any, Cell, Env, Model, points};
+use crate::ir::{FloatKind, Type};
+use crate::lang::{Access, Atom, Head, Index, Node, Origin, Row, ScalarOp, Shape, Space, Trips};
+use crate::rules::Primitive;
+use fastrand::Rng;
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+const RUN_TIME_SIZES: [i64; 4] = [0, 1, 2, 5];
+const MOST_POINTS: usize = 36;
+const MOST_ENVS: usize = 24;
+const TEXTS: [&str; 17] = [
+    "arith.addf",
+    "arith.addf may-contract",
+    "arith.subf swapped",
+    "arith.divf",
+    "arith.subi",
+    "arith.divsi",
+    "arith.remui swapped",
+    "arith.cmpi slt",
+    "math.powf",
+    "math.fma",
+    "math.exp afn",
+    "i32",
+    "f16",
+    "f32",
+    "f64",
+    "swapped",
+    "contract",
+];
+
+pub struct Samples {
+    pub random: Rng,
+    /// By egglog's names for the sorts.
+    pools: FxHashMap<&'static str, Vec<Any>>,
+}
+
+fn size() -> Index {
+    Atom::Symbol { position: 0, space: Space::outermost(), is_size: true, typical: None }.into()
+}
+
+fn indices_in(value: &Any) -> Vec<Index> {
+    match value {
+        Any::Index(index) => vec![*index],
+        Any::Shape(shape) => shape.to_vec(),
+        Any::Access(access) => [
+            access.source.to_vec(),
+            access.shape.to_vec(),
+            access.rows.iter().map(|row| row.offset).collect(),
+        ]
+        .concat(),
+        Any::Space(space) => space
+            .counts()
+            .iter()
+            .copied()
+            .chain((0..space.counts().len()).map(|dim| Atom::Var(*space, dim).into()))
+            .collect(),
+        _ => vec![],
+    }
+}
+
+/// Whether some place in a program has in scope all that it mentions.
+fn has_place(value: &Any) -> bool {
+    match value {
+        Any::Space(space) => {
+            space.parent().is_none_or(|parent| Shape::of(space.counts()).needs().met_at(parent, 1))
+        }
+        _ => !crate::lang::Needs::of(indices_in(value)).conflicting,
+    }
+}
+
+impl Samples {
+    pub fn new(model: &mut Model) -> Self {
+        let top = Space::outermost();
+        let counted = |parent: Space, number, trips, count: Index| {
+            parent.child(Origin::Counted(number, trips), vec![count], false)
+        };
+        let pair = counted(top, 1, Trips::Running, 2.into());
+        let spaces = [
+            top,
+            pair,
+            counted(pair, 2, Trips::Running, 3.into()),
+            counted(top, 3, Trips::Exact, size().ceil_div(2)),
+            top.child(Origin::Loop(4), vec![2.into(), 2.into()], true),
+        ];
+        let shapes: [&[i64]; 12] = [
+            &[],
+            &[2],
+            &[3],
+            &[4],
+            &[6],
+            &[0],
+            &[2, 2],
+            &[2, 3],
+            &[4, 3],
+            &[0, 2],
+            &[2, 3, 2],
+            &[3, 0],
+        ];
+        let shapes = shapes.map(|sizes| {
+            Shape::from_iter(sizes.iter().map(|&it| if it == 0 { size() } else { it.into() }))
+        });
+        let pools = FxHashMap::from_iter([
+            (
+                "i64",
+                [0, 1, 2, 2, 3, 4, 6, 0x3C00, 0x4248, 0x4049_0FDB, 0x4009_21FB_5444_2D18]
+                    .map(Any::Int)
+                    .to_vec(),
+            ),
+            ("f64", [0.0, 1.0, -2.5, 0.1, 1e-30, 1e30, f64::INFINITY].map(Any::Real).to_vec()),
+            ("String", TEXTS.map(|text| Any::Text(text.into())).to_vec()),
+            (
+                "Index",
+                [3.into(), size() + 1, Index::from(Atom::Var(pair, 0)) * 2]
+                    .map(Any::Index)
+                    .to_vec(),
+            ),
+            ("Shape", shapes.map(Any::Shape).to_vec()),
+            ("Space", spaces.map(Any::Space).to_vec()),
+            ("Access", vec![]),
+            ("Tile", vec![]),
+        ]);
+        let mut samples = Self { random: Rng::with_seed(1), pools };
+        for _ in 0..160 {
+            let access = samples.access();
+            samples.keep(model, "Access", Any::Access(access));
+        }
+        // What the functions give is what they take.
+        for _ in 0..3 {
+            for primitive in model.primitives() {
+                let Some(sort) = ["Access", "Space", "Tile"]
+                    .into_iter()
+                    .find(|&it| primitive.sorts.last().is_some_and(|own| own.name() == it))
+                else {
+                    continue;
+                };
+                for _ in 0..if sort == "Space" { 1 } else { 4 } {
+                    samples
+                        .call(model, &primitive, 300)
+                        .into_iter()
+                        .for_each(|row| samples.keep(model, sort, row[0].clone()));
+                }
+            }
+        }
+        samples
+    }
+
+    fn keep(&mut self, model: &mut Model, sort: &'static str, value: Any) {
+        if !self.pools[sort].contains(&value) && self.look_at(model, std::slice::from_ref(&value)) {
+            self.pools.entry(sort).or_default().push(value);
+        }
+    }
+
+    pub fn draw(&mut self, sort: &str) -> Option<Any> {
+        self.random.choice(self.pools.get(sort)?).cloned()
+    }
+
+    pub fn shape(&mut self) -> Shape {
+        let Some(Any::Shape(shape)) = self.draw("Shape") else { unreachable!() };
+        shape
+    }
+
+    pub fn space(&mut self) -> Space {
+        let Some(Any::Space(space)) = self.draw("Space") else { unreachable!() };
+        if space.counts().is_empty() { self.space() } else { space }
+    }
+
+    /// A split, a projection, a tile that moves with a loop, or any rows at all.
+    fn access(&mut self) -> Access {
+        let (source, shape, space) = (self.shape(), self.shape(), self.space());
+        let (random, rank, trip) =
+            (&mut self.random, shape.len(), Index::from(Atom::Var(space, 0)));
+        let mut dims = Vec::from_iter(0..rank);
+        let row = |random: &mut Rng| Row {
+            offset: random.i64(0..2).into(),
+            steps: (0..rank).map(|_| random.i64(-1..3).max(0)).collect(),
+        };
+        match random.u8(..5) {
+            0 => {
+                let later = dims.split_off(random.usize(..=rank));
+                Access::splitting(&shape, &[dims, later]).unwrap_or(Access::identity(shape))
+            }
+            1 => {
+                random.shuffle(&mut dims);
+                Access::projection(&shape, &dims[..random.usize(..=rank)])
+            }
+            2 => Access::new(&source, &shape, source.iter().map(|_| row(random)).collect()),
+            _ => {
+                let cut = |(dim, &whole): (usize, &Index)| {
+                    let (length, start) = (random.i64(1..3), random.i64(0..2));
+                    let (offset, step, size) = match random.u8(..5) {
+                        0 => (start.into(), random.i64(1..3), length.into()),
+                        1 => (trip * length + start, 1, length.into()),
+                        2 => (trip * length, 1, Index::from(length).minimum(whole - trip * length)),
+                        _ => (0.into(), 1, whole),
+                    };
+                    (size, Row::along(dim, step, offset, source.len()))
+                };
+                let (sizes, rows): (Vec<_>, _) = source.iter().enumerate().map(cut).collect();
+                Access::new(&source, &sizes, rows)
+            }
+        }
+    }
+
+    /// The result, unless it is a test, and then the arguments.
+    pub fn call(&mut self, model: &Model, primitive: &Primitive, tries: usize) -> Option<Vec<Any>> {
+        (0..tries).find_map(|_| {
+            let inputs = &primitive.sorts[..primitive.sorts.len() - 1];
+            let arguments =
+                inputs.iter().map(|sort| self.draw(sort.name())).collect::<Option<Vec<_>>>()?;
+            let is_huge =
+                |it: &Any| matches!(it, Any::Int(1000..)) && !primitive.name.starts_with("float");
+            let result = (!arguments.iter().any(is_huge))
+                .then(|| model.primitive(primitive, &arguments))??;
+            Some(
+                Some(result)
+                    .into_iter()
+                    .filter(|it| *it != Any::Bool(true))
+                    .chain(arguments)
+                    .collect(),
+            )
+        })
+    }
+
+    /// Makes the variables range over what these values mention. False if they are too large, or have no place.
+    pub fn look_at(&mut self, model: &mut Model, values: &[Any]) -> bool {
+        let mut values = values.to_vec();
+        let mut nth = 0;
+        while let Some(value) = values.get(nth).cloned() {
+            let mut more = vec![];
+            match value {
+                Any::Term(term) => {
+                    let Node { head, operands } = &model.nodes[term];
+                    more.extend(
+                        operands
+                            .iter()
+                            .map(|&operand| Any::Term(operand))
+                            .chain([Any::Shape(model.types[term].1)]),
+                    );
+                    more.extend(head.indices().into_iter().map(Any::Index));
+                    if let Head::Par(space)
+                    | Head::Nest(space)
+                    | Head::Running(space)
+                    | Head::Sweep(space) = *head
+                    {
+                        more.push(Any::Space(space));
+                    }
+                }
+                Any::Access(access) => more.extend([access.source, access.shape].map(Any::Shape)),
+                _ => {}
+            }
+            for index in indices_in(&value) {
+                index.mentions(&mut |atom| {
+                    more.extend(if let Atom::Var(space, _) = atom {
+                        Some(Any::Space(space))
+                    } else {
+                        None
+                    });
+                    false
+                });
+            }
+            more.into_iter().for_each(|it| values.extend((!values.contains(&it)).then_some(it)));
+            nth += 1;
+        }
+        let of =
+            |test: fn(&Any) -> bool| Vec::from_iter(values.iter().filter(|it| test(it)).cloned());
+        let mut spaces = Vec::from_iter(IndexSet::<Space>::from_iter(
+            values
+                .iter()
+                .filter_map(|it| if let Any::Space(space) = it { Some(*space) } else { None }),
+        ));
+        spaces.sort_by_key(|space| space.depth());
+        let is_dynamic = values.iter().flat_map(indices_in).any(|index| index.needs().before > 0);
+        let mut envs = Vec::from_iter(
+            RUN_TIME_SIZES[if is_dynamic { 0.. } else { 3.. }]
+                .iter()
+                .map(|&size| Env { size, ..Env::default() }),
+        );
+        for &space in &spaces {
+            envs = envs
+                .iter()
+                .flat_map(|env| {
+                    (0..env.trips(space).min(99)).map(move |trip| env.with(space, trip))
+                })
+                .take(MOST_ENVS + 1)
+                .collect();
+            if envs.len() > MOST_ENVS {
+                return false;
+            }
+        }
+        let shapes = values
+            .iter()
+            .filter_map(|it| if let Any::Shape(shape) = it { Some(shape) } else { None });
+        let boxes = IndexSet::<Vec<i64>>::from_iter(
+            shapes.flat_map(|shape| envs.iter().map(|env| env.sizes(shape))),
+        );
+        let is_small = |sizes: &Vec<i64>| {
+            sizes.iter().all(|&size| size >= 0)
+                && sizes.iter().product::<i64>() <= MOST_POINTS as i64
+        };
+        if envs.is_empty() || !boxes.iter().all(is_small) || !values.iter().all(has_place) {
+            return false;
+        }
+        let all_points =
+            IndexSet::<Vec<i64>>::from_iter(boxes.iter().flat_map(|sizes| points(sizes)));
+        let terms = |are_writes: bool| {
+            Vec::from_iter(values.iter().filter(|it| matches!(it, &&Any::Term(term) if model.nodes[term].head.is_writes() == are_writes)).cloned())
+        };
+        let row = |it: &Any| {
+            if let Any::Term(term) = it {
+                Some(Any::Row(*term, envs[0].clone(), vec![]))
+            } else {
+                None
+            }
+        };
+        let (int, float) = (Type::int(32), Type::float(FloatKind::F32));
+        let cells = [
+            (int, Some(0)),
+            (int, Some(1)),
+            (int, Some(1 << 31)),
+            (int, Some(0xFFFF_FFFF)),
+            (int, None),
+            (float, Some(0x4049_0FDB)),
+        ];
+        model.domains = FxHashMap::from_iter([
+            ("Shape", of(|it| matches!(it, Any::Shape(_)))),
+            ("Access", of(|it| matches!(it, Any::Access(_)))),
+            ("Space", spaces.into_iter().map(Any::Space).collect()),
+            ("Row", terms(false).iter().filter_map(row).collect()),
+            ("Value", terms(false)),
+            ("Writes", terms(true)),
+            ("Box", boxes.into_iter().map(Any::Numbers).collect()),
+            ("Point", all_points.into_iter().map(Any::Numbers).collect()),
+            ("Env", envs.into_iter().map(Any::Env).collect()),
+            ("Text", self.pools["String"].clone()),
+            ("Cell", cells.map(|(ty, bits)| Any::Cell(Cell(ty, bits))).to_vec()),
+        ]);
+        true
+    }
+}
+
+/// Builds terms in a model.
+pub struct Builder<'a, 'm> {
+    pub samples: &'a mut Samples,
+    pub model: &'a mut Model<'m>,
+}
+
+impl Builder<'_, '_> {
+    fn add(&mut self, head: Head, operands: &[usize], ty: Type, shape: Shape) -> usize {
+        self.model.nodes.push(Node { head, operands: operands.to_vec() });
+        self.model.types.push((ty, shape));
+        self.model.nodes.len() - 1
+    }
+
+    /// Indices that differ from point to point, and from trip to trip of a loop.
+    fn tensor(&mut self, shape: Shape, varying: Option<Space>) -> usize {
+        let random = &mut self.samples.random;
+        let trip = varying.map_or(0.into(), |space| Index::from(Atom::Var(space, 0)) * 5);
+        let row = Row {
+            offset: trip + random.i64(0..4),
+            steps: shape.iter().map(|_| random.i64(1..8)).collect(),
+        };
+        self.add(Head::Iota(Access::new(&[0.into()], &shape, vec![row])), &[], Type::index(), shape)
+    }
+
+    fn flags(&mut self, shape: Shape, varying: Option<Space>) -> usize {
+        let operands = [self.tensor(shape, varying), self.tensor(shape, None)];
+        self.add(
+            Head::Map(ScalarOp::named("arith.cmpi slt").unwrap(), Type::int(1)),
+            &operands,
+            Type::int(1),
+            shape,
+        )
+    }
+
+    fn write(&mut self, access: Access) -> usize {
+        let tile = self
+            .tensor(access.shape, access.needs.space.filter(|space| !space.counts().is_empty()));
+        self.add(Head::Write(access), &[tile], Type::index(), access.source)
+    }
+
+    /// A term with this constructor, and then its fields. It need not be well formed.
+    pub fn term(&mut self, name: &str) -> Vec<Any> {
+        let Some(Any::Access(a)) = self.samples.draw("Access") else { unreachable!() };
+        let (s, extents, scalar, index) =
+            (self.samples.shape(), self.samples.shape(), Shape::of(&[]), Type::index());
+        let space = a
+            .needs
+            .space
+            .filter(|space| !space.counts().is_empty())
+            .unwrap_or_else(|| self.samples.space());
+        let is_serial = space.counts().len() == 1 || !["Running", "Sweep"].contains(&name);
+        let space = if is_serial { space } else { Space::outermost().blocks(3.into(), false) };
+        let op = self
+            .samples
+            .random
+            .choice(["arith.subi", "arith.subi swapped", "arith.divui", "arith.shli"])
+            .unwrap();
+        let text = |text: &str| Any::Text(text.into());
+        let (named, fold, access) = (
+            |op| ScalarOp::named(op).unwrap(),
+            vec![text(op), text("index"), Any::Shape(extents)],
+            vec![Any::Access(a)],
+        );
+        // The head, the fields before the operands, the operands, the fields after them, the type and the shape.
+        let (head, before, operands, after, ty, shape) = match name {
+            "Const" => (
+                Head::Const(Type::int(8), 200),
+                vec![text("i8"), Any::Int(200)],
+                vec![],
+                vec![],
+                Type::int(8),
+                scalar,
+            ),
+            "Number" => (
+                Head::Number(size() + 2),
+                vec![Any::Index(size() + 2)],
+                vec![],
+                vec![],
+                index,
+                scalar,
+            ),
+            "Empty" => (
+                Head::Empty(index, s),
+                vec![text("index"), Any::Shape(s)],
+                vec![],
+                vec![],
+                index,
+                s,
+            ),
+            "Splat" => (
+                Head::Splat(s),
+                vec![],
+                vec![self.tensor(scalar, Some(space))],
+                vec![Any::Shape(s)],
+                index,
+                s,
+            ),
+            "Iota" => (Head::Iota(a), access, vec![], vec![], index, a.shape),
+            "View" => (
+                Head::View(a),
+                vec![],
+                vec![self.tensor(a.source, Some(space))],
+                access,
+                index,
+                a.shape,
+            ),
+            "Prepacked" => (
+                Head::Prepacked(a),
+                vec![],
+                vec![self.tensor(a.source, None)],
+                access,
+                index,
+                a.shape,
+            ),
+            "Padded" => (
+                Head::Padded(a),
+                vec![],
+                vec![self.tensor(a.source, None), self.tensor(a.shape, None)],
+                access,
+                index,
+                a.shape,
+            ),
+            "Merge" => {
+                (Head::Merge(a), vec![], vec![self.tensor(a.shape, None)], access, index, a.source)
+            }
+            // The evaluator has it as one write.
+            "Insert" => {
+                let (old, write, once) = (
+                    self.tensor(a.source, None),
+                    self.write(a),
+                    space.child(Origin::Tiling, vec![], false),
+                );
+                let term = self.add(Head::Par(once), &[old, write], index, a.source);
+                return [term, self.model.nodes[write].operands[0], old]
+                    .map(Any::Term)
+                    .into_iter()
+                    .chain(access)
+                    .collect();
+            }
+            "Gather" => (
+                Head::Gather,
+                vec![],
+                vec![self.tensor(extents, None), self.tensor(s, None)],
+                vec![],
+                index,
+                s,
+            ),
+            "Map1" => (
+                Head::Map(named("math.ctpop"), index),
+                vec![text("math.ctpop"), text("index")],
+                vec![self.tensor(s, None)],
+                vec![],
+                index,
+                s,
+            ),
+            "Map2" => (
+                Head::Map(named(op), index),
+                fold[..2].to_vec(),
+                vec![self.tensor(s, None), self.tensor(s, None)],
+                vec![],
+                index,
+                s,
+            ),
+            "Map3" => {
+                let operands =
+                    vec![self.flags(s, None), self.tensor(s, None), self.tensor(s, None)];
+                (
+                    Head::Map(named("arith.select"), index),
+                    vec![text("arith.select"), text("index")],
+                    operands,
+                    vec![],
+                    index,
+                    s,
+                )
+            }
+            "Reduce" => (
+                Head::Reduce(named(op), index, extents),
+                fold,
+                vec![self.tensor(s, None), self.tensor(s.followed_by(extents), None)],
+                vec![],
+                index,
+                s,
+            ),
+            "Recurrence" => {
+                let operands =
+                    vec![self.tensor(s, None), self.tensor(s.followed_by(extents), None)];
+                (Head::Recurrence(index, extents), fold[1..].to_vec(), operands, vec![], index, s)
+            }
+            "Stored" | "Pack" | "Blockwise" => {
+                let head = [("Stored", Head::Stored), ("Pack", Head::Pack)]
+                    .into_iter()
+                    .find(|it| it.0 == name)
+                    .map_or(Head::Blockwise, |it| it.1);
+                (head, vec![], vec![self.tensor(s, None)], vec![], index, s)
+            }
+            "Running" => (
+                Head::Running(space),
+                vec![Any::Space(space)],
+                vec![self.tensor(s, None), self.tensor(s, Some(space))],
+                vec![],
+                index,
+                s,
+            ),
+            "Sweep" => {
+                let operands = [self.tensor(s, None), self.tensor(s, Some(space))];
+                (
+                    Head::Sweep(space),
+                    vec![Any::Space(space)],
+                    vec![self.add(Head::Running(space), &operands, index, s), operands[1]],
+                    vec![],
+                    index,
+                    s,
+                )
+            }
+            "Write" => (
+                Head::Write(a),
+                vec![],
+                vec![self.tensor(a.shape, Some(space))],
+                access,
+                index,
+                a.source,
+            ),
+            "Then" => {
+                let mut others = std::iter::repeat_with(|| self.samples.draw("Access")).take(99);
+                let other = others.find_map(|it| {
+                    if let Some(Any::Access(b)) = it {
+                        (b.source == a.source).then_some(b)
+                    } else {
+                        None
+                    }
+                });
+                (
+                    Head::Then,
+                    vec![],
+                    vec![self.write(a), self.write(other.unwrap_or(a))],
+                    vec![],
+                    index,
+                    a.source,
+                )
+            }
+            "When" => {
+                let holds = self.samples.random.bool();
+                (
+                    Head::When(space, holds),
+                    vec![Any::Space(space), Any::Bool(holds)],
+                    vec![self.flags(scalar, Some(space)), self.write(a)],
+                    vec![],
+                    index,
+                    a.source,
+                )
+            }
+            "Nest" => (
+                Head::Nest(space),
+                vec![Any::Space(space)],
+                vec![self.write(a)],
+                vec![],
+                index,
+                a.source,
+            ),
+            "Par" => (
+                Head::Par(space),
+                vec![Any::Space(space)],
+                vec![self.tensor(a.source, None), self.write(a)],
+                vec![],
+                index,
+                a.source,
+            ),
+            _ => panic!("no test builds a `{name}`"),
+        };
+        let term = Any::Term(self.add(head, &operands, ty, shape));
+        [vec![term], before, operands.into_iter().map(Any::Term).collect(), after].concat()
+    }
+
+    /// The same, once it and its writes are well formed. The variables then range over what it mentions.
+    pub fn well_formed(&mut self, name: &str) -> Option<Vec<Any>> {
+        (0..400).find_map(|_| {
+            let first = self.model.nodes.len();
+            let row = self.term(name);
+            let is_slice = |model: &Model, node: &Node<usize>| match node.head {
+                Head::Write(a) => {
+                    model.call("is-slice", vec![Any::Access(a)]) == Any::Bool(true)
+                        && a.source.needs().space.is_none()
+                }
+                _ => true,
+            };
+            let is_valid = self.samples.look_at(self.model, &row)
+                && self.model.nodes[first..].iter().all(|node| is_slice(self.model, node))
+                && self.model.call(&format!("needs-{name}"), row.clone()) == Any::Bool(true);
+            self.model.nodes.truncate(if is_valid { usize::MAX } else { first });
+            self.model.types.truncate(self.model.nodes.len());
+            self.model.forget();
+            is_valid.then_some(row)
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! `nestegg rules prove` and `nestegg check --prove`.
+
+use crate::bench::Bench;
+use nestegg::{Assumption, Checker, Module, Proof, RuleFile};
+
+/// Each rule that is named there must stay proved, for as long as it exists.
+const PROVED: &str = include_str!("proved_rules.txt");
+
+#[test]
+fn no_built_in_rule_is_refuted_or_loses_its_proof() {
+    let is_listed = |name: &str| PROVED.split_whitespace().any(|listed| listed == name);
+    let mut checker = Checker::default();
+    // A busy machine must not cost a proof.
+    checker.solver_time *= 12;
+    let proofs = checker.prove_rules(None, &|_| true).unwrap();
+    // A new rule that is not proved takes with it those whose facts it matches.
+    let is_part_of_new_rule = |reason: &str| {
+        reason.starts_with("it is a part of") && !reason.split('`').nth(1).is_some_and(is_listed)
+    };
+    let faults = proofs.iter().filter(|(rule, proof)| match proof {
+        Proof::Proved(_) => false,
+        Proof::Refuted(_) => true,
+        Proof::Unknown(reason) => is_listed(&rule.name) && !is_part_of_new_rule(reason),
+    });
+    let faults = Vec::from_iter(faults.map(|(rule, proof)| format!("{}: {proof}", rule.name)));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(proofs.iter().filter(|(rule, _)| is_listed(&rule.name)).count() > 300);
+}
+
+#[test]
+fn only_right_rules_are_proved() {
+    let rules = r#"
+        (rewrite (Map1 "arith.negf" t (Map1 "arith.negf" t x)) x :name "proved-by-bits")
+        (rewrite (Map2 "arith.addf" t x y) (Map2 "arith.addf" t y x) :when ((FastMath)) :name "proved-over-the-reals")
+        (rewrite (View (Stored x) a) (Stored (View x a)) :name "proved-for-any-rank")
+        (rule ((= d (Need a b)) (Undefined a)) ((union d (Skip b))) :name "proved-skip")
+        (rule ((= d (Need a b))) ((union d (Skip b))) :name "unknown-skip")
+        (rule ((= (term-of n) (Splat x s))) ((Undefined n)) :name "unknown-undefined")
+        (rule ((= v (View x a)) (= s (shape x))) ((set (shape v) s)) :name "unknown-shape")
+        (rewrite (View x a) x :when ((is-injective a)) :name "unknown-view")
+        (rewrite (Map2 op t (View x a) (View y a)) (View (Map2 op t x y) a) :name "unknown-trap")
+        (rewrite (Reduce op t extents init terms) init :name "unknown-fold")
+        (rewrite (Par space init w) (Par space (Empty t s) w) :when ((= t (element init)) (= s (shape init))) :name "unknown-gaps")
+        (rewrite (Pack x) x :when ((= n (shape-rank (shape x))) (< n 0)) :name "unknown-contradiction")
+        (relation Same (Value Value))
+        (rule ((= v (View x a))) ((Same v x)) :name "unknown-source")
+        (rule ((Same v x)) ((union v x)) :name "unknown-reader")
+        (rewrite (Map2 "arith.addf" t x (Splat (Const t 0) s)) x :name "refuted-by-negative-zero")
+        (rewrite (Map2 "math.fpowi" t x (Splat (Const i 2) s)) (Map2 "arith.mulf" t x x) :name "refuted-by-two-bits")
+        (Commutes "arith.subi")"#;
+    let proofs =
+        Checker::default().ask_solver(Some(&RuleFile::new("mine.egg", rules)), &|_| true).unwrap();
+    assert_eq!(proofs.len(), 17);
+    for (rule, proof) in proofs {
+        let wanted = rule.name.split_once('-').map_or("unknown", |(verdict, _)| verdict);
+        assert!(proof.to_string().starts_with(wanted), "{}: {proof}", rule.name);
+        assert_eq!(
+            proof.to_string().contains("over the reals"),
+            rule.name.ends_with("reals"),
+            "{}",
+            rule.name
+        );
+    }
+}
+
+#[test]
+fn a_refutation_is_replayed_by_run() {
+    let bench = Bench::with("");
+    bench.write("mine.egg", include_str!("../../examples/rules/unsound.egg"));
+    let output = bench.command("rules prove mine.egg --save found").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(
+        (output.status.code(), text.lines().last()),
+        (Some(1), Some("proved 1, refuted 1, unknown 0"))
+    );
+    let replays = Vec::from_iter(
+        text.lines().filter_map(|line| Some(bench.run(line.strip_prefix("  nestegg ")?))),
+    );
+    assert!(replays.len() == 2 && replays[0] != replays[1], "{replays:?}");
+    let without =
+        bench.command("rules prove").env("NESTEGG_Z3", "no-such-program").output().unwrap();
+    assert_eq!(without.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&without.stderr).contains("proofs need z3"));
+}
+
+fn proof(signature: &str, original: &str, other: &str) -> Proof {
+    let constants = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index";
+    let [a, b] = [original, other].map(|body| {
+        Module::parse("f.mlir", &format!("func.func @f{signature} {{\n{constants}\n{body}\n}}"))
+            .unwrap()
+    });
+    Checker::default().prove_pair(&a, &b).unwrap()
+}
+
+#[test]
+fn a_difference_that_sampling_misses_is_found() {
+    let rare = |ty: &str, square: i64| {
+        format!(
+            "%k = arith.constant {square} : {ty}
+             %square = arith.muli %n, %n : {ty}
+             %hit = arith.cmpi eq, %square, %k : {ty}
+             %r = arith.select %hit, %k, %n : {ty}
+             return %r : {ty}"
+        )
+    };
+    let size = "%n = tensor.dim %x, %c0 : tensor<?xi8>\n";
+    let by_size = proof(
+        "(%x: tensor<?xi8>) -> index",
+        &format!("{size}return %n : index"),
+        &format!("{size}{}", rare("index", 129 * 129)),
+    );
+    assert!(by_size.to_string().contains("sizes [129]"), "{by_size}");
+    let by_value = proof("(%n: i32) -> i32", "return %n : i32", &rare("i32", 40_009 * 40_009));
+    assert!(matches!(by_value, Proof::Refuted(_)), "{by_value}");
+}
+
+#[test]
+fn a_proof_states_its_bounds() {
+    let signature = "(%x: tensor<?xi32>) -> tensor<?xi32>";
+    let doubled = "%r = arith.addi %x, %x : tensor<?xi32>\nreturn %r : tensor<?xi32>";
+    let by_op = "%r = linalg.add ins(%x, %x : tensor<?xi32>, tensor<?xi32>) outs(%x : tensor<?xi32>) -> tensor<?xi32>\nreturn %r : tensor<?xi32>";
+    assert!(matches!(proof(signature, doubled, by_op), Proof::Proved(bounds) if bounds.is_empty()));
+    let by_loop = "%n = tensor.dim %x, %c0 : tensor<?xi32>
+        %r = scf.for %i = %c0 to %n step %c1 iter_args(%t = %x) -> tensor<?xi32> {
+          %v = tensor.extract %x[%i] : tensor<?xi32>
+          %twice = arith.addi %v, %v : i32
+          %next = tensor.insert %twice into %t[%i] : tensor<?xi32>
+          scf.yield %next : tensor<?xi32>
+        }
+        return %r : tensor<?xi32>";
+    let bounded = proof(signature, doubled, by_loop);
+    assert!(
+        matches!(&bounded, Proof::Proved(bounds) if bounds.iter().any(|it| matches!(it, Assumption::Trips(_)))),
+        "{bounded}"
+    );
+}
