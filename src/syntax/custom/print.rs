@@ -87,7 +87,7 @@ impl<'a> Fitted<'a> {
         }
         let attributes = op.attributes.iter().map(|(name, value)| (&**name, Cow::Borrowed(value)));
         let attributes = attributes.filter(|(name, _)| {
-            !dma_map_names(op).contains(name) && !(op.is(Gpu::Launch) && *name == ATTRIBUTIONS)
+            !(dma_map_names(op).contains(name) || op.is(Gpu::Launch) && *name == ATTRIBUTIONS)
         });
         let attributes: Vec<_> = attributes.collect();
         let fits = unspelled.iter().all(|&group| groups[group].is_empty())
