@@ -246,3 +246,29 @@ func.func @stores(%in: memref<16xindex>, %n: index) -> index {
   }
   return %r : index
 }
+
+// -----
+
+// A load leaves the inner loop, which does not write it, and stays in the outer one, which does.
+// A division leaves the inner loop, which runs, and stays in the outer one, which may not.
+// SCALARS: 3 2 | 0 0
+// OPT: --without loops-nests --without loops-order --without loops-memory
+func.func @one_loop_at_a_time(%cell: memref<i32> {llvm.noalias}, %out: memref<4x8xi32> {llvm.noalias}, %rows: index, %by: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %hundred = arith.constant 100 : i32
+  scf.for %i = %c0 to %rows step %c1 {
+    %square = arith.muli %by, %by : i32
+    %row = arith.index_cast %i : index to i32
+    %next = arith.addi %row, %square : i32
+    memref.store %next, %cell[] : memref<i32>
+    scf.for %j = %c0 to %c8 step %c1 {
+      %found = memref.load %cell[] : memref<i32>
+      %share = arith.divsi %hundred, %by : i32
+      %sum = arith.addi %found, %share : i32
+      memref.store %sum, %out[%i, %j] : memref<4x8xi32>
+    }
+  }
+  return
+}

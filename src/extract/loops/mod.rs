@@ -211,9 +211,9 @@ impl<'a> Offers<'a> {
                 let results = rows.iter().filter_map(|row| self.movable.get(&row[0])).flatten();
                 let is_own =
                     |result: &&Value| op.body().ops.iter().any(|it| it.results.contains(result));
-                hoisted.extend(
-                    results.filter(is_own).filter(|_| chosen.contains(&(index_of(op), reshape))),
-                );
+                if chosen.contains(&(index_of(op), reshape)) {
+                    hoisted.extend(results.filter(is_own).map(|&result| (result, index_of(op))));
+                }
             }
         }
         Ok(Reshapes { chosen, hoisted, ragged: self.ragged.clone() })

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::ir::dead::Liveness;
 use crate::ir::edit::each_loop;
-use crate::ir::loops::{Policy, Reshape, index_of, next_sibling};
+use crate::ir::loops::{Policy, Reshape, index_of, is_speculable, next_sibling};
 use crate::ir::{Arith, Builder, IntPredicate, Op, Scf, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 pub struct Reshapes {
     /// Each names its loop by the index.
     pub chosen: FxHashSet<(Value, Reshape)>,
-    /// The first result of each op that is to leave its loop.
-    pub hoisted: FxHashSet<Value>,
+    /// By its first result, the index of the loop that an op is to leave.
+    pub hoisted: ValueMap,
     /// By the loop's index, its values of the form `min(step, upper - index)`.
     pub ragged: ValueMap<Vec<Value>>,
 }
@@ -34,10 +34,12 @@ pub fn reshape_loops(function: &mut Op, reshapes: &Reshapes) -> Result<()> {
     });
     each_loop(function, &mut |mut op, builder| {
         if is_chosen(&op, Reshape::Hoist) || is_chosen(&op, Reshape::HoistGuarded) {
-            let mut own = op.defined_within();
+            let (mut own, index) = (op.defined_within(), index_of(&op));
             let moves = |op: &mut Op| {
+                // That an inner loop leaves memory alone says nothing of this one.
+                let left = op.results.first().and_then(|result| hoisted.get(result));
                 let is_due = op.is(Arith::Constant)
-                    || op.results.first().is_some_and(|it| hoisted.contains(it));
+                    || left.is_some_and(|&left| left == index || is_speculable(op));
                 let moves = is_due && !op.operands.iter().any(|operand| own.contains(operand));
                 op.results.iter().filter(|_| moves).for_each(|result| _ = own.remove(result));
                 moves
