@@ -177,6 +177,8 @@ fn rivals(table: &str, graph: &EGraph, is_built_in: bool) -> (Vec<String>, Subje
     let sort_of = |name: &str| graph.get_function(name).map(|it| it.func_type().output.name());
     if WRAPPERS.contains(&table) {
         return (vec![table.into()], |fields, _| fields.last().copied());
+    } else if table == "KernelSchedule" {
+        return (vec![table.into()], |fields, _| fields.first().copied());
     } else if sort_of(table) == Some("Value") {
         // A user's constructor is lowered to a call.
         let ways = COMPUTING.into_iter().filter(|&way| is_built_in || way != "Call");
