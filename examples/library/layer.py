@@ -5,12 +5,15 @@ python examples/library/layer.py ./libmlp.so
 """
 
 import ctypes
+import os
 import sys
 
 import numpy as np
 
 SHAPES = [(256, 1024), (512, 1024), (512,), (256, 512)]
 
+# conda's numpy brings a second copy of LLVM's OpenMP runtime, which would otherwise abort.
+os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
 library = ctypes.CDLL(sys.argv[1])
 library.mlp_last_error.restype = ctypes.c_char_p
 layer = library.mlp_layer

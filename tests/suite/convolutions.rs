@@ -50,15 +50,17 @@ fn optimised(module: &Module, fast_math: bool) -> Module {
     module.optimise(&options, Stage::Tensor).unwrap().program
 }
 
+fn results(module: &Module, pixel: &str) -> Vec<f32> {
+    let function = module.function(None).unwrap();
+    let pixel = function.literal(0, pixel).unwrap();
+    floats(&function.interpret(&[pixel], &RunOptions::default()).unwrap().results[0])
+}
+
 fn agrees(batch: usize, height: usize, width: usize, pixel: &str) {
     let module = Module::parse("f.mlir", &convolution(batch, height, width)).unwrap();
     let chosen = optimised(&module, true);
     assert!(chosen.to_string().contains("tensor<6x6xf32>"), "it is not F(4 x 4, 3 x 3)");
-    let [want, got] = [&module, &chosen].map(|module| {
-        let function = module.function(None).unwrap();
-        let pixel = function.literal(0, pixel).unwrap();
-        floats(&function.interpret(&[pixel], &RunOptions::default()).unwrap().results[0])
-    });
+    let [want, got] = [&module, &chosen].map(|module| results(module, pixel));
     assert_eq!(want.iter().any(|it| it.is_infinite()), pixel == "inf");
     for (want, got) in want.into_iter().zip(got) {
         let is_same = want == got || want.is_nan() && got.is_nan();
@@ -79,5 +81,5 @@ fn an_infinity_reaches_only_the_results_whose_window_holds_it() {
 #[test]
 fn exact_sums_stay_as_written() {
     let module = Module::parse("f.mlir", &convolution(1, 8, 8)).unwrap();
-    assert!(!optimised(&module, false).to_string().contains("scf.if"));
+    assert_eq!(results(&optimised(&module, false), "0.5"), results(&module, "0.5"));
 }
