@@ -1,7 +1,7 @@
 """Times nestegg's PTX beside eager PyTorch, whose products are cuBLAS's, and torch.compile.
 
-    python gpu.py build FOLDER [--target sm_90] [--nestegg PATH]    # needs nestegg and mlir-opt 22
-    python gpu.py run FOLDER                                        # needs PyTorch with CUDA
+python gpu.py build FOLDER [--target sm_90] [--nestegg PATH]    # needs nestegg and mlir-opt 22
+python gpu.py run FOLDER                                        # needs PyTorch with CUDA
 """
 
 import argparse
@@ -11,7 +11,10 @@ import statistics
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 CALLS_IN_A_GRAPH = 20
@@ -81,7 +84,7 @@ def attention(heads: int, length: int, depth: int) -> str:
     return function({"q": ty, "k": keys, "v": ty}, body, ty)
 
 
-def torch_layer_norm(x: Any) -> Any:
+def torch_layer_norm(x: "Tensor") -> "Tensor":
     import torch
 
     return torch.nn.functional.layer_norm(x, x.shape[1:])
@@ -131,11 +134,11 @@ class Loaded:
             shared = kernel["shared_bytes"]
             self.driver("cuFuncSetAttribute", handle, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
 
-    def driver(self, name: str, *arguments: Any) -> None:
+    def driver(self, name: str, *arguments: object) -> None:
         if code := getattr(self.cuda, name)(*arguments):
             raise RuntimeError(f"{name} gave the code {code}")
 
-    def __call__(self, *_: Any) -> Any:
+    def __call__(self, *_: object) -> "Tensor":
         import torch
 
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
@@ -145,7 +148,7 @@ class Loaded:
             places = (ctypes.c_void_p * len(words))(*map(ctypes.addressof, words))
             sizes = [*launch["grid"], *kernel["threads"], kernel["shared_bytes"]]
             self.driver("cuLaunchKernel", kernel["handle"], *sizes, stream, places, None)
-        return self.buffers[self.plan["results"][0]]
+        return self.buffers[int(self.plan["results"][0])]
 
 
 def microseconds(call: Callable[..., Any], inputs: list[Any]) -> float:
