@@ -87,3 +87,18 @@
          (and (= (reaches w e q) (and (reaches a e q) (reaches b e q)))
               (=> (reaches w e q) (= (leaves w e q) (apply2 op t (leaves a e q) (leaves b e q)))))
          ((reaches w e q)))))
+
+(outline through-nest
+  (define inside Writes (@Through (@Into ?slice) ?inner ?a))
+  (show (each (e (k below (trips ?inner e)) (q Point))
+          (and (= (takes ?slice (enter ?inner e k) q) (takes ?slice e q)) (=> (takes ?slice e q) (= (from ?slice (enter ?inner e k) q) (from ?slice e q))))
+          ((from ?slice (enter ?inner e k) q)))
+    (define f Env (enter ?inner e k))
+    (show (=> (takes ?slice e q) (= (at ?slice f (from ?slice e q)) q))))
+  (show (each (e (q Point))
+          (and (= (is-reached ?inner inside e q) (and (takes ?slice e q) (is-reached ?inner ?a e (from ?slice e q))))
+               (=> (is-reached ?inner inside e q) (= (last-trip ?inner inside e q) (last-trip ?inner ?a e (from ?slice e q)))))
+          ((last-trip ?inner inside e q)))
+    (define f Env (enter ?inner e (last-trip ?inner inside e q)))
+    (define g Env (enter ?inner e (last-trip ?inner ?a e (from ?slice e q))))
+    (define u Point (from ?slice g q))))

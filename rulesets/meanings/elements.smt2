@@ -16,8 +16,14 @@
 (define-fun is-uniform ((op Text)) Bool
   (or (is-named op "arith.addf") (is-named op "arith.subf") (is-named op "arith.mulf") (is-named op "arith.divf")
       (is-named op "math.powf") (is-named op "math.fma") (is-named op "math.exp") (is-named op "math.log")
-      (is-named op "math.erf") (is-named op "math.tanh") (is-named op "math.sqrt") (is-named op "math.rsqrt")))
-(axiom float-ops-are-harmless (each ((op Text)) (=> (is-uniform op) (is-harmless op)) ((op-name op))))
+      (is-named op "math.erf") (is-named op "math.tanh") (is-named op "math.sqrt") (is-named op "math.rsqrt")
+      (is-named op "arith.addi") (is-named op "arith.muli")))
+(define-fun is-maximum ((op Text)) Bool (or (is-named op "arith.maximumf") (is-named op "arith.maxnumf")))
+(axiom these-ops-are-harmless
+  (each ((op Text)) (=> (or (is-uniform op) (is-maximum op) (is-named op "arith.minimumf")) (is-harmless op)) ((op-name op))))
+(declare-fun is-of (Text Cell) Bool)                ; it has this type
+(axiom type-of-result (each ((op Text) (t Text) (x Cell)) (is-of t (apply1 op t x)) ((is-of t (apply1 op t x)))))
+(axiom type-of-results (each ((op Text) (t Text) (x Cell) (y Cell)) (is-of t (apply2 op t x y)) ((is-of t (apply2 op t x y)))))
 (define-fun is-set ((flag Cell)) Bool (= flag (constant "i1" 1)))
 
 ;; The terms of one result of a fold.
@@ -27,9 +33,11 @@
 (declare-fun points (Box) Int)
 (declare-fun point-at (Box Int) Point)
 (declare-fun place (Box Point) Int)
+(define-fun is-never-empty ((s Shape)) Bool (each (e) (> (points (box s e)) 0) ((box s e))))
+(axiom boxes-with-points (each ((b Box)) (=> (> (points b) 0) (in b (point-at b 0)))))
 (axiom points-have-places
   (each ((b Box) (p in b)) (and (<= 0 (place b p)) (< (place b p) (points b)) (= (point-at b (place b p)) p)) ((place b p))))
-(recursion points-lie-inside (each ((b Box) (k below (points b))) (in b (point-at b k)) ((point-at b k))))
+(recursion points-lie-inside (each ((b Box) (k below (points b))) (and (in b (point-at b k)) (= (place b (point-at b k)) k)) ((point-at b k))))
 (recursion counts-are-natural (and (= (points unit) 1) (each ((b Box)) (>= (points b) 0) ((points b)))))
 ;; The accumulator after this many terms, and whether a step so far has trapped.
 (declare-fun after (Text Text Box Cell Row Int) Cell)
@@ -50,40 +58,47 @@
                (= (trapped op t b start r k) (or (trapped op t b start r (- k 1)) (traps op t before x))))))
     ((after op t b start r k)) ((trapped op t b start r k))))
 
-(lemma fold-of-equal-terms ((op Text) (t Text) (b Box) (c Box) (start Cell) (other Cell) (r Row) (s Row))
-  (and (= b c) (= start other) (each ((q in b)) (= (term r q) (term s q))))
-  (k (points b) (and (= (after op t b start r k) (after op t b start s k)) (= (trapped op t b start r k) (trapped op t b start s k))))
-  (and (= (fold op t b start r) (fold op t c other s)) (= (fold-traps op t b start r) (fold-traps op t c other s)))
-  ((fold op t b start r) (fold op t c other s)) ((fold-traps op t b start r) (fold-traps op t c other s)))
-(lemma harmless-folds-never-trap ((op Text) (t Text) (b Box) (start Cell) (r Row))
-  (is-harmless op)
-  (k (points b) (not (trapped op t b start r k)))
-  (not (fold-traps op t b start r))
-  ((fold-traps op t b start r)))
-(lemma fold-of-one-term ((op Text) (t Text) (start Cell) (r Row))
-  true
-  (k 0 true)
-  (and (= (fold op t unit start r) (apply2 op t start (term r only))) (= (fold-traps op t unit start r) (traps op t start (term r only))))
-  ((fold op t unit start r)) ((fold-traps op t unit start r)))
+(lemma fold-of-equal-terms
+  (each ((op Text) (t Text) (b Box) (c Box) (start Cell) (other Cell) (r Row) (s Row))
+    (=> (and (= b c) (= start other) (each ((q in b)) (= (term r q) (term s q))))
+        (and (= (fold op t b start r) (fold op t c other s)) (= (fold-traps op t b start r) (fold-traps op t c other s))))
+    ((fold op t b start r) (fold op t c other s)) ((fold-traps op t b start r) (fold-traps op t c other s)))
+  (induct k (points b)
+    (and (= (after op t b start r k) (after op t b start s k)) (= (trapped op t b start r k) (trapped op t b start s k)))))
+(lemma harmless-folds-never-trap
+  (each ((op Text) (t Text) (b Box) (start Cell) (r Row)) (=> (is-harmless op) (not (fold-traps op t b start r)))
+    ((fold-traps op t b start r)))
+  (induct k (points b) (not (trapped op t b start r k))))
+(lemma fold-of-one-term
+  (each ((op Text) (t Text) (start Cell) (r Row))
+    (and (= (fold op t unit start r) (apply2 op t start (term r only))) (= (fold-traps op t unit start r) (traps op t start (term r only))))
+    ((fold op t unit start r)) ((fold-traps op t unit start r))))
 
 ;; Its terms may be folded in any order. For an op that a rule spells, that is also tried bit by bit.
 (declare-fun reorders (Text Text) Bool)
-(convention reorders-if-it-commutes-and-associates
-  (each ((op Text) (t Text))
-    (=> (each ((x Cell) (y Cell) (z Cell))
-          (and (= (apply2 op t x y) (apply2 op t y x)) (= (apply2 op t (apply2 op t x y) z) (apply2 op t x (apply2 op t y z)))))
-        (reorders op t))
-    ((reorders op t))))
-;; Both ops reorder, and the second distributes over the first. That too is tried bit by bit.
+(define-fun regroups ((op Text) (t Text) (x Cell) (y Cell) (z Cell)) Bool
+  (and (= (apply2 op t x y) (apply2 op t y x)) (= (apply2 op t (apply2 op t x y) z) (apply2 op t x (apply2 op t y z)))))
+(convention reorders-by-the-laws
+  (each ((op Text) (t Text)) (=> (each ((x Cell) (y Cell) (z Cell)) (regroups op t x y z)) (reorders op t)) ((reorders op t))))
+(convention regroup (each ((op Text) (t Text) (x Cell) (y Cell) (z Cell)) (=> (reorders op t) (regroups op t x y z))))
+;; Both ops reorder, the second distributes over the first, and 0 is that one's identity. That too is tried bit by bit.
 (declare-fun distributes (Text Text Text) Bool)
-(convention distributes-by-the-law
+(define-fun spreads ((add Text) (mul Text) (t Text) (x Cell) (y Cell) (z Cell)) Bool
+  (= (apply2 mul t x (apply2 add t y z)) (apply2 add t (apply2 mul t x y) (apply2 mul t x z))))
+(define-fun meets-zero ((add Text) (mul Text) (t Text) (x Cell)) Bool
+  (and (= (apply2 add t x (constant t 0)) x) (= (apply2 mul t x (constant t 0)) (constant t 0))))
+(convention distributes-by-the-laws
   (each ((add Text) (mul Text) (t Text))
     (and (=> (and (reorders add t) (reorders mul t)
-                  (each ((x Cell) (y Cell) (z Cell))
-                    (= (apply2 mul t x (apply2 add t y z)) (apply2 add t (apply2 mul t x y) (apply2 mul t x z)))))
+                  (each ((x Cell) (y Cell) (z Cell)) (spreads add mul t x y z)) (each ((x Cell)) (meets-zero add mul t x)))
              (distributes add mul t))
-         (=> (distributes add mul t) (each ((x Cell) (y Cell)) (= (apply2 mul t x y) (apply2 mul t y x)) ((apply2 mul t x y)))))
+         (=> (distributes add mul t)
+             (and (reorders add t) (reorders mul t)
+                  (each ((x Cell) (y Cell)) (= (apply2 mul t x y) (apply2 mul t y x)) ((apply2 mul t x y))))))
     ((distributes add mul t))))
+(convention distribute
+  (each ((add Text) (mul Text) (t Text) (x Cell) (y Cell) (z Cell)) (=> (distributes add mul t) (spreads add mul t x y z))))
+(convention with-zero (each ((add Text) (mul Text) (t Text) (x Cell)) (=> (distributes add mul t) (meets-zero add mul t x))))
 
 ;; Rounding may change. Then floats are taken for real numbers, among which x / 0 is 0.
 (declare-const ideal Bool)
@@ -143,7 +158,7 @@
       (=> ideal
           (and (=> (is-named op "arith.addf") (= z (+ x y)))
                (=> (is-named op "arith.mulf") (= z (times x y)))
-               (=> (or (is-named op "arith.maximumf") (is-named op "arith.maxnumf")) (= z (greater x y)))
+               (=> (is-maximum op) (= z (greater x y)))
                (=> (or (is-named op "arith.minimumf") (is-named op "arith.minnumf")) (= z (lesser x y)))
                (=> (and (is-named op "arith.subf") (not (is-swapped op))) (= z (- x y)))
                (=> (and (is-named op "arith.divf") (not (is-swapped op))) (= z (times x (inverse y))))
@@ -171,21 +186,21 @@
     ((apply3 "arith.select" t c x y))))
 
 (define-fun total ((b Box) (r Row)) Real (fold "arith.addf" "f64" b 0.0 r))
-(lemma ideal-sum ((op Text) (t Text) (b Box) (start Cell) (r Row))
-  (and ideal (is-named op "arith.addf"))
-  (k (points b) (= (after op t b start r k) (+ start (after "arith.addf" "f64" b 0.0 r k))))
-  (= (fold op t b start r) (+ start (total b r)))
-  ((fold op t b start r)))
+(lemma ideal-sum
+  (each ((op Text) (t Text) (b Box) (start Cell) (r Row))
+    (=> (and ideal (is-named op "arith.addf")) (= (fold op t b start r) (+ start (total b r))))
+    ((fold op t b start r)))
+  (induct k (points b) (= (after op t b start r k) (+ start (after "arith.addf" "f64" b 0.0 r k)))))
 ;; It is only named so that a lemma can be asked for.
 (declare-fun scaled-by (Real) Bool)
 (convention any-factor (each ((c Real)) (scaled-by c) ((scaled-by c))))
-(lemma sum-of-multiples ((b Box) (c Real) (r Row) (s Row))
-  (and ideal (each ((q in b)) (= (term r q) (times c (term s q)))))
-  (k (points b) (= (after "arith.addf" "f64" b 0.0 r k) (times c (after "arith.addf" "f64" b 0.0 s k))))
-  (= (total b r) (times c (total b s)))
-  ((total b r) (total b s) (scaled-by c)))
-(lemma maximum-is-no-less ((op Text) (t Text) (b Box) (start Cell) (r Row) (q Point))
-  (and ideal (or (is-named op "arith.maximumf") (is-named op "arith.maxnumf")) (in b q))
-  (k (points b) (=> (< (place b q) k) (<= (term r q) (after op t b start r k))))
-  (<= (term r q) (fold op t b start r))
-  ((fold op t b start r) (in b q)))
+(lemma sum-of-multiples
+  (each ((b Box) (c Real) (r Row) (s Row))
+    (=> (and ideal (each ((q in b)) (= (term r q) (times c (term s q))))) (= (total b r) (times c (total b s))))
+    ((total b r) (total b s) (scaled-by c)))
+  (induct k (points b) (= (after "arith.addf" "f64" b 0.0 r k) (times c (after "arith.addf" "f64" b 0.0 s k)))))
+(lemma maximum-is-no-less
+  (each ((op Text) (t Text) (b Box) (start Cell) (r Row) (q Point))
+    (=> (and ideal (is-maximum op) (in b q)) (<= (term r q) (fold op t b start r)))
+    ((fold op t b start r) (in b q)))
+  (induct k (points b) (=> (< (place b q) k) (<= (term r q) (after op t b start r k)))))

@@ -11,19 +11,27 @@
 (relation HoldsWeights (v) (is-constant v))
 (function constant-size (n v) (is-constant v))
 (relation Applies (v op n) (is-constant v))
+(function relaid (moved v)
+  (and (= (shape-rank (shape moved)) (shape-rank (shape v))) (some ((a Access)) (is-View v moved a) ((access-shape a)))))
 (relation Covers (space w) (each (e (q in (box (destination w) e))) (is-reached space w e q) ((in (box (destination w) e) q))))
 
 ;; These only propose, price or choose. What acts on them is right whatever they say.
-(proposals Gaps Tiling waits latest-region op-cost target trip-count body-size queue-width
+(proposals Gaps Tiling waits latest-region op-cost target body-size queue-width
            Innermost Unstated HasDeadValues HasRaggedTile HasInvariants HasGuardedInvariants
-           Hoist HoistGuarded DropDeadValues PeelLast MergeWithNext Pipeline Unroll)
+           Hoist HoistGuarded DropDeadValues PeelLast MergeWithNext Pipeline Unroll
+           Part Output Contraction)
 
 (relation FastMath () ideal)
 (relation Allows (op name flag) (and ideal (is-named op name)))
-(relation Commutes (op) (and (each ((t Text)) (reorders op t)) (distinct (op-name op) "arith.addf")))
-(relation Reorderable (op t) (and (reorders op t) (=> (is-named op "arith.addf") ideal)))
+(relation Commutes (op) (and (is-harmless op) (each ((t Text)) (reorders op t)) (distinct (op-name op) "arith.addf")))
+(relation Reorderable (op t) (and (is-harmless op) (reorders op t) (=> (is-named op "arith.addf") ideal)))
 
 (relation Kind (k last lanes) (= last (- (parallel-loops k) 1)))
+(relation GpuKind (k last threads) (= last (- (parallel-loops k) 1)))
+(relation StagedKind (k last row) (= last (- (parallel-loops k) 1)))
+(relation StagedSchedule (record) (is-legal record))
+(relation MatrixSchedule (record) (and (is-legal record) ideal))
+(relation TileDims (k lanes along dim) (< along (parallel-loops k)))
 (relation Schedule (k lanes along vectors dim rows block) (may-run-along k along))
 (relation HintedSchedule (k lanes along vectors dim rows block prefetches streams) (may-run-along k along))
 (relation OfferedSchedule (k record) (is-legal record))
@@ -96,3 +104,15 @@
 (shorthand Skip (offer n) (means-Undefined n) true)
 ;; Extraction certifies each of these, and keeps none that it cannot.
 (proposals Placing Share Refill Deliver Inside Out Overwrite Recycle Arrive Lend Alias Stay Filled InStep Aligned ReadFirst)
+
+(outline compose-covering-writes
+  (show (each (e (q Point)) (=> (takes ?slice e q) (reaches ?nest e q)) ((reaches ?nest e q)))
+    (define u Point (from ?slice e q))
+    (define f Env (enter ?inner e (last-trip ?inner ?writes e u)))
+    (show (= (at ?slice f u) q))
+    (show (reaches (@Through (@Into ?slice) ?inner ?writes) f q))))
+
+(outline insert-with-channels-last
+  (define placed Access (access-compose (access-compose ?back ?slice) ?own))
+  (show (each (e (q in (sizes ?v e))) (= (elem ?v e q) (elem ?moved e (at ?back e q))) ((elem ?v e q)))
+    (show (=> (takes ?slice e q) (= (at placed e (from ?own e (from ?slice e q))) (at ?back e q))))))

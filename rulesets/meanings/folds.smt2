@@ -1,27 +1,41 @@
-;; What the facts claim by which rules rearrange folds and loops.
+;; What the facts claim by which rules rearrange folds.
 
 (define-fun is-sum ((v Value) (t Text) (init Value)) Bool (and ideal (is v t (shape init)) (= (element init) t)))
 
-;; products.egg
-(relation Distributes (add mul t) (and (distributes add mul t) (is-harmless add) (is-harmless mul)))
-(declare-fun pairs (Text Text Value Access Value Access Env Point) Row)
-(convention terms-of-pairs
-  (each ((mul Text) (t Text) (a Value) (left Access) (b Value) (right Access) e (p Point) (q Point))
-    (= (term (pairs mul t a left b right e p) q) (apply2 mul t (elem a e (at left e (joined p q))) (elem b e (at right e (joined p q)))))
-    ((term (pairs mul t a left b right e p) q))))
-(relation Bilinear (v add mul t extents init a left b right)
-  (and (means-Distributes add mul t) (is-like v init) (= (element v) t) (needs-View v a left) (needs-View v b right)
-       (= (access-shape left) (access-shape right) (shape-concat (shape v) extents))
-       (each (e (p in (sizes v e))) (= (elem v e p) (fold add t (box extents e) (elem init e p) (pairs mul t a left b right e p)))
-         ((elem v e p)))))
-(declare-fun viewed-row (Value Access Env Point) Row)
-(convention terms-of-view
-  (each ((x Value) (a Access) e (p Point) (q Point)) (= (term (viewed-row x a e p) q) (elem x e (at a e (joined p q))))
-    ((term (viewed-row x a e p) q))))
-(relation Summed (v add t extents init x view)
-  (and (is-like v init) (= (element v) t) (needs-View v x view) (= (access-shape view) (shape-concat (shape v) extents))
-       (each (e (p in (sizes v e))) (= (elem v e p) (fold add t (box extents e) (elem init e p) (viewed-row x view e p))) ((elem v e p)))))
-(relation Regrouped (v other) (copies v other))
+;; tiling.egg. The last has folded the terms of the runs.
+(relation InRuns (v op t extents init terms runs folded)
+  (and (is-harmless op) (is-Reduce v op t extents init terms) (is-like folded v)
+       (each (e (p in (sizes v e)))
+         (= (elem folded e p) (after op t (box extents e) (elem init e p) (row terms e p) (terms-in-runs (box extents e) runs)))
+         ((elem folded e p)))))
+(outline fold-even-runs
+  (show (each (e (p in (sizes ?v e))) (= (elem ?v e p) (elem ?folded e p)) ((elem ?v e p)))
+    (use ends-of-fold ?op ?t (box ?extents e) (elem ?init e p) (row ?terms e p))))
+(outline fold-runs-and-rest
+  (define rest Shape (shape-drop (access-shape ?rest) (shape-rank ?s)))
+  (show (each (e (p in (sizes ?v e))) (= (elem ?v e p) (fold ?op ?t (box rest e) (elem ?folded e p) (row (@View ?terms ?rest) e p))) ((elem ?v e p)))
+    (use ends-of-fold ?op ?t (box ?extents e) (elem ?init e p) (row ?terms e p))
+    (use ends-of-fold ?op ?t (box rest e) (elem ?init e p) (row ?terms e p))
+    (use run-of-fold ?op ?t (box ?extents e) (elem ?init e p) (row ?terms e p) (terms-in-runs (box ?extents e) ?runs)
+         (box rest e) (row (@View ?terms ?rest) e p))))
+
+;; layouts.egg
+(outline sum-channels-last
+  (define moved Shape (shape-drop (access-shape ?move) ?rank))
+  (define turned Value (@View ?parts ?move))
+  (show (each (e (p in (sizes ?e e))) (= (elem ?e e p) (fold ?op ?t (box moved e) (elem ?start e p) (row turned e p))) ((elem ?e e p)))
+    (show (each ((q in (box moved e)))
+            (and (in (box ?extents e) (source-term ?move e p q)) (= (viewed-term ?move e p (source-term ?move e p q)) q)
+                 (= (term (row turned e p) q) (term (row ?parts e p) (source-term ?move e p q))))
+            ((source-term ?move e p q)))
+      (show (in (viewed ?move e) (joined p q)))
+      (show (= (at ?move e (joined p q)) (joined p (source-term ?move e p q)))))
+    (show (each ((q in (box ?extents e)))
+            (and (in (box moved e) (viewed-term ?move e p q)) (= (source-term ?move e p (viewed-term ?move e p q)) q))
+            ((viewed-term ?move e p q)))
+      (show (takes ?move e (joined p q)))
+      (show (= (from ?move e (joined p q)) (joined p (viewed-term ?move e p q)))))
+    (use fold-in-another-order ?op ?t (elem ?start e p) (box ?extents e) (row ?parts e p) (box moved e) (row turned e p) ?move e p)))
 
 ;; online.egg
 (relation LongFold (v op t extents init terms) (and ideal (= (shape-rank extents) 1) (is-Reduce v op t extents init terms)))
@@ -43,9 +57,18 @@
   (each ((x Value) (rows Access) (w Value) e (p Point) (q Point))
     (= (term (weighted x rows w e p) q) (apply2 "arith.mulf" "f64" (elem x e (joined (at rows e p) q)) (elem w e (joined p q))))
     ((term (weighted x rows w e p) q))))
+(lemma leading-stays-inside
+  (each ((a Access) (rows Access) (extents Shape))
+    (=> (and (extends a rows extents) (stays-inside a) (is-never-empty extents)) (stays-inside rows)))
+  (show (each (e (p in (viewed rows e))) (in (box (access-source rows) e) (at rows e p)) ((at rows e p)))
+    (use boxes-with-points (box extents e))
+    (show (in (box (access-source a) e) (joined (at rows e p) (point-at (box extents e) 0))))
+    (show (has-rank-of (at rows e p) (access-source rows)))))
+(outline (weights-on-the-right weights-on-the-left)
+  (show (=> (is-never-empty ?extents) (stays-inside ?rows)) (use leading-stays-inside ?a ?rows ?extents)))
 (relation Weighted (v t extents init x rows w)
   (and (is-sum v t init) (is x t (shape-concat (access-source rows) extents)) (is w t (shape-concat (shape v) extents))
-       (= (access-shape rows) (shape v))
+       (= (access-shape rows) (shape v)) (=> (is-never-empty extents) (stays-inside rows))
        (each (e (p in (sizes v e))) (= (elem v e p) (+ (elem init e p) (total (box extents e) (weighted x rows w e p)))) ((elem v e p)))))
 (declare-fun squares (Value Real Env Point) Row)
 (convention squared-terms
@@ -82,33 +105,3 @@
          (each (e (p in (sizes numbers e)))
            (= (elem numbers e p) (apply1 "arith.index_cast" n (as-index (place (box extents e) (back (shape-rank (shape v)) p)))))
            ((elem numbers e p))))))
-
-;; raising.egg. What a loop makes of what it carries is not stated, so no rule that raises one is proved.
-(declare-fun carries (Space Value Value Value Value) Bool)
-(relation Carries (space carried init next result) (and (carries space carried init next result) (= (element carried) (element next))))
-(relation Updates (space result init tile slice own)
-  (some ((carried Value) (next Value))
-    (and (carries space carried init next result) (is-Insert next tile carried slice) (is-View own carried slice))
-    ((carries space carried init next result))))
-(relation Accumulates (space result init slice op t extents terms)
-  (and (access-within-depth slice (- (space-depth space) 1)) (is-slice slice) (is terms t (shape-concat (access-shape slice) extents))
-       (some ((carried Value) (next Value))
-         (and (carries space carried init next result) (is-like next carried) (is carried t (access-source slice))
-              (each (e (q in (sizes next e)))
-                (= (elem next e q)
-                   (ite (takes slice e q) (fold op t (box extents e) (elem carried e q) (row terms e (from slice e q))) (elem carried e q)))
-                ((elem next e q))))
-         ((carries space carried init next result)))))
-(relation Folds (space result init slice op t terms part)
-  (let ((extents (shape-drop (shape terms) (shape-rank (access-shape slice)))))
-    (and (means-Accumulates space result init slice op t extents terms) (is-run space part (access-shape slice) extents))))
-
-;; nests.egg
-(declare-fun held (Value) Value)
-(relation Buffer (m memory t s) (is (held m) t s))
-;; Only its shape and its type are stated.
-(shorthand Contents (v state m) true (is-like v (held m)))
-(relation Chooses (v condition then else)
-  (and (= (shape condition) scalar) (is-like v then) (is-like v else)
-       (each (e) (or (is-set (elem condition e only)) (= (elem condition e only) (constant "i1" 0))) ((elem condition e only)))
-       (each (e (p in (sizes v e))) (= (elem v e p) (ite (is-set (elem condition e only)) (elem then e p) (elem else e p))) ((elem v e p)))))

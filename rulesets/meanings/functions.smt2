@@ -8,6 +8,7 @@
 (primitive op-with (r op flag)
   (and (is-variant r op)
        (=> (= flag "contract") (= (is-swapped r) (is-swapped op)))
+       (=> (and (= flag "swapped") (is-swapped op)) (= r op))
        (=> (and (= flag "swapped") (not (is-swapped op)) (not (is-named op "arith.cmpi")) (not (is-named op "arith.cmpf")))
            (each ((t Text) (x Cell) (y Cell)) (and (= (apply2 r t x y) (apply2 op t y x)) (= (traps r t x y) (traps op t y x)))
              ((apply2 r t x y)) ((traps r t x y))))))
@@ -31,6 +32,12 @@
        (each (e (p in (viewed a e)) (q in (box extents e))) (= (at r e (joined p q)) (joined (at a e p) q))
          ((at r e (joined p q))) ((joined (at a e p) q)))))
 
+;; It views the same elements in both.
+(define-fun is-alike-in ((a Access) (e Env) (f Env)) Bool
+  (and (= (viewed a e) (viewed a f)) (= (box (access-source a) e) (box (access-source a) f))
+       (each ((p in (viewed a e))) (= (at a e p) (at a f p)) ((at a e p)) ((at a f p)))
+       (each ((q in (box (access-source a) e))) (= (from a e q) (from a f q)) ((from a e q)) ((from a f q)))))
+
 (primitive is-identity (a) (and (= (access-source a) (access-shape a)) (stays-put a)))
 (primitive is-injective (a) (repeats-nothing a))
 (primitive is-fixed (a)
@@ -48,8 +55,57 @@
 (primitive access-unfolded (r a extents)
   (let ((rank (- (shape-rank (access-shape a)) (shape-rank extents))))
     (and (maps r (access-source a) (shape-take (access-shape a) rank))
-         (=> (stays-inside a) (stays-inside r))
+         (=> (stays-inside a) (stays-inside r)) (is-never-empty (shape-drop (access-shape a) rank))
          (each (e (p in (viewed a e))) (= (at a e p) (at r e (front rank p))) ((at a e p))))))
+
+;; A nest runs over the points `p` of a result, `o` of an outer sum and `i` of an inner one.
+(define-fun nest-of ((s Shape) (outer Shape) (inner Shape)) Shape (shape-concat (shape-concat s outer) inner))
+(primitive access-without (r a outer inner)
+  (each ((s Shape))
+    (=> (= (access-shape a) (nest-of s outer inner))
+        (and (maps r (access-source a) (shape-concat s inner))
+             (=> (and (is-never-empty (access-shape a)) (stays-inside a)) (stays-inside r))
+             (each (e (p in (box s e)) (o in (box outer e)) (i in (box inner e))) (= (at a e (joined (joined p o) i)) (at r e (joined p i)))
+               ((at a e (joined (joined p o) i))))))
+    ((shape-concat s outer))))
+(primitive access-regrouped-terms (r a b outer inner)
+  (let ((result (access-regrouped-result a b outer inner)))
+    (each ((s Shape))
+      (=> (= (access-shape a) (nest-of s outer inner))
+          (and (maps r (access-shape a) (shape-concat (access-source result) outer)) (= (access-shape result) (shape-concat s inner))
+               (stays-inside result) (=> (is-never-empty (access-shape a)) (stays-inside r))
+               (each (e f) (=> (= (viewed a e) (viewed a f))
+                               (and (= (viewed r e) (viewed r f)) (each ((u in (viewed r e))) (= (at r e u) (at r f u)) ((at r e u)))))
+                 ((viewed r e) (viewed r f)) ((viewed a e) (viewed a f)))
+               (each (e (p in (box s e)) (o in (box outer e)) (i in (box inner e)))
+                 (let ((there (at r e (joined (at result e (joined p i)) o))) (here (joined (joined p o) i)))
+                   (and (= (at a e there) (at a e here)) (= (at b e there) (at b e here))))
+                 ((at r e (joined (at result e (joined p i)) o))))))
+      ((shape-concat s outer)))))
+
+;; This point, moved on along its last dimension.
+(declare-fun onward (Point Int) Point)
+(axiom views-are-linear
+  (each ((a Access) e (p in (viewed a e)) (q in (viewed a e)) (i Int))
+    (=> (= (at a e p) (at a e q)) (= (at a e (onward p i)) (at a e (onward q i))))))
+(axiom no-way-onward (each ((p Point)) (= (onward p 0) p) ((onward p 0))))
+(define-fun two-or-four ((count Int) (k Int)) Int (ite (= count 2) (* 2 k) (* 4 k)))
+(primitive access-every (r s step first)
+  (let ((start (access-every s step 0)))
+    (and (maps r s (access-shape start)) (= (shape-rank (access-shape r)) (shape-rank s)) (stays-inside r)
+         (each (e (p in (viewed r e))) (= (at r e p) (onward (at start e p) first)) ((at r e p)))
+         (each (e (p in (viewed r e)) (i below step)) (in (box s e) (onward (at start e p) i)) ((onward (at start e p) i)))
+         (each (e f) (=> (= (box s e) (box s f)) (is-alike-in r e f)) ((box s e) (box s f)))
+         (each (e) (= (> (points (box s e)) 0) (> (points (viewed r e)) 0)) ((viewed r e)))
+         (each ((rows Shape) (extents Shape))
+           (=> (and (= s (shape-concat rows extents)) (> (shape-rank extents) 0) (or (= step 2) (= step 4)))
+               (let ((groups (shape-drop (access-shape r) (shape-rank rows))))
+                 (and (= (access-shape r) (shape-concat rows groups))
+                      (each (e) (= (points (box extents e)) (two-or-four step (points (box groups e)))) ((box groups e)))
+                      (each (e (p in (box rows e)) (q in (box groups e)) (i below step))
+                        (= (onward (at start e (joined p q)) i) (joined p (point-at (box extents e) (+ (two-or-four step (place (box groups e) q)) i))))
+                        ((onward (at start e (joined p q)) i))))))
+           ((shape-concat rows extents))))))
 
 ;; Where the first stays in its source, so do its two factors.
 (define-fun factors ((a Access) (outer Access) (inner Access)) Bool
@@ -57,12 +113,35 @@
 (primitive access-touched (r a) (factors a r (access-within a)))
 (primitive access-within (r a) (factors a (access-touched a) r))
 (primitive access-panel (r a lane) (factors a r (access-from-panel a lane)))
+(primitive access-from-panel (r a lane)
+  (and (factors a (access-panel a lane) r)
+       (each (e (q in (box (access-source r) e))) (=> (> (points (viewed a e)) 0) (takes r e q)) ((from r e q)))
+       (each (e f) (=> (= (viewed a e) (viewed a f)) (is-alike-in r e f)) ((viewed a e) (viewed a f)))))
 (primitive access-all-tiles (r a) (and (factors a r (access-own-tile a)) (stays-inside r)))
 (primitive access-inside (r a slice) (and (composes a slice r) (stays-inside r)))
 (primitive access-unmerge (r split a) (and (composes a split r) (=> (stays-inside a) (stays-inside r))))
 (primitive never-meet (a b)
   (each (e (p in (viewed a e)) (q in (viewed b e))) (distinct (at a e p) (at b e q)) ((at a e p) (at b e q))))
 
+;; What lies outside the view also lies outside the source.
+(define-fun shows-all ((a Access)) Bool
+  (each (e (p Point)) (=> (and (has-rank-of p (access-shape a)) (in (box (access-source a) e) (at a e p))) (in (viewed a e) p))
+    ((at a e p))))
+;; The second finds each element of the first's source in its view.
+(define-fun undoes ((a Access) (r Access)) Bool
+  (and (maps r (access-shape a) (access-source a)) (is-slice r) (shows-all a)
+       (each (e (q in (viewed r e))) (= (at a e (at r e q)) q) ((at r e q)) ((in (viewed r e) q)))
+       (each (e (p in (viewed a e))) (=> (in (viewed r e) (at a e p)) (= (at r e (at a e p)) p)) ((at a e p)))))
+(primitive access-inside-pad (r a) (undoes a r))
+(primitive access-untranspose (r a) (and (undoes a r) (is-slice a)))
+(primitive access-move-last (r s dim)
+  (and (= (access-source r) s) (= (shape-rank (access-shape r)) (shape-rank s)) (is-slice r)
+       (each (e (q in (box s e))) (takes r e q) ((from r e q)))
+       (= (shape-take (access-shape r) dim) (shape-take s dim))
+       (each (e (p in (viewed r e))) (= (front dim (at r e p)) (front dim p)) ((at r e p)))))
+
+(primitive space-trips (r space) (each (e) (= (trips space e) r) ((trips space e))))
+(primitive is-running (space) (each (e) (> (trips space e) 0) ((trips space e))))
 (primitive access-space (r a) (access-within-depth a (space-depth r)))
 (primitive is-outside (a space) (access-within-depth a (- (space-depth space) 1)))
 (primitive space-parent (r space) (= (space-depth space) (+ (space-depth r) 1)))
@@ -75,20 +154,31 @@
 ;; The view of all trips gives what `a` gives in each, where that is the trip's part.
 (primitive access-untiled (r a part space)
   (and (composes a r part) (access-within-depth r (- (space-depth space) 1))))
+(primitive access-swept (r a space) (and (access-within-depth r (- (space-depth space) 1)) (=> (is-slice a) (is-slice r))))
 (primitive access-swept-part (r a space) (and (is-part space r) (composes a (access-swept a space) r)))
-;; Each trip's part holds terms of the same results, and these come in the order of the trips.
+;; The terms of all earlier trips, if each has these extents.
+(declare-fun terms-before (Space Shape Env Int) Int)
+(axiom terms-of-trips
+  (each ((space Space) (extents Shape) e (k below (trips space e)))
+    (= (terms-before space extents e (+ k 1)) (+ (terms-before space extents e k) (points (box extents (enter space e k)))))))
+(axiom no-terms-before (each ((space Space) (extents Shape) e) (= (terms-before space extents e 0) 0)))
+;; Each trip's part holds the terms, of the same results, that follow those of the trip before.
 (define-fun is-run ((space Space) (part Access) (s Shape) (extents Shape)) Bool
-  (and (is-part space part) (= (access-shape part) (shape-concat s extents))
-       (each (e (k below (trips space e)) (p in (viewed part (enter space e k))))
-         (= (front (shape-rank s) (at part (enter space e k) p)) (front (shape-rank s) p)) ((at part (enter space e k) p)))
-       (each (e (j below (trips space e)) (k below (trips space e)) (p in (viewed part (enter space e j))) (q in (viewed part (enter space e k))))
-         (let ((all (box (access-source part) e)) (own (viewed part (enter space e k))))
-           (=> (and (= (front (shape-rank s) p) (front (shape-rank s) q)) (or (< j k) (and (= j k) (< (place own p) (place own q)))))
-               (< (place all (at part (enter space e j) p)) (place all (at part (enter space e k) q)))))
-         ((at part (enter space e j) p) (at part (enter space e k) q)))))
+  (let ((all (shape-drop (access-source part) (shape-rank s))))
+    (and (is-part space part) (maps part (shape-concat s all) (shape-concat s extents)) (shape-within all (- (space-depth space) 1))
+         (each (e) (= (terms-before space extents e (trips space e)) (points (box all e))) ((trips space e)))
+         (each (e (k below (trips space e)) (p in (box s e)) (q in (box extents (enter space e k))))
+           (let ((n (+ (terms-before space extents e k) (place (box extents (enter space e k)) q))))
+             (and (<= 0 n) (< n (points (box all e))) (= (at part (enter space e k) (joined p q)) (joined p (point-at (box all e) n)))))
+           ((in (box s e) p) (place (box extents (enter space e k)) q)) ((at part (enter space e k) (joined p q)))))))
 (primitive access-run-of-terms (r s extents space) (is-run space r s extents))
 (primitive access-trip-of-terms (r s extents space) (is-run space r s extents))
-(primitive access-stacked (r s space) (and (is-part space r) (= (access-shape r) s)))
+(primitive access-stacked (r s space)
+  (let ((last (access-last r space)))
+    (and (is-part space r) (= (access-shape r) s) (maps last (access-source r) s) (shape-within s (- (space-depth space) 1))
+         (each (e (k below (trips space e)) (p in (box s e)))
+           (=> (= (+ k 1) (trips space e)) (= (at last e p) (at r (enter space e k) p)))
+           ((at last e p) (enter space e k)) ((at r (enter space e k) p))))))
 ;; In each trip, viewing the trip's own tensor by `a` is viewing all trips' by `all`.
 (define-fun commutes ((a Access) (part Access) (own Access) (all Access)) Bool
   (and (= (access-shape own) (access-source a)) (maps all (access-source own) (access-source part))
@@ -99,6 +189,20 @@
         (and (is-part space own) (commutes a part own r) (access-within-depth r (- (space-depth space) 1))))))
 (primitive access-of-stack (r a part space)
   (and (commutes a part (access-stacked (access-source a) space) r) (access-within-depth r (- (space-depth space) 1))))
+
+;; How many of a fold's terms so many runs of one length take, along its first extent.
+(declare-fun terms-in-runs (Box Int) Int)
+(primitive runs-are-even (s extents runs) (each (e) (= (terms-in-runs (box extents e) runs) (points (box extents e))) ((box extents e))))
+(primitive access-after-runs (r s extents runs)
+  (let ((rest (shape-drop (access-shape r) (shape-rank s))))
+    (and (maps r (shape-concat s extents) (shape-concat s rest)) (stays-inside r)
+         (each (e)
+           (let ((first (terms-in-runs (box extents e) runs)))
+             (and (<= 0 first) (= (+ first (points (box rest e))) (points (box extents e)))
+                  (each ((p in (box s e)) (q in (box rest e)))
+                    (= (at r e (joined p q)) (joined p (point-at (box extents e) (+ first (place (box rest e) q)))))
+                    ((at r e (joined p q))))))
+           ((box extents e))))))
 
 ;; A tile that is written at `slice` shows in the view as this part of it, in this slice.
 (primitive access-crossed-tile (r view slice)

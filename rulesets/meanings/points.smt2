@@ -58,6 +58,8 @@
 
 ;; Where an element of a view lies in its source.
 (declare-fun at (Access Env Point) Point)
+(define-fun has-rank-of ((p Point) (s Shape)) Bool (= (subscripts p) (shape-rank s)))
+(axiom rank-in-source (each ((a Access) e (p Point)) (has-rank-of (at a e p) (access-source a)) ((subscripts (at a e p)))))
 (define-fun viewed ((a Access) (e Env)) Box (box (access-shape a) e))
 (define-fun stays-inside ((a Access)) Bool
   (each (e (p in (viewed a e))) (in (box (access-source a) e) (at a e p)) ((at a e p))))
@@ -77,6 +79,10 @@
 ;; A loop has this many trips. To enter one also puts each other loop that is as deep, or deeper, at its first.
 (declare-fun trips (Space Env) Int)
 (declare-fun enter (Space Env Int) Env)
+(declare-fun trip (Space Env) Int)                  ; the one that it is at
+(axiom trips-are-natural (each ((space Space) e) (>= (trips space e) 0) ((trips space e))))
+(axiom loops-are-at-a-trip
+  (each ((space Space) e) (=> (> (trips space e) 0) (and (<= 0 (trip space e)) (< (trip space e) (trips space e)))) ((trip space e))))
 (axiom enter-again
   (each ((outer Space) (inner Space) e (j below (trips inner e)))
     (=> (<= (space-depth outer) (space-depth inner)) (= (trips outer (enter inner e j)) (trips outer e)))
@@ -98,6 +104,9 @@
 
 ;; The first trip whose slice takes this point, if one does.
 (declare-fun owner (Space Access Env Point) Int)
+(axiom owner-takes
+  (each ((space Space) (a Access) e (k below (trips space e)) (q Point))
+    (=> (takes a (enter space e k) q) (let ((j (owner space a e q))) (and (<= 0 j k) (takes a (enter space e j) q))))))
 (define-fun is-tiling ((space Space) (a Access)) Bool
   (and (is-slice a)
        (each (e (q in (box (access-source a) e)))

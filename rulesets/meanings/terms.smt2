@@ -6,6 +6,7 @@
 (define-fun sizes ((v Value) (e Env)) Box (box (shape v) e))
 (define-fun is ((v Value) (t Text) (s Shape)) Bool (and (= (element v) t) (= (shape v) s)))
 (define-fun is-like ((v Value) (x Value)) Bool (is v (element x) (shape x)))
+(axiom type-of-element (each ((v Value) e (p Point) (t Text)) (=> (= t (element v)) (is-of t (elem v e p))) ((is-of t (elem v e p)))))
 
 ;; `union` must show both: the same sizes and type, and the same contents.
 (define-fun alike-Value ((v Value) (x Value)) Bool (and (= (element v) (element x)) (each (e) (= (sizes v e) (sizes x e)))))
@@ -30,6 +31,7 @@
 (constructor Const (v t bits) true (and (is v t scalar) (each (e) (= (elem v e only) (constant t bits)))))
 (constructor Number (v i) true (and (is v "index" scalar) (each (e) (= (elem v e only) (number i e)))))
 (constructor Empty (v t s) true (and (is v t s) (each (e (p in (box s e))) (= (elem v e p) undefined) ((elem v e p)))))
+(constructor Table (v t s numbers) true (is v t s))
 (constructor Splat (v x s) (= (shape x) scalar)
   (and (is v (element x) s) (each (e (p in (box s e))) (= (elem v e p) (elem x e only)) ((elem v e p)))))
 (constructor Iota (v a) (= (shape-rank (access-source a)) 1)
@@ -83,6 +85,8 @@
 (constructor Stored (v x) true (copies v x))
 (constructor Pack (v x) true (copies v x))
 (constructor Blockwise (v x) true (copies v x))
+;; It stands for the second, which is only used where the first holds. So the second must be right, if only over the reals.
+(shorthand Provided (v condition x) (is condition "i1" scalar) (copies v x))
 (shorthand Boxed (v x) (= (shape x) scalar) (copies v x))
 (shorthand Precomputed (v x) (is-constant x) (copies v x))
 
@@ -158,6 +162,7 @@
 (shorthand Folding (k op t s extents) true (and (= (parallel-loops k) (shape-rank s)) (= (may-reorder k) (reorders op t))))
 (shorthand KernelSchedule (r k lanes along vectors dim rows block prefetches streams interchanged overlaps epilogue) true
   (= (is-legal r) (may-run-along k along)))
+(shorthand OnTensorCores (r plain) true (= (is-legal r) (and (is-legal plain) ideal)))
 (shorthand Scheduled (v record x) (is-legal record) (copies v x))
 
 ;; The tensor of which each trip computes this part.
@@ -189,3 +194,15 @@
   (and (is v (element x) (shape-concat (shape x) (space-shape space)))
        (each (e (p in (sizes v e))) (= (elem v e p) (elem x (trip-of space (shape x) e p) (front (shape-rank (shape x)) p)))
          ((elem v e p)))))
+;; The sum of products along the last dimension.
+(declare-fun multiplied (Text Text Value Value Env Point) Row)
+(convention terms-multiplied
+  (each ((mul Text) (t Text) (x Value) (y Value) e (p Point) (q Point))
+    (= (term (multiplied mul t x y e p) q) (apply2 mul t (elem x e (joined p q)) (elem y e (joined p q))))
+    ((term (multiplied mul t x y e p) q))))
+(shorthand Dot (v nest x y) (and (is x "f32" nest) (is y "f32" nest))
+  (let ((rank (- (shape-rank nest) 1)))
+    (and (is v "f32" (shape-take nest rank))
+         (each (e (p in (sizes v e)))
+           (= (elem v e p) (fold "arith.addf" "f32" (box (shape-drop nest rank) e) (constant "f32" 0) (multiplied "arith.mulf" "f32" x y e p)))
+           ((elem v e p))))))

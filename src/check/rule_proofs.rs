@@ -78,7 +78,6 @@ impl Checker {
         if wanted.is_empty() {
             return Err(Error::new("there is no such rule to prove"));
         }
-        prover.prove_lemmas(&solver)?;
         let needed = Vec::from_iter(
             all.filter(|it| wanted.contains(it) || !prover.may_rest_on(*it).is_disjoint(&wanted)),
         );

@@ -36,6 +36,8 @@ pub enum Assumption {
     NoBitsOfNan,
     /// Memref arguments do not overlap.
     NoOverlap,
+    /// The proof of a rule holds only under this condition.
+    Bound(String),
 }
 
 impl fmt::Display for Assumption {
@@ -56,6 +58,7 @@ impl fmt::Display for Assumption {
             }
             Self::NoBitsOfNan => write!(f, "where no op reads the bits of a NaN"),
             Self::NoOverlap => write!(f, "where memref arguments do not overlap"),
+            Self::Bound(condition) => write!(f, "{condition}"),
         }
     }
 }

@@ -24,7 +24,34 @@ fn no_built_in_rule_is_refuted_or_loses_its_proof() {
     });
     let faults = Vec::from_iter(faults.map(|(rule, proof)| format!("{}: {proof}", rule.name)));
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(proofs.iter().filter(|(rule, _)| is_listed(&rule.name)).count() > 300);
+    let listed = proofs.iter().filter(|(rule, _)| is_listed(&rule.name)).count();
+    assert!(listed * 10 >= proofs.len() * 9, "only {listed} of {} are listed", proofs.len());
+}
+
+#[test]
+fn a_wrong_variant_of_a_built_in_rule_is_not_proved() {
+    let checker = Checker::default();
+    let built_in = nestegg::catalogue(&checker.options).unwrap();
+    let variant = |line: &str| {
+        let [name, right, wrong] = Vec::from_iter(line.split('|').map(str::trim))[..] else {
+            panic!("{line}")
+        };
+        let rule = built_in.iter().find(|rule| rule.name == name).expect(name);
+        assert!(rule.text.contains(right), "{line}");
+        // Under such a name it follows the outline of the rule's own proof.
+        let renamed = format!(":name \"{name} wrong\"");
+        let lines = rule.text.split_inclusive('\n').filter(|line| !line.starts_with("(Guard"));
+        let text: String = lines.collect();
+        let (body, _) = text.rsplit_once(":ruleset").unwrap();
+        format!("{}{renamed})\n", body.replace(right, wrong))
+    };
+    let variants = Vec::from_iter(include_str!("wrong_rules.txt").lines().skip(1).map(variant));
+    let file = RuleFile::new("wrong.egg", variants.concat());
+    let proofs = checker.ask_solver(Some(&file), &|_| true).unwrap();
+    assert_eq!(proofs.len(), variants.len());
+    for (rule, proof) in proofs {
+        assert!(proof.to_string().contains("z3 finds no proof that"), "{}: {proof}", rule.name);
+    }
 }
 
 #[test]

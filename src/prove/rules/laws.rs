@@ -1,15 +1,18 @@
-//! Proves, bit by bit, the laws that a rule states of integer ops that it spells.
+//! Proves laws of scalar ops bit by bit: those that a rule states of integer ops that it spells, and `bitwise` lemmas.
 
 use super::elementwise::usual_types;
-use super::theory::symbol;
-use crate::Result;
-use crate::ir::Value;
-use crate::lang::ScalarOp;
+use super::formulas::{Parts, symbol};
+use super::theory::Theory;
+use crate::ir::{Type, Value};
+use crate::lang::{ScalarOp, type_named};
 use crate::prove::scalars::{Cell, Floats, Scalars};
+use crate::prove::sexp::Sexp;
 use crate::prove::solver::{Answer, Solver};
+use crate::prove::terms::Term;
+use crate::{Error, Result};
 use egglog::ast::{Expr, Literal};
 
-/// Each op commutes and associates, and the second, if there is one, distributes over the first.
+/// Each op commutes and associates, and the second, if there is one, distributes over the first, whose identity is 0.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Law(Vec<String>);
 
@@ -52,6 +55,8 @@ impl Law {
             }
             if let [add, mul] = &ops[..] {
                 sides.push((of(mul, x, of(add, y, z)?)?, of(add, of(mul, x, y)?, of(mul, x, z)?)?));
+                let zero = scalars.constant(ty, 0)?;
+                sides.extend([(of(add, x, zero)?, x), (of(mul, x, zero)?, zero)]);
             }
             scripts
                 .push(t.script(t.any(sides.iter().map(|(a, b)| t.differ(a.value, b.value))), &[]));
@@ -66,5 +71,124 @@ impl Law {
             "(assert (forall ((t Text)) ({} {ops}t)))\n",
             if self.0.len() == 1 { "reorders" } else { "distributes" }
         )
+    }
+}
+
+/// What a part of a `bitwise` lemma stands for.
+#[derive(Clone)]
+enum Scalar {
+    Text(String),
+    Number(i64),
+    Cell(Type, Cell),
+    Truth(Term),
+}
+
+type Bindings<'a> = Vec<(&'a str, Scalar)>;
+
+/// Whether a lemma holds for each choice of its strings, and all defined values of its cells.
+pub fn holds_bit_by_bit(theory: &Theory, formula: &Sexp, solver: &Solver) -> Result<bool> {
+    let (parts, mut scripts) = (Parts::of(formula), vec![]);
+    let is_choice = |binder: &&Sexp| binder.items().get(1).is_some_and(|it| it.word() == "among");
+    let choices = parts.binders.iter().filter(is_choice).map(|it| it.items().len() - 2);
+    for choice in 0..choices.product() {
+        let bits = Bits { theory, scalars: Scalars::new(Floats::Ieee) };
+        let fault = bits.counterexample(&parts, choice);
+        let fault = fault.ok_or_else(|| Error::new(format!("this has no encoding: {formula}")))?;
+        scripts.push(bits.scalars.terms.script(fault, &[]));
+    }
+    Ok(solver.run(&scripts.join("(reset)\n"))?.iter().all(|answer| *answer == Answer::Unsat))
+}
+
+struct Bits<'a> {
+    theory: &'a Theory,
+    scalars: Scalars,
+}
+
+impl<'a> Bits<'a> {
+    /// The condition under which the lemma fails. The digits of `choice` pick its strings.
+    fn counterexample(&self, lemma: &Parts<'a>, mut choice: usize) -> Option<Term> {
+        let (t, mut bindings) = (&self.scalars.terms, vec![]);
+        for binder in lemma.binders {
+            let [name, how, range @ ..] = binder.items() else { return None };
+            let picked = self.value(range.get(choice % range.len().max(1))?, &bindings)?;
+            choice /= range.len();
+            let value = match (how.word(), picked) {
+                ("among", text) => text,
+                ("of", Scalar::Text(ty)) => {
+                    let ty = type_named(&ty)?;
+                    let value = t.unknown(self.scalars.sort(ty).ok()?, name.word(), &[]);
+                    Scalar::Cell(ty, self.scalars.defined(value))
+                }
+                _ => return None,
+            };
+            bindings.push((name.word(), value));
+        }
+        let given = lemma.given.map_or(Some(t.truth(true)), |it| self.truth(it, &bindings))?;
+        // A choice that the premise rules out need not be well typed.
+        if given == t.truth(false) {
+            return Some(given);
+        }
+        Some(t.all([given, t.not(self.truth(lemma.claim, &bindings)?)]))
+    }
+
+    fn truth(&self, expr: &'a Sexp, bindings: &Bindings<'a>) -> Option<Term> {
+        if let Scalar::Truth(holds) = self.value(expr, bindings)? { Some(holds) } else { None }
+    }
+
+    fn value(&self, expr: &'a Sexp, bindings: &Bindings<'a>) -> Option<Scalar> {
+        use Scalar::{Number, Text, Truth};
+        let (t, word) = (&self.scalars.terms, expr.word());
+        let Some((head, rest)) = expr.items().split_first() else {
+            return match bindings.iter().rfind(|(name, _)| *name == word) {
+                Some((_, value)) => Some(value.clone()),
+                None if word.starts_with('"') => Some(Text(word.trim_matches('"').into())),
+                None => word.parse().ok().map(Number),
+            };
+        };
+        let truths = || rest.iter().map(|it| self.truth(it, bindings)).collect::<Option<Vec<_>>>();
+        match (head.word(), rest) {
+            ("and", _) => return Some(Truth(t.all(truths()?))),
+            ("or", _) => return Some(Truth(t.any(truths()?))),
+            ("ite", [test, then, otherwise]) => {
+                let test = self.truth(test, bindings)?;
+                let is_first = [true, false].into_iter().find(|&it| test == t.truth(it))?;
+                return self.value(if is_first { then } else { otherwise }, bindings);
+            }
+            _ => {}
+        }
+        let values = rest.iter().map(|it| self.value(it, bindings)).collect::<Option<Vec<_>>>()?;
+        Some(match (head.word(), &values[..]) {
+            ("not", &[Truth(holds)]) => Truth(t.not(holds)),
+            ("=", [Text(a), Text(b)]) => Truth(t.truth(a == b)),
+            ("=", [Number(a), Number(b)]) => Truth(t.truth(a == b)),
+            ("=", [Scalar::Cell(ty, a), Scalar::Cell(other, b)]) if ty == other => {
+                Truth(t.all([a.is_defined, b.is_defined, t.equal(a.value, b.value)]))
+            }
+            ("-", [Number(a), Number(b)]) => Number(a - b),
+            ("*", [Number(a), Number(b)]) => Number(a * b),
+            ("constant", [Text(ty), Number(bits)]) => {
+                let ty = type_named(ty)?;
+                Scalar::Cell(ty, self.scalars.constant(ty, *bits as u64).ok()?)
+            }
+            ("apply1" | "apply2" | "apply3", [Text(op), Text(ty), operands @ ..]) => {
+                let typed = |it: &Scalar| match *it {
+                    Scalar::Cell(ty, cell) => Some((Value::new(ty), cell)),
+                    _ => None,
+                };
+                let (values, cells): (Vec<_>, Vec<_>) =
+                    operands.iter().map(typed).collect::<Option<_>>()?;
+                let (op, ty) = (ScalarOp::named(op)?, type_named(ty)?);
+                let op = Some(op.apply(&values, ty)).filter(|op| op.operands == values)?;
+                Scalar::Cell(ty, self.scalars.apply(&op, &cells, 0).ok()?.0)
+            }
+            (name, _) => {
+                let mut commands = self.theory.commands.iter().map(Sexp::items);
+                let found =
+                    commands.find(|it| it[0].word() == "define-fun" && it[1].word() == name);
+                let [_, _, parameters, _, body] = found? else { return None };
+                let names = parameters.items().iter().map(|it| it.items()[0].word());
+                self.value(body, &names.zip(values).collect())?
+            }
+        })
     }
 }

@@ -1,23 +1,27 @@
 //! Proves rules against the meanings of their terms and facts, for every rank and size.
 
 pub mod elementwise;
+mod formulas;
 mod laws;
 mod obligations;
+mod scripts;
 #[cfg(test)]
 mod tests;
 mod theory;
 
 use super::Assumption;
+use super::sexp::Sexp;
 use super::solver::{Answer, Solver};
 use crate::rules::plain::matched;
 use crate::rules::{Statement, statements};
-use crate::{Error, Options, Result};
+use crate::{Options, Result};
 use egglog::EGraph;
 use egglog::ast::{self, Expr};
 use obligations::{Obligations, rows_added};
-use rayon::prelude::*;
+use scripts::{ARE_PREMISES_CONSISTENT, Script};
 use std::collections::BTreeSet;
-use theory::{REAL_PRODUCTS, Role, Theory};
+use std::sync::OnceLock;
+use theory::{Lemma, REAL_PRODUCTS, Role, Theory};
 
 /// How many times over a relation with no meaning gives way to the rules that state it. Each is tried in turn.
 const DEPTHS: [usize; 3] = [0, 1, 4];
@@ -28,6 +32,8 @@ pub struct Prover {
     pub graph: EGraph,
     pub statements: Vec<Statement>,
     theory: Theory,
+    /// Whether z3 proves each lemma, once a proof has needed it.
+    lemmas: Vec<OnceLock<bool>>,
 }
 
 /// What became of one rule's own claims.
@@ -41,24 +47,47 @@ pub struct Attempt {
 impl Prover {
     pub fn new(options: &Options) -> Result<Self> {
         let (mut graph, statements) = statements(options)?;
-        Ok(Self { theory: Theory::load(&mut graph)?, graph, statements })
+        let theory = Theory::load(&mut graph)?;
+        Ok(Self { lemmas: vec![OnceLock::new(); theory.lemmas.len()], theory, graph, statements })
     }
 
-    /// Every proof of a rule may use them.
-    pub fn prove_lemmas(&self, solver: &Solver) -> Result<()> {
-        Vec::from_iter(self.theory.lemmas()).par_iter().try_for_each(|lemma| {
-            match &solver.run(&lemma.script)?[..] {
-                [Answer::Unsat, Answer::Unsat, Answer::Unsat, premises]
-                    if *premises != Answer::Unsat =>
-                {
-                    Ok(())
-                }
-                answers => Err(Error::undecided(format!(
-                    "z3 does not prove the lemma {}: {answers:?}",
-                    lemma.name
-                ))),
+    fn lemma_holds(&self, solver: &Solver, number: usize) -> Result<bool> {
+        if let Some(&holds) = self.lemmas[number].get() {
+            return Ok(holds);
+        }
+        let holds = match &self.theory.lemmas[number].1 {
+            Lemma::Bitwise(formula) => laws::holds_bit_by_bit(&self.theory, formula, solver)?,
+            Lemma::Outlined(end, script) => {
+                let questions = script.questions() + ARE_PREMISES_CONSISTENT;
+                self.ask(solver, script, &questions, Some(*end))?.is_ok()
             }
-        })
+        };
+        Ok(*self.lemmas[number].get_or_init(|| holds))
+    }
+
+    /// The questions are the script's, and then whether its premises can hold. The inner error is why that is no proof.
+    fn ask(
+        &self,
+        solver: &Solver,
+        script: &Script,
+        questions: &str,
+        end: Option<usize>,
+    ) -> Result<std::result::Result<(), String>> {
+        let (text, lemmas) = self.theory.script(&script.writer.texts, questions, end);
+        let answers = solver.run(&text)?;
+        if answers.last() == Some(&Answer::Unsat) {
+            return Ok(Err("what it matches cannot hold, or only of empty tensors".into()));
+        }
+        if let Some((claim, _)) = script.claims().zip(answers).find(|it| it.1 != Answer::Unsat) {
+            return Ok(Err(format!("z3 finds no proof that {claim}")));
+        }
+        for &lemma in lemmas.union(&script.lemmas) {
+            if !self.lemma_holds(solver, lemma)? {
+                let name = &self.theory.lemmas[lemma].0;
+                return Ok(Err(format!("z3 finds no proof of the lemma {name}")));
+            }
+        }
+        Ok(Ok(()))
     }
 
     /// Each row that a rule adds to the relation: the rule's number, its direction and the row's fields.
@@ -126,12 +155,21 @@ impl Prover {
         if directions.is_empty() {
             return failed("it calls a function that the prover cannot see".into());
         }
+        // A variant of a rule, named by that rule's name and then a space, may follow its outline.
+        let crate::Rule { name, is_built_in, .. } = &self.statements[number].rule;
+        let name = if *is_built_in { name } else { name.split_once(' ').unwrap_or_default().0 };
+        let outline = self.theory.outlines.get(name).map_or(&[][..], Vec::as_slice);
         for rule in directions {
-            let proved = match self.prove(solver, rule, &mut assumptions)? {
+            let proved = match self.prove(solver, rule, outline, &mut assumptions)? {
                 Ok(proved) => proved,
                 Err(reason) => return failed(reason),
             };
-            claims += proved.claims().count();
+            claims += proved.script.claims().count();
+            assumptions.extend(proved.script.bounds.iter().cloned().map(Assumption::Bound));
+            let is_bitwise = |&it: &usize| matches!(self.theory.lemmas[it].1, Lemma::Bitwise(_));
+            if proved.script.lemmas.iter().any(is_bitwise) {
+                assumptions.insert(Assumption::UsualScalars);
+            }
             assumptions.extend(self.is_over_the_reals(&proved).then_some(Assumption::Reals));
             rests_on.extend(proved.unfolded);
             contracts.extend(
@@ -159,11 +197,12 @@ impl Prover {
         &self,
         solver: &Solver,
         rule: &ast::Rule,
+        outline: &[Sexp],
         assumptions: &mut BTreeSet<Assumption>,
     ) -> Result<std::result::Result<Obligations, String>> {
         let (mut asked, mut reason) = (String::new(), String::new());
         for depth in DEPTHS {
-            let obligations = match Obligations::of(self, rule, depth) {
+            let obligations = match Obligations::of(self, rule, depth, outline) {
                 Ok(obligations) => obligations,
                 Err(reason) => return Ok(Err(reason)),
             };
@@ -179,21 +218,14 @@ impl Prover {
                 }
             }
             // Beside a fold, z3 would lose itself in products.
-            let may_multiply = self.is_over_the_reals(&obligations) && !obligations.has_fold;
-            for products in ["", REAL_PRODUCTS].into_iter().take(1 + usize::from(may_multiply)) {
-                let script =
-                    self.theory.script(&obligations.texts, &[&known, products, &asked].concat());
-                let answers = solver.run(&script)?;
-                if answers.last() == Some(&Answer::Unsat) {
-                    return Ok(Err("what it matches cannot hold, or only of empty tensors".into()));
-                }
-                let open = obligations
-                    .claims()
-                    .zip(&answers)
-                    .find(|(_, answer)| **answer != Answer::Unsat);
-                match open.map(|(claim, _)| format!("z3 finds no proof that {claim}")) {
-                    Some(open) => reason = open,
-                    None => return Ok(Ok(obligations)),
+            let may_multiply =
+                self.is_over_the_reals(&obligations) && !obligations.has_fold && outline.is_empty();
+            for products in ["true", REAL_PRODUCTS].into_iter().take(1 + usize::from(may_multiply))
+            {
+                let questions = format!("{known}(assert {products})\n{asked}");
+                match self.ask(solver, &obligations.script, &questions, None)? {
+                    Ok(()) => return Ok(Ok(obligations)),
+                    Err(open) => reason = open,
                 }
             }
         }

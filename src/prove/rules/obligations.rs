@@ -1,11 +1,13 @@
 //! Turns a rule into questions: given what it matches, is each of its actions right?
 
 use super::Prover;
+use super::formulas::symbol;
 use super::laws::Law;
-use super::theory::{Role, Signature, Stated, symbol};
+use super::scripts::{ARE_PREMISES_CONSISTENT, Script, Step};
+use super::theory::{Role, Signature, Stated};
+use crate::prove::sexp::Sexp;
 use crate::rules::plain::{in_dependency_order, matched};
 use egglog::ast::{self, Action, Expr, Fact, Literal};
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -22,12 +24,6 @@ struct Term {
 
 type Scope = FxHashMap<String, Term>;
 
-enum Step {
-    Assume(String),
-    /// What is claimed in words, and as a formula.
-    Show(String, String),
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     /// A pattern, in which a relation with no meaning gives way to the rules that state it, this many times over.
@@ -39,10 +35,9 @@ enum Mode {
 #[derive(Default)]
 pub struct Obligations {
     declarations: String,
-    steps: Vec<Step>,
+    pub script: Script,
     /// A tensor that it makes equal to another.
     joined: Option<String>,
-    pub texts: IndexSet<String>,
     /// The names whose meanings or contracts it takes as given.
     pub assumed: BTreeSet<String>,
     /// The rules whose patterns it took in.
@@ -57,6 +52,8 @@ struct Encoder<'a> {
     /// The relations that are being unfolded.
     open: Vec<String>,
     variables: usize,
+    /// What the actions claim of the terms that they have made, in words and as formulas.
+    claims: Vec<(String, String)>,
 }
 
 fn fact() -> Term {
@@ -89,31 +86,27 @@ pub fn rows_added(rule: &ast::Rule) -> impl Iterator<Item = (&str, &[Expr])> {
 }
 
 impl Obligations {
-    pub fn of(prover: &Prover, rule: &ast::Rule, depth: usize) -> Result<Self> {
-        let mut encoder = Encoder { prover, found: Self::default(), open: vec![], variables: 0 };
+    /// An outline stands between the terms that the rule makes and its claims, but for the steps before a `(made)`.
+    pub fn of(prover: &Prover, rule: &ast::Rule, depth: usize, outline: &[Sexp]) -> Result<Self> {
+        let (found, open, claims) = Default::default();
+        let mut encoder = Encoder { prover, found, open, variables: 0, claims };
+        let is_mark = |step: &Sexp| matches!(step.items(), [word] if word.word() == "made");
+        let (early, late) = match outline.iter().position(is_mark) {
+            Some(mark) => (&outline[..mark], &outline[mark + 1..]),
+            None => (&[][..], outline),
+        };
         let mut scope = encoder.premises(rule, depth)?;
+        encoder.follow(early, &scope)?;
         rule.head.0.iter().try_for_each(|action| encoder.action(action, &mut scope))?;
-        Ok(encoder.found)
-    }
-
-    pub fn claims(&self) -> impl Iterator<Item = &str> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Show(claim, _) => Some(claim.as_str()),
-            Step::Assume(_) => None,
-        })
+        encoder.follow(late, &scope)?;
+        let Encoder { mut found, claims, .. } = encoder;
+        claims.into_iter().for_each(|(claim, formula)| found.script.show(claim, formula));
+        Ok(found)
     }
 
     /// One question for each claim, which must be unsat. The last asks whether all that was assumed can hold.
     pub fn questions(&self) -> String {
-        let mut script = self.declarations.clone();
-        for step in &self.steps {
-            _ = match step {
-                Step::Assume(formula) => writeln!(script, "(assert {formula})"),
-                Step::Show(_, formula) => {
-                    writeln!(script, "(push)(assert (not {formula}))(check-sat)(pop)")
-                }
-            };
-        }
+        let mut script = self.declarations.clone() + &self.script.questions();
         // Without an element to reason about, z3 would use no meaning.
         if let Some(value) = &self.joined {
             script += "(declare-const |an env| Env)(declare-const |a point| Point)(declare-const |a cell| Cell)";
@@ -122,7 +115,7 @@ impl Obligations {
                 "(assert (and (in (sizes {value} |an env|) |a point|) (= |a cell| (elem {value} |an env| |a point|))))"
             );
         }
-        script + "(check-sat)\n"
+        script + ARE_PREMISES_CONSISTENT
     }
 }
 
@@ -135,11 +128,17 @@ impl Encoder<'_> {
     }
 
     fn assume(&mut self, formula: String) {
-        self.found.steps.push(Step::Assume(formula));
+        self.found.script.assume(formula);
     }
 
     fn show(&mut self, claim: String, formula: String) {
-        self.found.steps.push(Step::Show(claim, formula));
+        self.claims.push((claim, formula));
+    }
+
+    fn follow(&mut self, outline: &[Sexp], scope: &Scope) -> Result<()> {
+        let (script, names) = (&mut self.found.script, scope.iter());
+        script.writer.variables = names.map(|(name, it)| (name.clone(), it.text.clone())).collect();
+        script.follow(&self.prover.theory, outline).ok_or("its outline does not fit it".into())
     }
 
     fn premises(&mut self, rule: &ast::Rule, depth: usize) -> Result<Scope> {
@@ -189,7 +188,7 @@ impl Encoder<'_> {
                 )
             }
             Literal::String(text) => {
-                self.found.texts.insert(text.clone());
+                self.found.script.writer.texts.insert(text.clone());
                 (symbol("text", text), "Text")
             }
             Literal::Bool(truth) => (truth.to_string(), "Bool"),
@@ -267,6 +266,7 @@ impl Encoder<'_> {
             ("%", [a, b], "Int") => format!("(- {a} (* {b} {}))", quotient(a, b)),
             ("/", [a, b], "Real") => format!("(times {a} (inverse {b}))"),
             ("^", [a, b], "Real") => format!("(raised {a} {b})"),
+            ("<<", ["1", b], "Int") => format!("(two-to {b})"),
             ("abs", [a], "Real") => format!("(magnitude {a})"),
             _ => return Err(format!("`{name}` has no encoding")),
         };
@@ -294,10 +294,14 @@ impl Encoder<'_> {
         let about = |prefix: &str| applied(&format!("{prefix}-{name}"), &all);
         match (signature.role, stated, mode) {
             (Role::Constructor, Some(Stated::Meaning), Mode::Made) => {
-                self.show(format!("its `{name}` is well formed"), about("needs"));
+                self.found.script.show(format!("its `{name}` is well formed"), about("needs"));
                 self.assume(about("is"));
             }
             (Role::Constructor, Some(Stated::Meaning), _) => self.assume(about("is")),
+            (_, Some(Stated::Input), Mode::Matched(_)) => self.assume(about("means")),
+            (_, Some(Stated::Input), Mode::Made) => {
+                return Err(format!("only the input may have a `{name}`"));
+            }
             (Role::Relation, Some(Stated::Meaning), Mode::Made) => {
                 self.show(format!("`{name}` holds"), about("means"))
             }
@@ -323,7 +327,7 @@ impl Encoder<'_> {
             return;
         }
         self.open.push(name.into());
-        let (prover, around) = (self.prover, std::mem::take(&mut self.found.steps));
+        let (prover, around) = (self.prover, std::mem::take(&mut self.found.script.steps));
         let mut case = |(number, rule, fields): (usize, &ast::Rule, &[Expr])| {
             self.found.unfolded.insert(number);
             let (mut scope, mode) = (self.premises(rule, depth)?, Some(Mode::Matched(0)));
@@ -337,14 +341,17 @@ impl Encoder<'_> {
                 let own = self.expr(field, Some(&term.sort), &mut scope, mode)?;
                 self.assume(applied("=", &[&own, term]));
             }
-            let formula = |(Step::Assume(formula) | Step::Show(_, formula))| format!(" {formula}");
+            let formula = |step| match step {
+                Step::Assume(formula) => format!(" {formula}"),
+                _ => String::new(),
+            };
             Ok(format!(
                 " (and true{})",
-                self.found.steps.drain(..).map(formula).collect::<String>()
+                self.found.script.steps.drain(..).map(formula).collect::<String>()
             ))
         };
         let cases: Result<String> = prover.sources_of(name).map(&mut case).collect();
-        self.found.steps = around;
+        self.found.script.steps = around;
         self.open.pop();
         if let Ok(cases) = cases {
             self.assume(format!("(or false{cases})"));
@@ -380,7 +387,7 @@ impl Encoder<'_> {
                         format!("`{name}` is set rightly"),
                         applied(&format!("means-{name}"), &Vec::from_iter(&terms)),
                     ),
-                    Some(Stated::Proposal) => {}
+                    Some(_) => {}
                     None => self.prover.may_go_without_meaning(name)?,
                 }
             }

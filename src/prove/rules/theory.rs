@@ -1,5 +1,7 @@
-//! Reads `rulesets/meanings`, and writes it out as plain SMT-LIB.
+//! Reads `rulesets/meanings`, and picks from it what a question needs.
 
+use super::formulas::{Parts, Writer, symbol, symbols};
+use super::scripts::Script;
 use crate::lang::ScalarOp;
 use crate::prove::sexp::Sexp;
 use crate::rules::{Primitive, embedded};
@@ -7,16 +9,22 @@ use crate::{Error, Result};
 use egglog::ast::FunctionSubtype;
 use egglog::{ArcSort, EGraph};
 use indexmap::{IndexMap, IndexSet};
-use std::fmt::Write;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 const FILES: &[(&str, &str)] = &embedded!["rulesets/meanings/":
     "points.smt2",
     "elements.smt2",
+    "sums.smt2",
     "terms.smt2",
     "consumers.smt2",
     "functions.smt2",
     "facts.smt2",
-    "folds.smt2"
+    "folds.smt2",
+    "products.smt2",
+    "dots.smt2",
+    "loops.smt2",
+    "memory.smt2"
 ];
 /// Rust reads what this declares. What other files declare is for rules alone.
 const SCHEMA: &str = include_str!("../../../rulesets/language.egg");
@@ -26,7 +34,7 @@ const OPTIONS: &str =
     "(set-option :auto_config false)\n(set-option :smt.mbqi false)\n(set-option :rlimit 2000000)\n";
 
 /// Makes `times` the product of reals.
-pub const REAL_PRODUCTS: &str = "(assert (multiplies true))\n";
+pub const REAL_PRODUCTS: &str = "(multiplies true)";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -49,28 +57,44 @@ pub struct Signature {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stated {
     Meaning,
+    /// Of a term that only the encoder makes.
+    Input,
     Proposal,
 }
 
-/// A statement on folds, and the questions whose answers prove it by induction.
-pub struct Lemma {
-    pub name: String,
-    pub script: String,
+pub enum Lemma {
+    /// It may use the items before this one.
+    Outlined(usize, Box<Script>),
+    Bitwise(Sexp),
 }
 
+/// One command of SMT-LIB.
+struct Item {
+    text: String,
+    /// The items that declare or define its symbols.
+    uses: Vec<usize>,
+    /// An assertion is of use once all the functions in one of these are. Nothing else has any.
+    triggers: Vec<Vec<usize>>,
+    is_declaration: bool,
+    is_for_lemmas: bool,
+    lemma: Option<usize>,
+}
+
+#[derive(Default)]
 pub struct Theory {
     pub signatures: IndexMap<String, Signature>,
     pub stated: IndexMap<String, Stated>,
-    #[cfg(test)]
     pub commands: Vec<Sexp>,
-    /// Those that each definition or meaning is made of.
-    words: IndexMap<String, Vec<String>>,
-    /// Each is without its quotes.
-    texts: IndexSet<String>,
-    declarations: String,
-    /// The definitions, the axioms and the lemmas.
-    body: String,
-    lemmas: Vec<Lemma>,
+    /// The axioms and the lemmas, with the number of each lemma.
+    pub theorems: FxHashMap<String, (Sexp, Option<usize>)>,
+    pub lemmas: Vec<(String, Lemma)>,
+    /// By the name of their rule.
+    pub outlines: FxHashMap<String, Vec<Sexp>>,
+    writer: Writer,
+    sorts: String,
+    items: Vec<Item>,
+    /// The item that declares or defines each symbol.
+    named: FxHashMap<String, usize>,
 }
 
 fn sort_name(sort: &ArcSort) -> String {
@@ -87,18 +111,6 @@ fn sort_name(sort: &ArcSort) -> String {
         }
         name => symbol("sort", name),
     }
-}
-
-/// A symbol for any name, which no file of meanings can clash with.
-pub fn symbol(kind: &str, name: &str) -> String {
-    let safe = |c: char| {
-        if c.is_ascii_alphanumeric() || " .-,".contains(c) {
-            c.into()
-        } else {
-            format!("<{}>", u32::from(c))
-        }
-    };
-    format!("|{kind} {}|", name.chars().map(safe).collect::<String>())
 }
 
 fn signatures(graph: &mut EGraph) -> Result<IndexMap<String, Signature>> {
@@ -135,75 +147,28 @@ fn signatures(graph: &mut EGraph) -> Result<IndexMap<String, Signature>> {
     Ok(all)
 }
 
-/// The variables of `each` or `some` with their sorts, and the conditions on them.
-fn binders(list: &Sexp, write: &mut impl FnMut(&Sexp) -> String) -> (String, String) {
-    let (mut variables, mut guards) = (String::new(), String::new());
-    for binder in list.items() {
-        _ = match binder.items() {
-            [name, sort] => write!(variables, "({name} {sort})"),
-            [name, how, range] if how.word() == "in" => {
-                write!(guards, " (in {} {name})", write(range))
-                    .and(write!(variables, "({name} Point)"))
-            }
-            [name, _, end] => write!(guards, " (<= 0 {name}) (< {name} {})", write(end))
-                .and(write!(variables, "({name} Int)")),
-            _ => write!(variables, "({binder} Env)"),
-        };
-    }
-    (variables, format!("(and true{guards})"))
-}
-
 impl Theory {
     pub fn load(graph: &mut EGraph) -> Result<Self> {
-        let mut theory = Self {
-            signatures: signatures(graph)?,
-            stated: IndexMap::new(),
-            #[cfg(test)]
-            commands: vec![],
-            words: IndexMap::new(),
-            texts: IndexSet::new(),
-            declarations: String::new(),
-            body: String::new(),
-            lemmas: vec![],
-        };
-        let mut recursions = String::new();
-        for (file, text) in FILES {
-            for command in Sexp::parse(text)? {
-                let added = theory.add(command.items(), &mut recursions);
-                added.ok_or_else(|| {
-                    Error::new(format!("{file}: this does not fit the language: {command}"))
-                })?;
-                if let [kind, name, rest @ ..] = command.items()
-                    && !["axiom", "convention", "recursion", "lemma", "proposals"]
-                        .contains(&kind.word())
-                {
-                    let text = Sexp::List(rest.to_vec()).to_string();
-                    theory.words.insert(
-                        name.to_string(),
-                        text.split([' ', '(', ')']).map(String::from).collect(),
-                    );
-                }
-                #[cfg(test)]
-                theory.commands.push(command);
-            }
-        }
+        let mut theory = Self { signatures: signatures(graph)?, ..Self::default() };
         let sorts = theory.signatures.values().flat_map(|it| it.inputs.iter().chain(&it.output));
         let sorts: IndexSet<&String> =
             sorts.filter(|sort| !["Int", "Real", "Bool"].contains(&sort.as_str())).collect();
-        let mut declarations: String =
-            sorts.iter().map(|sort| format!("(declare-sort {sort} 0)\n")).collect();
-        declarations += "(declare-fun shape-of-1 (Int) Shape)\n";
-        for (name, Signature { role, inputs, output, .. }) in &theory.signatures {
-            if let (Role::Constructor | Role::Primitive, Some(output)) = (role, output) {
-                _ = writeln!(
-                    declarations,
-                    "(declare-fun {} ({}) {output})",
-                    theory.function(name),
-                    inputs.join(" ")
-                );
+        theory.sorts = sorts.iter().map(|sort| format!("(declare-sort {sort} 0)\n")).collect();
+        let functions = theory.signatures.iter().filter_map(|(name, it)| {
+            let output = it.output.as_ref().filter(|_| it.role != Role::Function)?;
+            let (name, inputs) = (theory.function(name), it.inputs.join(" "));
+            Some(format!("(declare-fun {name} ({inputs}) {output})"))
+        });
+        let written = "(declare-fun shape-of-1 (Int) Shape)".to_string();
+        Vec::from_iter(functions.chain([written])).into_iter().for_each(|it| theory.name(it));
+        for (file, text) in FILES {
+            for command in Sexp::parse(text)? {
+                theory.add(command.items()).ok_or_else(|| {
+                    Error::new(format!("{file}: this does not fit the language: {command}"))
+                })?;
+                theory.commands.push(command);
             }
         }
-        theory.declarations = declarations;
         Ok(theory)
     }
 
@@ -215,135 +180,128 @@ impl Theory {
         }
     }
 
-    fn write(&mut self, expr: &Sexp) -> String {
-        match expr.items() {
-            [] if expr.word().starts_with('"') => {
-                self.texts.insert(expr.word().trim_matches('"').into());
-                symbol("text", expr.word().trim_matches('"'))
-            }
-            [] => expr.to_string(),
-            [head, list, body, patterns @ ..] if ["each", "some"].contains(&head.word()) => {
-                let (variables, guard) = binders(list, &mut |range| self.write(range));
-                let (quantifier, link) =
-                    if head.word() == "each" { ("forall", "=>") } else { ("exists", "and") };
-                let body = format!("({link} {guard} {})", self.write(body));
-                format!("({quantifier} ({variables}) {})", self.triggered(body, patterns))
-            }
-            items => {
-                format!("({})", Vec::from_iter(items.iter().map(|item| self.write(item))).join(" "))
-            }
-        }
+    fn items_for(&self, text: &str) -> Vec<usize> {
+        Vec::from_iter(symbols(text).filter_map(|it| self.named.get(it).copied()))
     }
 
-    fn triggered(&mut self, body: String, patterns: &[Sexp]) -> String {
-        let patterns: String =
-            patterns.iter().map(|pattern| format!(" :pattern {}", self.write(pattern))).collect();
-        if patterns.is_empty() { body } else { format!("(! {body}{patterns})") }
+    fn item(&self, text: String) -> Item {
+        let (uses, is_declaration) = (self.items_for(&text), text.starts_with("(declare"));
+        Item { text, uses, triggers: vec![], is_declaration, is_for_lemmas: false, lemma: None }
+    }
+
+    /// Adds a declaration or a definition.
+    fn name(&mut self, text: String) {
+        let item = self.item(text);
+        self.named.extend(symbols(&item.text).nth(1).map(|name| (name.into(), self.items.len())));
+        self.items.push(item);
+    }
+
+    /// An `each` with no pattern is only there for outlines to `use`.
+    fn assert(&mut self, kind: &str, name: &Sexp, formula: &Sexp) -> Option<()> {
+        let lemma = ["lemma", "bitwise"].contains(&kind).then(|| self.lemmas.len() - 1);
+        let (Parts { binders, patterns, .. }, text) =
+            (Parts::of(formula), self.writer.write(formula)?);
+        self.theorems.insert(name.to_string(), (formula.clone(), lemma)).is_none().then_some(())?;
+        let own = self.writer.binders(binders)?.0;
+        let functions = |pattern: &String| {
+            let global = symbols(pattern).filter(|it| own.iter().all(|(name, _)| name != it));
+            let items = global.filter_map(|it| self.named.get(it).copied());
+            Vec::from_iter(items.filter(|&it| self.items[it].is_declaration))
+        };
+        let mut triggers = Vec::from_iter(self.writer.all(patterns)?.iter().map(functions));
+        triggers.extend(binders.is_empty().then(Vec::new));
+        let (item, is_for_lemmas) = (self.item(format!("(assert {text})")), kind == "recursion");
+        self.items.push(Item { triggers, is_for_lemmas, lemma, ..item });
+        Some(())
     }
 
     /// `None` if it is malformed, or names what the language lacks.
-    fn add(&mut self, command: &[Sexp], recursions: &mut String) -> Option<()> {
-        let text = match (command.first()?.word(), &command[1..]) {
-            ("axiom" | "convention", [_, formula]) => format!("(assert {})\n", self.write(formula)),
-            ("recursion", [_, formula]) => {
-                return writeln!(recursions, "(assert {})", self.write(formula)).ok();
+    fn add(&mut self, command: &[Sexp]) -> Option<()> {
+        match (command.first()?.word(), &command[1..]) {
+            (kind @ ("axiom" | "convention" | "recursion"), [name, formula]) => {
+                self.assert(kind, name, formula)?;
             }
-            ("lemma", [name, variables, given, induction, claim, patterns @ ..]) => {
-                let [k, end, invariant] = induction.items() else { return None };
-                let [given, end, invariant, claim] =
-                    [given, end, invariant, claim].map(|it| self.write(it));
-                let constants: String = variables
-                    .items()
-                    .iter()
-                    .map(|it| {
-                        Some(format!(
-                            "(declare-const {} {})",
-                            it.items().first()?,
-                            it.items().get(1)?
-                        ))
-                    })
-                    .collect::<Option<_>>()?;
-                let cases = [
-                    "(invariant 0)".into(),
-                    format!(
-                        "(=> (and (<= 0 {k}) (< {k} {end}) (invariant {k})) (invariant (+ {k} 1)))"
-                    ),
-                    format!("(and (<= 0 {end}) (=> (invariant {end}) {claim}))"),
-                ];
-                let cases = cases
-                    .map(|case| format!("(push)(assert (not {case}))(check-sat)(pop)\n"))
-                    .concat();
-                let script = format!(
-                    "{}{recursions}{constants}(declare-const {k} Int)(define-fun invariant (({k} Int)) Bool {invariant})(assert {given})\n{cases}(check-sat)\n",
-                    self.body
-                );
-                self.lemmas.push(Lemma { name: name.to_string(), script });
-                format!(
-                    "(assert (forall {variables} {}))\n",
-                    self.triggered(format!("(=> {given} {claim})"), patterns)
-                )
+            ("lemma", [name, formula, outline @ ..]) => {
+                let mut script = Script::default();
+                script.prove(self, formula, outline)?;
+                script.bounds.is_empty().then_some(())?;
+                let lemma = Lemma::Outlined(self.items.len(), script.into());
+                self.lemmas.push((name.to_string(), lemma));
+                self.assert("lemma", name, formula)?;
             }
-            ("proposals", names) => {
-                return names.iter().try_for_each(|name| {
-                    self.stated.insert(name.to_string(), Stated::Proposal).is_none().then_some(())
-                });
+            ("bitwise", [name, formula]) => {
+                self.lemmas.push((name.to_string(), Lemma::Bitwise(formula.clone())));
+                self.assert("bitwise", name, formula)?;
             }
+            ("outline", [rules, outline @ ..]) => {
+                let several = rules.items().iter();
+                for rule in several.chain([rules]).filter(|it| !it.word().is_empty()) {
+                    self.outlines.insert(rule.to_string(), outline.to_vec());
+                }
+            }
+            ("proposals", names) => names.iter().try_for_each(|name| {
+                self.stated.insert(name.to_string(), Stated::Proposal).is_none().then_some(())
+            })?,
             (
-                "constructor" | "shorthand" | "function" | "primitive" | "relation",
+                kind @ ("constructor" | "shorthand" | "input" | "function" | "primitive"
+                | "relation"),
                 [name, parameters, formulas @ ..],
             ) => {
                 let Signature { inputs, output, .. } = self.signatures.get(name.word())?;
                 let sorts: Vec<&String> = output.iter().chain(inputs).collect();
                 (sorts.len() == parameters.items().len()).then_some(())?;
-                let typed: String = parameters
-                    .items()
-                    .iter()
-                    .zip(sorts)
-                    .map(|(name, sort)| format!("({name} {sort})"))
-                    .collect();
-                let define = |prefix: &str, formula: &str| {
-                    format!("(define-fun {prefix}-{name} ({typed}) Bool {formula})\n")
+                let typed = parameters.items().iter().zip(sorts);
+                let typed: String = typed.map(|(name, sort)| format!("({name} {sort})")).collect();
+                let stated = if kind == "input" { Stated::Input } else { Stated::Meaning };
+                self.stated.insert(name.to_string(), stated).is_none().then_some(())?;
+                let formulas = self.writer.all(formulas)?;
+                let mut define = |prefix: &str, formula: &str| {
+                    self.name(format!("(define-fun {prefix}-{name} ({typed}) Bool {formula})"));
                 };
-                self.stated.insert(name.to_string(), Stated::Meaning);
-                match &Vec::from_iter(formulas.iter().map(|formula| self.write(formula)))[..] {
+                match &formulas[..] {
                     [meaning] => define("means", meaning),
-                    [needs, meaning] => [
-                        define("needs", needs),
-                        define("means", meaning),
-                        define("is", &format!("(and {needs} {meaning})")),
-                    ]
-                    .concat(),
+                    [needs, meaning] => {
+                        define("needs", needs);
+                        define("means", meaning);
+                        define("is", &format!("(and {needs} {meaning})"));
+                    }
                     _ => return None,
                 }
             }
-            _ => self.write(&Sexp::List(command.to_vec())) + "\n",
-        };
-        self.body += &text;
+            ("declare-sort" | "define-sort", _) => {
+                self.sorts += &format!("{}\n", Sexp::List(command.to_vec()));
+            }
+            ("declare-const" | "declare-fun" | "define-fun", _) => {
+                let text = self.writer.write(&Sexp::List(command.to_vec()))?;
+                self.name(text);
+            }
+            _ => return None,
+        }
         Some(())
+    }
+
+    /// Adds these items, and all that they use.
+    fn reach(&self, mut waiting: Vec<usize>, reached: &mut [bool]) {
+        while let Some(next) = waiting.pop() {
+            if !std::mem::replace(&mut reached[next], true) {
+                waiting.extend(&self.items[next].uses);
+            }
+        }
     }
 
     /// Whether what is stated of this name has the word in it, or in a definition that it uses.
     pub fn mentions(&self, name: &str, word: &str) -> bool {
-        let (mut names, mut nth) = (IndexSet::from([name]), 0);
-        while let Some(&name) = names.get_index(nth) {
-            let name = ["means-", "is-", "needs-"]
-                .iter()
-                .find_map(|it| name.strip_prefix(it))
-                .filter(|it| self.stated.contains_key(*it))
-                .unwrap_or(name);
-            names.extend(self.words.get(name).into_iter().flatten().map(String::as_str));
-            nth += 1;
-        }
-        names.contains(word)
+        let mut reached = vec![false; self.items.len()];
+        self.reach(self.items_for(&format!("means-{name} needs-{name}")), &mut reached);
+        self.named.get(word).is_some_and(|&item| reached[item])
     }
 
     pub fn defines(&self, name: &str) -> bool {
-        self.words.contains_key(name)
+        self.named.contains_key(name)
     }
 
-    /// Declares these strings and the theory's own, and states what Rust says of those that name ops.
-    fn texts(&self, more: &IndexSet<String>) -> (String, String) {
-        let mut all: IndexSet<&str> = self.texts.iter().chain(more).map(String::as_str).collect();
+    /// Declares these strings, and states what Rust says of those that name ops.
+    fn texts(mut all: IndexSet<&str>) -> (String, String) {
         let ops: Vec<(&str, ScalarOp)> =
             all.iter().filter_map(|&text| Some((text, ScalarOp::named(text)?))).collect();
         all.extend(ops.iter().map(|(_, op)| op.kind.name()));
@@ -357,21 +315,33 @@ impl Theory {
         (format!("{declarations}(assert (distinct {}))\n", names.join(" ")), facts.collect())
     }
 
-    /// Asks questions that spell these strings.
-    pub fn script(&self, texts: &IndexSet<String>, questions: &str) -> String {
-        let (texts, facts) = self.texts(texts);
-        [OPTIONS, &self.declarations, &texts, &self.body, &facts, questions].concat()
-    }
-
-    /// Each has the base, the step and the conclusion, which must be unsat, and last its premises alone.
-    pub fn lemmas(&self) -> impl Iterator<Item = Lemma> {
-        let (texts, facts) = self.texts(&IndexSet::new());
-        self.lemmas.iter().map(move |Lemma { name, script }| {
-            let (before, cases) = script.split_at(script.find("(push)").unwrap_or(0));
-            Lemma {
-                name: name.clone(),
-                script: [OPTIONS, &self.declarations, &texts, before, &facts, cases].concat(),
-            }
-        })
+    /// Asks questions that spell these strings, after all that could bear on them. Also gives the lemmas among that.
+    /// The proof of a lemma sees only the items before `end`.
+    pub fn script(
+        &self,
+        texts: &IndexSet<String>,
+        questions: &str,
+        end: Option<usize>,
+    ) -> (String, BTreeSet<usize>) {
+        let mut reached = vec![false; self.items.len()];
+        let mut more = self.items_for(&format!("op-name is-harmless is-swapped {questions}"));
+        while !more.is_empty() {
+            self.reach(more, &mut reached);
+            let fires = |&nth: &usize| {
+                let Item { triggers, is_for_lemmas, .. } = &self.items[nth];
+                let is_visible = !reached[nth] && end.map_or(!is_for_lemmas, |end| nth < end);
+                is_visible && triggers.iter().any(|all| all.iter().all(|&it| reached[it]))
+            };
+            more = (0..self.items.len()).filter(fires).collect();
+        }
+        let items = self.items.iter().zip(reached).filter_map(|(it, is)| is.then_some(it));
+        let lemmas = items.clone().filter_map(|item| item.lemma).collect();
+        let body: String = items.flat_map(|item| [&item.text, "\n"]).collect();
+        let spelled: FxHashSet<&str> =
+            symbols(&body).filter(|it| it.starts_with("text ")).collect();
+        let is_spelled = |text: &&String| spelled.contains(symbol("text", text).trim_matches('|'));
+        let own = self.writer.texts.iter().filter(is_spelled);
+        let (texts, facts) = Self::texts(own.chain(texts).map(String::as_str).collect());
+        ([OPTIONS, &self.sorts, &texts, &body, &facts, questions].concat(), lemmas)
     }
 }

@@ -1,12 +1,20 @@
 //! Holds what the proofs assume against the functions that rules call, and against the evaluator of terms.
 
+mod events;
+mod machine;
 mod model;
 mod samples;
 
 use super::theory::Theory;
+use crate::ir::Type;
+use crate::lang::{Purpose, encode, graph::insert};
 use crate::prove::sexp::Sexp;
-use model::{Any, Model};
+use crate::{Array, RunOptions};
+use events::{PROGRAM, SIZE};
+use machine::Machine;
+use model::{Any, Cell, Env, Model, points};
 use samples::{Builder, Samples};
+use std::collections::BTreeSet;
 
 fn with_model(test: impl for<'a> Fn(&'a Theory, &mut Model<'a>, &mut Samples)) {
     let mut graph = crate::rules::language().unwrap();
@@ -94,6 +102,10 @@ fn each_axiom_holds() {
                 ]
                 .concat();
                 _ = samples.look_at(model, &more) || samples.look_at(model, &more[..4]);
+                if formula.to_string().contains("Effects") {
+                    let effects = Vec::from_iter(samples.draw("Effects"));
+                    assert!(samples.look_at(model, &effects));
+                }
                 // Every choice of many variables would take too long.
                 for (_, domain) in
                     model.domains.iter_mut().filter(|(sort, _)| variables > 4 && **sort != "Space")
@@ -105,4 +117,56 @@ fn each_axiom_holds() {
             }
         }
     });
+}
+
+#[test]
+fn what_the_encoder_states_of_loops_and_memory_holds_when_they_run() {
+    let theory = Theory::load(&mut crate::rules::language().unwrap()).unwrap();
+    let (mut random, mut held) = (fastrand::Rng::with_seed(1), BTreeSet::new());
+    for purpose in [Purpose::Control, Purpose::Schedules] {
+        let source = encode(&PROGRAM.root.body().ops[0], purpose, false).unwrap();
+        let mut model = Model::new(&theory, crate::rules::language().unwrap());
+        insert(&mut model.graph, &source, &Vec::from_iter(0..source.terms.len())).unwrap();
+        let spaces = BTreeSet::from_iter(source.terms.iter().map(|term| term.space));
+        let envs = spaces.iter().fold(vec![Env::default()], |envs, &space| {
+            let trips = |env: Env| (0..env.trips(space)).map(move |trip| env.with(space, trip));
+            envs.into_iter().flat_map(trips).collect()
+        });
+
+        let input = Vec::from_iter((0..SIZE).map(|_| random.i64(0..100)));
+        let cells = input.iter().map(|&it| Some(it as u64)).collect();
+        let array = Array { element: Type::int(8), shape: vec![SIZE], cells };
+        let (function, inputs) = (PROGRAM.function(None).unwrap(), [array.clone(), array]);
+        let wanted = function.interpret(&inputs, &RunOptions::default()).unwrap();
+        let machine = Machine::new(source, model.facts(), input);
+        assert_eq!(machine.result(), Any::Cell(Cell(Type::int(8), wanted.results[0].cells[0])));
+
+        model.domains.extend(machine.domains(&envs));
+        model.domains.extend([
+            ("Space", spaces.into_iter().map(Any::Space).collect()),
+            ("Env", envs.into_iter().map(Any::Env).collect()),
+            ("Point", points(&[SIZE]).into_iter().map(Any::Numbers).collect()),
+            ("Int", (0..9).map(Any::Int).collect()),
+        ]);
+        let facts = machine.facts.clone();
+        model.machine = Some(machine);
+        let kinds = ["input", "relation", "function"];
+        let names =
+            Vec::from_iter(kinds.iter().flat_map(|kind| stated(&theory, kind)).map(|it| it.0));
+        // The machine has no tensors.
+        let is_tested = |name: &str| names.contains(&name) && !["shape", "element"].contains(&name);
+        for (name, row) in facts.into_iter().filter(|(name, _)| is_tested(name)) {
+            assert_eq!(
+                model.call(&format!("means-{name}"), row.clone()),
+                Any::Bool(true),
+                "{name}{}",
+                shown(&row)
+            );
+            held.insert(name);
+        }
+    }
+    let others = "Buffer address Touches effects Repeats Carries Branches Enters Within nesting";
+    for name in stated(&theory, "input").map(|it| it.0).chain(others.split(' ')) {
+        assert!(held.contains(name), "the program has no `{name}`");
+    }
 }

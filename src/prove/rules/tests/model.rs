@@ -1,13 +1,17 @@
 //! Evaluates the formulas of `rulesets/meanings`, with the real functions and the real evaluator of terms.
 
 use super::super::theory::Theory;
+use super::events::{self, Event};
+use super::machine::{Fact, Machine};
 use crate::check::{Evaluated, evaluate};
 use crate::eval::{Scalar, try_each_point};
 use crate::ir::{Type, Value};
-use crate::lang::{Access, Atom, Index, Node, ScalarOp, Shape, Space, Tile, type_named};
+use crate::lang::{
+    Access, Atom, Effects, Index, Memory, Node, ScalarOp, Shape, Space, Tile, type_named,
+};
 use crate::prove::sexp::Sexp;
 use crate::rules::Primitive;
-use egglog::sort::{F, S};
+use egglog::sort::{BaseValues, F, S};
 use egglog::{Core, EGraph};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -43,17 +47,25 @@ pub enum Any {
     Access(Access),
     Space(Space),
     Tile(Tile),
+    Effects(Effects),
+    Memory(Memory),
+    Event(Event),
     Env(Env),
-    /// A box or a point.
+    /// A box, a point or a location.
     Numbers(Vec<i64>),
     /// A position in `Model::nodes`, of a value or of writes.
     Term(usize),
     Row(usize, Env, Vec<i64>),
+    /// A term, or a list of terms, of an encoded function.
+    Class(egglog::Value),
+    List(Vec<Any>),
 }
 
 pub struct Model<'a> {
     definitions: FxHashMap<String, (&'a [Sexp], Vec<&'a Sexp>)>,
-    graph: EGraph,
+    pub graph: EGraph,
+    /// Gives the values of an encoded function, in place of the nodes.
+    pub machine: Option<Machine>,
     pub nodes: Vec<Node<usize>>,
     /// What each node is said to have, apart from the meanings. Writes have their destination's.
     pub types: Vec<(Type, Shape)>,
@@ -93,7 +105,7 @@ impl Env {
     }
 
     fn indices(&self, space: Space) -> Vec<i64> {
-        let trip = self.trips.get(&space).copied().unwrap_or(0) as usize;
+        let trip = self.trip(space) as usize;
         points(&self.sizes(space.counts()))
             .get(trip)
             .cloned()
@@ -119,13 +131,17 @@ impl Env {
         entered
     }
 
-    fn enter(&self, space: Space, trip: i64) -> Self {
+    pub fn trip(&self, space: Space) -> i64 {
+        self.trips.get(&space).copied().unwrap_or(0)
+    }
+
+    pub fn enter(&self, space: Space, trip: i64) -> Self {
         let mut outer = self.clone();
         outer.trips.retain(|other, _| other.depth() < space.depth());
         outer.with(space, trip)
     }
 
-    fn at(&self, access: Access, point: &[i64]) -> Vec<i64> {
+    pub fn at(&self, access: Access, point: &[i64]) -> Vec<i64> {
         let moves =
             |steps: &[i64]| steps.iter().zip(point).map(|(step, at)| step * at).sum::<i64>();
         access.rows.iter().map(|row| self.index(row.offset) + moves(&row.steps)).collect()
@@ -138,14 +154,35 @@ impl Env {
     }
 }
 
+/// A test gives `true`, and so does a relation.
+fn unwrapped(values: &BaseValues, sort: &str, value: egglog::Value) -> Any {
+    match sort {
+        "i64" => Any::Int(values.unwrap(value)),
+        "f64" => Any::Real(values.unwrap::<F>(value).0.0),
+        "String" => Any::Text(values.unwrap::<S>(value).0),
+        "Index" => Any::Index(values.unwrap(value)),
+        "Shape" => Any::Shape(values.unwrap(value)),
+        "Access" => Any::Access(values.unwrap(value)),
+        "Space" => Any::Space(values.unwrap(value)),
+        "Tile" => Any::Tile(values.unwrap(value)),
+        "Effects" => Any::Effects(values.unwrap(value)),
+        "Memory" => Any::Memory(values.unwrap(value)),
+        "Value" | "Values" => Any::Class(value),
+        _ => Any::Bool(true),
+    }
+}
+
+fn type_or_index(name: &str) -> Type {
+    type_named(name).unwrap_or(Type::index())
+}
+
 /// `None` if it traps.
-fn apply(op: &str, ty: &str, operands: &[Any]) -> Option<Cell> {
+pub fn apply(op: &str, ty: &str, operands: &[Any]) -> Option<Cell> {
     let cells = Vec::from_iter(
         operands.iter().filter_map(|it| if let Any::Cell(cell) = it { Some(*cell) } else { None }),
     );
-    let (Some(op), Some(ty)) = (ScalarOp::named(op), type_named(ty).or(Some(Type::index()))) else {
-        return Some(Cell(Type::index(), None));
-    };
+    let ty = type_or_index(ty);
+    let Some(op) = ScalarOp::named(op) else { return Some(Cell(ty, None)) };
     let values = Vec::from_iter(cells.iter().map(|cell| Value::new(cell.0)));
     let op = op.apply(&values, ty);
     let operand = |nth: usize| {
@@ -169,7 +206,9 @@ impl<'a> Model<'a> {
             };
             match (kind.word(), rest) {
                 ("define-fun", [_, ..]) => _ = define(name.to_string(), &rest[1..]),
-                ("primitive", [_]) => _ = define(format!("means-{name}"), rest),
+                ("primitive" | "input" | "relation" | "function", [_]) => {
+                    _ = define(format!("means-{name}"), rest)
+                }
                 ("constructor", [_, _]) => {
                     define(format!("needs-{name}"), &rest[..1]);
                     define(format!("means-{name}"), &rest[1..]);
@@ -178,7 +217,7 @@ impl<'a> Model<'a> {
             }
         }
         let (nodes, types, domains, known) = Default::default();
-        Self { definitions, graph, nodes, types, domains, known }
+        Self { definitions, graph, machine: None, nodes, types, domains, known }
     }
 
     /// Must follow any change to the nodes.
@@ -203,21 +242,32 @@ impl<'a> Model<'a> {
                 Any::Access(it) => values.get(it),
                 Any::Space(it) => values.get(it),
                 Any::Tile(it) => values.get(it),
+                Any::Effects(it) => values.get(it),
+                Any::Memory(it) => values.get(it),
                 other => panic!("no function takes {other:?}"),
             };
             let result = (primitive.apply)(values, &Vec::from_iter(arguments.iter().map(value)))?;
-            Some(match primitive.sorts.last()?.name() {
-                "i64" => Any::Int(values.unwrap(result)),
-                "f64" => Any::Real(values.unwrap::<F>(result).0.0),
-                "String" => Any::Text(values.unwrap::<S>(result).0),
-                "Index" => Any::Index(values.unwrap(result)),
-                "Shape" => Any::Shape(values.unwrap(result)),
-                "Access" => Any::Access(values.unwrap(result)),
-                "Space" => Any::Space(values.unwrap(result)),
-                "Tile" => Any::Tile(values.unwrap(result)),
-                _ => Any::Bool(true),
-            })
+            Some(unwrapped(values, primitive.sorts.last()?.name(), result))
         })
+    }
+
+    /// The rows of each table, each with its result first unless it is a relation's.
+    pub fn facts(&self) -> Vec<Fact> {
+        let mut facts = vec![];
+        for (name, table) in self.graph.functions_iter() {
+            let mut rows = vec![];
+            let mut add = |result, keys: &[_]| rows.push([&[result], keys].concat());
+            _ = self.graph.constructor_enodes(name, |node| add(node.eclass, node.children));
+            _ = self.graph.function_entries(name, |entry| add(entry.output, entry.inputs));
+            let sorts = [&table.func_type().output].into_iter().chain(&table.func_type().input);
+            facts.extend(rows.into_iter().map(|row| {
+                let fields = row.into_iter().zip(sorts.clone()).map(|(value, sort)| {
+                    self.graph.read(|state| unwrapped(state.base_values(), sort.name(), value))
+                });
+                (name.to_string(), fields.filter(|it| *it != Any::Bool(true)).collect())
+            }));
+        }
+        facts
     }
 
     fn evaluated(&self, term: usize, env: &Env) -> Rc<Evaluated> {
@@ -293,6 +343,13 @@ impl<'a> Model<'a> {
                 .map(|it| if let Int(number) = it { *number } else { panic!("{name} of {it:?}") })
         };
         Some(match (name, arguments) {
+            _ if let Some(value) =
+                self.machine.as_ref().and_then(|it| it.declared(name, arguments)) =>
+            {
+                value
+            }
+            ("repeats", _) => self.call("is-repeating", arguments.to_vec()),
+            ("carries", _) => self.call("is-carrying", arguments.to_vec()),
             ("true" | "false", []) => Bool(name == "true"),
             ("not", [Bool(holds)]) => Bool(!holds),
             ("=", [first, rest @ ..]) => Bool(rest.iter().all(|it| it == first)),
@@ -320,6 +377,18 @@ impl<'a> Model<'a> {
                 N(env.from(*access, at).unwrap_or(vec![-1; access.shape.len()]))
             }
             ("trips", [Sp(space), E(env)]) => Int(env.trips(*space)),
+            ("trip", [Sp(space), E(env)]) => Int(env.trip(*space)),
+            ("terms-before", [Sp(space), Sh(extents), E(env), Int(end)]) => Int((0..*end)
+                .map(|trip| points(&env.enter(*space, trip).sizes(extents)).len() as i64)
+                .sum()),
+            ("terms-in-runs", [N(extents), Int(runs)]) => {
+                Int(extents[0] / runs * runs * points(&extents[1..]).len() as i64)
+            }
+            ("onward", [N(point), Int(steps)]) => {
+                let mut moved = point.clone();
+                moved.last_mut().into_iter().for_each(|last| *last += steps);
+                N(moved)
+            }
             ("enter", [Sp(space), E(env), Int(trip)]) => E(env.enter(*space, *trip)),
             ("owner", [Sp(space), A(access), E(env), N(at)]) => Int((0..env.trips(*space))
                 .find(|&trip| env.enter(*space, trip).from(*access, at).is_some())
@@ -336,8 +405,9 @@ impl<'a> Model<'a> {
             ("as-index", [Int(number)]) => index(*number),
             ("looked-up", [Any::Cell(cell)]) => N(vec![cell.1.map_or(-1, |bits| bits as i64)]),
             ("apply1" | "apply2" | "apply3", [Text(op), Text(ty), cells @ ..]) => {
-                Any::Cell(apply(op, ty, cells).unwrap_or(Cell(Type::index(), None)))
+                Any::Cell(apply(op, ty, cells).unwrap_or(Cell(type_or_index(ty), None)))
             }
+            ("is-of", [Text(ty), Any::Cell(cell)]) => Bool(cell.0 == type_or_index(ty)),
             ("traps", [Text(op), Text(ty), cells @ ..]) => Bool(apply(op, ty, cells).is_none()),
             ("is-harmless", [Text(op)]) => {
                 Bool(ScalarOp::named(op).is_some_and(|op| !op.may_trap()))
@@ -369,6 +439,7 @@ impl<'a> Model<'a> {
             ("fold-traps", _) => Bool(self.fold(arguments, None).1),
             ("after", [.., Int(steps)]) => Any::Cell(self.fold(arguments, Some(*steps)).0),
             ("trapped", [.., Int(steps)]) => Bool(self.fold(arguments, Some(*steps)).1),
+            _ if let Some(value) = events::declared(name, arguments) => value,
             _ => {
                 return self.primitive(
                     Primitive::all(&self.graph).iter().find(|it| it.name == name)?,
@@ -392,13 +463,17 @@ impl<'a> Model<'a> {
         self.value(formula, bindings) == Any::Bool(true)
     }
 
-    fn holds_for_each(
+    /// Whether the body has this truth value for some choice of the variables.
+    fn is_ever(
         &self,
+        truth: bool,
         binders: &'a [Sexp],
         body: &'a Sexp,
         bindings: &mut Bindings<'a>,
     ) -> bool {
-        let Some((binder, rest)) = binders.split_first() else { return self.holds(body, bindings) };
+        let Some((binder, rest)) = binders.split_first() else {
+            return self.holds(body, bindings) == truth;
+        };
         let (name, range) = match binder.items() {
             [name, sort] => (name, self.domains[sort.word()].clone()),
             [name, _, range] => match self.value(range, bindings) {
@@ -410,9 +485,9 @@ impl<'a> Model<'a> {
             },
             _ => (binder, self.domains["Env"].clone()),
         };
-        range.into_iter().all(|value| {
+        range.into_iter().any(|value| {
             bindings.push((name.word(), value));
-            (self.holds_for_each(rest, body, bindings), bindings.pop()).0
+            (self.is_ever(truth, rest, body, bindings), bindings.pop()).0
         })
     }
 
@@ -439,7 +514,10 @@ impl<'a> Model<'a> {
                 self.value(if self.holds(test, bindings) { then } else { otherwise }, bindings)
             }
             ("each", [binders, body, ..]) => {
-                Any::Bool(self.holds_for_each(binders.items(), body, bindings))
+                Any::Bool(!self.is_ever(false, binders.items(), body, bindings))
+            }
+            ("some", [binders, body, ..]) => {
+                Any::Bool(self.is_ever(true, binders.items(), body, bindings))
             }
             ("let", [names, body]) => {
                 let named = Vec::from_iter(

@@ -1,8 +1,11 @@
 //! Shapes, accesses, spaces and terms to try the meanings on.
 
+use super::events::{MEMORIES, effects, event};
 use super::model::{Any, Cell, Env, Model, points};
 use crate::ir::{FloatKind, Type};
-use crate::lang::{Access, Atom, Head, Index, Node, Origin, Row, ScalarOp, Shape, Space, Trips};
+use crate::lang::{
+    Access, Atom, Effects, Head, Index, Node, Origin, Row, ScalarOp, Shape, Space, Table, Trips,
+};
 use crate::rules::Primitive;
 use fastrand::Rng;
 use indexmap::IndexSet;
@@ -11,11 +14,15 @@ use rustc_hash::FxHashMap;
 const RUN_TIME_SIZES: [i64; 4] = [0, 1, 2, 5];
 const MOST_POINTS: usize = 36;
 const MOST_ENVS: usize = 24;
-const TEXTS: [&str; 17] = [
+const TEXTS: [&str; 21] = [
     "arith.addf",
     "arith.addf may-contract",
     "arith.subf swapped",
     "arith.divf",
+    "arith.maxnumf",
+    "arith.minimumf",
+    "arith.addi dot",
+    "arith.muli dot",
     "arith.subi",
     "arith.divsi",
     "arith.remui swapped",
@@ -61,6 +68,17 @@ fn indices_in(value: &Any) -> Vec<Index> {
     }
 }
 
+/// Each run of its dimensions.
+fn parts_of(shape: Shape) -> impl Iterator<Item = Any> {
+    let runs = (0..=shape.len()).flat_map(|end| (0..=end).map(move |start| start..end));
+    runs.map(move |run| Any::Shape(Shape::of(&shape[run])))
+}
+
+fn loops_of(effects: Effects) -> impl Iterator<Item = Any> {
+    let around = effects.touches().flat_map(|touch| touch.space.outwards());
+    around.filter(|space| space.has_index()).map(Any::Space)
+}
+
 /// Whether some place in a program has in scope all that it mentions.
 fn has_place(value: &Any) -> bool {
     match value {
@@ -78,19 +96,24 @@ impl Samples {
             parent.child(Origin::Counted(number, trips), vec![count], false)
         };
         let pair = counted(top, 1, Trips::Running, 2.into());
+        let (inner, sibling) =
+            (counted(pair, 2, Trips::Running, 3.into()), counted(top, 5, Trips::Running, 2.into()));
         let spaces = [
             top,
             pair,
-            counted(pair, 2, Trips::Running, 3.into()),
+            inner,
+            sibling,
             counted(top, 3, Trips::Exact, size().ceil_div(2)),
             top.child(Origin::Loop(4), vec![2.into(), 2.into()], true),
         ];
-        let shapes: [&[i64]; 12] = [
+        let shapes: [&[i64]; 14] = [
             &[],
             &[2],
             &[3],
             &[4],
+            &[5],
             &[6],
+            &[5, 2],
             &[0],
             &[2, 2],
             &[2, 3],
@@ -121,8 +144,12 @@ impl Samples {
             ("Space", spaces.map(Any::Space).to_vec()),
             ("Access", vec![]),
             ("Tile", vec![]),
+            ("Memory", MEMORIES.map(Any::Memory).to_vec()),
         ]);
         let mut samples = Self { random: Rng::with_seed(1), pools };
+        let nests = [vec![pair, inner], vec![pair], vec![sibling]].into_iter().cycle().take(60);
+        let touched = nests.map(|loops| Any::Effects(effects(&mut samples.random, &loops)));
+        samples.pools.insert("Effects", touched.collect());
         for _ in 0..160 {
             let access = samples.access();
             samples.keep(model, "Access", Any::Access(access));
@@ -204,12 +231,39 @@ impl Samples {
         }
     }
 
+    /// An argument that has to do with the earlier ones, as it has where a rule calls the function.
+    fn related(&mut self, sort: &str, earlier: &[Any]) -> Option<Any> {
+        let other = self.random.usize(..self.pools["Effects"].len());
+        let fitting = |value: &Any| match (sort, value) {
+            ("Shape", Any::Access(access)) => parts_of(access.shape).collect(),
+            ("Access", Any::Access(access)) => {
+                let is_alike =
+                    |it: &&Any| matches!(it, Any::Access(other) if other.shape == access.shape);
+                self.pools["Access"].iter().filter(is_alike).cloned().collect()
+            }
+            ("Space", Any::Effects(effects)) => loops_of(*effects).collect(),
+            ("Memory", Any::Effects(it)) => it.touches().map(|it| Any::Memory(it.memory)).collect(),
+            ("Access", Any::Effects(it)) => {
+                it.touches().filter_map(|it| it.at).map(Any::Access).collect()
+            }
+            ("Effects", Any::Effects(_)) => vec![value.clone(), self.pools[sort][other].clone()],
+            _ => vec![],
+        };
+        let all = earlier.iter().rev().map(fitting).find(|all| !all.is_empty())?;
+        self.random.choice(all)
+    }
+
     /// The result, unless it is a test, and then the arguments.
     pub fn call(&mut self, model: &Model, primitive: &Primitive, tries: usize) -> Option<Vec<Any>> {
         (0..tries).find_map(|_| {
             let inputs = &primitive.sorts[..primitive.sorts.len() - 1];
-            let arguments =
-                inputs.iter().map(|sort| self.draw(sort.name())).collect::<Option<Vec<_>>>()?;
+            let mut arguments = vec![];
+            for sort in inputs {
+                let is_of_effects = matches!(arguments.first(), Some(Any::Effects(_)));
+                let is_related = self.random.u8(..8) < if is_of_effects { 7 } else { 4 };
+                let related = is_related.then(|| self.related(sort.name(), &arguments)).flatten();
+                arguments.push(related.or_else(|| self.draw(sort.name()))?);
+            }
             let is_huge =
                 |it: &Any| matches!(it, Any::Int(1000..)) && !primitive.name.starts_with("float");
             let result = (!arguments.iter().any(is_huge))
@@ -249,6 +303,8 @@ impl Samples {
                     }
                 }
                 Any::Access(access) => more.extend([access.source, access.shape].map(Any::Shape)),
+                Any::Shape(shape) => more.extend(parts_of(shape)),
+                Any::Effects(effects) => more.extend(loops_of(effects)),
                 _ => {}
             }
             for index in indices_in(&value) {
@@ -303,8 +359,16 @@ impl Samples {
         if envs.is_empty() || !boxes.iter().all(is_small) || !values.iter().all(has_place) {
             return false;
         }
-        let all_points =
-            IndexSet::<Vec<i64>>::from_iter(boxes.iter().flat_map(|sizes| points(sizes)));
+        let just_outside = |sizes: &Vec<i64>| [sizes.clone(), vec![-1; sizes.len()]];
+        let all_points = IndexSet::<Vec<i64>>::from_iter(
+            boxes.iter().flat_map(|sizes| points(sizes).into_iter().chain(just_outside(sizes))),
+        );
+        let mut events = vec![];
+        for value in &values {
+            let Any::Effects(effects) = value else { continue };
+            let all = effects.touches().flat_map(|it| envs.iter().map(move |env| event(it, env)));
+            all.map(Any::Event).for_each(|it| events.extend((!events.contains(&it)).then_some(it)));
+        }
         let terms = |are_writes: bool| {
             Vec::from_iter(values.iter().filter(|it| matches!(it, &&Any::Term(term) if model.nodes[term].head.is_writes() == are_writes)).cloned())
         };
@@ -334,6 +398,10 @@ impl Samples {
             ("Box", boxes.into_iter().map(Any::Numbers).collect()),
             ("Point", all_points.into_iter().map(Any::Numbers).collect()),
             ("Env", envs.into_iter().map(Any::Env).collect()),
+            ("Effects", of(|it| matches!(it, Any::Effects(_)))),
+            ("Event", events),
+            ("Memory", self.pools["Memory"].clone()),
+            ("Int", (-1..4).map(Any::Int).collect()),
             ("Text", self.pools["String"].clone()),
             ("Cell", cells.map(|(ty, bits)| Any::Cell(Cell(ty, bits))).to_vec()),
         ]);
@@ -430,6 +498,12 @@ impl Builder<'_, '_> {
                 index,
                 s,
             ),
+            "Table" => {
+                let (element, shape) = (Type::float(FloatKind::F32), Shape::of(&[2.into()]));
+                let head = Head::Table(Table { element, shape, text: "1 -1/2".into() });
+                let fields = vec![text("f32"), Any::Shape(shape), text("1 -1/2")];
+                (head, fields, vec![], vec![], element, shape)
+            }
             "Splat" => (
                 Head::Splat(s),
                 vec![],
