@@ -4,6 +4,7 @@ mod approximations;
 mod consumer;
 mod guarded;
 mod hints;
+mod interleave;
 mod lanes;
 mod memory;
 mod nest;

@@ -231,11 +231,12 @@ impl<'a> Kernel<'a> {
         let width = tile.vectors as usize;
         let sums = self.loops(builder, dims, counts, tile, &starts, &mut |builder, part, sums| {
             next_panels.iter().for_each(|panel| panel.prefetch(self, builder, part));
-            let (mut emitter, mut sums) = (Emitter::new(self, builder, part), sums.to_vec());
-            for (row, vector) in part.positions() {
+            let mut sums = sums.to_vec();
+            Emitter::new(self, builder, part).at_each_position(|emitter, (row, vector)| {
                 let sum = &mut sums[row as usize * width + vector as usize];
                 *sum = emitter.accumulate(fold, *sum, (row, vector));
-            }
+                *sum
+            });
             sums
         });
         if !self.lanes_are_folded() {

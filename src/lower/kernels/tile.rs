@@ -2,6 +2,7 @@
 
 use super::approximations::approximate;
 use super::guarded::GuardedLoad;
+use super::interleave::{CHAINS, interleave};
 use super::lanes::{Lanes, broadcast, combine, lane, retyped, steps};
 use super::nest::Kernel;
 use crate::ir::{
@@ -95,7 +96,22 @@ impl<'a> Emitter<'a> {
 
     /// A value of the body at every position of the tile.
     pub fn all(&mut self, value: Value) -> Vec<Value> {
-        self.tile.positions().map(|at| self.vector(value, at)).collect()
+        self.at_each_position(|emitter, at| emitter.vector(value, at))
+    }
+
+    pub fn at_each_position(
+        &mut self,
+        mut compute: impl FnMut(&mut Self, Position) -> Value,
+    ) -> Vec<Value> {
+        let mut values = vec![];
+        for group in Vec::from_iter(self.tile.positions()).chunks(CHAINS) {
+            let first = self.builder.ops.len();
+            values.extend(group.iter().map(|&at| compute(self, at)));
+            let mut ops = self.builder.ops.split_off(first);
+            interleave(&mut ops);
+            self.builder.ops.extend(ops);
+        }
+        values
     }
 
     /// Takes an argument of the body to hold these at the tile's positions.
