@@ -67,6 +67,8 @@ fn function(kernel: Kernel) -> Result<Op> {
     }
     let mut function =
         kernel.into_function([pointers, words.clone()].concat(), b, &words, moved)?;
+    // Unless it is told that one resident workgroup will do, ptxas spills registers to fit one more.
+    function.attributes.insert("nvvm.minctasm".into(), Attr::Int(1, Type::int(32)));
     function.rewrite(&mut |op, b| Ok(b.push(as_intrinsic(&op).unwrap_or(op))))?;
     Ok(function)
 }
