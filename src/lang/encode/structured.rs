@@ -3,8 +3,8 @@
 use super::views::constant_bits;
 use super::{Encoder, Purpose, is_rewritable};
 use crate::ir::{
-    AffineExpr, Arith, Linalg, Op, Structured, Tensor, Type, Value, ValueMap, reassociation_attr,
-    with_stack,
+    AffineExpr, Arith, IntPredicate, Linalg, Op, OpKind, Structured, Tensor, Type, Value, ValueMap,
+    reassociation_attr, with_stack,
 };
 use crate::lang::source::{Opcode, Position};
 use crate::lang::{Access, Head, Index, Node, Row, ScalarOp, Shape, is_plain};
@@ -203,21 +203,52 @@ impl Encoder {
             return Some(self.splat(scalar, ty, shape));
         }
         if op.is(Linalg::Index) {
-            let dim = nest.loops.iter().position(|&dim| op.int("dim") == Some(dim as i64))?;
-            return Some(self.tensor(
-                Head::Iota(Access::position(&nest.sizes, dim)),
-                &[],
-                ty,
-                shape,
-            ));
+            let position = Access::position(&nest.sizes, nest.dim_of(op)?);
+            return Some(self.tensor(Head::Iota(position), &[], ty, shape));
         }
         if op.is(Tensor::Extract) {
-            return self.gather(nest, op, ty, shape);
+            return self.looked_up_by_loops(nest, op).or_else(|| self.gather(nest, op, ty, shape));
         }
         let head = Head::Map(self.scalar_op(op)?, ty);
         let operands = op.operands.iter().map(|&operand| self.elements(nest, operand));
         let operands: Vec<Position> = operands.collect::<Option<_>>()?;
         Some(self.tensor(head, &operands, ty, shape))
+    }
+
+    /// A look-up whose subscripts each run through a whole dimension is a view. Importers broadcast run-time sizes so.
+    fn looked_up_by_loops(&mut self, nest: &Nest, op: &Op) -> Option<Position> {
+        (self.purpose == Purpose::Tensors).then_some(())?;
+        let ((table, sizes), rank) = (self.sized(op.operands[0])?, nest.sizes.len());
+        let row = |(&subscript, size): (&Value, &Index)| match size.is(1) {
+            true => Some(Row::along(0, 0, 0.into(), rank)),
+            false => {
+                let dim = self.loop_of(nest, subscript).filter(|&dim| nest.sizes[dim] == *size);
+                dim.map(|dim| Row::plain(dim, rank))
+            }
+        };
+        let rows = op.operands[1..].iter().zip(&sizes).map(row).collect::<Option<_>>()?;
+        self.view(table, Access::new(&sizes, &nest.sizes, rows))
+    }
+
+    /// The loop whose index this is, be it written `trips == 1 ? 0 : index`.
+    fn loop_of(&self, nest: &Nest, subscript: Value) -> Option<usize> {
+        let made_by = |value: Value, kind: OpKind| {
+            nest.definitions.get(&value).copied().filter(|op| op.kind == kind)
+        };
+        let index = |value: Value| nest.dim_of(made_by(value, Linalg::Index.into())?);
+        let Some(select) = made_by(subscript, Arith::Select.into()) else {
+            return index(subscript);
+        };
+        let (test, dim) =
+            (made_by(select.operands[0], Arith::CmpI.into())?, index(select.operands[2])?);
+        let is = |value: Value, number: Index| {
+            value.ty().is_index() && self.known.contains_key(&value) && self.index(value) == number
+        };
+        let is_same = test.int("predicate") == Some(IntPredicate::Eq as i64)
+            && is(test.operands[0], nest.sizes[dim])
+            && is(test.operands[1], 1.into())
+            && is(select.operands[1], 0.into());
+        is_same.then_some(dim)
     }
 
     fn gather(&mut self, nest: &mut Nest, op: &Op, ty: Type, shape: Shape) -> Option<Position> {
@@ -266,6 +297,11 @@ impl Encoder {
 }
 
 impl Nest<'_> {
+    /// Of a `linalg.index`.
+    fn dim_of(&self, op: &Op) -> Option<usize> {
+        self.loops.iter().position(|&dim| op.int("dim") == Some(dim as i64))
+    }
+
     fn accumulators(&self) -> &[Value] {
         &self.op.body.args[self.op.inputs.len()..]
     }
