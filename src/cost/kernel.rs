@@ -1,7 +1,7 @@
 //! Prices one loop nest under one schedule: its instructions against the core's ports, and its registers.
 
 use super::core::{Instructions, overlapped};
-use super::{CostModel, Instruction, element_bytes, estimate};
+use super::{CostModel, Instruction, Layout, element_bytes, estimate};
 use crate::Target;
 use crate::ir::{Schedule, Type};
 use crate::lang::{ASSUMED_SIZE, Atom, Index, KernelKind};
@@ -223,6 +223,12 @@ impl<'a> LoopNest<'a> {
         }
     }
 
+    /// Each trip of a reduction asks for a little of the next panel, if its rows share this operand.
+    pub fn asking_ahead(&self, layout: &Layout) -> Work {
+        let asks = self.schedule.prefetches && self.kind.fold.is_some() && self.is_panel(layout);
+        Work { loads: f64::from(asks) * self.tiles, ..Work::default() }
+    }
+
     /// A price that adds up over a body, for comparing ways to compute one part of it.
     pub fn rough_cycles(&self, work: Work) -> f64 {
         let core = &self.model.target.core;
@@ -239,8 +245,6 @@ impl<'a> LoopNest<'a> {
             // An accumulator that finds no register is stored and loaded again in every trip.
             let spilled = (work.held - f64::from(target.vector_registers)).max(0.0);
             work.loads += 2.0 * spilled * tiles;
-            // Each trip asks for a little of the next panel.
-            work.loads += f64::from(self.schedule.prefetches) * tiles;
             chain = core.arithmetic_latency + spilled.min(1.0) * core.load_latency[0];
             // Each trip of each loop counts and branches, and the last one's branch is mispredicted.
             let inner = self.loops.iter().skip(self.kind.shape.len() + 1);

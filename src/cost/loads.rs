@@ -124,22 +124,26 @@ impl LoopNest<'_> {
         }
     }
 
+    /// Whether a register tile's rows share this operand's vectors.
+    pub(super) fn is_panel(&self, layout: &Layout) -> bool {
+        let Schedule { lane_dim, row_dim, rows, .. } = self.schedule;
+        rows > 1 && layout.strides[row_dim] == 0.0 && layout.is_contiguous_along(lane_dim)
+    }
+
     /// The share of an operand that a reduction can ask for one panel early, if the next tile's part
     /// of it lies `stride` bytes further on.
     pub fn prefetched_share(&self, layout: &Layout, stride: f64) -> f64 {
-        let Schedule { lane_dim, row_dim, rows: 2.., .. } = self.schedule else { return 0.0 };
         let inside = self.schedule.panel_loops(self.kind.shape.len(), self.loops.len());
         let extent =
             |(dim, cut): (usize, &Loop)| if inside.contains(&dim) { cut.size } else { 1.0 };
         let extents: SmallVec<[f64; 8]> = self.loops.iter().enumerate().map(extent).collect();
         let (panel, all) = (self.model.footprint(layout, &extents), self.whole(layout));
-        let is_shared = layout.strides[row_dim] == 0.0 && layout.is_contiguous_along(lane_dim);
         let sizes = self.kind.sizes();
         let is_fixed =
             |&dim: &usize| layout.strides[dim] == 0.0 || sizes[dim].as_constant().is_some();
         // The second cache must hold this panel and the next.
         let fits = panel.occupancy <= self.model.target.cache_bytes[1] as f64;
-        if !(is_shared
+        if !(self.is_panel(layout)
             && fits
             && all.jumps == 0.0
             && panel.jumps == 0.0
@@ -149,6 +153,32 @@ impl LoopNest<'_> {
         }
         let all = all.bytes * self.passes;
         if stride == all { 1.0 } else { 1.0 - panel.bytes / all }
+    }
+
+    /// Whether a reduction is one column of register tiles, which all read the whole of this operand.
+    pub fn is_sole_panel(&self, layout: &Layout) -> bool {
+        let Schedule { row_dim, block: 0, .. } = self.schedule else { return false };
+        let mut parallel = self.loops[..self.kind.shape.len()].iter().enumerate();
+        self.kind.fold.is_some()
+            && self.is_panel(layout)
+            && parallel.all(|(dim, cut)| dim == row_dim || cut.size == cut.step)
+            // The second cache must hold this panel and the next.
+            && self.whole(layout).occupancy <= self.model.target.cache_bytes[1] as f64
+    }
+
+    /// The share of a product's time in which the hardware's prefetchers bring in the rows of this operand.
+    /// They follow an operand that has no gaps, but only while the product first reads it.
+    pub fn streaming_share(&self, layout: &Layout) -> f64 {
+        let Schedule { lane_dim, row_dim, rows: 2.., block: 0, .. } = self.schedule else {
+            return 0.0;
+        };
+        let is_rows = self.kind.fold.is_some()
+            && layout.strides[lane_dim] == 0.0
+            && layout.strides[row_dim] != 0.0
+            && layout.is_contiguous_along(self.loops.len() - 1)
+            && self.whole(layout).jumps == 0.0;
+        let repeating = self.loops.iter().zip(&layout.strides).filter(|(_, it)| **it == 0.0);
+        if is_rows { 1.0 / repeating.map(|(cut, _)| cut.tiles).product::<f64>() } else { 0.0 }
     }
 
     fn whole(&self, layout: &Layout) -> Footprint {

@@ -21,7 +21,7 @@ pub struct Schedule {
     /// A reduction passes over its output once for this many trips of its first loop; 0 is all.
     pub block: i64,
     /// It asks early for what follows each slice that it reads, which the next tile will read, or
-    /// for what follows the panel that a reduction's rows share.
+    /// for the panel after the one that a reduction's rows share, or for what that is packed from.
     pub prefetches: bool,
     /// Its stores go past the caches.
     pub streams: bool,

@@ -1,12 +1,13 @@
 //! Prices prefetches and streamed stores, which change what a tile's neighbours in memory cost.
 
 use super::kernel::Candidate;
-use super::plan::{Item, Plan};
+use super::plan::{Item, Plan, Refill};
 use super::planner::Planner;
 use super::selection::Selection;
-use crate::cost::{Layout, LoopNest, estimate, tensor_bytes};
+use crate::cost::{Layout, LoopNest, Work, estimate, tensor_bytes};
+use crate::ir::Schedule;
 use crate::lang::graph::ClassId;
-use crate::lang::{Access, Atom};
+use crate::lang::{Access, Atom, KernelKind};
 
 /// A tile that is being planned straight into a loop's result.
 #[derive(Clone, Copy)]
@@ -26,6 +27,17 @@ pub(super) struct Ahead {
     stride: f64,
     /// Its bytes over all the tiles, if it is the slice that follows this one along its first dimension.
     bytes: f64,
+    /// If it is a panel that each tile fills anew.
+    refill: Refill,
+}
+
+impl Selection<'_> {
+    /// The prefetches in a reduction's innermost loop. Those for a refill lie outside it.
+    pub(super) fn asking(&self, nest: &LoopNest) -> Work {
+        let in_place = self.selected().flatten().filter(|it| it.ahead.refill.cycles == 0.0);
+        let layouts = in_place.filter_map(|it| it.load.as_ref());
+        layouts.fold(Work::default(), |all, layout| all + nest.asking_ahead(layout))
+    }
 }
 
 impl Planner<'_, '_> {
@@ -53,7 +65,31 @@ impl Planner<'_, '_> {
             cycles,
             stride,
             bytes: if follows && access.is_slice() { bytes } else { 0.0 },
+            refill: if source.term.space == space { source.refill } else { Refill::default() },
         }
+    }
+
+    /// Of a pointwise kernel's loads, those whose next tile follows along its last loop.
+    pub(super) fn refill(
+        &self,
+        kind: KernelKind,
+        schedule: Schedule,
+        body: &[Option<&Candidate>],
+    ) -> Refill {
+        let mut refill = Refill::default();
+        let is_packing = kind.fold.is_none() && !schedule.prefetches;
+        let Some(&width) = kind.shape.last().filter(|_| is_packing) else { return refill };
+        for Candidate { load, ahead, .. } in body.iter().flatten() {
+            if let Some(layout) = load
+                && ahead.stride != 0.0
+                && layout.strides.last().map(|step| step * estimate(width)) == Some(ahead.stride)
+            {
+                refill.cycles += ahead.cycles;
+                refill.bytes += tensor_bytes(layout.element, kind.shape)
+                    * self.problem.model.repeats(self.space());
+            }
+        }
+        refill
     }
 
     /// What a schedule's hints add to a kernel's price, which is `computing` without them. `None` if
@@ -69,8 +105,12 @@ impl Planner<'_, '_> {
         if schedule.streams {
             price += self.destination.filter(|destination| destination.tile == class)?.streaming;
         }
+        let (model, selected) = (self.problem.model, || selection.selected().flatten());
+        let loads = || selected().filter_map(|it| Some((it.load.as_ref()?, it.ahead)));
+        for (layout, ahead) in loads() {
+            price -= model.prefetching(computing * nest.streaming_share(layout), ahead.cycles, 0.0);
+        }
         if schedule.prefetches {
-            let selected = || selection.selected().flatten();
             let ahead = || selected().map(|it| it.ahead).filter(|ahead| ahead.bytes > 0.0);
             let (cycles, bytes) =
                 ahead().fold((0.0, 0.0), |all, it| (all.0 + it.cycles, all.1 + it.bytes));
@@ -78,13 +118,16 @@ impl Planner<'_, '_> {
             let was_fetched =
                 |ahead: Ahead| selected().any(|it| it.is_local && it.costs.has(ahead.fetch));
             let is_idle = bytes > 0.0 && (computing > cycles || ahead().any(was_fetched));
-            let of_panel = |it: &Candidate| {
-                Some(it.ahead.cycles * nest.prefetched_share(it.load.as_ref()?, it.ahead.stride))
-            };
-            let panels: f64 = selected().filter_map(of_panel).sum();
-            let (cycles, bytes) = if is_idle { (cycles, bytes) } else { (0.0, 0.0) };
-            let saved = self.problem.model.prefetching(computing, cycles + panels, bytes);
-            price -= Some(saved).filter(|&saved| cycles + panels > 0.0 && saved > 0.0)?;
+            let (mut cycles, mut bytes) = if is_idle { (cycles, bytes) } else { (0.0, 0.0) };
+            for (layout, ahead) in loads() {
+                if ahead.refill.cycles > 0.0 && nest.is_sole_panel(layout) {
+                    (cycles, bytes) = (cycles + ahead.refill.cycles, bytes + ahead.refill.bytes);
+                } else {
+                    cycles += ahead.cycles * nest.prefetched_share(layout, ahead.stride);
+                }
+            }
+            let saved = model.prefetching(computing, cycles, bytes);
+            price -= Some(saved).filter(|&saved| cycles > 0.0 && saved > 0.0)?;
         }
         Some(price)
     }

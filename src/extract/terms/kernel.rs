@@ -94,7 +94,7 @@ impl Planner<'_, '_> {
                 continue;
             }
             let (host, (outside, total)) = (host.flatten(), selection.costs());
-            let work = selection.work(nest, host.map(|(place, _)| place));
+            let work = selection.work(nest, host.map(|(place, _)| place)) + selection.asking(nest);
             let copies = host.map_or(1.0, |(_, host)| host.copies(nest.schedule));
             let own = nest.cycles(work) * repeats + nest.code_cycles(work) * copies;
             let own = match model.target().gpu {
@@ -125,7 +125,8 @@ impl Planner<'_, '_> {
             operands.push(self.reduction_start(init, &mut costs)?);
         }
         operands.push(self.body_term(&selected)?);
-        self.fresh(class, Step::Kernel(kind, schedule), operands, costs)
+        let plan = self.fresh(class, Step::Kernel(kind, schedule), operands, costs)?;
+        Some(Plan { refill: self.refill(kind, schedule, &selected), ..plan })
     }
 
     fn accumulators(&self, kind: KernelKind, init: Option<ClassId>) -> usize {

@@ -17,6 +17,14 @@ pub struct Plan {
     pub costs: CostSet,
     /// The tensor whose storage it shares, and how, if it is a view.
     pub base: Option<(Rc<Plan>, Access)>,
+    pub refill: Refill,
+}
+
+/// What the kernel that fills a panel fetches over all the tiles, and could be asked for one tile early.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Refill {
+    pub cycles: f64,
+    pub bytes: f64,
 }
 
 /// Priced items, in order. It is a set, so that what two operands share is paid for once.

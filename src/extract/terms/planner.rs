@@ -5,7 +5,7 @@
 use super::blocks::Blockwise;
 use super::constraints::Recorded;
 use super::hints::Destination;
-use super::plan::{CostSet, Item, Plan};
+use super::plan::{CostSet, Item, Plan, Refill};
 use super::{Preference, Problem, Sharing};
 use crate::cost::{Layout, tensor_bytes};
 use crate::extract::arbitrary_price;
@@ -336,6 +336,7 @@ impl<'a, 'g> Planner<'a, 'g> {
                 buffer,
                 costs: CostSet::default(),
                 base: None,
+                refill: Refill::default(),
             }));
         }
         let untiled = self.space().outwards().find(|space| space.origin() != Origin::Tiling)?;
@@ -449,6 +450,7 @@ impl<'a, 'g> Planner<'a, 'g> {
             buffer,
             costs,
             base: None,
+            refill: Refill::default(),
         })
     }
 

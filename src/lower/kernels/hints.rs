@@ -7,11 +7,11 @@ use crate::ir::memory::{aligned_pointer, strided_metadata};
 use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Mixed, Op, Type, Value};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
-const LINE_BYTES: i64 = 64;
+pub const LINE_BYTES: i64 = 64;
 /// Of 3: into the second cache, since the first holds this tile.
 const LOCALITY: i128 = 2;
 
-fn bytes(ty: Type) -> i64 {
+pub fn bytes(ty: Type) -> i64 {
     ty.element().bytes().unwrap_or(1) as i64
 }
 
@@ -22,7 +22,7 @@ pub fn past_the_caches(store: Op) -> Op {
 }
 
 /// A prefetch past the end of a buffer does nothing.
-fn prefetch(address: &[Value]) -> Op {
+pub fn prefetch(address: &[Value]) -> Op {
     Op::new(MemRef::Prefetch, address, &[])
         .with("isWrite", Attr::bool(false))
         .with("localityHint", Attr::Int(LOCALITY, Type::int(32)))
@@ -91,7 +91,9 @@ impl Kernel<'_> {
             let asked = share.as_static().unwrap_or(1) * bytes(self.memref(operand).ty());
             Some(NextPanel { operand, elements, paces, lines: (asked - 1) / LINE_BYTES + 1 })
         };
-        (0..self.op.inputs.len()).filter_map(panel).collect()
+        let is_refilled = |input: &Value| self.refills.iter().any(|refill| refill.panel == *input);
+        let operands = self.op.inputs.iter().enumerate().filter(|(_, input)| !is_refilled(input));
+        operands.map(|(operand, _)| operand).filter_map(panel).collect()
     }
 
     /// The size of what these loops read of an operand, if the rows share it and it has no gaps.

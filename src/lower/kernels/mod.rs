@@ -8,6 +8,7 @@ mod interleave;
 mod lanes;
 mod memory;
 mod nest;
+mod refill;
 mod scalar;
 mod tile;
 
@@ -19,6 +20,7 @@ use crate::ir::{Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured
 use crate::{Error, Result};
 use consumer::Consumer;
 use nest::Kernel;
+use refill::Refill;
 
 pub fn lower(root: &mut Op, vector_bytes: u32) -> Result<()> {
     root.blocks_mut().try_for_each(|block| lower_block(block, vector_bytes))
@@ -69,18 +71,32 @@ fn lower_op(
         && let Some(reduction) = Kernel::of(&loops, schedule(producer, &loops, vector_bytes))
         && let Some(consumer) = Consumer::of(structured, kernel.schedule, &reduction)
     {
-        reduction.emit(builder, take_fill(before, &loops), Some(&consumer));
+        emit_reduction(builder, reduction, before, Some(&consumer));
         *slot = None;
         return;
     }
-    let fill = kernel.is_reduction().then(|| take_fill(earlier, structured)).flatten();
-    kernel.emit(builder, fill, None);
+    match kernel.is_reduction() {
+        true => emit_reduction(builder, kernel, earlier, None),
+        false => kernel.emit(builder, None, None),
+    }
 }
 
-/// The position of the last op that a kernel could not be moved across.
+fn emit_reduction(
+    builder: &mut Builder,
+    mut reduction: Kernel,
+    earlier: &mut [Option<Op>],
+    consumer: Option<&Consumer>,
+) {
+    reduction.refills = Refill::all(&reduction, earlier);
+    reduction.emit(builder, take_fill(earlier, reduction.op), consumer);
+}
+
+/// Whether a kernel may be moved across it.
+fn is_inert(op: &Op) -> bool {
+    op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure()
+}
+
 fn last_effect(ops: &[Option<Op>]) -> Option<usize> {
-    let is_inert =
-        |op: &Op| op.is(MemRef::Alloc) || op.is(MemRef::Alloca) || op.effects().is_pure();
     ops.iter().rposition(|slot| !slot.as_ref().is_none_or(is_inert))
 }
 

@@ -4,6 +4,7 @@ use super::consumer::Consumer;
 use super::guarded::GuardedLoad;
 use super::hints::NextPanel;
 use super::lanes::{Lanes, fold_lanes, identity};
+use super::refill::Refill;
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
 use crate::ir::loops::{SCHEDULED, uses};
@@ -26,6 +27,7 @@ pub struct Kernel<'a> {
     pub varies: ValueMap<(bool, bool)>,
     /// Whether lanes beyond the edge must hold real data, because other data could trap.
     pub may_trap: bool,
+    pub refills: Vec<Refill>,
     /// A reduction's op, which takes the value so far and a term.
     fold: Option<&'a Op>,
     rank: usize,
@@ -88,7 +90,17 @@ impl<'a> Kernel<'a> {
             varies.insert(inner.results[0], all);
         }
         let may_trap = body.iter().any(Op::may_trap);
-        Some(Self { op, schedule, subscripts, definitions, varies, may_trap, fold, rank })
+        Some(Self {
+            op,
+            schedule,
+            subscripts,
+            definitions,
+            varies,
+            may_trap,
+            refills: vec![],
+            fold,
+            rank,
+        })
     }
 
     /// The one op that takes the one accumulator, and gives its next value.
@@ -163,10 +175,13 @@ impl<'a> Kernel<'a> {
     ) {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
-        let Schedule { rows, vectors, .. } = self.schedule;
+        let Schedule { rows, row_dim, vectors, .. } = self.schedule;
         let ends = Ends { next_panels: &self.next_panels(builder, (&firsts, counts)), ..ends };
         let whole = Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
+            for refill in &self.refills {
+                refill.prefetch(builder, tile, (row_dim, counts[row_dim]));
+            }
             let mut results = match self.fold {
                 None if !folded.is_empty() => return self.recur(builder, (folded, counts), tile),
                 Some(fold) => self.reduce(builder, fold, (folded, counts), tile, ends),
@@ -360,7 +375,7 @@ impl<'a> Kernel<'a> {
 }
 
 /// A loop, or its body alone if it is known to run once.
-fn stepping(
+pub fn stepping(
     builder: &mut Builder,
     (start, end, step): (Mixed, Mixed, i64),
     carried: &[Value],
