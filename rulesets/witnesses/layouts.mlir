@@ -58,15 +58,10 @@ func.func @depthwise(%x: tensor<?x4x4x4xf32>, %start: tensor<?x4x2x2xf32>) -> te
 
 // -----
 
-// Winograd's tiles are offered, and cost more than they save with so few channels. Their error is relative to a tile's
-// largest pixel, which `check` does not allow for. So the pixels are at most 1, and the sums start far above that.
+// Winograd's tiles are offered, and cost more than they save with so few channels.
 // OPT: --fast-math
 // NOT tensor: scf.if
-func.func @few_channels(%bytes: tensor<1x6x6x2xi8>) -> tensor<1x6x6x2xf32> {
-  %start = arith.constant dense<4000.0> : tensor<1x6x6x2xf32>
-  %scale = arith.constant dense<0.0078125> : tensor<1x6x6x2xf32>
-  %floats = arith.sitofp %bytes : tensor<1x6x6x2xi8> to tensor<1x6x6x2xf32>
-  %x = arith.mulf %floats, %scale : tensor<1x6x6x2xf32>
+func.func @few_channels(%x: tensor<1x6x6x2xf32>, %start: tensor<1x6x6x2xf32>) -> tensor<1x6x6x2xf32> {
   %w = arith.constant dense<[[[[-5.0, 2.0], [-2.0, 5.0]], [[1.0, -3.0], [4.0, 0.0]], [[-4.0, 3.0], [-1.0, -5.0]]], [[[2.0, -2.0],
     [5.0, 1.0]], [[-3.0, 4.0], [0.0, -4.0]], [[3.0, -1.0], [-5.0, 2.0]]], [[[-2.0, 5.0], [1.0, -3.0]], [[4.0, 0.0], [-4.0, 3.0]],
     [[-1.0, -5.0], [2.0, -2.0]]]]> : tensor<3x3x2x2xf32>
@@ -78,6 +73,15 @@ func.func @few_channels(%bytes: tensor<1x6x6x2xi8>) -> tensor<1x6x6x2xf32> {
   %sums = linalg.conv_2d_nhwc_hwcf {dilations = dense<1> : vector<2xi64>, strides = dense<1> : vector<2xi64>}
       ins(%padded, %w : tensor<1x8x8x2xf32>, tensor<3x3x2x2xf32>) outs(%start : tensor<1x6x6x2xf32>) -> tensor<1x6x6x2xf32>
   return %sums : tensor<1x6x6x2xf32>
+}
+
+// -----
+
+// Filters that are not constants are transformed when the program runs.
+// OPT: --fast-math
+func.func @given_filters(%x: tensor<1x6x6x2xf32>, %w: tensor<3x3x2x2xf32>, %start: tensor<1x4x4x2xf32>) -> tensor<1x4x4x2xf32> {
+  %sums = linalg.conv_2d_nhwc_hwcf ins(%x, %w : tensor<1x6x6x2xf32>, tensor<3x3x2x2xf32>) outs(%start : tensor<1x4x4x2xf32>) -> tensor<1x4x4x2xf32>
+  return %sums : tensor<1x4x4x2xf32>
 }
 
 // -----

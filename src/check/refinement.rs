@@ -1,6 +1,7 @@
 //! Compares the functions of an original with those of other programs, case by case.
 
 use super::arguments::Shrinker;
+use super::convolutions::with_convolution_errors;
 use super::explore::{Draw, Explorer};
 use super::series::check_series;
 use super::shrink::Greedy;
@@ -107,7 +108,11 @@ impl Checker {
             // A GPU's functions are not those of the C library, which the stand-in calls.
             let least =
                 if self.options.target.is_gpu() { Tolerance::Library } else { Tolerance::Exact };
-            let module = with_noise(lowered, self.tolerance().max(least))?;
+            let erring = with_convolution_errors(function.module, self.tolerance())?;
+            let erring =
+                erring.map(|it| self.lowered(it.function(Some(function.name()))?)).transpose()?;
+            let erring = erring.as_ref().map(|it| it.function(Some(function.name())));
+            let module = with_noise(erring.unwrap_or(Ok(lowered))?, self.tolerance().max(least))?;
             let noisy = noisy.get_or_init(|| module).as_ref();
             let noisy = noisy.map(|module| module.function(Some(SEEDED))).transpose()?;
             let noisy = noisy.map(|noisy| Executable::compile(noisy, noisy)).transpose()?;

@@ -45,6 +45,12 @@ impl<'a> Structured<'a> {
         })
     }
 
+    /// Whether some subscript is more than a loop's index or a constant.
+    pub fn has_window(&self) -> bool {
+        let mut subscripts = self.maps.iter().flat_map(|map| &map.results);
+        subscripts.any(|it| !matches!(it, AffineExpr::Dim(_) | AffineExpr::Const(_)))
+    }
+
     /// The same nest as a `linalg.generic`.
     pub fn to_generic(&self) -> Op {
         let results: Vec<Type> =

@@ -3,7 +3,7 @@
 use super::saturated::{Saturated, saturate_function};
 use crate::ir::cleanup::decompose::decompose_for_terms;
 use crate::ir::functions::each_function;
-use crate::ir::{AffineExpr, Arith, Op, Structured};
+use crate::ir::{Arith, Op, Structured};
 use crate::lang::{self, Purpose};
 use crate::rules::{Phase, Rules};
 use crate::{Result, extract};
@@ -24,12 +24,8 @@ fn replace(function: &mut Op, rules: &Rules) -> Result<bool> {
     let has_weights = |op: &Op| {
         op.is(Arith::Constant) && op.attr("value").is_some_and(|it| it.as_elements().is_some())
     };
-    let has_window = |op: &Op| {
-        let is_window = |it: &AffineExpr| !matches!(it, AffineExpr::Dim(_) | AffineExpr::Const(_));
-        Structured::of(op)
-            .is_some_and(|op| op.maps.iter().flat_map(|it| &it.results).any(is_window))
-    };
-    if !function.any(&has_weights) || !function.any(&has_window) {
+    let has_window = |op: &Op| Structured::of(op).is_some_and(|op| op.has_window());
+    if !(function.any(&has_window) && (rules.options().fast_math || function.any(&has_weights))) {
         return Ok(false);
     }
     let mut copy = function.clone();

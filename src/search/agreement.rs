@@ -1,6 +1,6 @@
 //! Whether a candidate's results are those of the unoptimised program, as `check --native` judges that.
 
-use crate::check::{Probed, SEEDED, Spread, seeds, with_noise};
+use crate::check::{Probed, SEEDED, Spread, seeds, with_convolution_errors, with_noise};
 use crate::eval::Tolerance;
 use crate::native::{Call, Request};
 use crate::rules::Rules;
@@ -163,8 +163,16 @@ impl<'a> Expected<'a> {
             with_noise(lowered.function(Some(self.function.name()))?, self.tolerance)
         };
         let Some(plain) = add_noise(&self.lowered)? else { return Ok(None) };
-        let quick = lower(self.function, &Options { no_rules: false, ..self.options.clone() })?;
+        let mut options = Options { no_rules: false, ..self.options.clone() };
+        let quick = lower(self.function, &options)?;
         let outcome = run(&compile(self.function, &quick, deadline)?, request, 0, deadline)?;
-        if self.is_exactly(&outcome) { add_noise(&quick) } else { Ok(Some(plain)) }
+        options.no_rules = !self.is_exactly(&outcome);
+        match with_convolution_errors(self.function.module, self.tolerance)? {
+            Some(erring) => {
+                add_noise(&lower(erring.function(Some(self.function.name()))?, &options)?)
+            }
+            None if options.no_rules => Ok(Some(plain)),
+            None => add_noise(&quick),
+        }
     }
 }

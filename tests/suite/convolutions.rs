@@ -1,6 +1,7 @@
 //! Winograd's tiles give what the sums as written do, whatever is left over at the edges.
 
-use nestegg::{Array, Module, Options, RunOptions, Stage, Target};
+use nestegg::testing::scramble;
+use nestegg::{Array, Checker, Module, Options, RunOptions, Stage, Target, Verdict};
 
 const CHANNELS: usize = 32;
 
@@ -82,4 +83,46 @@ fn an_infinity_reaches_only_the_results_whose_window_holds_it() {
 fn exact_sums_stay_as_written() {
     let module = Module::parse("f.mlir", &convolution(1, 8, 8)).unwrap();
     assert_eq!(results(&optimised(&module, false), "0.5"), results(&module, "0.5"));
+}
+
+const GIVEN_FILTERS: &str = "
+    func.func @f(%x: tensor<1x7x7x2xf32>, %w: tensor<3x3x2x2xf32>) -> tensor<1x5x5x2xf32> {
+      %zeros = arith.constant dense<0.0> : tensor<1x5x5x2xf32>
+      %sums = linalg.conv_2d_nhwc_hwcf ins(%x, %w : tensor<1x7x7x2xf32>, tensor<3x3x2x2xf32>)
+                outs(%zeros : tensor<1x5x5x2xf32>) -> tensor<1x5x5x2xf32>
+      return %sums : tensor<1x5x5x2xf32>
+    }";
+
+fn is_refined_by(other: &Module, fast_math: bool) -> bool {
+    let mut checker = Checker::default();
+    (checker.options.fast_math, checker.cases) = (fast_math, Some(18));
+    let original = Module::parse("f.mlir", GIVEN_FILTERS).unwrap();
+    matches!(checker.pair(&original, other).unwrap(), Verdict::Agrees(_))
+}
+
+#[test]
+fn the_checker_allows_for_the_error_of_a_tile_under_fast_math() {
+    let mut options = Options::default();
+    (options.fast_math, options.target) = (true, Target::named("avx2").unwrap());
+    let module = Module::parse("f.mlir", GIVEN_FILTERS).unwrap();
+    // With so few channels Winograd's transforms are never the cheapest.
+    let arbitrary = |seed| {
+        scramble(&mut options, Some(seed));
+        module.optimise(&options, Stage::Tensor).unwrap().program
+    };
+    let chosen =
+        (0..32).map(arbitrary).find(|it| it.to_string().contains("tensor<6x6xf32>")).unwrap();
+    assert!(is_refined_by(&chosen, true));
+    assert!(!is_refined_by(&chosen, false));
+}
+
+#[test]
+fn the_checker_still_sees_a_convolution_that_is_a_thousandth_off() {
+    let scaled = GIVEN_FILTERS.replace(
+        "return %sums",
+        "%scale = arith.constant dense<1.001> : tensor<1x5x5x2xf32>
+         %scaled = arith.mulf %sums, %scale : tensor<1x5x5x2xf32>
+         return %scaled",
+    );
+    assert!(!is_refined_by(&Module::parse("f.mlir", &scaled).unwrap(), true));
 }
