@@ -1,10 +1,12 @@
 //! Turns structured control flow into blocks and branches.
 
-use crate::ir::loops::is_unsigned;
+use crate::ir::loops::{SCHEDULED, is_unsigned};
 use crate::ir::{
     Arith, Attr, Block, Builder, Cf, Edge, Elements, IntPredicate, Op, OpKind, Region, Scf, Type,
     Value,
 };
+
+const NO_UNROLLING: &str = "#llvm.loop_annotation<unroll = <disable = true>>";
 
 /// The regions of other ops than these stay structured, as they may have to be one block.
 pub fn flatten(parent: &mut Op) {
@@ -28,7 +30,7 @@ struct Graph {
 #[derive(Clone, Copy)]
 enum Exit {
     To(usize),
-    NextIteration { header: usize, index: Value, step: Value },
+    NextIteration { header: usize, index: Value, step: Value, stays_rolled: bool },
     Condition { body: usize, after: usize },
 }
 
@@ -106,7 +108,12 @@ impl Graph {
     fn counted_loop(&mut self, op: &Op, mut region: Region, after: usize) -> usize {
         let args = std::mem::take(&mut region.blocks[0].args);
         let (header, index) = (self.block(args.clone()), args[0]);
-        let exit = Exit::NextIteration { header, index, step: op.operands[2] };
+        // Copies of a loop over accumulators gain nothing, and LLVM may then spill those in every trip.
+        let accumulates = |inner: &Op| inner.is(Scf::For) && !inner.results.is_empty();
+        let stays_rolled = op.attr(SCHEDULED).is_some()
+            && args.len() == 1
+            && region.blocks[0].ops.iter().any(|inner| inner.any(&accumulates));
+        let exit = Exit::NextIteration { header, index, step: op.operands[2], stays_rolled };
         let body = self.region(region, Some(exit));
         let mut builder = Builder::at(op.span);
         let below = if is_unsigned(op) { IntPredicate::Ult } else { IntPredicate::Slt };
@@ -124,9 +131,12 @@ fn to(target: usize, args: &[Value]) -> Edge {
 fn leave(values: &[Value], exit: Exit, builder: &mut Builder) {
     let branch = match exit {
         Exit::To(target) => Op::branch(target, values),
-        Exit::NextIteration { header, index, step } => {
+        Exit::NextIteration { header, index, step, stays_rolled } => {
             let next = builder.apply(Arith::AddI, &[index, step]);
-            Op::branch(header, &[&[next], values].concat())
+            let mut branch = Op::branch(header, &[&[next], values].concat());
+            let annotation = || ("loop_annotation".into(), Attr::Opaque(NO_UNROLLING.into()));
+            branch.attributes.extend(stays_rolled.then(annotation));
+            branch
         }
         Exit::Condition { body, after } => {
             Op::cond_branch(values[0], to(body, &values[1..]), to(after, &values[1..]))
