@@ -49,9 +49,6 @@ impl Choice {
             Self::Pack(packs) => json!(packs),
             Self::Kernel(fields) => {
                 let named = KernelSchedule::FIELDS.iter().zip(fields);
-                // Only a GPU's schedule mentions them, so that release 0.1 still reads a processor's.
-                let named =
-                    named.filter(|&(name, field)| *name != "tensor_cores" || *field != Some(0));
                 named.filter_map(|(name, field)| Some((*name, (*field)?))).collect()
             }
             Self::Loop(LoopChoice { depth, factor, order }) => {
