@@ -121,7 +121,14 @@ impl<'a> LoopNest<'a> {
             let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
             Loop::new(size, schedule.step(dim) as f64, lanes)
         };
-        let mut loops: Vec<Loop> = kind.sizes().iter().enumerate().map(cut).collect();
+        let mut sizes = kind.sizes().to_vec();
+        if schedule.wraps
+            && let [.., outer, inner] = &mut sizes[..=schedule.row_dim]
+            && outer.as_constant().and(inner.as_constant()).is_some()
+        {
+            (*outer, *inner) = (1.into(), *outer * *inner);
+        }
+        let mut loops: Vec<Loop> = sizes.iter().enumerate().map(cut).collect();
         let mut passes = 1.0;
         if let Some(first) = loops.get_mut(kind.shape.len()).filter(|_| schedule.block > 0) {
             passes = (first.size / schedule.block as f64).ceil();
@@ -180,9 +187,9 @@ impl<'a> LoopNest<'a> {
             .product()
     }
 
-    /// The dimension of a register tile's rows and their number, if there are several.
+    /// The dimension of a register tile's rows and their number, if there are several along one loop.
     pub fn rows(&self) -> Option<(usize, i64)> {
-        let Schedule { row_dim, rows: 2.., .. } = self.schedule else { return None };
+        let Schedule { row_dim, rows: 2.., wraps: false, .. } = self.schedule else { return None };
         Some((row_dim, self.loops[row_dim].step.ceil() as i64))
     }
 

@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 
 /// For each of two padded dimensions, as an image has: a subscript, two comparisons and an `and`.
 const GUARD_INSTRUCTIONS: f64 = 8.0;
+/// A row's quotient and remainder by a constant take four, and its places in an operand and in the result three each.
+const WRAPPING_INSTRUCTIONS: f64 = 10.0;
 /// At -O3, LLVM unrolls a loop completely if that takes no more instructions than this.
 const FULL_UNROLL_THRESHOLD: f64 = 300.0;
 
@@ -31,6 +33,13 @@ impl LoopNest<'_> {
             traffic: self.rereading(&output),
             ..Work::default()
         };
+        if self.schedule.wraps {
+            let rows = self.loops[..rank].iter().enumerate();
+            let rows =
+                rows.map(|(dim, l)| if dim == self.schedule.row_dim { l.size } else { l.tiles });
+            work.stalls +=
+                rows.product::<f64>() * WRAPPING_INSTRUCTIONS / core.instructions_per_cycle;
+        }
         if self.schedule.block > 0 {
             // Each pass but the first reads the output back.
             work.loads *= 2.0 - 1.0 / self.passes;
@@ -68,13 +77,15 @@ impl LoopNest<'_> {
     pub(super) fn load(&self, layout: &Layout) -> Work {
         let Schedule { lanes, lane_dim, row_dim, rows, .. } = self.schedule;
         let (registers, instances) =
-            (self.registers(layout.element), self.instances(|dim| layout.strides[dim] != 0.0));
+            (self.registers(layout.element), self.instances(|dim| self.varies_along(layout, dim)));
         let core = &self.model.target.core;
         let work = if lanes == 1 || layout.strides[lane_dim] == 0.0 {
             Work { held: self.window(layout), ..self.repeated(instances, 0.0, 1.0) }
         } else if layout.is_contiguous_along(lane_dim) {
             let masking = self.masked_share() * core.masked_load_cycles * core.arithmetic_per_cycle;
             let held = self.window(layout) * (self.loops[lane_dim].step / self.lanes()).ceil();
+            // A row loads only what the rows before it have not.
+            let instances = instances / (1.0 + self.window(layout) * (1.0 - 1.0 / rows as f64));
             Work {
                 held,
                 ..self.repeated(instances, masking, registers * (1.0 + self.split_share(layout)))
@@ -84,6 +95,7 @@ impl LoopNest<'_> {
             let each = 2.0 * registers + self.masked_share() * self.lanes();
             self.repeated(instances, each, each)
         } else if rows == lanes
+            && !self.schedule.wraps
             && layout.is_contiguous_along(row_dim)
             && self.loops[row_dim].size >= self.lanes()
         {
@@ -92,6 +104,11 @@ impl LoopNest<'_> {
             self.repeated(instances, self.lanes(), self.lanes())
         };
         Work { traffic: self.rereading(layout), ..work }
+    }
+
+    fn varies_along(&self, layout: &Layout, dim: usize) -> bool {
+        let wraps = self.schedule.wraps && dim == self.schedule.row_dim;
+        layout.strides[dim] != 0.0 || wraps && layout.strides[dim - 1] != 0.0
     }
 
     /// The share of vector loads that lie across two cache lines, and so count twice.
@@ -110,7 +127,10 @@ impl LoopNest<'_> {
     /// For how many more places a value that was loaded stays in a register. Once LLVM has unrolled
     /// a reduction's innermost loop, it keeps what a window along the rows will read again.
     fn window(&self, layout: &Layout) -> f64 {
-        let Schedule { vectors, row_dim, rows: rows @ 2.., .. } = self.schedule else { return 0.0 };
+        let Schedule { vectors, row_dim, rows: rows @ 2.., wraps: false, .. } = self.schedule
+        else {
+            return 0.0;
+        };
         let innermost = self.loops.len() - 1;
         let (trips, slide) =
             (self.loops[innermost].size, layout.strides[row_dim] / layout.strides[innermost]);
@@ -127,7 +147,7 @@ impl LoopNest<'_> {
     /// Whether a register tile's rows share this operand's vectors.
     pub(super) fn is_panel(&self, layout: &Layout) -> bool {
         let Schedule { lane_dim, row_dim, rows, .. } = self.schedule;
-        rows > 1 && layout.strides[row_dim] == 0.0 && layout.is_contiguous_along(lane_dim)
+        rows > 1 && !self.varies_along(layout, row_dim) && layout.is_contiguous_along(lane_dim)
     }
 
     /// The share of an operand that a reduction can ask for one panel early, if the next tile's part
@@ -155,15 +175,22 @@ impl LoopNest<'_> {
         if stride == all { 1.0 } else { 1.0 - panel.bytes / all }
     }
 
-    /// Whether a reduction is one column of register tiles, which all read the whole of this operand.
-    pub fn is_sole_panel(&self, layout: &Layout) -> bool {
-        let Schedule { row_dim, block: 0, .. } = self.schedule else { return false };
+    /// The share of what the next panel is packed from that a reduction can ask for early, if it is one column of
+    /// register tiles that all read this panel. Each tile asks for its part at once, and waits for what the core cannot keep under way.
+    pub fn refilled_share(&self, layout: &Layout) -> f64 {
+        let Schedule { row_dim, block: 0, .. } = self.schedule else { return 0.0 };
+        let (target, panel) = (&self.model.target, self.whole(layout));
         let mut parallel = self.loops[..self.kind.shape.len()].iter().enumerate();
-        self.kind.fold.is_some()
+        let is_sole_panel = self.kind.fold.is_some()
             && self.is_panel(layout)
             && parallel.all(|(dim, cut)| dim == row_dim || cut.size == cut.step)
             // The second cache must hold this panel and the next.
-            && self.whole(layout).occupancy <= self.model.target.cache_bytes[1] as f64
+            && panel.occupancy <= target.cache_bytes[1] as f64;
+        if !is_sole_panel {
+            return 0.0;
+        }
+        let lines = panel.bytes / f64::from(target.cache_line) / self.loops[row_dim].tiles;
+        (target.core.outstanding_misses / lines).min(1.0)
     }
 
     /// The share of a product's time in which the hardware's prefetchers bring in the rows of this operand.
@@ -173,8 +200,10 @@ impl LoopNest<'_> {
             return 0.0;
         };
         let is_rows = self.kind.fold.is_some()
-            && layout.strides[lane_dim] == 0.0
-            && layout.strides[row_dim] != 0.0
+            && match lane_dim < self.kind.shape.len() {
+                true => !self.varies_along(layout, lane_dim) && self.varies_along(layout, row_dim),
+                false => !self.varies_along(layout, row_dim),
+            }
             && layout.is_contiguous_along(self.loops.len() - 1)
             && self.whole(layout).jumps == 0.0;
         let repeating = self.loops.iter().zip(&layout.strides).filter(|(_, it)| **it == 0.0);

@@ -190,8 +190,8 @@ impl Finder<'_> {
             Vec::from_iter(schedule.record().into_iter().map(|it| egraph.base_to_value(it)));
         let mut record =
             tables.find("KernelSchedule", &[&[tables.row(nest?).output], &numbers[..]].concat())?;
-        if schedule.tensor_cores {
-            record = tables.find("OnTensorCores", &[tables.row(record).output])?;
+        for wrapper in schedule.wrappers() {
+            record = tables.find(wrapper, &[tables.row(record).output])?;
         }
         tables.find("Scheduled", &[tables.row(record).output, self.history.leader(class)])
     }

@@ -34,6 +34,9 @@ pub struct Schedule {
     pub epilogue: bool,
     /// On a GPU, the tile is of fragments that tensor cores multiply.
     pub tensor_cores: bool,
+    /// A reduction's rows go on from the end of their loop into the next trip of the loop before it,
+    /// if both have constant trips.
+    pub wraps: bool,
 }
 
 impl Schedule {
@@ -51,6 +54,7 @@ impl Schedule {
         overlaps: false,
         epilogue: false,
         tensor_cores: false,
+        wraps: false,
     };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
@@ -61,7 +65,7 @@ impl Schedule {
         for (nth, &number) in stated.iter().enumerate() {
             *flags.get_mut(nth)? = bool::try_from(number).ok()?;
         }
-        let [prefetches, streams, interchanged, overlaps, epilogue, tensor_cores] = flags;
+        let [prefetches, streams, interchanged, overlaps, epilogue, tensor_cores, wraps] = flags;
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -72,6 +76,7 @@ impl Schedule {
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim))
             && (!overlaps || (lane_dim < parallel && !streams))
             && (!tensor_cores || block > 0 && block % FRAGMENT == 0)
+            && (!wraps || rows > 1 && row_dim > 0 && row_dim - 1 != lane_dim && parallel < loops)
             && (!epilogue || (parallel == loops && !prefetches && !streams));
         fits.then_some(Self {
             lanes,
@@ -86,11 +91,12 @@ impl Schedule {
             overlaps,
             epilogue,
             tensor_cores,
+            wraps,
         })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 12] = [
+    pub const FIELDS: [&str; 13] = [
         "lanes",
         "lane_dim",
         "vectors",
@@ -103,6 +109,7 @@ impl Schedule {
         "overlaps",
         "epilogue",
         "tensor_cores",
+        "wraps",
     ];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
@@ -119,12 +126,22 @@ impl Schedule {
             self.overlaps.into(),
             self.epilogue.into(),
             self.tensor_cores.into(),
+            self.wraps.into(),
         ]
     }
 
-    /// The fields of its `KernelSchedule`. `OnTensorCores` around that stands for the last number.
+    /// The constructors around a `KernelSchedule`, which stand for the last flags.
+    pub const WRAPPERS: [&str; 2] = ["OnTensorCores", "WrappingRows"];
+
+    /// The fields of its `KernelSchedule`.
     pub fn record(self) -> Vec<i64> {
-        self.numbers()[..Self::FIELDS.len() - 1].to_vec()
+        self.numbers()[..Self::FIELDS.len() - Self::WRAPPERS.len()].to_vec()
+    }
+
+    /// Those around its record, from the inside out.
+    pub fn wrappers(self) -> impl Iterator<Item = &'static str> {
+        let flags = self.numbers().into_iter().skip(Self::FIELDS.len() - Self::WRAPPERS.len());
+        Self::WRAPPERS.into_iter().zip(flags).filter(|(_, flag)| *flag == 1).map(|(name, _)| name)
     }
 
     /// The numbers as a program shows them: no flags after the last that is set.

@@ -40,13 +40,9 @@ impl KernelKind {
             None => format!("(Pointwise \"{element}\" {shape})"),
         };
         let numbers: String = schedule.record().iter().map(|it| format!(" {it}")).collect();
-        match schedule {
-            Schedule::SCALAR => term,
-            Schedule { tensor_cores: true, .. } => {
-                format!("(Scheduled (OnTensorCores (KernelSchedule {kind}{numbers})) {term})")
-            }
-            _ => format!("(Scheduled (KernelSchedule {kind}{numbers}) {term})"),
-        }
+        let plain = format!("(KernelSchedule {kind}{numbers})");
+        let record = schedule.wrappers().fold(plain, |inner, name| format!("({name} {inner})"));
+        if schedule == Schedule::SCALAR { term } else { format!("(Scheduled {record} {term})") }
     }
 }
 

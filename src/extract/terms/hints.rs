@@ -120,8 +120,9 @@ impl Planner<'_, '_> {
             let is_idle = bytes > 0.0 && (computing > cycles || ahead().any(was_fetched));
             let (mut cycles, mut bytes) = if is_idle { (cycles, bytes) } else { (0.0, 0.0) };
             for (layout, ahead) in loads() {
-                if ahead.refill.cycles > 0.0 && nest.is_sole_panel(layout) {
-                    (cycles, bytes) = (cycles + ahead.refill.cycles, bytes + ahead.refill.bytes);
+                if ahead.refill.cycles > 0.0 {
+                    cycles += ahead.refill.cycles * nest.refilled_share(layout);
+                    bytes += ahead.refill.bytes;
                 } else {
                     cycles += ahead.cycles * nest.prefetched_share(layout, ahead.stride);
                 }

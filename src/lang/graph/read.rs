@@ -309,11 +309,15 @@ impl Reader<'_> {
             }
             records.extend(schedule.map(|schedule| (record, (fields[0], schedule))));
         }
-        for (fields, record) in rows(self.egraph, "OnTensorCores")? {
-            let plain = records.get(&fields[0]).copied();
-            records.extend(
-                plain.map(|(kind, it)| (record, (kind, Schedule { tensor_cores: true, ..it }))),
-            );
+        for (nth, wrapper) in Schedule::WRAPPERS.into_iter().enumerate() {
+            for (fields, record) in rows(self.egraph, wrapper)? {
+                let Some(&(kind, inner)) = records.get(&fields[0]) else { continue };
+                let (mut numbers, nest) = (inner.numbers(), kinds[&kind]);
+                numbers[inner.record().len() + nth] = 1;
+                let schedule =
+                    Schedule::from_numbers(&numbers, nest.shape.len(), nest.sizes().len());
+                records.extend(schedule.map(|schedule| (record, (kind, schedule))));
+            }
         }
         let mut offers: FxHashMap<(ClassId, Value), Vec<Schedule>> = FxHashMap::default();
         for (fields, value) in rows(self.egraph, "Scheduled")? {

@@ -46,15 +46,16 @@ impl Emitter<'_> {
             .map_or(Mixed::Static(lane), |mask| mask.clamp(self.builder, lane));
         let mut address = vec![kernel.memref(operand)];
         for (steps, constant) in &kernel.subscripts[operand] {
-            let shift = constant
-                + steps
-                    .iter()
-                    .enumerate()
-                    .map(|(dim, step)| step * self.shift(dim, at))
-                    .sum::<i64>();
-            let terms = self.tile.starts.iter().copied().zip(steps.iter().copied());
+            let (mut terms, mut shift) = (vec![], *constant);
+            for (dim, &step) in steps.iter().enumerate().filter(|(_, step)| **step != 0) {
+                let (start, further) = self.start_and_shift(dim, at);
+                terms.push((start, step));
+                shift += step * further;
+            }
             let mut sum = Mixed::Static(0);
-            for (index, step) in terms.chain([(Mixed::Static(shift), 1), (lane, steps[lane_dim])]) {
+            for (index, step) in
+                terms.into_iter().chain([(Mixed::Static(shift), 1), (lane, steps[lane_dim])])
+            {
                 let term = self.builder.arithmetic(AffineBinary::Mul, index, Mixed::Static(step));
                 sum = self.builder.arithmetic(AffineBinary::Add, sum, term);
             }
@@ -107,6 +108,7 @@ impl Emitter<'_> {
             return Lanes::Vector(self.load_every_other(operand, at));
         }
         if self.tile.rows == width
+            && self.tile.wrap.is_none()
             && self.tile.mask_at(at).is_none()
             && self.is_contiguous_along(operand, schedule.row_dim)
         {

@@ -75,7 +75,8 @@ impl<'a> Kernel<'a> {
         (loops == rank || schedule.lane_dim < rank || fold.and_then(identity).is_some())
             .then_some(())?;
         let along = |moves: &dyn Fn(usize) -> bool| {
-            (schedule.rows > 1 && moves(schedule.row_dim), moves(schedule.lane_dim))
+            let Schedule { lane_dim, row_dim, rows, wraps, .. } = schedule;
+            (rows > 1 && (moves(row_dim) || wraps && moves(row_dim - 1)), moves(lane_dim))
         };
         let mut varies = ValueMap::default();
         for (&arg, subscripts) in op.body.args.iter().zip(&subscripts) {
@@ -176,8 +177,10 @@ impl<'a> Kernel<'a> {
         let order = self.schedule.order(self.rank, counts.len());
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, row_dim, vectors, .. } = self.schedule;
+        let (counts, wrap) = &self.with_wrapped_rows(counts);
         let ends = Ends { next_panels: &self.next_panels(builder, (&firsts, counts)), ..ends };
-        let whole = Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, streams };
+        let whole =
+            Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, wrap: *wrap, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
             for refill in &self.refills {
                 refill.prefetch(builder, tile, (row_dim, counts[row_dim]));
@@ -202,6 +205,19 @@ impl<'a> Kernel<'a> {
             Emitter::new(self, builder, &self.output_tile(tile)).store(&results);
             vec![]
         });
+    }
+
+    /// The trips of each loop once the rows' loop has taken over those of the one before, and then its own.
+    fn with_wrapped_rows(&self, counts: &[Mixed]) -> (Vec<Mixed>, Option<i64>) {
+        let (mut counts, Schedule { row_dim, wraps, .. }) = (counts.to_vec(), self.schedule);
+        let wrap = match &mut counts[..if wraps { row_dim + 1 } else { 0 }] {
+            [.., Mixed::Static(outer), Mixed::Static(inner @ 1..)] => {
+                let all = *inner * std::mem::replace(outer, 1);
+                Some(std::mem::replace(inner, all))
+            }
+            _ => None,
+        };
+        (counts, wrap)
     }
 
     pub fn so_far(&self) -> Value {

@@ -24,6 +24,8 @@ pub struct Tile {
     pub mask: Option<Mask>,
     /// How many lanes each row's last vector is moved back instead.
     pub overlap: i64,
+    /// The trips of the rows' loop, if the rows and their start count through the loop before it too.
+    pub wrap: Option<i64>,
     /// Whether its stores go past the caches.
     pub streams: bool,
 }
@@ -214,11 +216,20 @@ impl<'a> Emitter<'a> {
 
     /// The point of the first lane at a position, along one loop.
     pub fn point(&mut self, dim: usize, at: Position) -> Mixed {
-        self.builder.arithmetic(
-            AffineBinary::Add,
-            self.tile.starts[dim],
-            Mixed::Static(self.shift(dim, at)),
-        )
+        let (start, shift) = self.start_and_shift(dim, at);
+        self.builder.arithmetic(AffineBinary::Add, start, Mixed::Static(shift))
+    }
+
+    /// That point, as a part that many positions share and a constant.
+    pub fn start_and_shift(&mut self, dim: usize, at: Position) -> (Mixed, i64) {
+        let (row_dim, starts) = (self.kernel.schedule.row_dim, &self.tile.starts);
+        let (part, trips) = match self.tile.wrap {
+            Some(trips) if dim == row_dim => (AffineBinary::Mod, trips),
+            Some(trips) if dim + 1 == row_dim => (AffineBinary::FloorDiv, trips),
+            _ => return (starts[dim], self.shift(dim, at)),
+        };
+        let row = self.builder.arithmetic(AffineBinary::Add, starts[row_dim], Mixed::Static(at.0));
+        (self.builder.arithmetic(part, row, Mixed::Static(trips)), 0)
     }
 
     fn compute(&mut self, op: &Op, at: Position) -> Lanes {
@@ -282,7 +293,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// How far along one loop a position lies from the start of the tile.
-    pub fn shift(&self, dim: usize, (row, vector): Position) -> i64 {
+    fn shift(&self, dim: usize, (row, vector): Position) -> i64 {
         let overlap = if vector + 1 == self.tile.vectors { self.tile.overlap } else { 0 };
         match dim {
             _ if dim == self.kernel.schedule.lane_dim => vector * self.width() - overlap,
