@@ -146,6 +146,16 @@ fn scopes_loom_kernels_and_host_code_run_as_written() {
 }
 
 #[test]
+fn a_loop_that_the_software_driver_cuts_short_is_an_error() {
+    let sum = "func.func @f(%x: tensor<2x70000xf32>, %start: tensor<2xf32>) -> tensor<2xf32> {
+      %sums = linalg.reduce { arith.addf } ins(%x : tensor<2x70000xf32>) outs(%start : tensor<2xf32>) dimensions = [1]
+      return %sums : tensor<2xf32>
+    }";
+    let command = "check p.mlir --native --target vulkan --cases 1";
+    with_program(sum).expect(command, 2, "cut a kernel's loops short");
+}
+
+#[test]
 fn each_schedule_gives_the_same_product() {
     let program = product("19x41xf32", "41x35xf32", "19x35xf32", PLAIN);
     for schedule in ["32 1 4 0 4 0 0", "32 2 1 2 1 0 0", "16 1 2 0 2 32 0", "32 1 1 0 1 32 1"] {
