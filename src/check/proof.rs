@@ -13,6 +13,9 @@ use std::fmt;
 /// The bounds on run-time sizes and on trips, from the widest.
 const BOUNDS: [(Option<i64>, usize); 3] = [(None, 16), (Some(256), 8), (Some(4), 4)];
 
+/// A pair has the time of this many questions, from when its sampling starts.
+const MOST_QUESTIONS: u32 = 4;
+
 /// What the solver made of a claim.
 #[derive(Debug)]
 pub enum Proof {
@@ -57,7 +60,8 @@ impl Checker {
     /// # Ok::<(), nestegg::Error>(())
     /// ```
     pub fn prove_pair(&self, original: &Module, other: &Module) -> Result<Proof> {
-        let solver = Solver::find(self.solver_time)?;
+        let time = self.solver_time.saturating_mul(MOST_QUESTIONS);
+        let solver = Solver::find(self.solver_time)?.within(time);
         // The samples also hold the two to what no formula says: the calling convention, aliases and overflow.
         let cases = match self.pair(original, other)? {
             Verdict::Agrees(cases) => cases,
@@ -105,6 +109,11 @@ impl Checker {
         let mut reason = None;
         for (most_size, most_trips) in BOUNDS {
             for &floats in views {
+                if solver.is_out_of_time() {
+                    return Proof::Unknown(
+                        reason.unwrap_or("the time for the pair ran out".into()),
+                    );
+                }
                 let why = match pair.ask(solver, Attempt { floats, most_size, most_trips }) {
                     Ok(Finding::Refines(assumptions)) => {
                         return Proof::Proved(Vec::from_iter(assumptions));

@@ -81,7 +81,7 @@ pub struct Search {
 /// The flag that `rules prove` shares.
 #[derive(clap::Args)]
 pub struct Solving {
-    /// The time that z3 has for each question
+    /// The time that z3 has for each question. A pair of programs has four times this in all
     #[arg(long, value_name = "SECONDS", default_value_t = Checker::default().solver_time.as_secs())]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     pub solver_seconds: u64,

@@ -6,7 +6,7 @@ use super::layout::{Layout, count, for_each_point};
 use super::scalar::Number;
 use super::value::{Val, indices, lists, window};
 use super::worker::{Worker, unsupported};
-use crate::ir::{Tensor, reassociation};
+use crate::ir::{ShapeOp, Tensor, Type, reassociation};
 use crate::{Error, Result};
 
 /// The sizes that a shape operand holds.
@@ -21,6 +21,14 @@ pub fn shape_in(array: &Array, elements: i64) -> Result<Vec<i64>> {
 pub fn integers(array: &Array) -> Result<Vec<i64>> {
     let number = Number::of(array.element)?;
     array.cells.iter().map(|cell| Ok(number.signed(Val::Scalar(*cell).index()? as u64))).collect()
+}
+
+pub fn extents(kind: ShapeOp, operand: &Val) -> Val {
+    if kind == ShapeOp::ToExtentTensor {
+        return operand.clone();
+    }
+    let cells = Vec::from_iter(operand.sizes().iter().map(|&size| Some(size as u64)));
+    Array { element: Type::index(), shape: vec![cells.len() as i64], cells }.into()
 }
 
 impl Worker<'_> {

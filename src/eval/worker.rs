@@ -9,6 +9,7 @@ use super::memory::{Memory, Origin, View};
 use super::noise::Arithmetic;
 use super::scalar::{Number, Scalar};
 use super::team::Seat;
+use super::tensor::extents;
 use super::value::{Val, sizes};
 use crate::ir::{Arith, Attr, Builtin, OpKind, Type, TypeKind, Ub};
 use crate::{Error, Result};
@@ -280,6 +281,7 @@ impl Worker<'_> {
             OpKind::MlProgram(_) => self.access_global(op, args)?,
             OpKind::Omp(kind) => self.omp(kind, code, args).map(|()| vec![])?,
             OpKind::Pcf(kind) => self.pcf(kind, code, args)?,
+            OpKind::ShapeOp(kind) if op.has_only_tensors() => vec![extents(kind, &args[0])],
             OpKind::Tensor(kind) => vec![self.tensor(kind, code, args)?],
             OpKind::Vector(kind) => self.vector(kind, code, args, None)?,
             kind if kind.name() == "util.optimization_barrier" => args.to_vec(),

@@ -15,6 +15,8 @@ pub struct Solver {
     program: OsString,
     /// For one script.
     time: Duration,
+    /// For all of them.
+    end: Option<Instant>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +29,8 @@ pub enum Answer {
 
 impl Solver {
     pub fn find(time: Duration) -> Result<Self> {
-        let solver = Self { program: std::env::var_os(PROGRAM).unwrap_or("z3".into()), time };
+        let solver =
+            Self { program: std::env::var_os(PROGRAM).unwrap_or("z3".into()), time, end: None };
         match Command::new(&solver.program).arg("--version").output() {
             Ok(answer) if answer.stdout.starts_with(b"Z3 version") => Ok(solver),
             _ => Err(Error::new(format!(
@@ -38,6 +41,15 @@ impl Solver {
         }
     }
 
+    /// It answers nothing once this much time has passed.
+    pub fn within(self, time: Duration) -> Self {
+        Self { end: Instant::now().checked_add(time), ..self }
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.end.is_some_and(|end| end <= Instant::now())
+    }
+
     /// One answer for each `check-sat`. Those that the time does not reach are unknown.
     pub fn run(&self, script: &str) -> Result<Vec<Answer>> {
         let ended = tempfile::tempfile().and_then(|mut input| {
@@ -45,7 +57,8 @@ impl Solver {
             input.rewind()?;
             let mut command = Command::new(&self.program);
             command.args(["-in", "-memory:4096", "pp.decimal=true", "pp.decimal_precision=50"]);
-            children::run(command.stdin(input), Instant::now().checked_add(self.time))
+            let ends = Instant::now().checked_add(self.time).into_iter().chain(self.end);
+            children::run(command.stdin(input), ends.min())
         });
         let ended = ended.map_err(|error| Error::new(format!("cannot run z3: {error}")))?;
         let (output, mut answers) = (String::from_utf8_lossy(&ended.output), vec![]);

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -165,8 +166,43 @@ impl Terms {
         match self.as_constant(a).and(self.as_constant(b)) {
             _ if a == b => self.truth(true),
             Some(_) if is_folded => self.truth(false),
+            _ if let Some(rest) = self.uncancelled(a, b) => rest,
             _ => self.test("=", &[a.min(b), a.max(b)]),
         }
+    }
+
+    /// The equation of two real sums, without the terms that they share. z3 is slow to find those among thousands.
+    fn uncancelled(&self, a: Term, b: Term) -> Option<Term> {
+        (self.sort(a) == Sort::Real).then_some(())?;
+        let (mut weights, mut sides) = (BTreeMap::from([(a, 1_i64), (b, -1)]), [vec![], vec![]]);
+        // A term is younger than its operands, so its weight is whole by the time that it is taken.
+        while let Some((term, weight)) = weights.pop_last() {
+            match &self.nodes.borrow()[term.0].1 {
+                _ if weight == 0 => {}
+                Node::Call(function, operands) if function == "+" || function == "-" => {
+                    for (nth, &operand) in operands.iter().enumerate() {
+                        let is_negated = function == "-" && nth + 1 == operands.len();
+                        let sum = weights.entry(operand).or_default();
+                        *sum = sum.checked_add(weight.checked_mul(if is_negated {
+                            -1
+                        } else {
+                            1
+                        })?)?;
+                    }
+                }
+                _ => sides[usize::from(weight < 0)].push((term, weight.unsigned_abs())),
+            }
+        }
+        if sides.iter().all(Vec::is_empty) {
+            return Some(self.truth(true));
+        }
+        let number = |count: u64| self.call(Sort::Real, format!("{count}.0"), &[]);
+        let sum = |side: Vec<(Term, u64)>| {
+            let terms =
+                side.into_iter().map(|(term, count)| self.apply("*", &[number(count), term]));
+            self.apply("+", &Vec::from_iter(terms.chain([number(0)])))
+        };
+        Some(self.test("=", &sides.map(sum)))
     }
 
     pub fn differ(&self, a: Term, b: Term) -> Term {

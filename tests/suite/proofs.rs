@@ -161,3 +161,43 @@ fn a_proof_states_its_bounds() {
         "{bounded}"
     );
 }
+
+#[test]
+fn a_long_sum_is_proved_in_another_order() {
+    let sum = |subscript: &str| {
+        let text = format!(
+            "func.func @f(%x: tensor<3000xf32>, %start: f32) -> f32 {{
+               %r = affine.for %i = 0 to 3000 iter_args(%sum = %start) -> f32 {{
+                 %at = affine.apply affine_map<(i) -> ({subscript})>(%i)
+                 %term = tensor.extract %x[%at] : tensor<3000xf32>
+                 %next = arith.addf %sum, %term : f32
+                 affine.yield %next : f32
+               }}
+               return %r : f32
+             }}"
+        );
+        Module::parse("f.mlir", &text).unwrap()
+    };
+    let mut checker = Checker::default();
+    (checker.options.fast_math, checker.cases) = (true, Some(1));
+    let proof = checker.prove_pair(&sum("i"), &sum("2999 - i")).unwrap();
+    assert!(matches!(&proof, Proof::Proved(bounds) if *bounds == [Assumption::Reals]), "{proof}");
+    checker.solver_time = std::time::Duration::ZERO;
+    let late = checker.prove_pair(&sum("i"), &sum("i")).unwrap();
+    assert!(late.to_string().contains("the time for the pair ran out"), "{late}");
+}
+
+#[test]
+fn a_tensor_of_sizes_holds_what_dim_gives() {
+    let signature = "(%x: tensor<?x?xi8>) -> index";
+    let listed = "%s = shape.shape_of %x : tensor<?x?xi8> -> tensor<?xindex>
+        %e = shape.to_extent_tensor %s : tensor<?xindex> -> tensor<2xindex>
+        %n = tensor.extract %e[%c1] : tensor<2xindex>
+        return %n : index";
+    let dim = |dim: &str| format!("%n = tensor.dim %x, {dim} : tensor<?x?xi8>\nreturn %n : index");
+    assert!(matches!(proof(signature, listed, &dim("%c1")), Proof::Proved(it) if it.is_empty()));
+    assert!(matches!(proof(signature, listed, &dim("%c0")), Proof::Refuted(_)));
+    let text = format!("func.func @f{signature} {{\n%c1 = arith.constant 1 : index\n{listed}\n}}");
+    let lowered = Checker::default().optimised(&Module::parse("f.mlir", &text).unwrap(), 0);
+    assert!(matches!(lowered, Ok(nestegg::Verdict::Agrees(_))), "{lowered:?}");
+}

@@ -70,3 +70,11 @@ func.func @winograd(%filter: tensor<2x3x3x5xf32>, %f: tensor<4x4x5x2xf32>, %inpu
   %2 = linalg.winograd_output_transform fmr(F_2_3) ins(%1 : tensor<4x4x1x1x1x5xf32>) outs(%o : tensor<1x2x2x5xf32>) -> tensor<1x2x2x5xf32>
   return
 }
+
+// -----
+
+func.func @extents(%x: tensor<?x4xf32>) -> tensor<2xindex> {
+  %sizes = shape.shape_of %x : tensor<?x4xf32> -> tensor<?xindex>
+  %two = shape.to_extent_tensor %sizes : tensor<?xindex> -> tensor<2xindex>
+  return %two : tensor<2xindex>
+}

@@ -43,6 +43,7 @@ mod omp;
 mod pcf;
 mod scf;
 mod schedule;
+mod shape;
 mod shapes;
 mod tensor;
 mod transform;
@@ -69,6 +70,7 @@ pub use omp::*;
 pub use pcf::*;
 pub use scf::*;
 pub use schedule::*;
+pub use shape::*;
 pub use shapes::types;
 pub use tensor::*;
 pub use transform::*;
@@ -140,6 +142,7 @@ op_kinds!(
     Pcf,
     Request,
     Scf,
+    ShapeOp,
     TargetProperty,
     Tensor,
     Transform,

@@ -2,8 +2,8 @@
 
 use super::machine::{Machine, Storage, Subscript, Tensor, Val, Window};
 use crate::ir::{
-    self, Affine, Arith, Attr, Linalg, MemRef, Mixed, Op, OpKind, Slice, Type, TypeKind, Ub,
-    reassociation,
+    self, Affine, Arith, Attr, Linalg, MemRef, Mixed, Op, OpKind, ShapeOp, Slice, Type, TypeKind,
+    Ub, reassociation,
 };
 use crate::prove::scalars::{Cell, unsupported};
 use crate::prove::terms::{Term, Terms};
@@ -393,6 +393,16 @@ impl<'a> Machine<'a> {
             OpKind::Affine(Affine::Store) => {
                 let point = self.mapped(op, "map", &operands[2..])?;
                 return self.store(op, operands, &point).map(|()| vec![]);
+            }
+            OpKind::ShapeOp(ShapeOp::ShapeOf) if op.has_only_tensors() => {
+                let (sizes, scalars) = (operands[0].sizes().to_vec(), self.scalars);
+                let ty = Type::tensor(&[Some(sizes.len() as i64)], Type::index());
+                Val::Tensor(
+                    self.listed(ty, sizes.len(), move |nth| Ok(scalars.defined(sizes[nth])))?,
+                )
+            }
+            OpKind::ShapeOp(ShapeOp::ToExtentTensor) if op.has_only_tensors() => {
+                operands[0].clone()
             }
             OpKind::Tensor(kind) if op.results.len() == 1 => {
                 Val::Tensor(self.tensor_op(kind, op, operands)?)

@@ -10,7 +10,7 @@ use crate::ir::AffineBinary::Add;
 use crate::ir::edit::rebuild;
 use crate::ir::{
     AffineMap, Arith, Attr, Block, Builder, Builtin, IntPredicate, IteratorKind, Linalg, Math,
-    Mixed, Op, OpKind, Slice, Structured, Tensor, Type, Ub, Value, Vector,
+    Mixed, Op, OpKind, ShapeOp, Slice, Structured, Tensor, Type, Ub, Value, Vector,
 };
 
 pub fn decompose(function: &mut Op) {
@@ -69,6 +69,8 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
         OpKind::Tensor(Tensor::Gather) => indexed::gather(b, op),
         OpKind::Tensor(Tensor::Scatter) => indexed::scatter(b, op, op.operands[1], &[]),
         OpKind::Tensor(Tensor::Reshape) => layouts::reshape(b, op),
+        OpKind::ShapeOp(ShapeOp::ShapeOf) if op.has_only_tensors() => extents(b, op.operands[0]),
+        OpKind::ShapeOp(ShapeOp::ToExtentTensor) if op.has_only_tensors() => op.operands[0],
         OpKind::Linalg(Linalg::Softmax) => softmax(b, op),
         OpKind::Linalg(Linalg::Pack) => packing::pack(b, op),
         OpKind::Linalg(Linalg::Unpack) => packing::unpack(b, op),
@@ -95,6 +97,12 @@ fn expand(b: &mut Builder, op: &Op) -> bool {
     };
     define(b, start, value, result);
     true
+}
+
+fn extents(b: &mut Builder, tensor: Value) -> Value {
+    let sizes = Vec::from_iter(b.dims(tensor).into_iter().map(|size| b.materialise(size)));
+    let ty = Type::tensor(&[Some(sizes.len() as i64)], Type::index());
+    from_elements(b, &Op::new(Tensor::FromElements, &sizes, &[ty]))
 }
 
 /// Makes the ops from `start` on define `result` in the place of `value`.
