@@ -3,27 +3,33 @@
 //! `cargo run --release --example mutate_rules -- --help`. Each mutant replaces its rule, and is proved and then tested as a
 //! user's rule is. It counts as equivalent only if it is proved.
 
+mod ledger;
 mod mutants;
 
 use clap::Parser;
+use ledger::Ledger;
 use mutants::{Mutant, as_file, mutants, parsed};
 use nestegg::testing::{Bench, Symptom, Trial, Witnesses, language, trials};
 use nestegg::{Checker, Proof, Result, RuleFile, Target, catalogue};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const GENERATED: u64 = 40;
 /// These witnesses were written for mutants that had survived.
 const LEFT_OUT: &str = "rulesets/witnesses/guards.mlir";
-/// A mutant is tried wherever it acts. One that is proved is tried in at most this many programs and settings, as a test of the prover.
-const MOST_TRIALS_IF_PROVED: usize = 4;
+/// One that is proved is tried in this many programs and settings, as a test of the prover.
+const MOST_TRIALS_IF_PROVED: usize = 2;
 /// A mutant that never stops growing must not take a minute to say so.
 const MOST_NODES: usize = 30_000;
 
 type Matches = BTreeMap<String, usize>;
 
 /// How often each mutant and each rule would match in each trial, from one pass with no actions.
-fn census(checker: &Checker, all: &[Mutant], trials: &[Trial]) -> Result<Vec<Matches>> {
+fn census(checker: &Checker, all: &[&Mutant], trials: &[Trial]) -> Result<Vec<Matches>> {
     let (mut checker, mut probes) = (checker.clone(), vec![]);
     for (number, mutant) in all.iter().enumerate() {
         let original = parsed(&mutant.original).remove(0);
@@ -66,6 +72,12 @@ struct Arguments {
     /// Leave out the tests, which take most of the time
     #[arg(long)]
     only_prove: bool,
+    /// Test a mutant in at most this many of the programs and settings in which it acts
+    #[arg(long, default_value_t = 16)]
+    trials: usize,
+    /// Add each verdict to this file, and take those that it already has
+    #[arg(long)]
+    results: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,11 +92,41 @@ enum Fate {
     Missed,
 }
 
+const PROVED: &str = "proved";
+const REFUTED: &str = "refuted";
+const NO_DIFFERENCE: &str = "no difference";
+
+fn verdict(proofs: Result<Vec<(nestegg::Rule, Proof)>>) -> (&'static str, String) {
+    match proofs.map(|mut all| all.remove(0).1) {
+        Ok(proof @ Proof::Proved(_)) => (PROVED, proof.to_string()),
+        Ok(Proof::Refuted(found)) => (REFUTED, found.cause),
+        Ok(Proof::Unknown(reason)) => ("unknown", reason),
+        Err(error) => ("unknown", error.to_string()),
+    }
+}
+
+/// Of the trials in which the n-th mutant of the census acts, the smallest and then some of each size.
+fn chosen<'a>(
+    number: usize,
+    trials: &'a [Trial],
+    census: &[Matches],
+    most: usize,
+) -> (Vec<&'a Trial>, usize) {
+    let names = ["mutant", "original"].map(|name| format!("{name} {number}"));
+    let acts = |matches: &Matches| matches.get(&names[0]) != matches.get(&names[1]);
+    let mut acting = Vec::from_iter(trials.iter().zip(census).filter(|(_, it)| acts(it)));
+    // The smallest e-graphs are the quickest, and hide a wrong term among the fewest others.
+    acting.sort_by_cached_key(|(_, matches)| matches.values().sum::<usize>());
+    let step = acting.len().div_ceil(most).max(1);
+    (acting.iter().step_by(step).map(|(trial, _)| *trial).collect(), acting.len())
+}
+
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
-    let Arguments { parts, sample, seed, only_prove } = Arguments::parse();
+    let Arguments { parts, sample, seed, only_prove, trials: most_trials, results } =
+        Arguments::parse();
     // A mutant may make the optimiser panic, which is one way to be caught.
     std::panic::set_hook(Box::new(|_| {}));
-    let mut checker = Checker::default();
+    let (mut checker, ledger) = (Checker::default(), Ledger::open(results.as_deref())?);
     checker.options.target = Target::named("avx2").ok_or("no such target")?;
     checker.options.threads = Some(2);
     let (mut rules, language) = (catalogue(&checker.options)?, language()?);
@@ -93,54 +135,70 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let population = all.len();
     fastrand::Rng::with_seed(seed).shuffle(&mut all);
     all.truncate(sample.unwrap_or(population));
-    let originals =
-        checker.ask_solver(None, &|rule| all.iter().any(|it| it.original.name == rule.name))?;
-    let trials = trials(&checker, &[], Witnesses::Fully, GENERATED)?;
-    let trials: Vec<Trial> =
-        trials.filter(|trial| !only_prove && !trial.is_from(LEFT_OUT)).collect();
-    let census = census(&checker, &all, &trials)?;
-    let judge = |(number, mutant): (usize, &Mutant)| {
+    let prove = |mutant: &Mutant| {
         let file = RuleFile::new("mutant.egg", mutant.rule.to_string());
-        let proof = checker
-            .ask_solver(Some(&file), &|_| true)
-            .map_or_else(|error| Proof::Unknown(error.to_string()), |mut all| all.remove(0).1);
-        let acts = |matches: &Matches| {
-            matches.get(&format!("mutant {number}")) != matches.get(&format!("original {number}"))
-        };
-        let mut acting: Vec<_> = trials.iter().zip(&census).filter(|(_, it)| acts(it)).collect();
-        // The smallest e-graphs are the quickest, and hide a wrong term among the fewest others.
-        acting.sort_by_key(|(_, matches)| matches.values().sum::<usize>());
-        let most = if let Proof::Proved(_) = proof { MOST_TRIALS_IF_PROVED } else { usize::MAX };
-        let tried =
-            acting.iter().step_by(acting.len().div_ceil(most).max(1)).map(|(trial, _)| *trial);
-        let symptom = match proof {
-            Proof::Refuted(_) => None,
-            _ => hunt(&checker, mutant, &Vec::from_iter(tried))?,
-        };
-        let was_proved = originals
-            .iter()
-            .any(|(rule, it)| rule.name == mutant.original.name && matches!(it, Proof::Proved(_)));
-        let fate = match (&proof, symptom) {
-            (Proof::Refuted(_), _) => Fate::Refuted,
-            (Proof::Proved(_), None) => Fate::Equivalent,
-            (Proof::Proved(_), Some(_)) => Fate::CaughtByTestsThoughProved,
-            (Proof::Unknown(_), Some(_)) => Fate::CaughtByTests,
-            (Proof::Unknown(_), None) if was_proved => Fate::LosesItsProof,
-            (Proof::Unknown(_), None) => Fate::Missed,
-        };
-        let (name, change, how) =
-            (&mutant.original.name, &mutant.change, symptom.unwrap_or("with no difference"));
-        println!(
-            "{name} {change}: {fate:?}, {how} where it acts ({} trials); {proof}",
-            acting.len()
-        );
-        Ok(fate)
+        ledger.or_else("proof", &mutant.name(), || {
+            verdict(checker.decide_rules(Some(&file), &|_| true))
+        })
     };
+    let proofs: Vec<String> = all.par_iter().with_max_len(1).map(prove).collect();
+    let is_to_test = |(mutant, proof): &(&Mutant, &String)| {
+        !only_prove && *proof != REFUTED && ledger.verdict("test", &mutant.name()).is_none()
+    };
+    let untested = Vec::from_iter(all.iter().zip(&proofs).filter(is_to_test).map(|it| it.0));
+    let trials = trials(&checker, &[], Witnesses::Fully, GENERATED)?;
+    let trials = Vec::from_iter(trials.filter(|it| !untested.is_empty() && !it.is_from(LEFT_OUT)));
+    let census = census(&checker, &untested, &trials)?;
+    let judge = |(mutant, proof): (&Mutant, &String)| {
+        let test = || {
+            let number = untested
+                .iter()
+                .position(|it| std::ptr::eq(*it, mutant))
+                .expect("it is to be tested");
+            let most = if proof == PROVED { MOST_TRIALS_IF_PROVED } else { most_trials };
+            let (tried, acting) = chosen(number, &trials, &census, most);
+            let symptom = hunt(&checker, mutant, &tried).expect("the mutant loaded before");
+            (symptom.unwrap_or(NO_DIFFERENCE), format!("{proof}; it acts in {acting} trials"))
+        };
+        let differs = !only_prove
+            && proof != REFUTED
+            && ledger.or_else("test", &mutant.name(), test) != NO_DIFFERENCE;
+        match (proof.as_str(), differs) {
+            (REFUTED, _) => Fate::Refuted,
+            (PROVED, false) => Fate::Equivalent,
+            (PROVED, true) => Fate::CaughtByTestsThoughProved,
+            (_, true) => Fate::CaughtByTests,
+            (_, false) => Fate::Missed,
+        }
+    };
+    let fates: Vec<Fate> = all.par_iter().zip(&proofs).with_max_len(1).map(judge).collect();
+    let missed = || {
+        all.iter()
+            .zip(&fates)
+            .filter(|(_, fate)| **fate == Fate::Missed)
+            .map(|it| &it.0.original.name)
+    };
+    let is_asked = |rule: &nestegg::Rule| {
+        missed().any(|name| *name == rule.name) && ledger.verdict("rule", &rule.name).is_none()
+    };
+    let mut originals = BTreeMap::new();
+    if rules.iter().any(is_asked) {
+        for (rule, proof) in checker.ask_solver(None, &is_asked)? {
+            let name = rule.name.clone();
+            originals.insert(
+                name.clone(),
+                ledger.or_else("rule", &name, || verdict(Ok(vec![(rule, proof)]))),
+            );
+        }
+    }
     let mut counts = BTreeMap::new();
-    for fate in
-        all.par_iter().with_max_len(1).enumerate().map(judge).collect::<Result<Vec<Fate>>>()?
-    {
-        *counts.entry(fate).or_insert(0) += 1;
+    for (mutant, &fate) in all.iter().zip(&fates) {
+        let name = &mutant.original.name;
+        let was_proved = ledger.verdict("rule", name).or(originals.get(name).map(String::as_str))
+            == Some(PROVED);
+        *counts
+            .entry(if fate == Fate::Missed && was_proved { Fate::LosesItsProof } else { fate })
+            .or_insert(0) += 1;
     }
     let share = |last: Fate| {
         let up_to =

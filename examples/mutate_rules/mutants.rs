@@ -13,6 +13,12 @@ pub struct Mutant {
     pub rule: ast::Rule,
 }
 
+impl Mutant {
+    pub fn name(&self) -> String {
+        format!("{} {}", self.original.name, self.change)
+    }
+}
+
 pub fn parsed(rule: &Rule) -> Vec<ast::Rule> {
     let commands = EGraph::default().parse_program(None, &rule.text);
     commands.expect("a rule that loaded").into_iter().flat_map(plain_rules).collect()
@@ -23,7 +29,8 @@ pub fn parsed(rule: &Rule) -> Vec<ast::Rule> {
 pub fn mutants(original: &Rule, language: &EGraph) -> Vec<Mutant> {
     let mut found = vec![];
     for mut rule in parsed(original) {
-        rule.name = "mutant".into();
+        // Under this name it may follow the outline of its rule's proof.
+        rule.name = format!("{} mutant", original.name);
         let loads = |rule: &ast::Rule| {
             language.clone().run_program(vec![ast::Command::Rule { rule: rule.clone() }]).is_ok()
         };

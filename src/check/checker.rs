@@ -87,6 +87,7 @@ pub struct Counterexample {
     /// For people.
     pub cause: String,
     /// The name and the text of the original and, if there is one, of the program that differs.
+    /// There is neither where a rule fails on terms that come from no program.
     pub programs: Vec<(String, String)>,
     /// Absent where the optimiser itself failed, or where only terms of its e-graph differ.
     pub call: Option<Call>,

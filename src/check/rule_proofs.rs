@@ -1,6 +1,7 @@
 //! Proves rules, or finds programs that they change.
 
-use super::{Checker, Proof};
+use super::{Checker, Counterexample, Proof};
+use crate::prove::rules::instances::{EFFORT, Search};
 use crate::prove::rules::{Attempt, Prover};
 use crate::prove::{Assumption, Solver};
 use crate::{Error, Result, Rule, RuleFile};
@@ -10,11 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The generated programs on which a file's unproved rules are tested.
 const GENERATED: u64 = 20;
+/// One part in so many of the search for a counterexample comes before the proof of a file's rule.
+const FIRST_SHARE: i64 = 10;
 
 impl Checker {
     /// Proves the rules of `file`, or else the built-in ones, that pass the test. It takes z3.
     ///
-    /// A file's rules that stay unproved are also tested, as by [`Checker::rules`], in search of a counterexample.
+    /// A rule that stays unproved is tried on small terms. A file's are also tested, as by [`Checker::rules`], in search
+    /// of a counterexample that can be run.
     ///
     /// ```
     /// use nestegg::{Checker, Proof, RuleFile};
@@ -33,8 +37,12 @@ impl Checker {
         file: Option<&RuleFile>,
         is_wanted: &dyn Fn(&Rule) -> bool,
     ) -> Result<Vec<(Rule, Proof)>> {
-        let mut proofs = self.ask_solver(file, is_wanted)?;
-        let is_open = |(_, proof): &(Rule, Proof)| matches!(proof, Proof::Unknown(_));
+        let mut proofs = self.decide_rules(file, is_wanted)?;
+        let is_open = |(_, proof): &(Rule, Proof)| match proof {
+            Proof::Proved(_) => false,
+            Proof::Refuted(found) => found.programs.is_empty(),
+            Proof::Unknown(_) => true,
+        };
         if file.is_some() && proofs.iter().any(is_open) {
             let mut checker = self.clone();
             let closed = proofs.iter().filter(|it| !is_open(it));
@@ -58,12 +66,32 @@ impl Checker {
         Ok(proofs)
     }
 
-    /// The same, with no tests.
+    /// The same, with no tests on programs.
+    #[doc(hidden)]
+    pub fn decide_rules(
+        &self,
+        file: Option<&RuleFile>,
+        is_wanted: &dyn Fn(&Rule) -> bool,
+    ) -> Result<Vec<(Rule, Proof)>> {
+        self.verdicts(file, is_wanted, EFFORT)
+    }
+
+    /// The same, with no search on terms either.
     #[doc(hidden)]
     pub fn ask_solver(
         &self,
         file: Option<&RuleFile>,
         is_wanted: &dyn Fn(&Rule) -> bool,
+    ) -> Result<Vec<(Rule, Proof)>> {
+        self.verdicts(file, is_wanted, 0)
+    }
+
+    /// `effort` is that of each rule's search on terms.
+    fn verdicts(
+        &self,
+        file: Option<&RuleFile>,
+        is_wanted: &dyn Fn(&Rule) -> bool,
+        effort: i64,
     ) -> Result<Vec<(Rule, Proof)>> {
         let (solver, mut options) = (Solver::find(self.solver_time)?, self.options.clone());
         options.rule_files.extend(file.cloned());
@@ -78,20 +106,34 @@ impl Checker {
         if wanted.is_empty() {
             return Err(Error::new("there is no such rule to prove"));
         }
-        let needed = Vec::from_iter(
-            all.filter(|it| wanted.contains(it) || !prover.may_rest_on(*it).is_disjoint(&wanted)),
-        );
+        let search = Search::new(&prover)?;
+        let on_terms = |number: usize, effort: i64| {
+            let cause = search.refute(number, effort).counterexample?;
+            Some(Proof::Refuted(Counterexample { cause, programs: vec![], call: None }.into()))
+        };
+        let by_elements = |number: usize| {
+            self.prove_elementwise(&solver, &prover, &prover.statements[number].directions)
+        };
+        // Most wrong rules fail on terms much sooner than z3 gives up on them.
+        let early = wanted.par_iter().filter(|_| file.is_some()).filter_map(|&number| {
+            let refuted = on_terms(number, effort / FIRST_SHARE)?;
+            let runnable = by_elements(number).filter(|it| matches!(it, Proof::Refuted(_)));
+            Some((number, (runnable.unwrap_or(refuted), BTreeSet::new())))
+        });
+        let mut proofs: BTreeMap<_, _> = early.collect();
+        let open =
+            BTreeSet::from_iter(wanted.iter().copied().filter(|it| !proofs.contains_key(it)));
+        let is_needed =
+            |it: &usize| open.contains(it) || !prover.may_rest_on(*it).is_disjoint(&open);
+        let needed = Vec::from_iter(all.filter(|it| !proofs.contains_key(it)).filter(is_needed));
         let attempts = needed
             .into_par_iter()
             .with_max_len(1)
             .map(|number| Ok((number, prover.attempt(&solver, number)?)));
-        let mut proofs = BTreeMap::new();
         for (number, Attempt { outcome, mut rests_on }) in attempts.collect::<Result<Vec<_>>>()? {
-            let by_elements =
-                || self.prove_elementwise(&solver, &prover, &prover.statements[number].directions);
             let proof = match outcome {
                 Ok(assumptions) => Proof::Proved(Vec::from_iter(assumptions)),
-                Err(reason) => by_elements()
+                Err(reason) => by_elements(number)
                     .inspect(|it| rests_on.retain(|_| !matches!(it, Proof::Proved(_))))
                     .unwrap_or(Proof::Unknown(reason)),
             };
@@ -123,9 +165,19 @@ impl Checker {
                 }
                 (own, _) => own,
             };
-            Some((rule(number).clone(), proof))
+            Some((number, proof))
         };
-        Ok(readers.into_iter().filter_map(verdict).collect())
+        let searched = |(number, proof)| {
+            let is_open = matches!(proof, Proof::Unknown(_));
+            (
+                rule(number).clone(),
+                is_open.then(|| on_terms(number, effort)).flatten().unwrap_or(proof),
+            )
+        };
+        Ok(Vec::from_iter(readers.into_iter().filter_map(verdict))
+            .into_par_iter()
+            .map(searched)
+            .collect())
     }
 
     /// Bit by bit, for each choice of types. `None` if the rule does more than to make elementwise terms equal.

@@ -154,6 +154,11 @@ fn prove(arguments: &Prove, claims: &mut Claims) -> Result<Status> {
     let (mut proved, mut refuted) = (vec![], 0);
     for (Rule { name, file, line, .. }, proof) in &proofs {
         match proof {
+            Proof::Refuted(found) if found.programs.is_empty() => {
+                refuted += 1;
+                print(format_args!("{name} ({file}:{line}): {proof}\n"))?;
+                continue;
+            }
             Proof::Refuted(found) => {
                 refuted += 1;
                 let folder = arguments.save.as_ref().map(|save| save.join(refuted.to_string()));

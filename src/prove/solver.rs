@@ -3,13 +3,19 @@
 use super::sexp::Sexp;
 use crate::children;
 use crate::{Error, Result};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The environment variable that names the program, where it is not `z3` on `PATH`.
 const PROGRAM: &str = "NESTEGG_Z3";
+
+/// By their digests, the scripts that ran to their end. Each rule file's proofs ask for the same lemmas.
+static ANSWERED: Mutex<BTreeMap<[u8; 32], Vec<Answer>>> = Mutex::new(BTreeMap::new());
 
 pub struct Solver {
     program: OsString,
@@ -52,6 +58,11 @@ impl Solver {
 
     /// One answer for each `check-sat`. Those that the time does not reach are unknown.
     pub fn run(&self, script: &str) -> Result<Vec<Answer>> {
+        let known = || ANSWERED.lock().unwrap_or_else(PoisonError::into_inner);
+        let digest: [u8; 32] = Sha256::digest(script).into();
+        if let Some(answers) = known().get(&digest) {
+            return Ok(answers.clone());
+        }
         let ended = tempfile::tempfile().and_then(|mut input| {
             input.write_all(script.as_bytes())?;
             input.rewind()?;
@@ -80,7 +91,11 @@ impl Solver {
                 _ => return Err(Error::undecided(format!("z3 says {said}"))),
             }
         }
-        answers.resize(script.matches("(check-sat").count(), Answer::Unknown);
+        let questions = script.matches("(check-sat").count();
+        if answers.len() == questions && !script.contains("(get-value") {
+            known().insert(digest, answers.clone());
+        }
+        answers.resize(questions, Answer::Unknown);
         Ok(answers)
     }
 }

@@ -201,3 +201,29 @@ fn a_tensor_of_sizes_holds_what_dim_gives() {
     let lowered = Checker::default().optimised(&Module::parse("f.mlir", &text).unwrap(), 0);
     assert!(matches!(lowered, Ok(nestegg::Verdict::Agrees(_))), "{lowered:?}");
 }
+
+#[test]
+fn a_wrong_rule_is_refuted_on_small_terms() {
+    // Each name has the words that its refutation must.
+    let rules = r#"
+        (rewrite (View x a) x :when ((is-injective a) (= (access-source a) (access-shape a))) :name "`x` differs")
+        (rewrite (Map2 op t (View x a) (View y a)) (View (Map2 op t x y) a) :name "its `Map2` is ill formed")
+        (rewrite (Map1 op t (Stored x)) (Map1 t op x) :name "its `Map1` is ill typed")
+        (rewrite (Par space init w) (Par space (Empty t s) w) :when ((= t (element init)) (= s (shape init))) :name "is not undefined")
+        (rule ((= v (View x a)) (= s (shape x))) ((set (shape v) s)) :name "it sets `shape` wrongly")
+        (rule ((= v (Map2 op t x y)) (HoldsWeights x)) ((HoldsWeights v)) :name "`HoldsWeights` does not hold")
+        (rule ((= v (Reduce "arith.addf" t extents init terms))) ((Reorderable "arith.addf" t)) :name "without --fast-math")
+        (rule ((Carries space carried init next result)) ((union result init)) :name "`init` differs")
+        (rewrite (Contents (Store before x other at) m) (Contents before m) :when ((!= m other)) :name "`Contents` differs")
+        (rule ((= l (For space bounds inits nexts))) ((union l (Threaded 0 l))) :name "its `Threaded` is ill formed")
+        (rule ((= v (Map2 op t (View x a) y))) ((Factored v x a y)) :name "which relies on it")"#;
+    let proofs = Checker::default()
+        .decide_rules(Some(&RuleFile::new("mine.egg", rules)), &|_| true)
+        .unwrap();
+    assert_eq!(proofs.len(), 11);
+    for (rule, proof) in proofs {
+        let is_refuted =
+            matches!(&proof, Proof::Refuted(found) if found.cause.contains(&rule.name));
+        assert!(is_refuted, "{}: {proof}", rule.name);
+    }
+}

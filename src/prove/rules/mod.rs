@@ -2,6 +2,7 @@
 
 pub mod elementwise;
 mod formulas;
+pub mod instances;
 mod laws;
 mod obligations;
 mod scripts;
