@@ -71,8 +71,6 @@ func.func @winograd(%filter: tensor<2x3x3x5xf32>, %f: tensor<4x4x5x2xf32>, %inpu
   return
 }
 
-// -----
-
 func.func @extents(%x: tensor<?x4xf32>) -> tensor<2xindex> {
   %sizes = shape.shape_of %x : tensor<?x4xf32> -> tensor<?xindex>
   %two = shape.to_extent_tensor %sizes : tensor<?xindex> -> tensor<2xindex>

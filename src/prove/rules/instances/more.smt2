@@ -14,9 +14,12 @@
 (relation Carries (space carried init next result)
   (and (needs-carried-in carried space init next) (means-carried-in carried space init next) (means-carried-out result space init next)))
 
+;; `all-within` is `within` for a term and its operands.
+(define-fun has-within ((v Value) (x Value) (y Value)) Bool (each ((n Int)) (= (all-within v n) (and (all-within x n) (all-within y n)))))
+
 ;; A recurrence's step is computed in an `Env` that holds the accumulators.
 (convention no-second-field (each ((v Value)) (= (second-type v) "")))
-(also Tuple (v x rest) true (= (second-type v) (element rest)))
+(also Tuple (v x rest) true (and (= (second-type v) (element rest)) (has-within v x rest)))
 (constructor Recurrence (v t extents inits nexts)
   (and (= (element inits) t) (= (second-type inits) (second-type nexts))
        (is nexts t (shape-concat (shape inits) extents)))
@@ -36,7 +39,8 @@
 (define-fun typed-Reduce ((v Value) (op Text) (t Text) (extents Shape) (init Value) (terms Value)) Bool (is-typed op t t t))
 (define-fun typed-Start ((c Consumer) (op Text) (t Text) (extents Shape) (terms Value)) Bool (is-typed op t t t))
 (define-fun typed-Fold ((c Consumer) (op Text) (t Text) (extents Shape) (init Value)) Bool (is-typed op t t t))
-(define-fun typed-Bitcast ((v Value) (t Text) (x Value)) Bool (is-typed "arith.bitcast" t (element x)))
+(define-fun typed-Bitcast ((v Value) (t Text) (x Value)) Bool
+  (or (= t (element x)) (is-typed "arith.bitcast" t (element x))))
 (define-fun takes-i32 ((op Text)) Bool (is-typed op "i32" "i32" "i32"))
 (define-fun typed-By ((v Value) (op Text) (x Value) (n Int)) Bool (takes-i32 op))
 (define-fun typed-FieldProduct ((v Value) (down-a Text) (a Value) (down-b Text) (b Value) (bits Int) (up Int)) Bool
@@ -82,3 +86,9 @@
 (define-fun same-Writes ((w Writes) (u Writes)) Bool (each (e (q Point)) (= (left-at w e q) (left-at u e q))))
 ;; Arbitrary contents seldom lie in another range. Rules give exact ones.
 (also InRange (v least most) (and (<= least 0.5) (<= 2.0 most)) true)
+;; What the input computes in a space has operands that are known there. A maximum, or a selection, may hide that one is not.
+(convention no-operands (each ((v Value) (n Int)) (= (all-within v n) (within v n))))
+(also Computed (v space) (all-within v (space-depth space)) true)
+(also Reduce (v op t extents init terms) true (has-within v init terms))
+(also Recurrence (v t extents inits nexts) true (has-within v inits nexts))
+(also Map3 (v op t condition x y) true (each ((n Int)) (= (all-within v n) (and (within condition n) (all-within x n) (all-within y n)))))
