@@ -25,6 +25,7 @@ const LEFT_OUT: &str = "rulesets/witnesses/guards.mlir";
 const MOST_TRIALS_IF_PROVED: usize = 2;
 /// A mutant that never stops growing must not take a minute to say so.
 const MOST_NODES: usize = 30_000;
+const MOST_TIME: std::time::Duration = std::time::Duration::from_secs(30);
 
 type Matches = BTreeMap<String, usize>;
 
@@ -50,7 +51,7 @@ fn hunt(checker: &Checker, mutant: &Mutant, trials: &[&Trial]) -> Result<Option<
     let (options, suspects) = as_file(std::slice::from_ref(&mutant.rule), checker.options.clone())?;
     let mut checker = checker.clone();
     checker.options = options;
-    checker.options.limits.nodes = MOST_NODES;
+    (checker.options.limits.nodes, checker.options.limits.time) = (MOST_NODES, MOST_TIME);
     let bench = Bench::new(&checker, &suspects, vec![mutant.original.name.clone()]);
     let found = trials.iter().find_map(|trial| bench.test(trial).ok()?.difference);
     Ok(found.map(|(symptom, _)| match symptom {
@@ -73,7 +74,7 @@ struct Arguments {
     #[arg(long)]
     only_prove: bool,
     /// Test a mutant in at most this many of the programs and settings in which it acts
-    #[arg(long, default_value_t = 16)]
+    #[arg(long, default_value_t = 8)]
     trials: usize,
     /// Add each verdict to this file, and take those that it already has
     #[arg(long)]

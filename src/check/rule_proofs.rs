@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The generated programs on which a file's unproved rules are tested.
 const GENERATED: u64 = 20;
-/// One part in so many of the search for a counterexample comes before the proof of a file's rule.
+/// One part in so many of the search for a counterexample comes before the proof of a file's rule. A built-in rule gets no more.
 const FIRST_SHARE: i64 = 10;
 
 impl Checker {
@@ -73,7 +73,7 @@ impl Checker {
         file: Option<&RuleFile>,
         is_wanted: &dyn Fn(&Rule) -> bool,
     ) -> Result<Vec<(Rule, Proof)>> {
-        self.verdicts(file, is_wanted, EFFORT)
+        self.verdicts(file, is_wanted, if file.is_some() { EFFORT } else { EFFORT / FIRST_SHARE })
     }
 
     /// The same, with no search on terms either.

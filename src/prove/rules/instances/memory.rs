@@ -342,12 +342,12 @@ impl<'a> Instance<'a> {
         };
         let op = match kind {
             ..5 => self.op("after-store", &[scalar, before, place]),
-            ..10 => self.op("same-state", &[before]),
+            5..10 => self.op("same-state", &[before]),
             _ => self.op("same-state", &[result]),
         };
         match kind {
             ..5 => self.state_row("Store", &[before, scalar, buffer.term, subscripts, op]),
-            ..9 => self.state_row("Load", &[before, buffer.term, subscripts, op]),
+            5..9 => self.state_row("Load", &[before, buffer.term, subscripts, op]),
             _ => {
                 let operands = if kind == 9 {
                     self.list(&[before, buffer.term, index])

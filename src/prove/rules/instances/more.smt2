@@ -91,4 +91,5 @@
 (also Computed (v space) (all-within v (space-depth space)) true)
 (also Reduce (v op t extents init terms) true (has-within v init terms))
 (also Recurrence (v t extents inits nexts) true (has-within v inits nexts))
-(also Map3 (v op t condition x y) true (each ((n Int)) (= (all-within v n) (and (within condition n) (all-within x n) (all-within y n)))))
+(also Map2 (v op t x y) true (has-within v x y))
+(also Map3 (v op t x y z) true (each ((n Int)) (= (all-within v n) (and (all-within x n) (all-within y n) (all-within z n)))))
