@@ -192,7 +192,8 @@ impl<'a> Problem<'a> {
     }
 
     fn identity(&self, class: ClassId, shape: Shape) -> Access {
-        *self.identities[class].get_or_init(|| Access::identity(shape))
+        let usual = *self.identities[class].get_or_init(|| Access::identity(shape));
+        if usual.shape == shape { usual } else { Access::identity(shape) }
     }
 
     fn input(&self, position: Position) -> Arc<Term> {

@@ -200,12 +200,12 @@ impl<'a, 'g> Planner<'a, 'g> {
         &self.problem.graph.classes[class].nodes[node]
     }
 
+    /// Equal tensors each name their run-time sizes, as in two branches, and only some names are in scope.
     pub fn type_of(&self, class: ClassId) -> Option<(Type, Shape)> {
         let class = &self.problem.graph.classes[class];
-        class
-            .element
-            .zip(class.shape)
-            .filter(|(_, shape)| shape.needs().met_at(self.space(), self.root))
+        let stated = class.positions.iter().filter_map(|&it| self.problem.source.terms[it].shape);
+        let mut shapes = class.shape.into_iter().chain(stated);
+        class.element.zip(shapes.find(|shape| shape.needs().met_at(self.space(), self.root)))
     }
 
     /// The input's terms in a class that are in scope, and how each is shared.
