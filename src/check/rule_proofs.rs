@@ -108,7 +108,7 @@ impl Checker {
         }
         let search = Search::new(&prover)?;
         let on_terms = |number: usize, effort: i64| {
-            let cause = search.refute(number, effort).counterexample?;
+            let cause = search.refute(number, effort, self.seed).counterexample?;
             Some(Proof::Refuted(Counterexample { cause, programs: vec![], call: None }.into()))
         };
         let by_elements = |number: usize| {

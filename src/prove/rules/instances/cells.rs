@@ -1,12 +1,14 @@
 //! Elements: arbitrary ones, and what the interpreter's ops make of them.
 
 use super::Instance;
+use super::model::Node;
 use super::values::{Any, Env, Name, Numbers};
 use crate::eval::{Number, Scalar};
 use crate::ir::{Arith, FloatKind, OpKind, Type, Value};
-use crate::lang::{ScalarOp, type_named};
+use crate::lang::{ScalarOp, Space, type_named};
 use crate::prove::rules::elementwise::usual_types;
 use fastrand::Rng;
+use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -51,6 +53,8 @@ pub type Scalars = FxHashMap<(Name, Typing), Option<(Scalar, bool)>>;
 pub struct Filling {
     /// At 0 it is constant. Otherwise it follows the function's input, and the loops that are less deep than this.
     reach: u32,
+    /// In the step of a recurrence, it also follows the accumulators.
+    reads_accumulators: bool,
     style: u8,
 }
 
@@ -58,8 +62,10 @@ impl Instance<'_> {
     pub(super) fn fill_anew(&mut self) {
         let (random, count) = (&mut self.random, self.nodes.len());
         let shared = random.bool().then(|| random.u8(..STYLES));
+        let most = [1, 4, 4][random.usize(..3)];
         let draw = |_| Filling {
-            reach: random.u32(0..8).min(4),
+            reach: random.u32(0..8).min(most),
+            reads_accumulators: random.u8(..4) == 0,
             style: shared.unwrap_or_else(|| random.u8(..STYLES)),
         };
         self.fillings = (0..count).map(draw).collect();
@@ -74,6 +80,63 @@ impl Instance<'_> {
             *reach = self.random.u32(..(*reach).min(3));
         }
         Some(())
+    }
+
+    /// A term and all below it. `fields` gives those of a term to look into.
+    fn terms_in(&mut self, term: Any, fields: fn(&Node) -> &[Any]) -> IndexSet<usize> {
+        let term_of =
+            |it: &Any| if let Any::Term(it) = self.resolved(*it) { Some(it) } else { None };
+        let (mut reached, mut nth) = (IndexSet::from_iter(term_of(&term)), 0);
+        while let Some(&next) = reached.get_index(nth) {
+            reached.extend(fields(&self.nodes[next]).iter().filter_map(term_of));
+            nth += 1;
+        }
+        self.fuel -= 2 * nth as i64;
+        reached
+    }
+
+    /// Makes that so of the arbitrary tensors in a term, and says whether it then is. A recurrence's own do not count.
+    pub(super) fn reads_no_accumulator(&mut self, term: Any) -> bool {
+        let outside_steps = self.terms_in(term, |node| match node.name.as_deref() {
+            Some("Recurrence") => &node.fields[..3],
+            _ => &node.fields,
+        });
+        outside_steps.into_iter().all(|term| {
+            let name = self.nodes[term].name;
+            if name.is_none() && std::mem::take(&mut self.fillings[term].reads_accumulators) {
+                self.is_stale |= !self.steps.is_empty();
+            }
+            name.as_deref() != Some("Accumulator")
+        })
+    }
+
+    /// Whether nothing in a term mentions or follows a loop that lies deeper. For a premise, its arbitrary tensors are made not to.
+    pub(super) fn is_plainly_within(&mut self, term: Any, depth: i64) -> bool {
+        let mut terms = self.terms_in(term, |node| &node.fields);
+        let is_deeper = |space: &Space| i64::from(space.depth()) > depth;
+        let fields = terms.iter().flat_map(|&term| &self.nodes[term].fields);
+        if depth < 0
+            || fields.filter_map(|&it| self.resolved(it).needs().space).any(|it| is_deeper(&it))
+        {
+            return false;
+        }
+        let nearest =
+            self.state.world.loops.iter().copied().filter(is_deeper).map(Space::depth).min();
+        terms.retain(|&term| {
+            self.nodes[term].name.is_none() && nearest.is_some_and(|it| it < self.reach(term))
+        });
+        if !self.is_claiming {
+            terms.iter().for_each(|&leaf| self.fillings[leaf].reach = depth as u32 + 1);
+            self.is_stale |= !terms.is_empty();
+        }
+        terms.is_empty() || !self.is_claiming
+    }
+
+    fn reach(&self, leaf: usize) -> u32 {
+        match self.nodes[leaf].fields.get(2) {
+            Some(&Any::Int(most)) => self.fillings[leaf].reach.min(most as u32),
+            _ => self.fillings[leaf].reach,
+        }
     }
 
     pub(super) fn is_ideal(&self) -> bool {
@@ -92,6 +155,9 @@ impl Instance<'_> {
     pub(super) fn apply(&mut self, op: Any, ty: Any, cells: &[Any]) -> Option<Result<Any, ()>> {
         let (Any::Text(name), Any::Text(ty)) = (op, ty) else { return None };
         let (ty, wide) = (type_named(&ty)?, Type::float(FloatKind::F64));
+        if let (true, &[Any::Cell(from, Some(bits))]) = (name.starts_with("arith.bitcast"), cells) {
+            return (from.width() == ty.width()).then(|| self.cell(ty, bits))?.map(Ok);
+        }
         let is_real = ty.float_kind().is_some() && self.is_ideal();
         let (mut types, mut operands) = (vec![if is_real { wide } else { ty }], [Some(0); 3]);
         for (cell, operand) in cells.iter().zip(&mut operands) {
@@ -137,19 +203,18 @@ impl Instance<'_> {
             return None;
         };
         self.state.world.sizes(&shape, env)?.holds(point).then_some(())?;
-        let Filling { mut reach, style } = self.fillings[leaf];
-        if let Some(&Any::Int(most)) = self.nodes[leaf].fields.get(2) {
-            reach = reach.min(most as u32);
-        }
+        let (Filling { style, reads_accumulators, .. }, reach) =
+            (self.fillings[leaf], self.reach(leaf));
         self.last_read = [Some(leaf), Some(leaf).filter(|_| reach > 0).or(self.last_read[1])];
-        env.step = None;
+        let step = env.step.take().filter(|_| reads_accumulators && reach > 0);
+        let held = step.map(|step| self.printed(self.steps[usize::from(step)], 0));
         if reach == 0 {
             (env.input, env.size) = (0, 0);
         }
         for (trip, space) in env.trips.iter_mut().zip(&self.state.world.loops) {
             *trip *= u8::from(space.depth() < reach);
         }
-        self.drawn(type_named(&ty)?, style, (leaf, env, point))
+        self.drawn(type_named(&ty)?, style, (leaf, env, point, held))
     }
 
     /// The same key gives the same element.

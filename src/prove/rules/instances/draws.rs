@@ -1,4 +1,4 @@
-//! Draws small values for the variables that nothing has bound, one at a time.
+//! Draws small values of each kind.
 
 use super::Instance;
 use super::goals::{Kind, Task};
@@ -8,7 +8,7 @@ use crate::lang::{
 };
 use fastrand::Rng;
 
-/// Draws for one variable, before the whole instance is given up.
+/// Draws for an access that has the source and the shape that are asked for.
 const TRIES: usize = 12;
 const TYPES: [&str; 12] =
     ["f32", "f32", "f32", "f32", "i32", "i32", "i32", "i8", "f16", "bf16", "i16", "index"];
@@ -45,7 +45,15 @@ const OPS: [&str; 28] = [
 ];
 const TRAPPING: [&str; 2] = ["arith.divsi", "arith.remui"];
 const INTEGERS: [i64; 20] = [0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 8, 16, 32, 64, 4096, -1];
+/// Three of these have more points than an `i32` counts. No claim that needs their elements is tried.
+const LARGE: i64 = 2048;
 const REALS: [f64; 12] = [-2.0, -2.0, -1.5, -0.25, 0.0, 0.5, 0.5, 2.0, 2.0, 3.0, 1e-6, 1e6];
+
+/// The count of a loop that has no trips in some runs. Rules may or may not know that it is never negative.
+pub fn maybe_no_trips(random: &mut Rng) -> Index {
+    let count = run_time_size(0) + -1;
+    if random.bool() { count } else { count.maximum(0.into()) }
+}
 
 /// What the values of one instance have in common, so that they often fit one another.
 pub struct Style {
@@ -54,13 +62,28 @@ pub struct Style {
     /// The function's body, a loop in that, and one in that loop.
     pub spaces: [Space; 3],
     pub is_dynamic: bool,
+    /// Whether sizes may change from trip to trip.
+    is_ragged: bool,
+    /// How many of 20 ops of a program are branches.
+    pub branches: u8,
 }
 
 impl Style {
     pub fn draw(random: &mut Rng) -> Self {
-        let sizes: &[i64] =
-            [&[2][..], &[2, 3], &[2, 3], &[2, 4], &[2, 3, 4, 6], &[2, 2, 5, 8], &[2, 0]]
-                [random.usize(..7)];
+        let ([n, renamed], [two, three]) = ([0, 1].map(run_time_size), [2, 3].map(Index::from));
+        let sizes = match random.u8(..22) {
+            0..2 => vec![two],
+            2..7 => vec![two, three],
+            7..9 => vec![two, 4.into()],
+            9..12 => vec![two, three, 4.into(), 6.into()],
+            12..14 => vec![two, two, 5.into(), 8.into()],
+            14..16 => vec![two, n],
+            16..18 => vec![two, n, n + -1],
+            18..20 => vec![n, renamed],
+            20 => vec![two, LARGE.into()],
+            _ => vec![LARGE.into()],
+        };
+        let is_dynamic = sizes.contains(&n);
         let mut spaces = [Space::outermost(); 3];
         for depth in 1..3 {
             let (number, count) = (depth as u32, [2, 2, 2, 2, 2, 3, 3, 1][random.usize(..8)]);
@@ -71,14 +94,13 @@ impl Style {
                 _ => Origin::Tiling,
             };
             // Such a loop may have no trips.
-            let may_be_empty = sizes.contains(&0) && origin == Origin::Counted(1, Trips::Exact);
-            let count = if may_be_empty { run_time_size() + -1 } else { count.into() };
+            let may_be_empty = is_dynamic && origin == Origin::Counted(1, Trips::Exact);
+            let count = if may_be_empty { maybe_no_trips(random) } else { count.into() };
             let is_threaded = !matches!(origin, Origin::Counted(..)) && random.bool();
             spaces[depth] = spaces[depth - 1].child(origin, vec![count], is_threaded);
         }
-        let size = |&size: &i64| if size == 0 { run_time_size() } else { size.into() };
         let ty = TYPES[random.usize(..TYPES.len())].into();
-        Self { ty, sizes: sizes.iter().map(size).collect(), spaces, is_dynamic: sizes.contains(&0) }
+        Self { ty, sizes, spaces, is_dynamic, is_ragged: random.u8(..6) == 0, branches: 0 }
     }
 }
 
@@ -87,67 +109,12 @@ impl Instance<'_> {
         self.random.u8(..100) < percent
     }
 
-    /// Gives every variable a value that meets the goals, but for those that need the tensors' contents.
-    pub(super) fn label(&mut self) -> Option<()> {
-        self.propagate()?;
-        while let Some(variable) = self.next_variable() {
-            let saved = self.state.clone();
-            // Few ops fit a given place.
-            let tries =
-                if self.state.variables[variable].kind == Kind::Op { 4 * TRIES } else { TRIES };
-            (0..tries).find_map(|_| {
-                self.spend(5 + saved.variables.len() as i64 / 8).ok()?;
-                let value = self.draw(variable)?;
-                self.unify(Any::Free(variable), value).and_then(|()| self.propagate()).or_else(
-                    || {
-                        self.state = saved.clone();
-                        None
-                    },
-                )
-            })?;
-        }
-        Some(())
-    }
-
-    /// What a function will give comes last. Accesses come after the loops that they may move with, and best beside a known shape.
-    fn next_variable(&mut self) -> Option<usize> {
-        let mut scores =
-            Vec::from_iter(self.state.variables.iter().map(|it| match (it.value, it.kind) {
-                (Some(_), _) | (_, Kind::Computed | Kind::Term(_)) => -1000,
-                (_, Kind::Bool) => 0,
-                (_, Kind::Tile) => 15,
-                (_, Kind::Int | Kind::Few | Kind::Bits | Kind::Real | Kind::Index) => 20,
-                (_, Kind::Shape | Kind::Access(_)) => 40,
-                (_, Kind::Text) => 70,
-                (_, Kind::Op) => 80,
-                (_, Kind::Space) => 100,
-            }));
-        for nth in 0..scores.len() {
-            for end in
-                self.ends_of(Any::Free(nth)).filter(|_| scores[nth] > 0).into_iter().flatten()
-            {
-                match self.resolved(end) {
-                    Any::Free(end) => scores[end] = scores[end].min(30),
-                    _ => scores[nth] += 15,
-                }
-            }
-        }
-        for goal in &self.state.goals {
-            if let (Any::Free(it), Task::Call(..) | Task::Formula(..)) =
-                (self.resolved(goal.result), &goal.task)
-            {
-                scores[it] = scores[it].min(-15);
-            }
-        }
-        let open = scores.into_iter().enumerate().filter(|(_, score)| *score > -1000);
-        open.max_by_key(|(_, score)| score + self.random.i32(0..15)).map(|(nth, _)| nth)
-    }
-
-    fn draw(&mut self, variable: usize) -> Option<Any> {
+    pub(super) fn draw(&mut self, variable: usize) -> Option<Any> {
         Some(match self.state.variables[variable].kind {
             Kind::Bool => Any::Bool(Any::Free(variable) != self.ideal && self.random.bool()),
             Kind::Int => Any::Int(self.random.choice(INTEGERS)?),
             Kind::Few => Any::Int(self.random.choice([0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 64])?),
+            Kind::Size => Any::Int(self.random.choice([1, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5])?),
             Kind::Real => Any::Real(self.random.choice(REALS)?),
             Kind::Bits => {
                 let is_own = |task: &Task| matches!(task, &Task::Fits([_, bits]) if self.resolved(bits) == Any::Free(variable));
@@ -217,17 +184,29 @@ impl Instance<'_> {
     }
 
     fn size(&mut self) -> Index {
-        self.style.sizes[self.random.usize(..self.style.sizes.len())]
+        let size = self.style.sizes[self.random.usize(..self.style.sizes.len())];
+        match self.trip().filter(|_| self.style.is_ragged && self.random.bool()) {
+            Some((trip, _)) => size + trip,
+            None => size,
+        }
     }
 
     fn shape(&mut self) -> Shape {
         if self.chance(50)
             && let Some(known) = self.known_shape()
         {
+            if self.style.is_ragged && !known.is_empty() && self.chance(40) {
+                let ((trip, count), mut sizes) =
+                    (self.trip().unwrap_or((0.into(), 1)), known.to_vec());
+                sizes[0] = sizes[0] + [trip, 1.into(), count.into()][self.random.usize(..3)];
+                return Shape::of(&sizes);
+            }
             let (front, back) = known.split_at(self.random.usize(..=known.len()));
             return Shape::of([&known[..], &known[..], front, back][self.random.usize(..4)]);
         }
-        (0..[0, 1, 1, 1, 1, 2, 2, 2, 2, 3][self.random.usize(..10)]).map(|_| self.size()).collect()
+        (0..[0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3][self.random.usize(..13)])
+            .map(|_| self.size())
+            .collect()
     }
 
     /// The index of a loop of the instance, and its count.
@@ -270,9 +249,10 @@ impl Instance<'_> {
             let later = dims.split_off(self.random.usize(..rank));
             return Access::splitting(&shape, &[dims, later]);
         }
-        if rank > 0 && self.chance(45) {
+        if rank > 0 && self.chance(if rank > 3 { 80 } else { 45 }) {
             dims.remove(self.random.usize(..rank));
-            dims.retain(|_| self.chance(80));
+            let share = if rank > 3 { self.random.u8(..100) } else { 80 };
+            dims.retain(|_| self.chance(share));
         }
         if self.chance(20) {
             self.random.shuffle(&mut dims);

@@ -20,6 +20,8 @@ pub enum Kind {
     Int,
     /// A depth, or another small number.
     Few,
+    /// One of a shape's.
+    Size,
     Bits,
     Real,
     Text,
@@ -66,7 +68,12 @@ pub struct State<'a> {
     pub variables: Vec<Variable>,
     pub goals: Vec<Goal<'a>>,
     pub world: World,
+    /// By number, those of a chosen program.
+    pub tensors: Vec<Any>,
+    /// Counts the changes.
     pub bound: usize,
+    /// How many more pairs of different terms may be taken to lie in one class.
+    pub joins: u8,
 }
 
 impl<'a> Instance<'a> {
@@ -104,13 +111,18 @@ impl<'a> Instance<'a> {
         let (a, b) = (self.resolved(a), self.resolved(b));
         let kind = |variable: usize| self.state.variables[variable].kind;
         let (variable, value) = match (a, b) {
+            (Any::Unset, _) | (_, Any::Unset) => return None,
             _ if a == b => return Some(()),
             (Any::Free(first), Any::Free(second)) if kind(first) > kind(second) => (second, a),
             (Any::Free(variable), value) | (value, Any::Free(variable)) => (variable, value),
             (Any::Term(first), Any::Term(second)) => {
                 // They may lie in a cycle.
                 self.spend(4).ok().filter(|()| self.depth < 40)?;
-                (self.nodes[first].name? == self.nodes[second].name?).then_some(())?;
+                let are_alike = self.nodes[first].name? == self.nodes[second].name?;
+                if self.state.joins > 0 && self.is_matching && (!are_alike || self.chance(15)) {
+                    return self.join([first, second]);
+                }
+                are_alike.then_some(())?;
                 let fields = [first, second].map(|term| self.nodes[term].fields.clone());
                 self.depth += 1;
                 let outcome =
@@ -140,6 +152,8 @@ impl<'a> Instance<'a> {
 
     /// Tries the goals until none gets further. `None` if one fails.
     pub(super) fn propagate(&mut self) -> Option<()> {
+        // Quantifiers cost most, so they wait until nothing else gets further.
+        let mut takes_all = false;
         loop {
             let before = self.state.bound;
             self.spend(1 + self.state.goals.len() as i64 / 4).ok()?;
@@ -149,12 +163,18 @@ impl<'a> Instance<'a> {
                         self.state.goals.push(goal)
                     }
                     Some(Stuck::Later) if self.contents.is_none() => self.state.goals.push(goal),
+                    _ if !takes_all
+                        && matches!(goal.task, Task::Formula(Formula::Quantified(..), _)) =>
+                    {
+                        self.state.goals.push(goal)
+                    }
                     _ => self.pursue(goal)?,
                 }
             }
-            if self.state.bound == before {
+            if self.state.bound == before && takes_all {
                 return Some(());
             }
+            takes_all = self.state.bound == before;
         }
     }
 
@@ -286,8 +306,33 @@ impl<'a> Instance<'a> {
             frame.resize(definition.slots, Any::Unset);
             return self.equate(&definition.body, &mut frame, result);
         }
-        if function == Function::Native(Native::IsTyped) && self.contents.is_none() {
-            return self.pursue(Goal { task: Task::Typed(arguments.into()), result, waits: None });
+        match function {
+            _ if self.contents.is_some() => {}
+            Function::Native(Native::IsTyped) => {
+                return self.pursue(Goal {
+                    task: Task::Typed(arguments.into()),
+                    result,
+                    waits: None,
+                });
+            }
+            Function::Native(Native::PickRow) => {
+                let Any::Text(table) = arguments[0] else { return None };
+                return self.pick_row(&table, &arguments[1..]);
+            }
+            Function::Make(name) => {
+                let term = self.matched(&name, arguments.into())?;
+                return self.unify(term, result);
+            }
+            Function::Way(name) => {
+                let way = self.random.choice(&self.search.meanings.ways[&name])?;
+                let own = way.sorts.iter().map(|sort| self.variable(sort));
+                let all = Vec::from_iter(arguments.iter().copied().chain(own));
+                let was_matching = std::mem::replace(&mut self.is_matching, true);
+                let outcome = self.equate_call(Function::Defined(way.definition), &all, result);
+                self.is_matching = was_matching;
+                return outcome;
+            }
+            _ => {}
         }
         let mut waits = match self.call(function, arguments.into()) {
             Ok(value) => return self.unify(value, result),

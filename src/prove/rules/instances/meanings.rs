@@ -16,6 +16,10 @@ pub enum Function {
     Primitive(usize),
     Defined(usize),
     Declared(Name),
+    /// `@Name` makes a term.
+    Make(Name),
+    /// `way-Name` takes one of the ways for a fact to hold.
+    Way(Name),
 }
 
 #[derive(Clone)]
@@ -54,16 +58,25 @@ pub struct Clause {
     pub value: Formula,
 }
 
+/// One way to make a fact hold. It is a definition that also takes new variables of these sorts.
+pub struct Way {
+    pub definition: usize,
+    pub sorts: Vec<Name>,
+}
+
 #[derive(Default)]
 pub struct Meanings {
+    pub ways: FxHashMap<Name, Vec<Way>>,
     pub definitions: Vec<Definition>,
     /// By the function, and by what makes its first argument if they are only for that.
     pub clauses: FxHashMap<(Name, Option<Name>), Vec<Clause>>,
     /// Declared functions that only name something, as `row` does.
     pub namers: FxHashSet<Name>,
+    /// What `also` states is tried first.
+    is_refining: bool,
     /// The parameters and the body of each definition.
     sources: Vec<(Vec<Name>, Sexp)>,
-    functions: FxHashMap<Name, Function>,
+    pub functions: FxHashMap<Name, Function>,
 }
 
 type Scope = Vec<(Name, Formula)>;
@@ -103,6 +116,7 @@ impl Meanings {
         for command in commands {
             let [kind, name, first, rest @ ..] = command.items() else { continue };
             let parameters = Vec::from_iter(first.items().iter().map(name_of));
+            this.is_refining = kind.word() == "also";
             match (kind.word(), rest) {
                 ("define-fun", [_, body]) => this.define(name.word(), &parameters, body),
                 ("function" | "primitive" | "relation", [meaning]) => {
@@ -120,6 +134,25 @@ impl Meanings {
                     this.define(&format!("given-{name}"), &parameters, given);
                     this.add_meaning(name.word(), &parameters, meaning);
                 }
+                ("shortcut", [test]) if let Function::Defined(nth) = this.function(name.word()) => {
+                    let Definition { mut slots, ref body } = this.definitions[nth];
+                    let test = this.compile(test, &in_slots(&parameters), &mut slots);
+                    let body = native(Native::Or, vec![test, body.clone()]);
+                    this.definitions[nth] = Definition { slots, body };
+                }
+                ("way", [binders, formula]) => {
+                    let (name, binders) = (format!("way-{name}"), binders.items().iter());
+                    let sorts = binders.clone().map(|it| it.items()[1].word().into()).collect();
+                    let way = Way { definition: this.definitions.len(), sorts };
+                    this.define(
+                        &name,
+                        &[parameters, binders.map(name_of).collect()].concat(),
+                        formula,
+                    );
+                    let name = Name::from(&*name);
+                    this.ways.entry(name).or_default().push(way);
+                    this.functions.insert(name, Function::Way(name));
+                }
                 ("axiom" | "convention" | "recursion", []) => {
                     this.add_clauses(first, Context::default(), &mut 0);
                 }
@@ -130,6 +163,9 @@ impl Meanings {
     }
 
     pub fn function(&self, name: &str) -> Function {
+        if let Some(constructor) = name.strip_prefix('@') {
+            return Function::Make(constructor.into());
+        }
         let (native, name) = (name.parse().ok().map(Function::Native), Name::from(name));
         native.or(self.functions.get(&name).copied()).unwrap_or(Function::Declared(name))
     }
@@ -308,7 +344,8 @@ impl Meanings {
         };
         let arguments = [first].into_iter().chain(patterns[1..].iter().map(slot_for)).collect();
         let clause = Clause { slots, fields, arguments, guards: [tests, guards].concat(), value };
-        self.clauses.entry((function, owner)).or_default().push(clause);
+        let all = self.clauses.entry((function, owner)).or_default();
+        all.insert(if self.is_refining { 0 } else { all.len() }, clause);
         Some(())
     }
 }

@@ -3,8 +3,9 @@
 //! A state is one tensor that holds every array, and `memory.smt2` has the terms for that.
 
 use super::Instance;
+use super::draws::maybe_no_trips;
 use super::goals::Kind;
-use super::values::{Any, Env, Numbers, run_time_size};
+use super::values::{Any, Env, Numbers};
 use crate::Module;
 use crate::ir::Span;
 use crate::ir::loops::Provenances;
@@ -71,8 +72,8 @@ struct Block {
     state: Any,
     touches: Vec<Touch>,
     scalars: Vec<Any>,
-    /// Each store of its own: what it writes, and where.
-    stores: Vec<(Any, Touch)>,
+    /// Each store of its own: what it writes, where, and the state before it.
+    stores: Vec<(Any, Touch, Any)>,
 }
 
 /// One read or write in a trip of a loop.
@@ -95,6 +96,9 @@ impl<'a> Instance<'a> {
             return Some(());
         }
         if self.stated.is_empty() {
+            // Few programs have a branch, unless one is asked for.
+            let has_branch = facts.iter().any(|it| matches!(it.0, "If" | "Branches" | "Enters"));
+            self.style.branches = if has_branch { 12 } else { 2 };
             self.write_program()?;
         }
         let saved = self.state.clone();
@@ -112,6 +116,8 @@ impl<'a> Instance<'a> {
             Vec::from_iter((0..self.stated.len()).filter(|&nth| self.stated[nth].0 == table));
         self.random.shuffle(&mut rows);
         self.spend(8).ok()?;
+        // A program's classes hold only the terms that it gives them.
+        self.is_matching = false;
         let saved = self.state.clone();
         rows.into_iter().find_map(|nth| {
             (0..fields.len())
@@ -183,7 +189,7 @@ impl<'a> Instance<'a> {
     fn counted(&mut self, parent: Space, number: u32) -> Option<Space> {
         let (trips, count) = match self.random.u8(..4) {
             _ if parent.depth() > 0 => (Trips::Running, 2.into()),
-            0 | 1 if self.style.is_dynamic => (Trips::Exact, run_time_size() + -1),
+            0 | 1 if self.style.is_dynamic => (Trips::Exact, maybe_no_trips(&mut self.random)),
             nth => (Trips::Running, (2 + i64::from(nth == 3)).into()),
         };
         let space = parent.child(Origin::Counted(number, trips), vec![count], false);
@@ -217,6 +223,9 @@ impl<'a> Instance<'a> {
         }
         let start = self.input("i32", &heap, top);
         let mut block = self.block(top, start, &[])?;
+        if self.chance(10) {
+            self.add_pure_loop(top)?;
+        }
         let first = self.add_loop(&mut block, space, &buffers)?;
         if self.chance(25) {
             let space = self.counted(top, 2)?;
@@ -253,7 +262,9 @@ impl<'a> Instance<'a> {
                     let inner = self.counted(space, 3 + body.touches.len() as u32)?;
                     self.add_loop(&mut body, inner, buffers)?;
                 }
-                1..3 => self.add_branch(&mut body, buffers)?,
+                nth if (1..=self.style.branches).contains(&nth) => {
+                    self.add_branch(&mut body, buffers)?
+                }
                 _ => self.add_op(&mut body, buffers)?,
             }
         }
@@ -277,13 +288,21 @@ impl<'a> Instance<'a> {
             let [carried, init, next, result] = [entry, before, end, after]
                 .map(|state| self.named_node("Contents", &[state, buffer.term]));
             self.state_row("Carries", &[own, carried, init, next, result]);
+            self.state_row("contents-in-trip", &[own, buffer.term, next]);
+            for &(stored, touch, state) in
+                body.stores.iter().filter(|it| it.1.memory == buffer.memory)
+            {
+                let old = self.named_node("Contents", &[state, buffer.term]);
+                let new = self.named_node("Insert", &[stored, old, Any::Access(touch.at?)]);
+                self.state_row("contents-in-trip", &[own, buffer.term, new]);
+            }
             // Rules find that its one store is an `Insert`.
             let mut writes = body
                 .touches
                 .iter()
                 .filter(|it| it.writes && !it.memory.is_disjoint_from(buffer.memory));
             if let (Some(only), None) = (writes.next(), writes.next())
-                && let Some(&(stored, _)) =
+                && let Some(&(stored, ..)) =
                     body.stores.iter().find(|it| it.1 == *only && only.memory == buffer.memory)
             {
                 let next = self.named_node("Insert", &[stored, carried, Any::Access(only.at?)]);
@@ -293,13 +312,36 @@ impl<'a> Instance<'a> {
         self.go_on(around, after, &body.touches).map(|()| after)
     }
 
+    /// It carries one scalar, and no state.
+    fn add_pure_loop(&mut self, around: Space) -> Option<()> {
+        let space = self.counted(around, 0)?;
+        let (own, init, next) =
+            (Any::Space(space), self.input("i32", &[], around), self.input("i32", &[], space));
+        let (after, bounds) = (
+            self.named_node("carried-out", &[own, init, next]),
+            self.named_node("bounds", &[Any::Index(space.counts()[0])]),
+        );
+        let [inits, nexts] = [init, next].map(|it| self.list(&[it]));
+        self.state_row("For", &[own, bounds, inits, nexts, after]);
+        self.state_row("trip-effects", &[own, Any::Effects(Effects::of(vec![])?)]);
+        self.state_row("body", &[after, own]);
+        self.state_row("carries-scalar", &[after, Any::Bool(true)]);
+        Some(())
+    }
+
     fn add_branch(&mut self, around: &mut Block, buffers: &[Buffer]) -> Option<()> {
         let (before, condition, mut sides) =
             (around.state, self.input("i1", &[], around.space), vec![]);
-        for _ in 0..2 {
+        let is_speculable = self.chance(70);
+        for holds in [true, false] {
             let space = around.space.child(Origin::Block(self.nodes.len() as u32), vec![], false);
             let entry = self.op("same-state", &[before]);
             let mut side = self.block(space, entry, &around.scalars)?;
+            if !is_speculable {
+                let guarded = self
+                    .named_node("only-if", &[condition, Any::Bool(holds), *side.scalars.last()?]);
+                side.scalars.push(guarded);
+            }
             self.state_row("Enters", &[Any::Space(space), before]);
             (0..self.random.usize(..3)).try_for_each(|_| self.add_op(&mut side, buffers))?;
             sides.push(side);
@@ -314,7 +356,9 @@ impl<'a> Instance<'a> {
         self.state_row("If", &[space, condition, lists[0], lists[1], lists[2], after]);
         self.state_row("Branches", &[after, space, before, then.state, otherwise.state]);
         self.state_row("Get", &[after, Any::Int(0), result]);
-        self.state_row("Speculable", &[after]);
+        if is_speculable {
+            self.state_row("Speculable", &[after]);
+        }
         around.scalars.push(result);
         self.go_on(around, after, &[&then.touches[..], &otherwise.touches].concat())
     }
@@ -358,7 +402,7 @@ impl<'a> Instance<'a> {
             }
         }
         if touch.writes {
-            block.stores.push((scalar, touch));
+            block.stores.push((scalar, touch, before));
         } else {
             self.state_row("Get", &[op, Any::Int(0), result]);
             block.scalars.push(result);

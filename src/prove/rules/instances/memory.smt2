@@ -6,9 +6,12 @@
 (shorthand same-state (v x) true (copies v x))
 (shorthand after-store (v x old a) true (means-Insert v x old a))
 (shorthand loaded (v state a) true (means-View v state a))
-(shorthand either (v condition then else) true
-  (and (is-like v then)
+(shorthand either (v condition then else) (and (is condition "i1" scalar) (is-like then else))
+  (and (is-like v then) (= (brought v 0) then) (= (brought v 1) else)
        (each (e (p in (sizes v e))) (= (elem v e p) (ite (is-set (elem condition e only)) (elem then e p) (elem else e p))))))
+;; What a branch computes only because its condition makes that safe, such as a quotient.
+(shorthand only-if (v condition holds x) true
+  (and (is-like v x) (each (e) (= (elem v e only) (ite (= (is-set (elem condition e only)) holds) (elem x e only) undefined)))))
 (shorthand addressed (v a) true (and (is v "index" scalar) (= (address-of v) a) (each (e) (= (elem v e only) (position (at a e only))))))
 (shorthand Nil (l) true (each ((n Int)) (list-within l n)))
 (shorthand Cons (l x rest) true
@@ -24,12 +27,18 @@
   (and (has-row "Buffer" m memory) (has-row "before" space) (within m (- (space-depth space) 1))
        (means-Contents carried (row-of "Entry" space) m) (means-Contents init (row-of "before" space) m)))
 (define-fun typed-Across ((v Value) (space Space) (m Value) (x Value)) Bool (has-row "memref" m))
+(way Across (v space m x) () (pick-row "contents-in-trip" space m x))
 (shorthand Across (v space m x) (is-contents x)
   (and (is-like v x)
        (each (e (p in (sizes v e)))
          (let ((place (at (array-of m) e p)))
            (= (elem v e p) (ite (< (writing-trip space e place) 0) (elem (row-of "before" space) e place)
                                 (elem x (enter space e (writing-trip space e place)) p)))))))
+
+;; Rules go on to compute both sides, whichever way the branch goes.
+(define-fun is-defined ((v Value)) Bool (each (e (p in (sizes v e))) (distinct (elem v e p) undefined)))
+(relation Chooses (v condition then else) (and (means-Chooses v condition then else) (is-defined then) (is-defined else)))
+(way Chooses (v condition then else) () (= v (@either condition then else)))
 
 (function effects (f state) (has-row "effects" state f))
 (function trip-effects (f space) (has-row "trip-effects" space f))

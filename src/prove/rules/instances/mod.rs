@@ -4,8 +4,10 @@
 //! interpreter's ops. Terms and facts are evaluated by what `rulesets/meanings` says of them.
 
 mod cells;
+mod classes;
 mod draws;
 mod goals;
+mod labels;
 mod meanings;
 mod memory;
 mod model;
@@ -22,12 +24,14 @@ use crate::Result;
 use crate::lang::Touch;
 use crate::prove::sexp::Sexp;
 use crate::rules::Primitive;
-use crate::rules::plain::matched;
+use crate::rules::plain::{made, matched};
+use classes::UNION;
 use draws::Style;
-use egglog::ast::{self, Action};
+use egglog::ast::{self, Action, Expr};
 use fastrand::Rng;
 use goals::{Kind, State, TRUE};
 use indexmap::IndexSet;
+use labels::Choice;
 use meanings::{Function, Meanings};
 use model::{Node, Outcome};
 use patterns::{Scope, Source};
@@ -39,7 +43,7 @@ pub const EFFORT: i64 = 4_000_000;
 /// Of those, what one instance may take.
 const MOST_FOR_ONE: i64 = 200_000;
 /// How often the claims of one instance are tried, and how often its tensors are filled to that end.
-const TRIES: usize = 3;
+const TRIES: usize = 2;
 const MOST_FILLINGS: usize = 14;
 /// How many rules may lie between one that states a fact and one whose claim shows it to be wrong.
 const MOST_BETWEEN: usize = 4;
@@ -50,7 +54,7 @@ pub struct Search<'a> {
     prover: &'a Prover,
     meanings: Meanings,
     /// By table.
-    sources: FxHashMap<&'a str, Vec<Source<'a>>>,
+    sources: FxHashMap<String, Vec<Source<'a>>>,
 }
 
 /// What a search found.
@@ -60,6 +64,21 @@ pub struct Found {
     pub counterexample: Option<String>,
     /// The instances on which some claim held.
     pub confirmed: usize,
+}
+
+/// Rules that share a part of the effort.
+struct Group {
+    rules: Vec<usize>,
+    spent: i64,
+    matches: Vec<Match>,
+}
+
+/// An instance on which a rule's claims held.
+struct Match {
+    number: usize,
+    /// It gives the terms, and the rules by which the facts are derived.
+    seed: u64,
+    choices: Vec<Choice>,
 }
 
 struct Claim<'a> {
@@ -77,6 +96,16 @@ struct Instance<'a> {
     depth: usize,
     state: State<'a>,
     nodes: Vec<Node>,
+    /// How many of those the premises have.
+    matched: usize,
+    /// Whether two terms that meet are sides of a pattern, and so may be different ones of one class.
+    is_matching: bool,
+    /// The terms that a rule has matched, and that are yet to be built in one of their ways.
+    ways: Vec<(Function, Vec<Any>)>,
+    /// Whether a tensor has been filled otherwise since some elements were computed.
+    is_stale: bool,
+    /// Whether it evaluates claims, and no longer premises.
+    is_claiming: bool,
     writes: Vec<Any>,
     /// Whether floats are taken for real numbers. They are only if a premise says so.
     ideal: Any,
@@ -129,7 +158,17 @@ impl<'a> Search<'a> {
                 };
                 let derived =
                     matched(&rule.body).iter().filter(|call| is_derived(&call.name)).count();
-                for (name, fields) in rows.chain(settings) {
+                let unions = rule.head.0.iter().filter_map(|action| match action {
+                    Action::Union(_, left, right @ Expr::Call(_, name, _))
+                        if statement.rule.is_built_in && derived == 0 =>
+                    {
+                        Some((format!("{UNION}{name}"), vec![left, right]))
+                    }
+                    _ => None,
+                });
+                for (name, fields) in
+                    rows.chain(settings).map(|it| (it.0.into(), it.1)).chain(unions)
+                {
                     sources.entry(name).or_default().push(Source { number, rule, fields, derived });
                 }
             }
@@ -142,12 +181,13 @@ impl<'a> Search<'a> {
         let (statements, mut found) = (&self.prover.statements, IndexSet::from([number]));
         let signatures = &self.prover.theory.signatures;
         for _ in 0..MOST_BETWEEN {
-            let is_stated = |(name, all): &(&&str, &Vec<Source>)| {
-                signatures.get(**name).is_some_and(|it| !it.is_in_schema)
+            let is_stated = |(name, all): &(&String, &Vec<Source>)| {
+                signatures.get(*name).is_some_and(|it| !it.is_in_schema)
                     && all.iter().any(|it| found.contains(&it.number))
             };
-            let tables =
-                Vec::from_iter(self.sources.iter().filter(is_stated).map(|(name, _)| *name));
+            let tables = Vec::from_iter(
+                self.sources.iter().filter(is_stated).map(|(name, _)| name.as_str()),
+            );
             if tables.is_empty() {
                 break;
             }
@@ -160,30 +200,69 @@ impl<'a> Search<'a> {
         found.into_iter().skip(1).collect()
     }
 
+    /// Whether anything that a rule makes or states has a meaning.
+    fn has_claims(&self, number: usize) -> bool {
+        let is_claim = |action: &Action| match action {
+            Action::Set(_, name, ..) => self.meanings.defined("means", name).is_some(),
+            _ => matches!(action, Action::Union(..)),
+        };
+        self.prover.statements[number].directions.iter().any(|rule| {
+            rule.head.0.iter().any(is_claim)
+                || made(&rule.head.0)
+                    .iter()
+                    .any(|it| self.meanings.defined("means", &it.name).is_some())
+        })
+    }
+
     /// Half of the effort goes to a rule's own claims, and half to those of the rules that rely on it.
-    pub fn refute(&self, number: usize, effort: i64) -> Found {
-        let (readers, mut random, mut found) =
-            (self.readers(number), Rng::with_seed(0), Found::default());
-        let (mut spent, mut scalars) =
-            ([0, if readers.is_empty() { effort } else { 0 }], Default::default());
-        let shares = if readers.is_empty() { 1 } else { 2 };
-        while found.counterexample.is_none() && spent.iter().any(|&it| it * shares < effort) {
-            let is_own = spent[0] <= spent[1];
-            let nearer =
-                |random: &mut Rng| random.usize(..readers.len()).min(random.usize(..readers.len()));
-            let statement =
-                &self.prover.statements[if is_own { number } else { readers[nearer(&mut random)] }];
-            let Some(rule) = random.choice(&statement.directions) else { break };
-            let mut instance = Instance::new(self, random.fork(), &mut scalars);
-            instance.wanted = (!is_own).then_some(number);
-            let place = if is_own {
-                String::new()
-            } else {
-                format!("in `{}`, which relies on it, ", statement.rule.name)
+    /// A third of the instances are variants of others whose premises have held, since those are rare.
+    pub fn refute(&self, number: usize, effort: i64, seed: u64) -> Found {
+        let mut groups = [vec![number], self.readers(number)].map(|mut rules| {
+            rules.retain(|&it| self.has_claims(it));
+            // What a rule unites says most.
+            let unites = |&number: &usize| {
+                let mut actions =
+                    self.prover.statements[number].directions.iter().flat_map(|it| &it.head.0);
+                actions.any(|it| matches!(it, Action::Union(..)))
             };
-            found.counterexample =
-                instance.refute(rule, &mut found.confirmed).map(|cause| place + &cause);
-            spent[usize::from(!is_own)] += MOST_FOR_ONE - instance.fuel + 100;
+            rules.sort_by_key(|it| !unites(it));
+            Group { rules, spent: 0, matches: vec![] }
+        });
+        let (mut random, mut found, mut scalars) =
+            (Rng::with_seed(seed), Found::default(), Default::default());
+        while found.counterexample.is_none()
+            && groups.iter().map(|it| it.spent).sum::<i64>() < effort
+        {
+            let open = groups.iter_mut().filter(|it| !it.rules.is_empty());
+            let Some(group) = open.min_by_key(|it| it.spent) else { break };
+            let like = random
+                .choice(&group.matches)
+                .filter(|it| !it.choices.is_empty() && random.u8(..3) == 0);
+            let nearer = random.usize(..group.rules.len()).min(random.usize(..group.rules.len()));
+            let (tried, seed) =
+                like.map_or((group.rules[nearer], random.u64(..)), |it| (it.number, it.seed));
+            let statement = &self.prover.statements[tried];
+            let mut instance = Instance::new(self, Rng::with_seed(seed), &mut scalars);
+            instance.wanted = (tried != number).then_some(number);
+            let confirmed = found.confirmed;
+            let rule = instance.random.choice(&statement.directions);
+            let mut choices = vec![];
+            let cause = rule.and_then(|rule| {
+                let scope = instance.build(rule)?;
+                instance.random = random.fork();
+                choices = instance.label(like.map_or(&[], |it| &it.choices))?;
+                instance.refute(rule, scope, &mut found.confirmed)
+            });
+            found.counterexample = cause.map(|cause| match tried == number {
+                true => cause,
+                false => format!("in `{}`, which relies on it, {cause}", statement.rule.name),
+            });
+            group.spent += MOST_FOR_ONE - instance.fuel + 100;
+            if found.confirmed > confirmed {
+                // Variants must not crowd out the instances that were built otherwise.
+                group.matches.retain(|it| it.seed != seed);
+                group.matches.push(Match { number: tried, seed, choices });
+            }
         }
         found
     }
@@ -193,7 +272,14 @@ impl<'a> Instance<'a> {
     fn new(search: &'a Search<'a>, mut random: Rng, scalars: &'a mut cells::Scalars) -> Self {
         let style = Style::draw(&mut random);
         let world = World::new(if style.is_dynamic { &[1, 3] } else { &[0] });
-        let state = State { variables: vec![], goals: vec![], world, bound: 0 };
+        let state = State {
+            variables: vec![],
+            goals: vec![],
+            world,
+            tensors: vec![],
+            bound: 0,
+            joins: u8::from(random.u8(..3) == 0),
+        };
         let (nodes, writes, spelled, facts, elements) = Default::default();
         let mut this = Self {
             search,
@@ -203,6 +289,11 @@ impl<'a> Instance<'a> {
             depth: 0,
             state,
             nodes,
+            matched: 0,
+            is_matching: false,
+            ways: vec![],
+            is_stale: false,
+            is_claiming: false,
             writes,
             ideal: Any::Unset,
             spelled,
@@ -223,16 +314,26 @@ impl<'a> Instance<'a> {
         this
     }
 
-    fn refute(&mut self, rule: &'a ast::Rule, confirmed: &mut usize) -> Option<String> {
-        let mut scope = self.premises(rule)?;
+    /// Makes the terms that a rule matches, and the goals for what else its variables are.
+    fn build(&mut self, rule: &'a ast::Rule) -> Option<Scope<'a>> {
+        let scope = self.premises(rule)?;
         self.make_facts_true(0).filter(|()| self.has_wanted == self.wanted.is_some())?;
         if self.stated.is_empty() {
             // A loop that no term mentions may still change what one holds.
             let space = self.style.spaces[[0, 0, 0, 1, 1, 2][self.random.usize(..6)]];
             self.state.world.notice(Any::Space(space))?;
         }
-        self.fill_terms()?;
-        self.label()?;
+        self.propagate()?;
+        self.fill_terms().map(|()| scope)
+    }
+
+    fn refute(
+        &mut self,
+        rule: &'a ast::Rule,
+        mut scope: Scope<'a>,
+        confirmed: &mut usize,
+    ) -> Option<String> {
+        self.matched = self.nodes.len();
         let (matched, mut claims) = (scope.len(), vec![]);
         self.actions(rule, &mut scope, &mut claims);
         claims.first()?;
@@ -247,11 +348,15 @@ impl<'a> Instance<'a> {
             self.elements.clear();
             self.steps.clear();
             self.nodes.truncate(nodes);
-            self.last_read = [None; 2];
+            (self.last_read, self.is_claiming) = ([None; 2], false);
             if self.propagate().is_none() || !self.state.goals.is_empty() {
                 self.fill_tamer().filter(|()| self.fuel > 0)?;
                 continue;
             }
+            if std::mem::take(&mut self.is_stale) {
+                continue;
+            }
+            self.is_claiming = true;
             // What follows a claim may take it as given.
             for (nth, claim) in claims.iter().enumerate() {
                 self.difference = None;
@@ -290,6 +395,9 @@ impl<'a> Instance<'a> {
         for (name, value) in scope {
             let name = if name.contains("--") { "its left side" } else { name };
             text += &format!("\n  {name} = {}", self.printed(*value, 0));
+        }
+        for (number, &tensor) in self.state.tensors.iter().enumerate() {
+            text += &format!("\n  (term-of {number}) = {}", self.printed(tensor, 0));
         }
         text
     }

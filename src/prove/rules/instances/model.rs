@@ -2,13 +2,15 @@
 
 use super::Instance;
 use super::meanings::{Clause, Formula, Function, Range};
+use super::memory::TABLES;
 use super::natives::Native;
 use super::values::{Any, Name};
 use crate::ir::with_stack;
-use crate::lang::type_named;
+use crate::lang::{ScalarOp, type_named};
 
 /// Terms may lie in a cycle.
 const MOST_DEPTH: usize = 200;
+const MOST_TENSORS: i64 = 16;
 /// Of the elements of a type.
 const SAMPLES: u8 = 8;
 
@@ -59,7 +61,7 @@ impl<'a> Instance<'a> {
             Formula::Known(value) => return Ok(*value),
             Formula::Slot(slot) => return Ok(frame[*slot]),
             Formula::Let(slot, parts) => {
-                frame[*slot] = self.value(&parts[0], frame)?;
+                frame[*slot] = self.value_or_unset(&parts[0], frame)?;
                 return self.value(&parts[1], frame);
             }
             Formula::Quantified(is_each, slot, parts) => {
@@ -80,13 +82,30 @@ impl<'a> Instance<'a> {
                 let side = if self.truth(test, frame)? { then } else { otherwise };
                 self.value(side, frame)
             }
+            (Function::Native(Native::Traps | Native::FoldTraps), [op, ..])
+                if let Ok(Any::Text(op)) = self.value(op, frame).and_then(|op| self.known(op))
+                    && ScalarOp::named(&op).is_some_and(|op| !op.may_trap()) =>
+            {
+                Ok(Any::Bool(false))
+            }
             _ => {
                 let mut values = Vec::with_capacity(arguments.len() + 4);
                 for argument in arguments {
-                    values.push(self.value(argument, frame)?);
+                    values.push(match function {
+                        Function::Defined(_) => self.value_or_unset(argument, frame)?,
+                        _ => self.value(argument, frame)?,
+                    });
                 }
                 self.call(function, values)
             }
+        }
+    }
+
+    /// For a name in a formula that may be decided without it.
+    fn value_or_unset(&mut self, formula: &'a Formula, frame: &mut [Any]) -> Outcome {
+        match self.value(formula, frame) {
+            Err(Stuck::Unknown) => Ok(Any::Unset),
+            outcome => outcome,
         }
     }
 
@@ -110,6 +129,15 @@ impl<'a> Instance<'a> {
         (range, body): &'a (Range, Formula),
         frame: &mut [Any],
     ) -> Outcome<bool> {
+        // What holds whatever the variable is needs no list of its values.
+        frame[slot] = Any::Unset;
+        let is_worth_asking = match range {
+            Range::Sort(sort) => !matches!(&**sort, "Env" | "Space" | "Point"),
+            _ => matches!(body, Formula::Call(Function::Native(Native::Not), _)),
+        };
+        if is_worth_asking && self.truth(body, frame) == Ok(is_each) {
+            return Ok(is_each);
+        }
         let (values, is_all) = match range {
             Range::Sort(sort) => self.domain(sort)?,
             Range::Of(ty) => {
@@ -187,6 +215,12 @@ impl<'a> Instance<'a> {
                 self.value(&definition.body, &mut arguments)
             }
             Function::Declared(name) => self.declared(name, &arguments),
+            // Only a goal makes a term before then, so that it is made once.
+            Function::Make(_) if self.contents.is_none() => Err(Stuck::Later),
+            Function::Make(name) if !TABLES.contains(&&*name) => {
+                Ok(self.node(Some(name), arguments))
+            }
+            Function::Native(Native::Tensor) => self.tensor(arguments[0]).ok_or(Stuck::Unknown),
             Function::Native(end @ (Native::AccessSource | Native::AccessShape))
                 if let Some(ends) = self.ends_of(arguments[0]) =>
             {
@@ -205,6 +239,19 @@ impl<'a> Instance<'a> {
                 }
             }
         }
+    }
+
+    /// The tensor of a chosen program that has this number. A variable gets a new number.
+    fn tensor(&mut self, number: Any) -> Option<Any> {
+        if let Any::Free(_) = self.resolved(number) {
+            self.unify(number, Any::Int(self.state.tensors.len() as i64))?;
+        }
+        let Any::Int(number @ 0..MOST_TENSORS) = self.resolved(number) else { return None };
+        while self.state.tensors.len() as i64 <= number {
+            let tensor = self.variable("Value");
+            self.state.tensors.push(tensor);
+        }
+        Some(self.state.tensors[number as usize])
     }
 
     pub(super) fn declared(&mut self, name: Name, arguments: &[Any]) -> Outcome {

@@ -4,15 +4,16 @@ use super::Instance;
 use super::cells::is_valid;
 use super::memory::Event;
 use super::model::{Outcome, Stuck};
-use super::values::{Any, Name, Numbers};
+use super::values::{Any, Env, Name, Numbers};
 use crate::ir::Type;
-use crate::lang::{Access, Index, Row, ScalarOp, Shape, Tile, type_named};
+use crate::lang::{Access, Index, Row, ScalarOp, Shape, Table, Tile, type_named};
 use egglog::Core;
 use egglog::sort::{F, S};
 
 /// Reals that differ by less than this share are equal: a constant is only as near as its type allows.
 const SAME: f64 = 1e-2;
 const ROUNDING: f64 = 1e-9;
+const ROUNDING_FLAGS: [&str; 4] = ["reassoc", "contract", "arcp", "afn"];
 /// Names the node that holds an element of a `Tuple`.
 const TUPLE: &str = "tupled";
 
@@ -118,6 +119,17 @@ pub enum Native {
     FoldTraps,
     Reorders,
     Distributes,
+    Tensor,
+    PickRow,
+    StaysInside,
+    Onward,
+    Total,
+    TableEntry,
+    StoredAs,
+    IsNumber,
+    IsPermitted,
+    ReadsNoAccumulator,
+    IsPlainlyWithin,
 }
 
 fn are_equal(a: Any, b: Any) -> Option<bool> {
@@ -235,12 +247,19 @@ impl Instance<'_> {
                 }
                 self.field(so_far, 0).ok_or(Stuck::Unknown)
             }
-            (Native::Ideal, []) => Ok(self.ideal),
-            (Native::Constant | Native::Reorders | Native::Distributes, _)
-                if self.contents.is_none() =>
-            {
-                Err(Stuck::Later)
+            (Native::Total, &[extents, row]) => {
+                let [add, ty] = ["arith.addf", "f64"].map(|it| Any::Text(it.into()));
+                self.native(Native::Fold, &[add, ty, extents, Any::Real(0.0), row])
             }
+            (Native::Ideal, []) => Ok(self.ideal),
+            (
+                Native::Constant
+                | Native::Reorders
+                | Native::Distributes
+                | Native::ReadsNoAccumulator
+                | Native::IsPlainlyWithin,
+                _,
+            ) if self.contents.is_none() => Err(Stuck::Later),
             _ => self.computed(function, arguments).ok_or(Stuck::Unknown),
         }
     }
@@ -312,7 +331,7 @@ impl Instance<'_> {
             (Joined, [N(a), N(b)]) => N(a.then(b)?),
             (Front, &[Int(count), N(all)]) => N(Numbers::of(all.get(..count.try_into().ok()?)?)?),
             (Back, &[Int(count), N(all)]) => N(Numbers::of(all.get(count.try_into().ok()?..)?)?),
-            (Points, [N(sizes)]) => Int(sizes.count()?),
+            (Points, [N(sizes)]) => Int(sizes.product()?),
             (PointAt, &[N(sizes), Int(nth)]) => {
                 N((0..sizes.count()?).contains(&nth).then(|| sizes.point_at(nth))?)
             }
@@ -393,13 +412,60 @@ impl Instance<'_> {
                 Some(step) => self.field(self.steps[usize::from(step)], nth)?,
                 None => self.drawn(type_named(&ty)?, 2, (env.input, nth))?,
             },
-            (NextOf, &[running]) => {
+            (StaysInside, &[A(access)]) => {
+                self.fuel -= 2 * world.envs.len() as i64;
+                let mut outcomes = world.envs.iter().map(|&env| world.stays_inside(access, env));
+                Bool(outcomes.find(|it| *it != Some(true)).unwrap_or(Some(true))?)
+            }
+            (Onward, &[N(point), Int(steps)]) => {
+                let (last, others) = point.split_last()?;
+                let mut point = Numbers::of(others)?;
+                point.push(i64::from(*last).checked_add(steps)?).map(|()| N(point))?
+            }
+            (TableEntry, &[Text(ty), Sh(shape), Text(text), N(point)]) => {
+                let (element, sizes) = (type_named(&ty)?, world.sizes(&shape, Env::default())?);
+                self.fuel -= sizes.count()?;
+                let all = Table { element, shape, text }.bits().filter(|_| sizes.holds(point))?;
+                self.cell(element, all[sizes.place_of(point) as usize])?
+            }
+            (StoredAs, &[Text(ty), Real(number)]) => {
+                let ty = type_named(&ty)?;
+                let bits = ty.float_kind()?.to_bits(number);
+                (ty.float_kind()?.value_of(bits) == number).then_some(Any::Cell(ty, Some(bits)))?
+            }
+            (StoredAs, &[_, cell]) => cell,
+            (IsNumber, &[Real(number)]) => Bool(!number.is_nan()),
+            (IsPermitted, &[Text(op)]) => Bool(self.is_permitted(ScalarOp::named(&op)?)),
+            (ReadsNoAccumulator, &[term]) => Bool(self.reads_no_accumulator(term)),
+            (IsPlainlyWithin, &[term, Int(depth)]) => Bool(self.is_plainly_within(term, depth)),
+            (NextOf, &[Any::Term(own)]) => {
+                let running = Any::Term(own);
                 let mut sweeps =
                     self.nodes.iter().filter(|it| it.name.is_some_and(|name| *name == *"Sweep"));
-                sweeps.find(|it| self.resolved(it.fields[1]) == running)?.fields[2]
+                // One that no loop carries stays as it starts.
+                let sweep = sweeps.find(|it| self.resolved(it.fields[1]) == running);
+                sweep.map_or(self.nodes[own].fields[1], |sweep| sweep.fields[2])
             }
             (Reorders | Distributes, [ops @ .., Text(ty)]) => Bool(self.obey_laws(ops, *ty)?),
             _ => return None,
+        })
+    }
+
+    /// Whether the premises allow each flag by which an op may round otherwise, or name an op that has it already.
+    fn is_permitted(&self, op: ScalarOp) -> bool {
+        let text =
+            |value: &Any| if let Any::Text(it) = self.resolved(*value) { Some(it) } else { None };
+        ROUNDING_FLAGS.into_iter().filter(|flag| op.has_flag(flag)).all(|flag| {
+            let allows = |(table, fields): &(&str, Vec<Any>)| match (*table, &fields[..]) {
+                ("Allows", [_, name, own]) => {
+                    [name, own].map(text) == [op.kind.name(), flag].map(|it| Some(it.into()))
+                }
+                _ => *table == "FastMath",
+            };
+            let mut ops =
+                self.nodes[..self.matched].iter().flat_map(|node| &node.fields).filter_map(text);
+            self.rows.iter().any(allows)
+                || ops.any(|it| ScalarOp::named(&it).is_some_and(|op| op.has_flag(flag)))
         })
     }
 

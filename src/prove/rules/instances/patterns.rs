@@ -1,8 +1,10 @@
 //! Builds the terms that a rule matches and makes. A fact that only rules state gives way to one of those rules.
 
+use super::classes::UNION;
 use super::goals::{Kind, TRUE, Task};
 use super::meanings::Function;
 use super::memory::TABLES;
+use super::natives::Native;
 use super::values::{Any, Name};
 use super::{Claim, Instance};
 use crate::prove::rules::theory::{Role, Signature, Stated};
@@ -25,13 +27,14 @@ pub struct Source<'a> {
 }
 
 impl<'a> Instance<'a> {
-    fn variable(&mut self, sort: &str) -> Any {
+    pub(super) fn variable(&mut self, sort: &str) -> Any {
         let kind = match sort {
             "" | "Effects" | "Memory" => Kind::Computed,
             "Bool" => Kind::Bool,
             "Int" => Kind::Int,
             "Real" => Kind::Real,
             "Text" => Kind::Text,
+            "Op" => Kind::Op,
             "Index" => Kind::Index,
             "Shape" => Kind::Shape,
             "Space" => Kind::Space,
@@ -56,7 +59,7 @@ impl<'a> Instance<'a> {
         }
     }
 
-    fn signature(&self, name: &str) -> Option<&'a Signature> {
+    pub(super) fn signature(&self, name: &str) -> Option<&'a Signature> {
         self.search.prover.theory.signatures.get(name)
     }
 
@@ -73,7 +76,7 @@ impl<'a> Instance<'a> {
                 Fact::Eq(_, left, right) => {
                     let left = self.pattern(left, &mut scope)?;
                     let right = self.pattern(right, &mut scope)?;
-                    self.unify(left, right)?;
+                    self.match_up(left, right)?;
                 }
             }
         }
@@ -82,15 +85,23 @@ impl<'a> Instance<'a> {
 
     /// `unfolded` counts the rules that lie between theirs and the one whose claims are tried.
     pub(super) fn make_facts_true(&mut self, unfolded: usize) -> Option<()> {
-        let (of_program, facts): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.facts).into_iter().partition(|it| TABLES.contains(&it.0));
+        let of_program = Vec::from_iter(self.facts.extract_if(.., |it| TABLES.contains(&it.0)));
         self.pick_rows(&of_program)?;
-        let make_true = |(name, fields): (&'a str, Vec<Any>)| {
-            self.as_known(name, &fields).or_else(|| self.fact(name, &fields, unfolded))?;
-            self.rows.push((name, fields));
-            Some(())
-        };
-        facts.into_iter().try_for_each(make_true)
+        while let Some((way, fields)) = self.ways.pop() {
+            self.equate_call(way, &fields, TRUE)?;
+        }
+        let facts = std::mem::take(&mut self.facts);
+        for (name, fields) in facts {
+            if name.starts_with(UNION) {
+                self.derive(Vec::from_iter(&self.search.sources[name]), &fields, unfolded)?;
+            } else {
+                self.as_known(name, &fields).or_else(|| self.fact(name, &fields, unfolded))?;
+                self.rows.push((name, fields));
+            }
+            // A way may have left more.
+            self.make_facts_true(unfolded)?;
+        }
+        Some(())
     }
 
     /// Rules often match one row twice, and two derivations seldom agree.
@@ -100,7 +111,8 @@ impl<'a> Instance<'a> {
         let is_alike =
             |row: &&(&str, Vec<Any>)| row.0 == name && (is_text || self.resolved(row.1[0]) == key);
         let row = self.rows.iter().rfind(is_alike)?.1.clone();
-        (self.random.u8(..10) < if is_text { 5 } else { 9 }).then_some(())?;
+        let is_function = self.signature(name)?.role == Role::Function;
+        (is_function || self.chance(if is_text { 50 } else { 90 })).then_some(())?;
         let saved = self.state.clone();
         row.into_iter().zip(fields).try_for_each(|(a, &b)| self.unify(a, b)).or_else(|| {
             self.state = saved;
@@ -137,7 +149,11 @@ impl<'a> Instance<'a> {
         for (nth, argument) in arguments.iter().enumerate() {
             fields.push(self.pattern(argument, scope)?);
             let sort = signature.and_then(|it| it.inputs.get(nth)).map_or("", String::as_str);
-            self.expect(fields[nth], if name == "shape-of" { "Int" } else { sort })?;
+            self.expect(fields[nth], sort)?;
+            if name == "shape-of" {
+                let size = self.fresh(Kind::Size);
+                self.unify(size, fields[nth])?;
+            }
         }
         if name == "Contents" {
             self.facts.extend([("state", vec![fields[0]]), ("memref", vec![fields[1]])]);
@@ -192,15 +208,19 @@ impl<'a> Instance<'a> {
     }
 
     /// A term that must be well formed, and one that the verifier would pass.
-    fn matched(&mut self, name: &str, fields: Vec<Any>) -> Option<Any> {
-        let needs = self
-            .search
-            .meanings
-            .defined("needs", name)
-            .filter(|_| self.nodes.len() < MOST_NODES)?;
+    pub(super) fn matched(&mut self, name: &str, fields: Vec<Any>) -> Option<Any> {
+        let (meanings, stated) =
+            (&self.search.meanings, self.search.prover.theory.stated.get(name));
+        let (way, needs) = (meanings.defined("way", name), meanings.defined("needs", name));
+        (self.nodes.len() < MOST_NODES && (needs.is_some() || stated == Some(&Stated::Proposal)))
+            .then_some(())?;
         let all = self.term(name, &fields);
-        self.classify(needs, &all)?;
-        self.ask(Task::Call(needs, all[..].into()), TRUE);
+        if let Some(way) = way {
+            self.ways.push((way, all.clone()));
+        } else if let Some(needs) = needs {
+            self.classify(needs, &all)?;
+            self.ask(Task::Call(needs, all[..].into()), TRUE);
+        }
         if let Some(typed) = self.search.meanings.defined("typed", name) {
             self.ask(Task::Call(typed, all[..].into()), TRUE);
         }
@@ -212,23 +232,20 @@ impl<'a> Instance<'a> {
         {
             self.ask(Task::Loop(fields[nth], false), TRUE);
         }
+        if name.starts_with("carried-") {
+            self.ask(Task::Loop(fields[0], true), TRUE);
+        }
         Some(all[0])
     }
 
     /// Makes a row hold: by what it means, or by a rule that states it.
     fn fact(&mut self, name: &'a str, fields: &[Any], unfolded: usize) -> Option<()> {
         let (search, signature) = (self.search, self.signature(name)?);
-        if let ("Carries", &[space, carried, init, next, result]) = (name, fields) {
-            if !self.stated.is_empty() {
-                return self.pick_row(name, fields);
-            }
-            self.ask(Task::Loop(space, true), TRUE);
-            return [("carried-in", carried), ("carried-out", result)].into_iter().try_for_each(
-                |(name, own)| {
-                    let term = self.matched(name, vec![space, init, next])?;
-                    self.unify(own, term)
-                },
-            );
+        if name == "Carries"
+            && !self.stated.is_empty()
+            && self.wanted.is_none_or(|_| self.has_wanted)
+        {
+            return self.pick_row(name, fields);
         }
         let (stated, meaning) =
             (search.prover.theory.stated.get(name), search.meanings.defined("means", name));
@@ -241,17 +258,21 @@ impl<'a> Instance<'a> {
         };
         let all = search.sources.get(name).map_or(&[][..], Vec::as_slice);
         let own = Vec::from_iter(all.iter().filter(|it| Some(it.number) == self.wanted));
-        let mut sources = match own.is_empty() || self.has_wanted && self.random.bool() {
+        let sources = match own.is_empty() || self.has_wanted && self.random.bool() {
             true => Vec::from_iter(all.iter().filter(is_trusted).filter(is_small)),
             false => own,
         };
         let is_wanted = sources.first().is_some_and(|it| Some(it.number) == self.wanted);
-        if is_given
+        let way = search.meanings.defined("way", name);
+        if (is_given || way.is_some())
             && !is_wanted
-            && (sources.is_empty() || unfolded >= MOST_UNFOLDED || self.random.u8(..4) > 0)
+            && (sources.is_empty() || unfolded >= MOST_UNFOLDED || self.chance(75))
         {
             let mut fields = fields.to_vec();
             fields.rotate_right(usize::from(signature.role == Role::Function));
+            if let Some(way) = way {
+                return self.equate_call(way, &fields, TRUE);
+            }
             let Some(meaning) = meaning else {
                 return (stated == Some(&Stated::Proposal)).then_some(());
             };
@@ -261,6 +282,16 @@ impl<'a> Instance<'a> {
             }
             return Some(());
         }
+        self.derive(sources, fields, unfolded)
+    }
+
+    /// Makes the premises of one of these rules hold, so that it states the row.
+    fn derive(
+        &mut self,
+        mut sources: Vec<&Source<'a>>,
+        fields: &[Any],
+        unfolded: usize,
+    ) -> Option<()> {
         (unfolded < MOST_UNFOLDED).then_some(())?;
         // Most rules that state a fact do not fit the terms at hand, or lead on and on.
         let (saved, nodes, writes, had_wanted) =
@@ -276,6 +307,7 @@ impl<'a> Instance<'a> {
                 self.stated.truncate(stated);
                 self.style.spaces = spaces;
                 self.facts.clear();
+                self.ways.clear();
                 None
             })
         })
@@ -292,9 +324,10 @@ impl<'a> Instance<'a> {
         }
         for (expr, &field) in source.fields.iter().zip(fields) {
             let own = self.pattern(expr, &mut scope)?;
-            self.unify(own, field)?;
+            self.match_up(own, field)?;
         }
-        self.make_facts_true(unfolded)
+        self.make_facts_true(unfolded)?;
+        self.propagate()
     }
 
     /// Makes a term of each variable that stands for one. A tensor gets arbitrary contents.
@@ -313,6 +346,7 @@ impl<'a> Instance<'a> {
     fn any_term(&mut self, sort: Name) -> Option<Any> {
         if *sort == *"Value" {
             let fields = vec![self.fresh(Kind::Text), self.fresh(Kind::Shape)];
+            self.ask(Task::Call(Function::Native(Native::IsType), fields[..1].into()), TRUE);
             return Some(self.node(None, fields));
         }
         let (theory, may_nest) = (&self.search.prover.theory, self.random.u8(..4) == 0);
@@ -410,6 +444,10 @@ impl<'a> Instance<'a> {
             }
         };
         let value = if prefix == "needs" { fields[0] } else { TRUE };
+        if let Some(test) = self.search.meanings.defined("permitted", name) {
+            let what = ("its ", name.as_str(), " has a flag that no premise allows");
+            claims.push(Claim { what, test, fields: fields.clone() });
+        }
         let typed = self.search.meanings.defined("typed", name);
         claims.extend(typed.map(|test| Claim {
             what: ("its ", name, " is ill typed"),

@@ -7,7 +7,7 @@ fn no_built_in_rule_has_a_small_counterexample() {
     let prover = Prover::new(&crate::Options::default()).unwrap();
     let (search, mut faults, mut confirmed) = (Search::new(&prover).unwrap(), vec![], 0);
     for (number, statement) in prover.statements.iter().enumerate() {
-        let found = search.refute(number, 40_000);
+        let found = search.refute(number, 40_000, 0);
         confirmed += usize::from(found.confirmed > 0);
         faults
             .extend(found.counterexample.map(|cause| format!("{}: {cause}", statement.rule.name)));

@@ -2,7 +2,7 @@
 
 use crate::eval::Cell;
 use crate::ir::Type;
-use crate::lang::{Access, Atom, Effects, Index, Memory, Shape, Space, Tile};
+use crate::lang::{Access, Atom, Effects, Index, Memory, Needs, Shape, Space, Tile};
 use internment::Intern;
 use std::ops::Deref;
 
@@ -12,7 +12,7 @@ const MOST_RANK: usize = 8;
 const MOST_LOOPS: usize = 4;
 const MOST_ENVS: usize = 48;
 /// Of a box whose points are listed.
-const MOST_POINTS: i64 = 400;
+const MOST_POINTS: i64 = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Any {
@@ -37,6 +37,18 @@ pub enum Any {
     Numbers(Numbers),
     /// A position among the instance's nodes.
     Term(usize),
+}
+
+impl Any {
+    pub fn needs(self) -> Needs {
+        match self {
+            Self::Space(space) => Needs::space(space),
+            Self::Index(index) => index.needs(),
+            Self::Shape(shape) => shape.needs(),
+            Self::Access(access) => access.needs.and(access.source.needs()),
+            _ => Needs::default(),
+        }
+    }
 }
 
 /// A box or a point.
@@ -77,10 +89,13 @@ impl Numbers {
         dim == self.len && self.len == point.len
     }
 
+    pub fn product(self) -> Option<i64> {
+        self.iter().try_fold(1_i64, |all, &size| all.checked_mul(size.max(0).into()))
+    }
+
     /// `None` if there are too many to list.
     pub fn count(self) -> Option<i64> {
-        let count = self.iter().fold(1, |all, &size| (all * i64::from(size.max(0))).min(1 << 32));
-        (count <= MOST_POINTS).then_some(count)
+        self.product().filter(|&count| count <= MOST_POINTS)
     }
 
     /// In row-major order.
@@ -117,8 +132,9 @@ pub struct World {
     pub envs: Vec<Env>,
 }
 
-pub fn run_time_size() -> Index {
-    Atom::Symbol { position: 0, space: Space::outermost(), is_size: true, typical: None }.into()
+/// All are equal when the function runs, but no rule knows that.
+pub fn run_time_size(position: usize) -> Index {
+    Atom::Symbol { position, space: Space::outermost(), is_size: true, typical: None }.into()
 }
 
 impl World {
@@ -129,13 +145,7 @@ impl World {
 
     /// Takes in the loops that a value mentions. `None` if those are too many, or never run.
     pub fn notice(&mut self, value: Any) -> Option<()> {
-        let needs = match value {
-            Any::Space(space) => return self.add(space),
-            Any::Index(index) => index.needs(),
-            Any::Shape(shape) => shape.needs(),
-            Any::Access(access) => access.needs.and(access.source.needs()),
-            _ => return Some(()),
-        };
+        let needs = value.needs();
         (!needs.conflicting).then_some(())?;
         needs.space.map_or(Some(()), |space| self.add(space))
     }
@@ -219,6 +229,27 @@ impl World {
             place.push(at)?;
         }
         Some(place)
+    }
+
+    /// It looks only at the corners.
+    pub fn stays_inside(&self, access: Access, env: Env) -> Option<bool> {
+        let shape = self.sizes(&access.shape, env)?;
+        let mut loops = access.needs.space.into_iter().flat_map(Space::outwards);
+        // In a loop of no trips, nothing is viewed.
+        if shape.contains(&0) || loops.any(|it| self.trips(it, env) == Some(0)) {
+            return Some(true);
+        }
+        let source = self.sizes(&access.source, env)?;
+        for (row, &size) in access.rows.iter().zip(&*source) {
+            let mut ends = [i128::from(self.index(row.offset, env)?); 2];
+            for (dim, step) in row.moving() {
+                ends[usize::from(step > 0)] += i128::from(step) * i128::from(shape[dim] - 1);
+            }
+            if ends[0] < 0 || ends[1] >= size.into() {
+                return Some(false);
+            }
+        }
+        Some(true)
     }
 
     /// The last point of the view that lies at this place, if any does.
