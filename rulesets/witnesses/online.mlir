@@ -227,3 +227,44 @@ func.func @variance(%x: tensor<2x600xf32>) -> tensor<2xf32> {
   } -> tensor<2xf32>
   return %squares : tensor<2xf32>
 }
+
+// -----
+
+// The two differ at a NaN, so each is carried on its own.
+// OPT: --target ../tiny_caches.json --fast-math --objective memory --threads 1
+// HAS tensor: iter_args
+func.func @two_maxima(%q: tensor<2x4xf32>, %k: tensor<4x600xf32>) -> (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) {
+  %none = arith.constant dense<0.0> : tensor<2x600xf32>
+  %x = linalg.matmul ins(%q, %k : tensor<2x4xf32>, tensor<4x600xf32>) outs(%none : tensor<2x600xf32>) -> tensor<2x600xf32>
+  %lowest = arith.constant dense<0xFF800000> : tensor<2xf32>
+  %zeros = arith.constant dense<0.0> : tensor<2xf32>
+  %top1 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x : tensor<2x600xf32>) outs(%lowest : tensor<2xf32>) {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.maximumf %o, %a : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  %sum1 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %top1 : tensor<2x600xf32>, tensor<2xf32>) outs(%zeros : tensor<2xf32>) {
+  ^bb0(%a: f32, %m: f32, %o: f32):
+    %d = arith.subf %a, %m : f32
+    %e = math.exp %d : f32
+    %r = arith.addf %o, %e : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  %top2 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x : tensor<2x600xf32>) outs(%lowest : tensor<2xf32>) {
+  ^bb0(%a: f32, %o: f32):
+    %r = arith.maxnumf %o, %a : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  %sum2 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x, %top2 : tensor<2x600xf32>, tensor<2xf32>) outs(%zeros : tensor<2xf32>) {
+  ^bb0(%a: f32, %m: f32, %o: f32):
+    %d = arith.subf %a, %m : f32
+    %e = math.exp %d : f32
+    %r = arith.addf %o, %e : f32
+    linalg.yield %r : f32
+  } -> tensor<2xf32>
+  return %top1, %sum1, %top2, %sum2 : tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>
+}
