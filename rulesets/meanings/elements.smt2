@@ -78,6 +78,7 @@
 (declare-fun reorders (Text Text) Bool)
 (define-fun regroups ((op Text) (t Text) (x Cell) (y Cell) (z Cell)) Bool
   (and (= (apply2 op t x y) (apply2 op t y x)) (= (apply2 op t (apply2 op t x y) z) (apply2 op t x (apply2 op t y z)))))
+(define-fun always-regroups ((op Text)) Bool (each ((t Text) (x Cell) (y Cell) (z Cell)) (regroups op t x y z)))
 (convention reorders-by-the-laws
   (each ((op Text) (t Text)) (=> (each ((x Cell) (y Cell) (z Cell)) (regroups op t x y z)) (reorders op t)) ((reorders op t))))
 (convention regroup (each ((op Text) (t Text) (x Cell) (y Cell) (z Cell)) (=> (reorders op t) (regroups op t x y z))))
@@ -87,6 +88,9 @@
   (= (apply2 mul t x (apply2 add t y z)) (apply2 add t (apply2 mul t x y) (apply2 mul t x z))))
 (define-fun meets-zero ((add Text) (mul Text) (t Text) (x Cell)) Bool
   (and (= (apply2 add t x (constant t 0)) x) (= (apply2 mul t x (constant t 0)) (constant t 0))))
+(define-fun always-spreads ((add Text) (mul Text)) Bool
+  (and (always-regroups add) (always-regroups mul)
+       (each ((t Text) (x Cell) (y Cell) (z Cell)) (and (spreads add mul t x y z) (meets-zero add mul t x)))))
 (convention distributes-by-the-laws
   (each ((add Text) (mul Text) (t Text))
     (and (=> (and (reorders add t) (reorders mul t)
@@ -113,7 +117,7 @@
 (declare-fun times (Real Real) Real)
 (convention products-commute
   (each ((op Text) (t Text) (x Real) (y Real))
-    (and (= (times x y) (times y x)) (= (times x 1.0) x) )
+    (and (= (times x y) (times y x)) (= (times x 1.0) x) (= (times 1.0 y) y))
     ((apply2 op t x y))))
 (convention products-distribute
   (each ((op Text) (t Text) (c Real) (x Real) (y Real))

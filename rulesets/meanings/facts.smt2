@@ -28,7 +28,9 @@
 
 (relation Kind (k last lanes) (= last (- (parallel-loops k) 1)))
 (relation GpuKind (k last threads) (= last (- (parallel-loops k) 1)))
-(relation StagedKind (k last row) (= last (- (parallel-loops k) 1)))
+(relation StagedKind (k last row) (and (= last (- (parallel-loops k) 1)) (<= row last)))
+(relation RowDim (k dim) (< dim (parallel-loops k)))
+(relation FilterDim (extents back) (> back 0))
 (relation StagedSchedule (record) (is-legal record))
 (relation MatrixSchedule (record) (and (is-legal record) ideal))
 (relation TileDims (k lanes along dim) (< along (parallel-loops k)))
@@ -71,24 +73,6 @@
              (= (elem v e p) (+ (elem init e p) (times (elem factor e p) (total (box extents e) (row terms e p))))))
          ((elem v e p)))))
 
-(relation Elementwise (c) (is-pointwise c))
-(relation Consumes (v c p)
-  (ite (is-fold c) (is-Reduce v (fold-op c) (fold-type c) (fold-extents c) (fold-init c) p)
-       (and (accepts c (element p) (shape p)) (is-consumer-of v c p))))
-(relation Pair (v op t space i j a b)
-  (and (is v t (shape i)) (= (shape i) (shape j)) (needs-Par v space i a) (needs-Par v space j b)
-       (is-harmless op) (within v (- (space-depth space) 1))
-       (each (e (q in (sizes v e))) (= (elem v e q) (apply2 op t (after-all space i a e q) (after-all space j b e q))) ((elem v e q)))))
-;; The writes are those of the initial tensor, and then the nest's.
-(relation Composes (w inner init nest slice)
-  (and (needs-Write w init slice) (alike-Writes w nest) (= (destination w) (access-source slice)) (= (written w) (element init))
-       (each (e (q Point))
-         (and (= (reaches w e q) (takes slice e q)) (=> (reaches nest e q) (reaches w e q))
-              (=> (reaches w e q) (= (leaves w e q) (ite (reaches nest e q) (leaves nest e q) (elem init e (from slice e q))))))
-         ((reaches w e q)) ((reaches nest e q)))))
-(relation Follows (p space slice) (and (is-tiling space slice) (= (access-source slice) (shape p))))
-(relation Uses (v p) (= (shape v) (shape p)))
-
 ;; Tensors of a chosen program, by number.
 (declare-fun tensor (Int) Value)
 (function term-of (v n) (= v (tensor n)))
@@ -105,14 +89,23 @@
 ;; Extraction certifies each of these, and keeps none that it cannot.
 (proposals Placing Share Refill Deliver Inside Out Overwrite Recycle Arrive Lend Alias Stay Filled InStep Aligned ReadFirst)
 
-(outline compose-covering-writes
-  (show (each (e (q Point)) (=> (takes ?slice e q) (reaches ?nest e q)) ((reaches ?nest e q)))
-    (define u Point (from ?slice e q))
-    (define f Env (enter ?inner e (last-trip ?inner ?writes e u)))
-    (show (= (at ?slice f u) q))
-    (show (reaches (@Through (@Into ?slice) ?inner ?writes) f q))))
-
 (outline insert-with-channels-last
   (define placed Access (access-compose (access-compose ?back ?slice) ?own))
   (show (each (e (q in (sizes ?v e))) (= (elem ?v e q) (elem ?moved e (at ?back e q))) ((elem ?v e q)))
     (show (=> (takes ?slice e q) (= (at placed e (from ?own e (from ?slice e q))) (at ?back e q))))))
+(outline sum-channels-last
+  (define moved Shape (shape-drop (access-shape ?move) ?rank))
+  (define turned Value (@View ?parts ?move))
+  (show (each (e (p in (sizes ?e e))) (= (elem ?e e p) (fold ?op ?t (box moved e) (elem ?start e p) (row turned e p))) ((elem ?e e p)))
+    (show (each ((q in (box moved e)))
+            (and (in (box ?extents e) (source-term ?move e p q)) (= (viewed-term ?move e p (source-term ?move e p q)) q)
+                 (= (term (row turned e p) q) (term (row ?parts e p) (source-term ?move e p q))))
+            ((source-term ?move e p q)))
+      (show (in (viewed ?move e) (joined p q)))
+      (show (= (at ?move e (joined p q)) (joined p (source-term ?move e p q)))))
+    (show (each ((q in (box ?extents e)))
+            (and (in (box moved e) (viewed-term ?move e p q)) (= (source-term ?move e p (viewed-term ?move e p q)) q))
+            ((viewed-term ?move e p q)))
+      (show (takes ?move e (joined p q)))
+      (show (= (from ?move e (joined p q)) (joined p (viewed-term ?move e p q)))))
+    (use fold-in-another-order ?op ?t (elem ?start e p) (box ?extents e) (row ?parts e p) (box moved e) (row turned e p) ?move e p)))

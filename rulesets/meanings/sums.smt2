@@ -1,5 +1,6 @@
 ;; Lemmas on folds, which outlines use by name.
 
+(define-fun nth-term ((r Row) (b Box) (k Int)) Cell (term r (point-at b k)))
 (lemma ends-of-fold
   (each ((op Text) (t Text) (b Box) (start Cell) (r Row))
     (and (>= (points b) 0) (= (after op t b start r 0) start) (not (trapped op t b start r 0))

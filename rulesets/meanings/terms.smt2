@@ -31,7 +31,15 @@
 (constructor Const (v t bits) true (and (is v t scalar) (each (e) (= (elem v e only) (constant t bits)))))
 (constructor Number (v i) true (and (is v "index" scalar) (each (e) (= (elem v e only) (number i e)))))
 (constructor Empty (v t s) true (and (is v t s) (each (e (p in (box s e))) (= (elem v e p) undefined) ((elem v e p)))))
-(constructor Table (v t s numbers) true (is v t s))
+;; The prover is told the numbers in each string that a rule gives a `Table`.
+(declare-fun numbers-in (Text) Int)
+(declare-fun number-in (Text Int) Real)
+(define-fun entry ((v Value) (e Env) (k Int)) Cell (elem v e (point-at (sizes v e) k)))
+(constructor Table (v t s numbers) true
+  (and (is v t s)
+       (each (e (k below (numbers-in numbers)))
+         (let ((bits (float-bits t (number-in numbers k)))) (and (rounds-to t (number-in numbers k) bits) (= (entry v e k) (constant t bits))))
+         ((point-at (sizes v e) k)))))
 (constructor Splat (v x s) (= (shape x) scalar)
   (and (is v (element x) s) (each (e (p in (box s e))) (= (elem v e p) (elem x e only)) ((elem v e p)))))
 (constructor Iota (v a) (= (shape-rank (access-source a)) 1)
@@ -61,7 +69,7 @@
 (define-fun fits1 ((op Text) (t Text) (x Text)) Bool (=> (is-uniform op) (= x t)))
 (define-fun fits2 ((op Text) (t Text) (x Text) (y Text)) Bool
   (and (fits1 op t x) (fits1 op t y) (=> (is-swapped op) (is-named op "arith.addf"))
-       (=> (is-named op "math.fpowi") (= x t)) (=> (is-named op "arith.cmpf") (and (= x y) (distinct x t)))))
+       (= x (ite (is-named op "math.fpowi") t y)) (=> (is-named op "arith.cmpf") (distinct x t))))
 (constructor Map1 (v op t x) (fits1 op t (element x))
   (and (is v t (shape x)) (each (e (p in (sizes v e))) (= (elem v e p) (apply1 op t (elem x e p))) ((elem v e p)))))
 (constructor Map2 (v op t x y)
@@ -90,12 +98,35 @@
 (shorthand Boxed (v x) (= (shape x) scalar) (copies v x))
 (shorthand Precomputed (v x) (is-constant x) (copies v x))
 
-;; Of these only the shape and the type are stated, so no rule that changes one can be proved.
-(constructor Recurrence (v t extents inits nexts) true (is v t (shape inits)))
-(constructor Running (v space x tag) true (is-like v x))
-(constructor Sweep (v space x next) true (is-like v x))
+;; A recurrence's step is computed one element at a time, in an `Env` that holds the accumulators.
+(declare-fun holding (Env Cell) Env)
+(declare-fun first-field (Cell) Cell)
+(axiom boxes-in-step (each ((s Shape) e (x Cell)) (= (box s (holding e x)) (box s e)) ((box s (holding e x)))))
+(axiom views-in-step (each ((a Access) e (x Cell) (p in (viewed a e))) (= (at a (holding e x) p) (at a e p)) ((at a (holding e x) p))))
+(declare-fun accumulators (Value Value Box Env Point Int) Cell)
+(convention step-of-recurrence
+  (each ((inits Value) (nexts Value) (b Box) e (p Point) (k Int))
+    (= (accumulators inits nexts b e p k)
+       (ite (<= k 0) (elem inits e p) (elem nexts (holding e (accumulators inits nexts b e p (- k 1))) (joined p (point-at b (- k 1))))))))
+(constructor Recurrence (v t extents inits nexts) (and (= (element inits) t) (is nexts t (shape-concat (shape inits) extents)))
+  (and (is-like v inits)
+       (each (e (p in (sizes v e))) (= (elem v e p) (first-field (accumulators inits nexts (box extents e) e p (points (box extents e)))))
+         ((elem v e p)))))
 
-;; The parts of a recurrence's step, which is computed one element at a time.
+;; A `Running` has one `Sweep`, which says what it holds after the first trip.
+(declare-fun is-carried (Value Space) Bool)
+(constructor Running (v space x tag) (within x (- (space-depth space) 1))
+  (and (is-like v x) (is-carried v space) (within v (space-depth space))
+       (each (e (p in (sizes x e))) (=> (> (trips space e) 0) (= (elem v (enter space e 0) p) (elem x e p))) ((elem v (enter space e 0) p)))))
+(constructor Sweep (v space x next) (and (is-carried x space) (within x (space-depth space)) (is-like next x))
+  (and (is-like v x)
+       (each (e (j below (trips space e)) (k below (trips space e)) (p in (sizes x e)))
+         (=> (= k (+ j 1)) (= (elem x (enter space e k) p) (elem next (enter space e j) p)))
+         ((elem x (enter space e k) p) (enter space e j)))
+       (each (e (p in (sizes v e))) (=> (> (trips space e) 0) (= (elem v e p) (elem next (enter space e (- (trips space e) 1)) p)))
+         ((elem v e p)))))
+
+;; The parts of a recurrence's step.
 (declare-fun accumulator (Env Int) Cell)
 (declare-fun tupled (Cell Cell) Cell)
 (shorthand Accumulator (v t n s) true
@@ -122,13 +153,13 @@
        (each (e (q Point))
          (and (= (reaches w e q) (or (reaches a e q) (reaches b e q)))
               (=> (reaches w e q) (= (leaves w e q) (ite (reaches b e q) (leaves b e q) (leaves a e q)))))
-         ((reaches w e q)))))
+         ((reaches w e q)) ((leaves w e q)))))
 (constructor When (w space holds condition a) (= (shape condition) scalar)
   (and (alike-Writes w a)
        (each (e (q Point))
          (and (= (reaches w e q) (and (= (elem condition e only) (constant "i1" (ite holds 1 0))) (reaches a e q)))
               (=> (reaches w e q) (= (leaves w e q) (leaves a e q))))
-         ((reaches w e q)))))
+         ((reaches w e q)) ((leaves w e q)))))
 ;; The last trip whose writes reach this point, if any do.
 (declare-fun last-trip (Space Writes Env Point) Int)
 (define-fun is-reached ((space Space) (a Writes) (e Env) (q Point)) Bool
@@ -178,7 +209,7 @@
        (each (e (p in (sizes v e))) (= (elem v e p) (elem x e (front (shape-rank (shape x)) p))) ((elem v e p)))))
 (shorthand Bitcast (v t x) true
   (ite (= t (element x)) (copies v x) (means-Map1 v "arith.bitcast" t x)))
-(shorthand Floored (v x) true
+(shorthand Floored (v x) ideal
   (let ((t (element x)))
     (and (is-like v x)
          (each (e (p in (sizes v e)))

@@ -169,6 +169,7 @@ impl ScalarOp {
             Arith::MaximumF => float(f64::NEG_INFINITY),
             Arith::MinimumF => float(f64::INFINITY),
             Arith::MaxNumF | Arith::MinNumF => float(f64::NAN),
+            _ if ty.float_kind().is_some() => None,
             Arith::AddI | Arith::OrI | Arith::XOrI | Arith::MaxUI => Some(0),
             Arith::MulI => Some(1),
             Arith::AndI | Arith::MinUI => Some(sign | (sign - 1)),

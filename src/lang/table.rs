@@ -13,15 +13,20 @@ pub struct Table {
 }
 
 impl Table {
+    /// The numerator and the denominator of each number in the text.
+    pub fn fractions(text: &str) -> Option<Vec<[f64; 2]>> {
+        let fraction = |word: &str| {
+            let (above, below) = word.split_once('/').unwrap_or((word, "1"));
+            Some([above.parse().ok()?, below.parse().ok()?])
+        };
+        text.split(',').flat_map(str::split_whitespace).map(fraction).collect()
+    }
+
     /// `None` unless the text has one float for each element.
     pub fn bits(self) -> Option<Vec<u64>> {
         let kind = self.element.float_kind()?;
-        let bits = |word: &str| {
-            let (above, below) = word.split_once('/').unwrap_or((word, "1"));
-            Some(kind.to_bits(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?))
-        };
-        let words = self.text.split(',').flat_map(str::split_whitespace);
-        let all: Vec<u64> = words.map(bits).collect::<Option<_>>()?;
+        let fractions = Self::fractions(&self.text)?.into_iter();
+        let all = Vec::from_iter(fractions.map(|[above, below]| kind.to_bits(above / below)));
         let count = self.shape.iter().try_fold(1_i64, |n, size| n.checked_mul(size.as_constant()?));
         (count == Some(all.len() as i64)).then_some(all)
     }

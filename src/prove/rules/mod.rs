@@ -18,6 +18,7 @@ use crate::rules::{Statement, statements};
 use crate::{Options, Result};
 use egglog::EGraph;
 use egglog::ast::{self, Expr};
+use laws::Law;
 use obligations::{Obligations, rows_added};
 use scripts::{ARE_PREMISES_CONSISTENT, Script};
 use std::collections::BTreeSet;
@@ -213,7 +214,7 @@ impl Prover {
             asked = obligations.questions();
             let mut known = String::new();
             for law in &obligations.laws {
-                if law.holds(solver)? {
+                if law.holds(&self.theory, solver)? {
                     assumptions.insert(Assumption::UsualScalars);
                     known += &law.assertion();
                 }
@@ -228,6 +229,20 @@ impl Prover {
                     Ok(()) => return Ok(Ok(obligations)),
                     Err(open) => reason = open,
                 }
+            }
+            // The rule may have the operands of an op the other way round from a meaning.
+            let mut commutations = String::new();
+            for law in obligations.script.writer.texts.iter().filter_map(|it| Law::of_op(it)) {
+                if law.holds(&self.theory, solver)? {
+                    commutations += &format!("(assert {})\n", law.commutation());
+                }
+            }
+            let questions = format!("{known}{commutations}{asked}");
+            if !commutations.is_empty()
+                && self.ask(solver, &obligations.script, &questions, None)?.is_ok()
+            {
+                assumptions.insert(Assumption::UsualScalars);
+                return Ok(Ok(obligations));
             }
         }
         Ok(Err(reason))

@@ -5,6 +5,7 @@ use super::formulas::symbol;
 use super::laws::Law;
 use super::scripts::{ARE_PREMISES_CONSISTENT, Script, Step};
 use super::theory::{Role, Signature, Stated};
+use crate::lang::Table;
 use crate::prove::sexp::Sexp;
 use crate::rules::plain::{in_dependency_order, matched};
 use egglog::ast::{self, Action, Expr, Fact, Literal};
@@ -63,6 +64,33 @@ fn fact() -> Term {
 fn applied(function: &str, arguments: &[&Term]) -> String {
     let arguments: String = arguments.iter().map(|term| format!(" {}", term.text)).collect();
     if arguments.is_empty() { function.into() } else { format!("({function}{arguments})") }
+}
+
+fn signed(is_negative: bool, size: String) -> String {
+    if is_negative { format!("(- {size})") } else { size }
+}
+
+fn real(number: f64) -> String {
+    let size = match number.abs().to_string() {
+        _ if number.is_nan() => "no-number".into(),
+        _ if number.is_infinite() => "infinity".into(),
+        size if size.contains('.') => size,
+        size => size + ".0",
+    };
+    signed(number < 0.0, size)
+}
+
+/// The numbers in a table's text, and their multiples, which z3 is slow to work out.
+fn numbers_in(text: &str) -> Option<String> {
+    let (fractions, name) = (Table::fractions(text)?, symbol("text", text));
+    fractions.iter().all(|[above, below]| (above / below).is_finite()).then_some(())?;
+    let fact = |(nth, &[above, below]): (usize, &[f64; 2])| {
+        let x = format!("(/ {} {})", real(above), real(below));
+        let product = format!("(! (= (times {x} y) (* {x} y)) :pattern ((times {x} y)))");
+        format!(" (= (number-in {name} {nth}) {x}) (forall ((y Real)) {product})")
+    };
+    let facts: String = fractions.iter().enumerate().map(fact).collect();
+    Some(format!("(and (= (numbers-in {name}) {}){facts})", fractions.len()))
 }
 
 /// As far as a message needs it.
@@ -171,22 +199,9 @@ impl Encoder<'_> {
     }
 
     fn literal(&mut self, literal: &Literal) -> Term {
-        let signed = |is_negative: bool, size: String| {
-            if is_negative { format!("(- {size})") } else { size }
-        };
         let (text, sort) = match literal {
             Literal::Int(number) => (signed(*number < 0, number.unsigned_abs().to_string()), "Int"),
-            Literal::Float(number) if number.0.is_nan() => ("no-number".into(), "Real"),
-            Literal::Float(number) if number.0.is_infinite() => {
-                (signed(number.0 < 0.0, "infinity".into()), "Real")
-            }
-            Literal::Float(number) => {
-                let size = number.0.abs().to_string();
-                (
-                    signed(number.0 < 0.0, if size.contains('.') { size } else { size + ".0" }),
-                    "Real",
-                )
-            }
+            Literal::Float(number) => (real(number.0), "Real"),
             Literal::String(text) => {
                 self.found.script.writer.texts.insert(text.clone());
                 (symbol("text", text), "Text")
@@ -227,6 +242,11 @@ impl Encoder<'_> {
                         Some(mode),
                     )?);
                 }
+                if let ("Table", [.., Expr::Lit(_, Literal::String(text))]) =
+                    (name.as_str(), &arguments[..])
+                {
+                    self.found.script.steps.extend(numbers_in(text).map(Step::Assume));
+                }
                 match signature {
                     Some(signature) => self.call(name, signature, &terms, mode),
                     None => self.built_in(name, &terms),
@@ -243,8 +263,10 @@ impl Encoder<'_> {
         let quotient =
             |a: &str, b: &str| format!("(ite (>= {a} 0) (div {a} {b}) (- (div (- {a}) {b})))");
         let text = match (name, &texts[..], sort) {
-            ("shape-of", [size], "Int") => {
-                return Ok(Term { text: format!("(shape-of-1 {size})"), sort: "Shape".into() });
+            ("shape-of", ..) if terms.iter().all(|term| term.sort == "Int") => {
+                let sizes = texts.iter().map(|size| format!("(shape-of-1 {size})"));
+                let text = sizes.reduce(|first, last| format!("(shape-concat {first} {last})"));
+                return Ok(Term { text: text.unwrap_or("scalar".into()), sort: "Shape".into() });
             }
             ("shape-of", ..) => return Ok(self.variable(name, "Shape")),
             ("access-of", ..) => return Ok(self.variable(name, "Access")),
@@ -297,7 +319,10 @@ impl Encoder<'_> {
                 self.found.script.show(format!("its `{name}` is well formed"), about("needs"));
                 self.assume(about("is"));
             }
-            (Role::Constructor, Some(Stated::Meaning), _) => self.assume(about("is")),
+            (Role::Constructor, Some(Stated::Meaning), _) => {
+                self.found.assumed.insert(name.into());
+                self.assume(about("is"));
+            }
             (_, Some(Stated::Input), Mode::Matched(_)) => self.assume(about("means")),
             (_, Some(Stated::Input), Mode::Made) => {
                 return Err(format!("only the input may have a `{name}`"));

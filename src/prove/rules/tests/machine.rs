@@ -289,6 +289,11 @@ impl Machine {
             ("nothing", []) => List(vec![]),
             ("listed", [first, List(rest)]) => List([std::slice::from_ref(first), rest].concat()),
             ("rest-of", [List(all)]) => List(all[1..].to_vec()),
+            ("items", [list]) => Int(self.items(list).len() as i64),
+            ("has-state", &[Sp(space)]) => {
+                let mut ops = self.terms.keys().map(|&class| Any::Class(class));
+                Bool(ops.any(|op| self.has_effects(&op) && self.space(&op) == Some(space)))
+            }
             ("item", [list, Int(nth)]) => item(list, *nth),
             ("point-of", [List(all)]) => N(all.iter().map(number).collect()),
             ("stored", [N(heap), N(place)]) => {

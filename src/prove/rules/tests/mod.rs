@@ -4,6 +4,7 @@ mod events;
 mod machine;
 mod model;
 mod samples;
+mod terms;
 
 use super::theory::Theory;
 use crate::ir::Type;
@@ -13,8 +14,9 @@ use crate::{Array, RunOptions};
 use events::{PROGRAM, SIZE};
 use machine::Machine;
 use model::{Any, Cell, Env, Model, points};
-use samples::{Builder, Samples};
+use samples::Samples;
 use std::collections::BTreeSet;
+use terms::Builder;
 
 fn with_model(test: impl for<'a> Fn(&'a Theory, &mut Model<'a>, &mut Samples)) {
     let mut graph = crate::rules::language().unwrap();
@@ -80,7 +82,7 @@ fn each_constructor_means_what_the_evaluator_gives() {
                     "{name}{}",
                     shown(&row)
                 );
-                // This compares the shape and the type, of which some meanings say no more.
+                // This compares the shape and the type, even of an empty tensor.
                 let (env, term) = (model.domains["Env"][0].clone(), row[0].clone());
                 model.call("reaches", vec![term, env, Any::Numbers(vec![])]);
             }

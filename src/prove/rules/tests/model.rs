@@ -1,5 +1,6 @@
 //! Evaluates the formulas of `rulesets/meanings`, with the real functions and the real evaluator of terms.
 
+use super::super::formulas::Parts;
 use super::super::theory::Theory;
 use super::events::{self, Event};
 use super::machine::{Fact, Machine};
@@ -7,7 +8,8 @@ use crate::check::{Evaluated, evaluate};
 use crate::eval::{Scalar, try_each_point};
 use crate::ir::{Type, Value};
 use crate::lang::{
-    Access, Atom, Effects, Index, Memory, Node, ScalarOp, Shape, Space, Tile, type_named,
+    Access, Atom, Effects, Head, Index, Memory, Node, Row, ScalarOp, Shape, Space, Table, Tile,
+    type_named,
 };
 use crate::prove::sexp::Sexp;
 use crate::rules::Primitive;
@@ -23,6 +25,8 @@ use std::rc::Rc;
 pub struct Env {
     pub size: i64,
     pub trips: BTreeMap<Space, i64>,
+    /// In a recurrence's step.
+    pub accumulators: Vec<Option<u64>>,
 }
 
 /// Its type only says how ops read it.
@@ -172,6 +176,15 @@ fn unwrapped(values: &BaseValues, sort: &str, value: egglog::Value) -> Any {
     }
 }
 
+/// Of a tuple, or of a cell alone.
+fn fields_of(value: &Any) -> Vec<Cell> {
+    match value {
+        Any::List(parts) => parts.iter().flat_map(fields_of).collect(),
+        Any::Cell(cell) => vec![*cell],
+        other => panic!("{other:?} has no fields"),
+    }
+}
+
 fn type_or_index(name: &str) -> Type {
     type_named(name).unwrap_or(Type::index())
 }
@@ -196,11 +209,25 @@ pub fn apply(op: &str, ty: &str, operands: &[Any]) -> Option<Cell> {
     }
 }
 
+/// The function, its parameters and its value, if the formula is an equation that defines one.
+fn defined_by(formula: &Sexp) -> Option<(&str, &[Sexp], &Sexp)> {
+    let Parts { binders, given: None, claim, .. } = Parts::of(formula) else { return None };
+    let [equals, call, value] = claim.items() else { return None };
+    let (name, arguments) = call.items().split_first().filter(|_| equals.word() == "=")?;
+    let names = binders.iter().map(|it| it.items().first().unwrap_or(it).word());
+    arguments.iter().map(Sexp::word).eq(names).then_some((name.word(), binders, value))
+}
+
 impl<'a> Model<'a> {
     pub fn new(theory: &'a Theory, graph: EGraph) -> Self {
         let mut definitions = FxHashMap::default();
         for command in &theory.commands {
             let [kind, name, parameters, rest @ ..] = command.items() else { continue };
+            if let ("convention", Some((name, binders, body))) =
+                (kind.word(), defined_by(parameters))
+            {
+                definitions.insert(name.into(), (binders, vec![body]));
+            }
             let mut define = |name: String, formulas: &'a [Sexp]| {
                 definitions.insert(name, (parameters.items(), Vec::from_iter(formulas)))
             };
@@ -270,13 +297,29 @@ impl<'a> Model<'a> {
         facts
     }
 
+    /// The nodes, with each accumulator, which is an index, replaced by its value.
+    fn in_step(&self, accumulators: &[Option<u64>]) -> Vec<Node<usize>> {
+        let known = |node: &Node<usize>| match node.head {
+            Head::Accumulator(_, nth, shape) if let Some(bits) = accumulators.get(nth) => {
+                let offset = Index::from(bits.expect("it is defined") as i64);
+                let everywhere = vec![Row::fixed(offset, shape.len())];
+                Node {
+                    head: Head::Iota(Access::new(&[0.into()], &shape, everywhere)),
+                    operands: vec![],
+                }
+            }
+            _ => node.clone(),
+        };
+        self.nodes.iter().map(known).collect()
+    }
+
     fn evaluated(&self, term: usize, env: &Env) -> Rc<Evaluated> {
         let spaces = self.domains["Space"]
             .iter()
             .filter_map(|it| if let Any::Space(space) = it { Some(*space) } else { None });
         let compute = || {
             Rc::new(evaluate(
-                &self.nodes,
+                &self.in_step(&env.accumulators),
                 term,
                 env.size,
                 spaces.map(|space| (space, env.indices(space))).collect(),
@@ -348,8 +391,6 @@ impl<'a> Model<'a> {
             {
                 value
             }
-            ("repeats", _) => self.call("is-repeating", arguments.to_vec()),
-            ("carries", _) => self.call("is-carrying", arguments.to_vec()),
             ("true" | "false", []) => Bool(name == "true"),
             ("not", [Bool(holds)]) => Bool(!holds),
             ("=", [first, rest @ ..]) => Bool(rest.iter().all(|it| it == first)),
@@ -361,7 +402,27 @@ impl<'a> Model<'a> {
             ("+", _) => Int(numbers().sum()),
             ("*", _) => Int(numbers().product()),
             ("-", [Int(a), Int(b)]) => Int(a - b),
-            ("scalar", []) | ("shape-of-1", [Int(1)]) => Sh(Shape::of(&[])),
+            ("scalar", []) => Sh(Shape::of(&[])),
+            ("shape-of-1", &[Int(size)]) => Sh(Shape::from_iter([size.into()])),
+            ("is-by-rows", [Any::Tile(tile), Sh(shape)]) => {
+                Bool(Tile::whole(*shape).cut(*shape, 0, 1).as_ref() == Some(tile))
+            }
+            ("is-carried", [Term(term), Sp(space)]) => {
+                Bool(self.nodes[*term].head == Head::Running(*space))
+            }
+            ("numbers-in", [Text(text)]) => Int(Table::fractions(text)?.len() as i64),
+            ("number-in", [Text(text), Int(nth)]) => Table::fractions(text)?
+                .get(*nth as usize)
+                .map(|[above, below]| Real(above / below))?,
+            ("holding", [E(env), fields]) => {
+                let accumulators = fields_of(fields).iter().map(|cell| cell.1).collect();
+                E(Env { accumulators, ..env.clone() })
+            }
+            ("first-field", [fields]) => Any::Cell(fields_of(fields)[0]),
+            ("elem", [Term(term), rest @ ..]) if self.nodes[*term].head == Head::Tuple => {
+                let field = |&it: &usize| self.declared(name, &[&[Term(it)], rest].concat());
+                Any::List(self.nodes[*term].operands.iter().map(field).collect::<Option<_>>()?)
+            }
             ("unit" | "only", []) => N(vec![]),
             ("box", [Sh(shape), E(env)]) => N(env.sizes(shape)),
             ("in", [N(sizes), N(point)]) => Bool(is_in(sizes, point)),
@@ -383,6 +444,9 @@ impl<'a> Model<'a> {
                 .sum()),
             ("terms-in-runs", [N(extents), Int(runs)]) => {
                 Int(extents[0] / runs * runs * points(&extents[1..]).len() as i64)
+            }
+            ("run-start", [N(extents), Int(runs), Int(nth)]) => {
+                Int(extents[0] / runs * nth * points(&extents[1..]).len() as i64)
             }
             ("onward", [N(point), Int(steps)]) => {
                 let mut moved = point.clone();
@@ -477,6 +541,15 @@ impl<'a> Model<'a> {
         let (name, range) = match binder.items() {
             [name, sort] => (name, self.domains[sort.word()].clone()),
             [name, _, range] => match self.value(range, bindings) {
+                Any::Text(ty) => {
+                    let ty = type_or_index(&ty);
+                    let bits = |number: f64| match ty.float_kind() {
+                        Some(kind) => kind.to_bits(number),
+                        None => number as i64 as u64 & u64::MAX >> (64 - ty.width().unwrap_or(64)),
+                    };
+                    let numbers = [0.0, -0.0, 1.0, -7.5, f64::INFINITY, f64::NEG_INFINITY];
+                    (name, numbers.map(|it| Any::Cell(Cell(ty, Some(bits(it))))).to_vec())
+                }
                 Any::Int(end) => (name, (0..end).map(Any::Int).collect()),
                 Any::Numbers(sizes) => {
                     (name, points(&sizes).into_iter().map(Any::Numbers).collect())
