@@ -22,6 +22,7 @@
 (primitive float-reciprocal (r t bits)
   (let ((x (float-value t bits))) (and (rounds-to t x bits) (rounds-to t (inverse x) r))))
 
+(primitive shape-size (r s dim) (< dim (shape-rank s)))
 (primitive shape-take (r s n) (and (= (shape-rank r) n) (= s (shape-concat r (shape-drop s n)))))
 (primitive shape-drop (r s n) (and (= (shape-rank (shape-take s n)) n) (= s (shape-concat (shape-take s n) r))))
 
@@ -46,7 +47,6 @@
 (primitive is-injective (a) (repeats-nothing a))
 (primitive is-fixed (a)
   (and (stays-inside a) (each (e f) (= (viewed a e) (viewed a f))) (each (e f (p in (viewed a e))) (= (at a e p) (at a f p)))))
-(primitive access-sole-dim (r a end) (< r end))
 (primitive access-whole (r s) (and (maps r s s) (stays-put r) (repeats-nothing r)))
 (primitive access-everywhere (r s) (and (maps r scalar s) (each (e (p in (box s e))) (= (at r e p) only) ((at r e p)))))
 (primitive access-at (r i)
@@ -122,6 +122,23 @@
   (and (factors a (access-panel a lane) r)
        (each (e (q in (box (access-source r) e))) (=> (> (points (viewed a e)) 0) (takes r e q)) ((from r e q)))
        (each (e f) (=> (= (viewed a e) (viewed a f)) (is-alike-in r e f)) ((viewed a e) (viewed a f)))))
+;; How the nest of a 3 x 3 convolution with channels last views its image, and its filters.
+(define-fun window ((batch Shape) (h Int) (w Int) (c Int) (f Int)) Access
+  (access-batched batch (access-of (shape-of (+ h 2) (+ w 2) c) (shape-of h w f 3 3 c)  0 1 0 0 1 0 0  0 0 1 0 0 1 0  0 0 0 0 0 0 1)))
+(define-fun taps ((batch Shape) (h Int) (w Int) (c Int) (f Int)) Access
+  (access-repeated batch (access-of (shape-of 3 3 c f) (shape-of h w f 3 3 c)  0 0 0 0 1 0 0  0 0 0 0 0 1 0  0 0 0 0 0 0 1  0 0 0 1 0 0 0)))
+(define-fun batch-of ((a Access)) Shape (shape-take (access-shape a) (- (shape-rank (access-shape a)) 6)))
+(define-fun convolves ((a Access) (h Int) (w Int) (c Int) (f Int)) Bool
+  (= (access-shape a) (shape-concat (shape-concat (batch-of a) (shape-of h w f)) (shape-of 3 3 c))))
+(primitive access-image (r a)
+  (each ((h Int) (w Int) (c Int) (f Int)) (=> (convolves a h w c f) (factors a r (window (batch-of a) h w c f))) ((shape-of h w f 3 3 c))))
+(primitive access-sole-dim (r a end)
+  (and (< r end)
+       (=> (and (>= end 3) (= (+ r 1) end (- (shape-rank (access-shape a)) 3)))
+           (each ((h Int) (w Int) (c Int) (f Int))
+             (=> (and (convolves a h w c f) (= (access-shape (access-panel a r)) (shape-of 3 3 c f)))
+                 (= (access-from-panel a r) (taps (batch-of a) h w c f)))
+             ((shape-of h w f 3 3 c))))))
 (primitive access-all-tiles (r a) (and (factors a r (access-own-tile a)) (stays-inside r)))
 (primitive access-inside (r a slice) (and (composes a slice r) (stays-inside r)))
 (primitive access-unmerge (r split a) (and (composes a split r) (=> (stays-inside a) (stays-inside r))))
@@ -259,19 +276,24 @@
   (and (= (space-depth r) (+ (space-depth parent) 1)) (each (e) (> (trips r e) 0) ((trips r e)))
        (=> (= (shape-rank extents) 1) (is-never-empty extents))))
 (define-fun block-extents ((extents Shape) (space Space) (length Int)) Shape (access-shape (access-block scalar extents space length)))
-(define-fun cuts-blocks ((s Shape) (extents Shape) (space Space) (length Int)) Bool
-  (let ((part (access-block s extents space length)) (block (block-extents extents space length)) (depth (space-depth space)))
-    (and (maps part (shape-concat s extents) (shape-concat s block)) (stays-inside part)
-         (=> (shape-within extents (- depth 1)) (shape-within block depth))
-         (=> (shape-within (shape-concat s extents) (- depth 1)) (access-within-depth part depth)))))
-(define-fun runs-by-blocks ((s Shape) (extents Shape) (space Space) (length Int)) Bool
-  (=> (shape-within (shape-concat s extents) (- (space-depth space) 1))
-      (is-run space (access-block s extents space length) s (block-extents extents space length))))
-(define-fun is-blocking ((space Space) (extents Shape) (length Int)) Bool
-  (and (each ((s Shape)) (cuts-blocks s extents space length) ((access-block s extents space length)))
-       (each ((s Shape)) (runs-by-blocks s extents space length) ((access-block s extents space length)))))
-(declare-fun has-blocks (Space Shape Int) Bool)     ; the same, but only where an outline asks
-(convention blocking (each ((space Space) (extents Shape) (length Int)) (= (has-blocks space extents length) (is-blocking space extents length))))
+;; Of the blocks of a tensor that has this shape and then the extents. Each is only unfolded where an outline asks.
+(declare-fun views-blocks (Shape Shape Space Int) Bool)
+(declare-fun runs-by-blocks (Shape Shape Space Int) Bool)
+(convention blocks-of
+  (each ((s Shape) (extents Shape) (space Space) (length Int))
+    (= (views-blocks s extents space length)
+       (let ((part (access-block s extents space length)) (block (block-extents extents space length)) (depth (space-depth space)))
+         (and (maps part (shape-concat s extents) (shape-concat s block)) (stays-inside part)
+              (=> (shape-within extents (- depth 1)) (shape-within block depth))
+              (=> (shape-within (shape-concat s extents) (- depth 1)) (access-within-depth part depth)))))))
+(convention runs-of
+  (each ((s Shape) (extents Shape) (space Space) (length Int))
+    (= (runs-by-blocks s extents space length)
+       (=> (shape-within (shape-concat s extents) (- (space-depth space) 1))
+           (is-run space (access-block s extents space length) s (block-extents extents space length))))))
+(define-fun has-blocks ((space Space) (extents Shape) (length Int)) Bool
+  (each ((s Shape)) (and (views-blocks s extents space length) (runs-by-blocks s extents space length))
+    ((views-blocks s extents space length)) ((runs-by-blocks s extents space length))))
 (primitive access-block (r s extents space length) (has-blocks space extents length))
 (axiom shape-of-space (each ((space Space) e) (= (trips space e) (points (box (space-shape space) e))) ((box (space-shape space) e))))
 (primitive space-shape (r space) (shape-within r (- (space-depth space) 1)))

@@ -3,12 +3,6 @@
 (define-fun is-sum ((v Value) (t Text) (init Value)) Bool (and ideal (is v t (shape init)) (= (element init) t)))
 (relation LongFold (v op t extents init terms) (and ideal (= (shape-rank extents) 1) (is-Reduce v op t extents init terms)))
 (relation Awaited (v) ideal)
-(lemma blocks-of
-  (each ((s Shape) (extents Shape) (space Space) (length Int)) (=> (has-blocks space extents length) (cuts-blocks s extents space length)))
-  (use blocking space extents length))
-(lemma runs-of
-  (each ((s Shape) (extents Shape) (space Space) (length Int)) (=> (has-blocks space extents length) (runs-by-blocks s extents space length)))
-  (use blocking space extents length))
 (outline cut-into-blocks (use blocks-of ?s ?extents ?space ?length))
 (relation Blocks (v extents space length block)
   (and (has-blocks space extents length) (= block (block-extents extents space length)) (within v (- (space-depth space) 1))
@@ -75,7 +69,7 @@
   (define part Access (access-block s extents space length))
   (show (= (block-of x extents space length) part))
   (use runs-of s extents space length)
-  (show (is-run space part s block))
+  (show (shape-within (shape-concat s extents) (- (space-depth space) 1)))
   (show (each ((k below (trips space e)) (q in (box block (enter space e k))))
           (= (elem v (enter space e k) (joined p q)) (elem x e (joined p (in-block space extents block e k q))))
           ((elem v (enter space e k) (joined p q))))

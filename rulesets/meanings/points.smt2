@@ -39,6 +39,7 @@
          (= (shape-drop (shape-concat s t) (shape-rank s)) t)
          (=> (= t scalar) (= (shape-concat s t) s)) (=> (= s scalar) (= (shape-concat s t) t)))
     ((shape-concat s t))))
+(axiom parts-of-parts (each ((s Shape) (t Shape) (u Shape)) (= (shape-concat (shape-concat s t) u) (shape-concat s (shape-concat t u)))))
 (axiom box-of-parts
   (each (e (s Shape) (t Shape)) (= (box (shape-concat s t) e) (appended (box s e) (box t e)))
     ((box (shape-concat s t) e)) ((shape-concat s t) (box s e))))
@@ -55,7 +56,11 @@
   (each ((p Point) (q Point))
     (and (= (front (subscripts p) (joined p q)) p) (= (back (subscripts p) (joined p q)) q) (=> (= q only) (= (joined p q) p)))
     ((joined p q))))
+(axiom rank-of-one-size (each ((n Int)) (= (shape-rank (shape-of-1 n)) (ite (= n 1) 0 1)) ((shape-of-1 n))))
 
+;; An `access-of` is built of these two, of which nothing is known but that they are functions.
+(declare-fun access-with-no-rows (Shape Shape) Access)
+(declare-fun with-number (Access Int) Access)
 ;; Where an element of a view lies in its source.
 (declare-fun at (Access Env Point) Point)
 (define-fun has-rank-of ((p Point) (s Shape)) Bool (= (subscripts p) (shape-rank s)))

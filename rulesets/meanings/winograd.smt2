@@ -18,3 +18,17 @@
   (and (<= 2 m 4) (is-matrix B (+ m 2) (+ m 2)) (is-matrix G (+ m 2) 3) (is-matrix A m (+ m 2))
        (=> ideal (each (e) (and (gives-result m B G A e 0) (gives-result m B G A e 1) (gives-result m B G A e 2) (gives-result m B G A e 3))))))
 (relation Transformed (filters u) (=> (is-constant filters) (is-constant u)))
+
+(relation Convolution (v init image filters batch h w c f)
+  (let ((pixels (window batch h w c f)) (weights (taps batch h w c f)) (extents (shape-of 3 3 c)))
+    (and ideal (is v "f32" (shape-concat batch (shape-of h w f)))
+         (takes-pairs v "f32" extents init image pixels filters weights)
+         (= (element image) (element filters) "f32")
+         (each (e (p in (sizes v e)))
+           (= (elem v e p) (fold "arith.addf" "f32" (box extents e) (elem init e p) (pairs "arith.mulf" "f32" image pixels filters weights e p)))
+           ((elem v e p))))))
+(outline convolution
+  (show (= (batch-of ?a) (batch-of ?b) ?batch) (use parts-of-parts ?batch (shape-drop ?s (- ?rank 3)) ?extents))
+  (show (factors ?a ?image (window ?batch ?h ?w ?c ?f)))
+  (show (factors ?b ?filters (taps ?batch ?h ?w ?c ?f)))
+  (made))

@@ -38,7 +38,7 @@ impl Access {
         let y = self.shape.len().checked_sub(6)?;
         let [x, filter, i, j, channel] = [1, 2, 3, 4, 5].map(|after| y + after);
         let slides = |row: &Row| row.steps[y] == row.steps[i] && row.steps[x] == row.steps[j];
-        let is_inhabited = [y, x, i, j].iter().all(|&dim| Index::from(1).at_most(self.shape[dim]));
+        let is_inhabited = (y..channel).all(|dim| Index::from(1).at_most(self.shape[dim]));
         (self.rows.iter().all(slides) && !self.uses(filter) && is_inhabited).then_some(())?;
         let span = |a: usize, b: usize| self.shape[a] + self.shape[b] + -1;
         let sizes = [&self.shape[..y], &[span(y, i), span(x, j), self.shape[channel]]].concat();

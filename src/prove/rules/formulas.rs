@@ -25,6 +25,22 @@ pub fn symbols(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty())
 }
 
+/// What stands for `shape-of` or `access-of` on these fields, whose rows are written as their numbers alone.
+pub fn written_form(name: &str, fields: &[&str]) -> Option<String> {
+    match (name, fields) {
+        ("shape-of", sizes) => {
+            let sizes = sizes.iter().map(|size| format!("(shape-of-1 {size})"));
+            let shape = sizes.reduce(|first, last| format!("(shape-concat {first} {last})"));
+            Some(shape.unwrap_or("scalar".into()))
+        }
+        ("access-of", [source, shape, numbers @ ..]) => {
+            let empty = format!("(access-with-no-rows {source} {shape})");
+            Some(numbers.iter().fold(empty, |rows, it| format!("(with-number {rows} {it})")))
+        }
+        _ => None,
+    }
+}
+
 /// A formula, taken as `(each BINDERS (=> GIVEN CLAIM) PATTERN ...)`. Any part but the claim may be missing.
 pub struct Parts<'a> {
     pub binders: &'a [Sexp],
@@ -83,7 +99,11 @@ impl Writer {
                 }
                 format!("({quantifier} ({variables}) {body})")
             }
-            items => format!("({})", self.all(items)?.join(" ")),
+            items => {
+                let all = self.all(items)?;
+                let fields = Vec::from_iter(all[1..].iter().map(String::as_str));
+                written_form(&all[0], &fields).unwrap_or_else(|| format!("({})", all.join(" ")))
+            }
         })
     }
 

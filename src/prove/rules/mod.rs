@@ -232,7 +232,14 @@ impl Prover {
             }
             // The rule may have the operands of an op the other way round from a meaning.
             let mut commutations = String::new();
-            for law in obligations.script.writer.texts.iter().filter_map(|it| Law::of_op(it)) {
+            for law in obligations
+                .script
+                .writer
+                .texts
+                .iter()
+                .filter(|_| depth == 0)
+                .filter_map(|it| Law::of_op(it))
+            {
                 if law.holds(&self.theory, solver)? {
                     commutations += &format!("(assert {})\n", law.commutation());
                 }

@@ -1,7 +1,7 @@
 //! Turns a rule into questions: given what it matches, is each of its actions right?
 
 use super::Prover;
-use super::formulas::symbol;
+use super::formulas::{symbol, written_form};
 use super::laws::Law;
 use super::scripts::{ARE_PREMISES_CONSISTENT, Script, Step};
 use super::theory::{Role, Signature, Stated};
@@ -263,13 +263,14 @@ impl Encoder<'_> {
         let quotient =
             |a: &str, b: &str| format!("(ite (>= {a} 0) (div {a} {b}) (- (div (- {a}) {b})))");
         let text = match (name, &texts[..], sort) {
-            ("shape-of", ..) if terms.iter().all(|term| term.sort == "Int") => {
-                let sizes = texts.iter().map(|size| format!("(shape-of-1 {size})"));
-                let text = sizes.reduce(|first, last| format!("(shape-concat {first} {last})"));
-                return Ok(Term { text: text.unwrap_or("scalar".into()), sort: "Shape".into() });
+            ("shape-of" | "access-of", ..) => {
+                let sort = if name == "shape-of" { "Shape" } else { "Access" };
+                let is_plain = terms.iter().all(|it| ["Int", "Shape"].contains(&it.sort.as_str()));
+                return Ok(match written_form(name, &texts).filter(|_| is_plain) {
+                    Some(text) => Term { text, sort: sort.into() },
+                    None => self.variable(name, sort),
+                });
             }
-            ("shape-of", ..) => return Ok(self.variable(name, "Shape")),
-            ("access-of", ..) => return Ok(self.variable(name, "Access")),
             ("<" | "<=" | ">" | ">=", [a, b], "Int" | "Real") => {
                 self.assume(format!("({name} {a} {b})"));
                 return Ok(fact());

@@ -24,8 +24,8 @@ const FILES: &[(&str, &str)] = &embedded!["rulesets/meanings/":
     "runs.smt2",
     "online.smt2",
     "selection.smt2",
-    "winograd.smt2",
     "products.smt2",
+    "winograd.smt2",
     "dots.smt2",
     "loops.smt2",
     "memory.smt2"

@@ -403,7 +403,13 @@ impl<'a> Model<'a> {
             ("*", _) => Int(numbers().product()),
             ("-", [Int(a), Int(b)]) => Int(a - b),
             ("scalar", []) => Sh(Shape::of(&[])),
-            ("shape-of-1", &[Int(size)]) => Sh(Shape::from_iter([size.into()])),
+            ("shape-of" | "shape-of-1", _) => Sh(numbers().map(Index::from).collect()),
+            ("access-of", [Sh(source), Sh(shape), rows @ ..]) => {
+                let number = |it: &Any| if let Int(number) = it { Some(*number) } else { None };
+                let row = |row: &[i64]| Row { offset: row[0].into(), steps: row[1..].into() };
+                let numbers = rows.iter().map(number).collect::<Option<Vec<_>>>()?;
+                A(Access::new(source, shape, numbers.chunks(shape.len() + 1).map(row).collect()))
+            }
             ("is-by-rows", [Any::Tile(tile), Sh(shape)]) => {
                 Bool(Tile::whole(*shape).cut(*shape, 0, 1).as_ref() == Some(tile))
             }

@@ -12,7 +12,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 const RUN_TIME_SIZES: [i64; 4] = [0, 1, 2, 5];
-const MOST_POINTS: usize = 36;
+const MOST_POINTS: i64 = 36;
+const MOST_IN_CONVOLUTION: i64 = 500;
 const MOST_ENVS: usize = 24;
 const TEXTS: [&str; 21] = [
     "arith.addf",
@@ -175,7 +176,12 @@ impl Samples {
     }
 
     fn keep(&mut self, model: &mut Model, sort: &'static str, value: Any) {
-        if !self.pools[sort].contains(&value) && self.look_at(model, std::slice::from_ref(&value)) {
+        let is_small =
+            !matches!(value, Any::Access(it) if it.shape.len().max(it.source.len()) >= 6);
+        if is_small
+            && !self.pools[sort].contains(&value)
+            && self.look_at(model, std::slice::from_ref(&value))
+        {
             self.pools.entry(sort).or_default().push(value);
         }
     }
@@ -253,6 +259,25 @@ impl Samples {
         self.random.choice(all)
     }
 
+    /// A view from the nest of a 3 x 3 convolution. Each subscript sums these of its last six dimensions.
+    fn of_convolution(&mut self, subscripts: &[&[usize]]) -> Access {
+        let (batch, longer) = (self.random.usize(..2), self.random.usize(..6));
+        let size = |dim: usize| if [3, 4, longer].contains(&dim) { 3 } else { 2 };
+        let nest =
+            Vec::from_iter(vec![2; batch].into_iter().chain((0..6).map(size)).map(Index::from));
+        let mut subscript = |dims: &&[usize]| {
+            let (offset, step) = (self.random.i64(0..2), self.random.i64(1..3));
+            let last: i64 = dims.iter().map(|&dim| step * (size(dim) - 1)).sum();
+            let own = (0..6).map(|dim| if dims.contains(&dim) { step } else { 0 });
+            let steps = vec![0; batch].into_iter().chain(own).collect();
+            (Index::from(offset + last + 1), Row { offset: offset.into(), steps })
+        };
+        let mut all = Vec::from_iter(subscripts.iter().map(&mut subscript));
+        self.random.shuffle(&mut all);
+        let (source, rows): (Vec<_>, _) = all.into_iter().unzip();
+        Access::new(&source, &nest, rows)
+    }
+
     /// Makes arguments agree where chance would not.
     fn as_rules_do(&mut self, function: &str, arguments: &mut [Any]) {
         match (function, arguments) {
@@ -262,6 +287,14 @@ impl Samples {
             ) => {
                 let count = extents.first().map(|size| size.ceil_div(*length));
                 *space = count.map_or(*space, |count| Space::outermost().blocks(count, false));
+            }
+            ("access-image", [Any::Access(access)]) if self.random.bool() => {
+                *access = self.of_convolution(&[&[0, 3], &[1, 4], &[5]]);
+            }
+            ("access-sole-dim", [Any::Access(access), Any::Int(end)]) if self.random.bool() => {
+                let other = self.random.usize(3..6);
+                *access = self.of_convolution(&[&[3], &[other], &[5], &[2]]);
+                *end = access.shape.len() as i64 - 3;
             }
             ("tile-slice", [Any::Tile(tile), Any::Shape(shape), ..]) if self.random.bool() => {
                 *tile = Tile::whole(*shape).cut(*shape, 0, 1).unwrap_or(tile.clone());
@@ -373,9 +406,10 @@ impl Samples {
         let boxes = IndexSet::<Vec<i64>>::from_iter(
             shapes.flat_map(|shape| envs.iter().map(|env| env.sizes(shape))),
         );
+        let is_convolution = boxes.iter().any(|sizes| sizes.len() >= 6);
+        let most = if is_convolution { MOST_IN_CONVOLUTION } else { MOST_POINTS };
         let is_small = |sizes: &Vec<i64>| {
-            sizes.iter().all(|&size| size >= 0)
-                && sizes.iter().product::<i64>() <= MOST_POINTS as i64
+            sizes.iter().all(|&size| size >= 0) && sizes.iter().product::<i64>() <= most
         };
         if envs.is_empty() || !boxes.iter().all(is_small) || !values.iter().all(has_place) {
             return false;
