@@ -1,14 +1,12 @@
 //! Elements: arbitrary ones, and what the interpreter's ops make of them.
 
 use super::Instance;
-use super::model::Node;
 use super::values::{Any, Env, Name, Numbers};
 use crate::eval::{Number, Scalar};
 use crate::ir::{Arith, FloatKind, OpKind, Type, Value};
-use crate::lang::{ScalarOp, Space, type_named};
+use crate::lang::{ScalarOp, type_named};
 use crate::prove::rules::elementwise::usual_types;
 use fastrand::Rng;
-use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -52,9 +50,9 @@ pub type Scalars = FxHashMap<(Name, Typing), Option<(Scalar, bool)>>;
 #[derive(Clone, Copy)]
 pub struct Filling {
     /// At 0 it is constant. Otherwise it follows the function's input, and the loops that are less deep than this.
-    reach: u32,
+    pub reach: u32,
     /// In the step of a recurrence, it also follows the accumulators.
-    reads_accumulators: bool,
+    pub reads_accumulators: bool,
     style: u8,
 }
 
@@ -82,57 +80,7 @@ impl Instance<'_> {
         Some(())
     }
 
-    /// A term and all below it. `fields` gives those of a term to look into.
-    fn terms_in(&mut self, term: Any, fields: fn(&Node) -> &[Any]) -> IndexSet<usize> {
-        let term_of =
-            |it: &Any| if let Any::Term(it) = self.resolved(*it) { Some(it) } else { None };
-        let (mut reached, mut nth) = (IndexSet::from_iter(term_of(&term)), 0);
-        while let Some(&next) = reached.get_index(nth) {
-            reached.extend(fields(&self.nodes[next]).iter().filter_map(term_of));
-            nth += 1;
-        }
-        self.fuel -= 2 * nth as i64;
-        reached
-    }
-
-    /// Makes that so of the arbitrary tensors in a term, and says whether it then is. A recurrence's own do not count.
-    pub(super) fn reads_no_accumulator(&mut self, term: Any) -> bool {
-        let outside_steps = self.terms_in(term, |node| match node.name.as_deref() {
-            Some("Recurrence") => &node.fields[..3],
-            _ => &node.fields,
-        });
-        outside_steps.into_iter().all(|term| {
-            let name = self.nodes[term].name;
-            if name.is_none() && std::mem::take(&mut self.fillings[term].reads_accumulators) {
-                self.is_stale |= !self.steps.is_empty();
-            }
-            name.as_deref() != Some("Accumulator")
-        })
-    }
-
-    /// Whether nothing in a term mentions or follows a loop that lies deeper. For a premise, its arbitrary tensors are made not to.
-    pub(super) fn is_plainly_within(&mut self, term: Any, depth: i64) -> bool {
-        let mut terms = self.terms_in(term, |node| &node.fields);
-        let is_deeper = |space: &Space| i64::from(space.depth()) > depth;
-        let fields = terms.iter().flat_map(|&term| &self.nodes[term].fields);
-        if depth < 0
-            || fields.filter_map(|&it| self.resolved(it).needs().space).any(|it| is_deeper(&it))
-        {
-            return false;
-        }
-        let nearest =
-            self.state.world.loops.iter().copied().filter(is_deeper).map(Space::depth).min();
-        terms.retain(|&term| {
-            self.nodes[term].name.is_none() && nearest.is_some_and(|it| it < self.reach(term))
-        });
-        if !self.is_claiming {
-            terms.iter().for_each(|&leaf| self.fillings[leaf].reach = depth as u32 + 1);
-            self.is_stale |= !terms.is_empty();
-        }
-        terms.is_empty() || !self.is_claiming
-    }
-
-    fn reach(&self, leaf: usize) -> u32 {
+    pub(super) fn reach(&self, leaf: usize) -> u32 {
         match self.nodes[leaf].fields.get(2) {
             Some(&Any::Int(most)) => self.fillings[leaf].reach.min(most as u32),
             _ => self.fillings[leaf].reach,

@@ -69,21 +69,25 @@ pub struct Style {
 }
 
 impl Style {
-    pub fn draw(random: &mut Rng) -> Self {
+    pub fn sizes(random: &mut Rng) -> Vec<Index> {
         let ([n, renamed], [two, three]) = ([0, 1].map(run_time_size), [2, 3].map(Index::from));
-        let sizes = match random.u8(..22) {
+        match random.u8(..24) {
             0..2 => vec![two],
             2..7 => vec![two, three],
             7..9 => vec![two, 4.into()],
             9..12 => vec![two, three, 4.into(), 6.into()],
             12..14 => vec![two, two, 5.into(), 8.into()],
-            14..16 => vec![two, n],
-            16..18 => vec![two, n, n + -1],
-            18..20 => vec![n, renamed],
-            20 => vec![two, LARGE.into()],
+            14 => vec![two, n],
+            15 => vec![two, n + 1],
+            16..19 => vec![two, n + -1],
+            19..22 => vec![n, renamed],
+            22 => vec![two, LARGE.into()],
             _ => vec![LARGE.into()],
-        };
-        let is_dynamic = sizes.contains(&n);
+        }
+    }
+
+    pub fn draw(random: &mut Rng, sizes: Vec<Index>) -> Self {
+        let is_dynamic = sizes.iter().any(|size| size.as_constant().is_none());
         let mut spaces = [Space::outermost(); 3];
         for depth in 1..3 {
             let (number, count) = (depth as u32, [2, 2, 2, 2, 2, 3, 3, 1][random.usize(..8)]);
@@ -141,7 +145,7 @@ impl Instance<'_> {
                     .copied();
                 Any::Text(match (kind, self.random.u8(..10), spelled) {
                     (_, 0..3, Some(text)) => text,
-                    (Kind::Op, 3, _) => self.random.choice(TRAPPING)?.into(),
+                    (Kind::Op, 3 | 4, _) => self.random.choice(TRAPPING)?.into(),
                     (Kind::Op, ..) => self.random.choice(OPS)?.into(),
                     (_, 3, _) => self.random.choice(RARE_TYPES)?.into(),
                     (_, 4..6, _) => self.random.choice(TYPES)?.into(),
@@ -176,6 +180,14 @@ impl Instance<'_> {
         })
     }
 
+    /// A shape that has one size more, one less, or another.
+    pub(super) fn shape_near(&mut self, shape: Shape) -> Shape {
+        let (mut sizes, dim) = (shape.to_vec(), self.random.usize(..=shape.len()));
+        let end = shape.len().min(dim + self.random.usize(..2));
+        sizes.splice(dim..end, Some(self.size()).filter(|_| dim == end || self.chance(75)));
+        Shape::of(&sizes)
+    }
+
     fn known_shape(&mut self) -> Option<Shape> {
         let known = Vec::from_iter(
             self.in_use().filter_map(|it| if let Any::Shape(it) = it { Some(it) } else { None }),
@@ -204,7 +216,7 @@ impl Instance<'_> {
             let (front, back) = known.split_at(self.random.usize(..=known.len()));
             return Shape::of([&known[..], &known[..], front, back][self.random.usize(..4)]);
         }
-        (0..[0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3][self.random.usize(..13)])
+        (0..[0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4][self.random.usize(..14)])
             .map(|_| self.size())
             .collect()
     }

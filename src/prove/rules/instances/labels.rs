@@ -32,9 +32,13 @@ impl<'a> Instance<'a> {
             let variable = self.state.variables.get(choice.variable);
             if variable.is_some_and(|it| it.kind == choice.kind && it.value.is_none()) {
                 let is_changed = changed.contains(&nth) && self.chance(75);
-                trail.extend(match is_changed {
-                    true => self.choose(choice.variable, vec![choice.value]),
-                    false => self.try_value(choice.variable, choice.value),
+                trail.extend(match choice.value {
+                    Any::Shape(shape) if is_changed && self.chance(75) => (0..3).find_map(|_| {
+                        let near = Any::Shape(self.shape_near(shape));
+                        self.try_value(choice.variable, near)
+                    }),
+                    value if is_changed => self.choose(choice.variable, vec![value]),
+                    value => self.try_value(choice.variable, value),
                 });
             }
         }

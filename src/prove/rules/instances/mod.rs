@@ -5,6 +5,7 @@
 
 mod cells;
 mod classes;
+mod dependence;
 mod draws;
 mod goals;
 mod labels;
@@ -21,7 +22,7 @@ use super::Prover;
 use super::obligations::rows_added;
 use super::theory::Role;
 use crate::Result;
-use crate::lang::Touch;
+use crate::lang::{Index, Touch};
 use crate::prove::sexp::Sexp;
 use crate::rules::Primitive;
 use crate::rules::plain::{made, matched};
@@ -39,7 +40,7 @@ use rustc_hash::FxHashMap;
 use values::{Any, Env, Name, Numbers, World};
 
 /// The steps of a search, each about one call of a function. They give the same verdict on any machine.
-pub const EFFORT: i64 = 4_000_000;
+pub const EFFORT: i64 = 20_000_000;
 /// Of those, what one instance may take.
 const MOST_FOR_ONE: i64 = 200_000;
 /// How often the claims of one instance are tried, and how often its tensors are filled to that end.
@@ -47,6 +48,8 @@ const TRIES: usize = 2;
 const MOST_FILLINGS: usize = 14;
 /// How many rules may lie between one that states a fact and one whose claim shows it to be wrong.
 const MOST_BETWEEN: usize = 4;
+/// A variant may bring in more sizes, until there are this many.
+const MOST_SIZES: usize = 6;
 /// Operands below this depth print as `_`.
 const DEEPEST_PRINTED: usize = 4;
 
@@ -78,6 +81,7 @@ struct Match {
     number: usize,
     /// It gives the terms, and the rules by which the facts are derived.
     seed: u64,
+    sizes: Vec<Index>,
     choices: Vec<Choice>,
 }
 
@@ -242,7 +246,12 @@ impl<'a> Search<'a> {
             let (tried, seed) =
                 like.map_or((group.rules[nearer], random.u64(..)), |it| (it.number, it.seed));
             let statement = &self.prover.statements[tried];
-            let mut instance = Instance::new(self, Rng::with_seed(seed), &mut scalars);
+            let mut sizes = like.map_or(vec![], |it| it.sizes.clone());
+            if sizes.is_empty() || sizes.len() < MOST_SIZES && random.u8(..3) == 0 {
+                sizes.extend(Style::sizes(&mut random));
+            }
+            let mut instance =
+                Instance::new(self, Rng::with_seed(seed), sizes.clone(), &mut scalars);
             instance.wanted = (tried != number).then_some(number);
             let confirmed = found.confirmed;
             let rule = instance.random.choice(&statement.directions);
@@ -261,7 +270,7 @@ impl<'a> Search<'a> {
             if found.confirmed > confirmed {
                 // Variants must not crowd out the instances that were built otherwise.
                 group.matches.retain(|it| it.seed != seed);
-                group.matches.push(Match { number: tried, seed, choices });
+                group.matches.push(Match { number: tried, seed, sizes, choices });
             }
         }
         found
@@ -269,8 +278,13 @@ impl<'a> Search<'a> {
 }
 
 impl<'a> Instance<'a> {
-    fn new(search: &'a Search<'a>, mut random: Rng, scalars: &'a mut cells::Scalars) -> Self {
-        let style = Style::draw(&mut random);
+    fn new(
+        search: &'a Search<'a>,
+        mut random: Rng,
+        sizes: Vec<Index>,
+        scalars: &'a mut cells::Scalars,
+    ) -> Self {
+        let style = Style::draw(&mut random, sizes);
         let world = World::new(if style.is_dynamic { &[1, 3] } else { &[0] });
         let state = State {
             variables: vec![],

@@ -33,6 +33,12 @@ pub struct Node {
     pub fields: Vec<Any>,
 }
 
+impl Node {
+    pub fn is(&self, name: &str) -> bool {
+        self.name.as_deref() == Some(name)
+    }
+}
+
 impl<'a> Instance<'a> {
     pub(super) fn spend(&mut self, steps: i64) -> Outcome<()> {
         self.fuel -= steps;
@@ -48,7 +54,10 @@ impl<'a> Instance<'a> {
     }
 
     pub(super) fn truth(&mut self, formula: &'a Formula, frame: &mut [Any]) -> Outcome<bool> {
+        self.difference = None;
         let value = self.value(formula, frame)?;
+        // Only an equation that fails explains why a formula does.
+        self.difference.take_if(|_| value != Any::Bool(false));
         match self.known(value)? {
             Any::Bool(holds) => Ok(holds),
             _ => Err(Stuck::Unknown),

@@ -58,6 +58,23 @@
 (way Incoming (value nth n) () (and (way-meeting (tensor value)) (= (tensor n) (brought (tensor value) nth))))
 (relation Steady (n) (each (e) (= (sizes (brought (tensor n) 0) e) (sizes (brought (tensor n) 1) e))))
 
+;; Facts that the prover takes for the patterns of their rules. Each says that its first field is this term.
+(relation Convolution (v init x filters batch h w c f)
+  (let ((nest (shape-of h w f 3 3 c)))
+    (let ((pixels (access-batched batch (access-of (shape-of (+ h 2) (+ w 2) c) nest  0 1 0 0 1 0 0  0 0 1 0 0 1 0  0 0 0 0 0 0 1)))
+          (weights (access-repeated batch (access-of (shape-of 3 3 c f) nest  0 0 0 0 1 0 0  0 0 0 0 0 1 0  0 0 0 0 0 0 1  0 0 0 1 0 0 0))))
+      (and ideal (is v "f32" (shape-concat batch (shape-of h w f))) (is x "f32" (access-source pixels)) (is filters "f32" (access-source weights))
+           (copies v (@Reduce "arith.addf" "f32" (shape-of 3 3 c) init (@Map2 "arith.mulf" "f32" (@View x pixels) (@View filters weights))))))))
+(define-fun if-it-beats ((beats Text) (key Value) (best Value) (taken Value) (kept Value)) Value
+  (@Map3 "arith.select" (element taken) (@Map2 beats "i1" key best) taken kept))
+(relation Escorted (v extents beats key first here start best next)
+  (let ((pick (if-it-beats beats key best here (@Accumulator (element v) 0 (shape key)))))
+    (and (reads-no-accumulator key) (reads-no-accumulator here) (copies best (@Accumulator (element best) 1 (shape key)))
+         (copies v (@Recurrence (element v) extents (@Tuple start first) (@Tuple pick next))))))
+(relation Selects (v extents beats key first here start)
+  (let ((best (@Accumulator (element first) 1 (shape key))))
+    (means-Escorted v extents beats key first here start best (if-it-beats beats key best key best))))
+
 ;; These only keep rules from work that would not pay.
 (way HasConvolution () () ideal)
 (way Awaited (v) () ideal)
@@ -156,7 +173,7 @@
 (convention no-operands (each ((v Value) (n Int)) (= (all-within v n) (within v n))))
 (also Computed (v space) (and (reads-no-accumulator v) (all-within v (space-depth space))) true)
 (also Reduce (v op t extents init terms) true (has-within v init terms))
-(also Recurrence (v t extents inits nexts) true (has-within v inits nexts))
+(also Recurrence (v t extents inits nexts) (has-accumulators inits nexts) (has-within v inits nexts))
 (also View (v x a) true (each ((n Int)) (= (all-within v n) (and (all-within x n) (access-within-depth a n)))))
 (also Stored (v x) true (has-within v x x))
 (also Map1 (v op t x) true (has-within v x x))

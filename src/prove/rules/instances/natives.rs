@@ -130,6 +130,7 @@ pub enum Native {
     IsPermitted,
     ReadsNoAccumulator,
     IsPlainlyWithin,
+    HasAccumulators,
 }
 
 fn are_equal(a: Any, b: Any) -> Option<bool> {
@@ -257,7 +258,8 @@ impl Instance<'_> {
                 | Native::Reorders
                 | Native::Distributes
                 | Native::ReadsNoAccumulator
-                | Native::IsPlainlyWithin,
+                | Native::IsPlainlyWithin
+                | Native::HasAccumulators,
                 _,
             ) if self.contents.is_none() => Err(Stuck::Later),
             _ => self.computed(function, arguments).ok_or(Stuck::Unknown),
@@ -271,7 +273,10 @@ impl Instance<'_> {
         use Native::*;
         let world = &self.state.world;
         Some(match (function, arguments) {
-            (Not, &[Bool(holds)]) => Bool(!holds),
+            (Not, &[Bool(holds)]) => {
+                self.difference = None;
+                Bool(!holds)
+            }
             (Equal, &[Any::Term(a), Any::Term(b)])
                 if self.nodes[a].name.is_some_and(|it| *it == *TUPLE) =>
             {
@@ -438,6 +443,7 @@ impl Instance<'_> {
             (IsPermitted, &[Text(op)]) => Bool(self.is_permitted(ScalarOp::named(&op)?)),
             (ReadsNoAccumulator, &[term]) => Bool(self.reads_no_accumulator(term)),
             (IsPlainlyWithin, &[term, Int(depth)]) => Bool(self.is_plainly_within(term, depth)),
+            (HasAccumulators, &[inits, nexts]) => Bool(self.has_accumulators(inits, nexts)),
             (NextOf, &[Any::Term(own)]) => {
                 let running = Any::Term(own);
                 let mut sweeps =

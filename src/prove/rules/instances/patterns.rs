@@ -282,6 +282,9 @@ impl<'a> Instance<'a> {
             }
             return Some(());
         }
+        if let Some(given) = search.meanings.defined("given", name).filter(|_| !is_wanted) {
+            self.ask(Task::Call(given, fields.into()), TRUE);
+        }
         self.derive(sources, fields, unfolded)
     }
 
