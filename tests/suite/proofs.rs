@@ -216,11 +216,17 @@ fn a_wrong_rule_is_refuted_on_small_terms() {
         (rule ((Carries space carried init next result)) ((union result init)) :name "`init` differs")
         (rewrite (Contents (Store before x other at) m) (Contents before m) :when ((!= m other)) :name "`Contents` differs")
         (rule ((= l (For space bounds inits nexts))) ((union l (Threaded 0 l))) :name "its `Threaded` is ill formed")
+        (rule ((Either value a b) (Undefined a)) ((Undefined value)) :name "`Undefined` does not hold")
+        (rule ((= moved (relaid v)) (= (shape v) (shape moved))) ((union v moved)) :name "`moved` differs")
+        (rule ((= v (Map2 op t left y)) (= v (Stored z)) (= t (element left))) ((union z left)) :name "`left` differs")
+        (rewrite (Reduce "arith.addf" t extents init x) (Reduce "arith.addf contract" t extents init x) :name "that no premise allows")
+        (rewrite (Recurrence t extents first (Map2 "arith.addi" t (Accumulator t 0 s) x)) (Reduce "arith.addi" t extents first x)
+                 :name "`Reduce` differs")
         (rule ((= v (Map2 op t (View x a) y))) ((Factored v x a y)) :name "which relies on it")"#;
     let proofs = Checker::default()
         .decide_rules(Some(&RuleFile::new("mine.egg", rules)), &|_| true)
         .unwrap();
-    assert_eq!(proofs.len(), 11);
+    assert_eq!(proofs.len(), 16);
     for (rule, proof) in proofs {
         let is_refuted =
             matches!(&proof, Proof::Refuted(found) if found.cause.contains(&rule.name));

@@ -63,7 +63,7 @@ impl Instance<'_> {
         let most = [1, 4, 4][random.usize(..3)];
         let draw = |_| Filling {
             reach: random.u32(0..8).min(most),
-            reads_accumulators: random.u8(..4) == 0,
+            reads_accumulators: random.bool(),
             style: shared.unwrap_or_else(|| random.u8(..STYLES)),
         };
         self.fillings = (0..count).map(draw).collect();

@@ -3,7 +3,6 @@
 use super::Instance;
 use super::model::Node;
 use super::values::Any;
-use crate::lang::Space;
 use indexmap::IndexSet;
 
 /// All fields but a recurrence's step.
@@ -38,23 +37,24 @@ impl Instance<'_> {
         })
     }
 
-    /// Whether nothing in a term mentions or follows a loop that lies deeper. For a premise, its arbitrary tensors are made not to.
+    /// Whether nothing in a term mentions or follows a loop that lies deeper, or at -1 anything at all.
+    /// For a premise, its arbitrary tensors are made not to.
     pub(super) fn is_plainly_within(&mut self, term: Any, depth: i64) -> bool {
         let mut terms = self.terms_in(term, |node| &node.fields);
-        let is_deeper = |space: &Space| i64::from(space.depth()) > depth;
-        let fields = terms.iter().flat_map(|&term| &self.nodes[term].fields);
-        if depth < 0
-            || fields.filter_map(|&it| self.resolved(it).needs().space).any(|it| is_deeper(&it))
-        {
+        let reach = u32::try_from(depth.saturating_add(1)).unwrap_or(0);
+        let varies = |&term: &usize| {
+            let node = &self.nodes[term];
+            let mut spaces = node.fields.iter().filter_map(|&it| self.resolved(it).needs().space);
+            spaces.any(|it| it.depth() >= reach) || reach == 0 && node.is("Accumulator")
+        };
+        if terms.iter().any(varies) {
             return false;
         }
-        let nearest =
-            self.state.world.loops.iter().copied().filter(is_deeper).map(Space::depth).min();
-        terms.retain(|&term| {
-            self.nodes[term].name.is_none() && nearest.is_some_and(|it| it < self.reach(term))
-        });
+        let depths = self.state.world.loops.iter().map(|it| it.depth()).chain([0]);
+        let nearest = depths.filter(|&it| it >= reach).min().unwrap_or(u32::MAX);
+        terms.retain(|&term| self.nodes[term].name.is_none() && nearest < self.reach(term));
         if !self.is_claiming {
-            terms.iter().for_each(|&leaf| self.fillings[leaf].reach = depth as u32 + 1);
+            terms.iter().for_each(|&leaf| self.fillings[leaf].reach = reach);
             self.is_stale |= !terms.is_empty();
         }
         terms.is_empty() || !self.is_claiming

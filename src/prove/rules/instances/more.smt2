@@ -182,3 +182,4 @@
 
 ;; `(shortcut name PARAMETERS TEST)`: where the test holds, so does the definition, which would take longer.
 (shortcut within (v n) (is-plainly-within v n))
+(shortcut is-constant (v) (is-plainly-within v -1))

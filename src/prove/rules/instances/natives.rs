@@ -430,8 +430,13 @@ impl Instance<'_> {
             (TableEntry, &[Text(ty), Sh(shape), Text(text), N(point)]) => {
                 let (element, sizes) = (type_named(&ty)?, world.sizes(&shape, Env::default())?);
                 self.fuel -= sizes.count()?;
-                let all = Table { element, shape, text }.bits().filter(|_| sizes.holds(point))?;
-                self.cell(element, all[sizes.place_of(point) as usize])?
+                let all = Table::fractions(&text)
+                    .filter(|all| Some(all.len() as i64) == sizes.count() && sizes.holds(point))?;
+                let [above, below] = all[sizes.place_of(point) as usize];
+                match self.is_ideal() {
+                    true => Real(above / below),
+                    false => self.cell(element, element.float_kind()?.to_bits(above / below))?,
+                }
             }
             (StoredAs, &[Text(ty), Real(number)]) => {
                 let ty = type_named(&ty)?;

@@ -1,12 +1,12 @@
-//! Builds the terms that a rule matches and makes. A fact that only rules state gives way to one of those rules.
+//! Builds the terms that a rule matches. A fact that only rules state gives way to one of those rules.
 
+use super::Instance;
 use super::classes::UNION;
 use super::goals::{Kind, TRUE, Task};
 use super::meanings::Function;
 use super::memory::TABLES;
 use super::natives::Native;
 use super::values::{Any, Name};
-use super::{Claim, Instance};
 use crate::prove::rules::theory::{Role, Signature, Stated};
 use egglog::ast::{self, Action, Expr, Fact, Literal};
 
@@ -120,7 +120,7 @@ impl<'a> Instance<'a> {
         })
     }
 
-    fn leaf(&mut self, expr: &'a Expr, scope: &mut Scope<'a>) -> Option<Any> {
+    pub(super) fn leaf(&mut self, expr: &'a Expr, scope: &mut Scope<'a>) -> Option<Any> {
         Some(match expr {
             Expr::Var(_, name) if let Some(&(_, value)) = scope.iter().rfind(|it| it.0 == name) => {
                 value
@@ -175,7 +175,7 @@ impl<'a> Instance<'a> {
         Some(result)
     }
 
-    fn computed_by(&self, name: &str) -> Option<Function> {
+    pub(super) fn computed_by(&self, name: &str) -> Option<Function> {
         Some(self.search.meanings.function(name))
             .filter(|it| matches!(it, Function::Native(_) | Function::Primitive(_)))
     }
@@ -195,7 +195,7 @@ impl<'a> Instance<'a> {
         Some(())
     }
 
-    fn term(&mut self, name: &str, fields: &[Any]) -> Vec<Any> {
+    pub(super) fn term(&mut self, name: &str, fields: &[Any]) -> Vec<Any> {
         let term = self.node(Some(name.into()), fields.into());
         if self.signature(name).is_some_and(|it| it.output.as_deref() == Some("Writes")) {
             self.writes.push(term);
@@ -363,105 +363,5 @@ impl<'a> Instance<'a> {
             self.random.choice(Vec::from_iter(theory.signatures.iter().filter(makes_it)))?;
         let fields = signature.inputs.iter().map(|sort| self.variable(sort)).collect();
         self.matched(name, fields)
-    }
-
-    /// Adds what the actions claim, as far as they can be computed.
-    pub(super) fn actions(
-        &mut self,
-        rule: &'a ast::Rule,
-        scope: &mut Scope<'a>,
-        claims: &mut Vec<Claim<'a>>,
-    ) -> Option<()> {
-        let meanings = &self.search.meanings;
-        for action in &rule.head.0 {
-            match action {
-                Action::Let(_, name, expr) => {
-                    let value = self.made(expr, scope, claims)?;
-                    scope.push((name, value));
-                }
-                Action::Expr(_, expr) => _ = self.made(expr, scope, claims)?,
-                Action::Set(_, name, keys, value) => {
-                    let fields =
-                        [value].into_iter().chain(keys).map(|it| self.made(it, scope, claims));
-                    let fields = fields.collect::<Option<_>>()?;
-                    claims.extend(meanings.defined("means", name).map(|test| Claim {
-                        what: ("it sets ", name, " wrongly"),
-                        test,
-                        fields,
-                    }));
-                }
-                Action::Union(_, left, right) => {
-                    let fields =
-                        vec![self.made(left, scope, claims)?, self.made(right, scope, claims)?];
-                    let Any::Term(term) = fields[0] else { return None };
-                    let name = self.nodes[term].name;
-                    let sort = name
-                        .and_then(|name| self.signature(&name)?.output.as_deref())
-                        .unwrap_or("Value");
-                    let side = if let Expr::Var(_, name) | Expr::Call(_, name, _) = right {
-                        name.as_str()
-                    } else {
-                        ""
-                    };
-                    for (test, fault) in [
-                        ("alike", " has another shape or type than what it joins"),
-                        ("same", " differs from what it joins"),
-                    ] {
-                        claims.extend(meanings.defined(test, sort).map(|test| Claim {
-                            what: ("", side, fault),
-                            test,
-                            fields: fields.clone(),
-                        }));
-                    }
-                }
-                Action::Change(..) | Action::Panic(..) => {}
-            }
-        }
-        Some(())
-    }
-
-    fn made(
-        &mut self,
-        expr: &'a Expr,
-        scope: &mut Scope<'a>,
-        claims: &mut Vec<Claim<'a>>,
-    ) -> Option<Any> {
-        let Expr::Call(_, name, arguments) = expr else {
-            return self.leaf(expr, scope).and_then(|value| self.known(value).ok());
-        };
-        let fields =
-            arguments.iter().map(|it| self.made(it, scope, claims)).collect::<Option<Vec<_>>>()?;
-        let (prefix, what, fields) = match self.signature(name).map(|it| it.role) {
-            Some(Role::Constructor) if TABLES.contains(&&**name) => {
-                return self.stated_row(name, &fields)?.first().copied();
-            }
-            Some(Role::Constructor) => {
-                ("needs", ("its ", name.as_str(), " is ill formed"), self.term(name, &fields))
-            }
-            Some(Role::Relation) => ("means", ("", name.as_str(), " does not hold"), fields),
-            _ if ["Force", "Forbid"].contains(&name.as_str()) => return Some(TRUE),
-            _ => {
-                let function = self.computed_by(name)?;
-                let value = self.call(function, fields).ok()?;
-                return self.state.world.notice(value).map(|()| value);
-            }
-        };
-        let value = if prefix == "needs" { fields[0] } else { TRUE };
-        if let Some(test) = self.search.meanings.defined("permitted", name) {
-            let what = ("its ", name.as_str(), " has a flag that no premise allows");
-            claims.push(Claim { what, test, fields: fields.clone() });
-        }
-        let typed = self.search.meanings.defined("typed", name);
-        claims.extend(typed.map(|test| Claim {
-            what: ("its ", name, " is ill typed"),
-            test,
-            fields: fields.clone(),
-        }));
-        claims.extend(self.search.meanings.defined(prefix, name).map(|test| Claim {
-            what,
-            test,
-            fields,
-        }));
-        Some(value)
     }
 }

@@ -13,5 +13,5 @@ fn no_built_in_rule_has_a_small_counterexample() {
             .extend(found.counterexample.map(|cause| format!("{}: {cause}", statement.rule.name)));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(confirmed > 280, "only {confirmed} rules had an instance");
+    assert!(confirmed > 320, "only {confirmed} rules had an instance");
 }
