@@ -59,12 +59,6 @@
 (relation Steady (n) (each (e) (= (sizes (brought (tensor n) 0) e) (sizes (brought (tensor n) 1) e))))
 
 ;; Facts that the prover takes for the patterns of their rules. Each says that its first field is this term.
-(relation Convolution (v init x filters batch h w c f)
-  (let ((nest (shape-of h w f 3 3 c)))
-    (let ((pixels (access-batched batch (access-of (shape-of (+ h 2) (+ w 2) c) nest  0 1 0 0 1 0 0  0 0 1 0 0 1 0  0 0 0 0 0 0 1)))
-          (weights (access-repeated batch (access-of (shape-of 3 3 c f) nest  0 0 0 0 1 0 0  0 0 0 0 0 1 0  0 0 0 0 0 0 1  0 0 0 1 0 0 0))))
-      (and ideal (is v "f32" (shape-concat batch (shape-of h w f))) (is x "f32" (access-source pixels)) (is filters "f32" (access-source weights))
-           (copies v (@Reduce "arith.addf" "f32" (shape-of 3 3 c) init (@Map2 "arith.mulf" "f32" (@View x pixels) (@View filters weights))))))))
 (define-fun if-it-beats ((beats Text) (key Value) (best Value) (taken Value) (kept Value)) Value
   (@Map3 "arith.select" (element taken) (@Map2 beats "i1" key best) taken kept))
 (relation Escorted (v extents beats key first here start best next)
