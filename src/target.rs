@@ -80,6 +80,10 @@ pub(crate) struct Core {
     /// A call of the C library for one element, and `malloc` with its `free`.
     pub math_call_cycles: f64,
     pub allocation_cycles: f64,
+    /// The share of a parallel loop's time that other work on some cores leaves the rest waiting.
+    pub uneven_share: f64,
+    /// Asking the OpenMP runtime for one more trip.
+    pub claim_cycles: f64,
 }
 
 impl Default for Core {
@@ -104,6 +108,8 @@ impl Default for Core {
             masked_store_cycles: 1.0,
             math_call_cycles: 20.0,
             allocation_cycles: 60.0,
+            uneven_share: 0.03,
+            claim_cycles: 6000.0,
         }
     }
 }

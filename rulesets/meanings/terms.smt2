@@ -154,6 +154,7 @@
          (and (= (reaches w e q) (or (reaches a e q) (reaches b e q)))
               (=> (reaches w e q) (= (leaves w e q) (ite (reaches b e q) (leaves b e q) (leaves a e q)))))
          ((reaches w e q)) ((leaves w e q)))))
+(shorthand Balanced (w a) true (and (alike-Writes w a) (same-Writes w a)))
 (constructor When (w space holds condition a) (= (shape condition) scalar)
   (and (alike-Writes w a)
        (each (e (q Point))
@@ -195,6 +196,7 @@
   (= (is-legal r) (may-run-along k along)))
 (shorthand OnTensorCores (r plain) true (= (is-legal r) (and (is-legal plain) ideal)))
 (shorthand WrappingRows (r plain) true (= (is-legal r) (is-legal plain)))
+(shorthand PrefetchingRows (r plain) true (= (is-legal r) (is-legal plain)))
 (shorthand Scheduled (v record x) (is-legal record) (copies v x))
 
 ;; The tensor of which each trip computes this part.

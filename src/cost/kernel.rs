@@ -230,10 +230,15 @@ impl<'a> LoopNest<'a> {
         }
     }
 
-    /// Each trip of a reduction asks for a little of the next panel, if its rows share this operand.
+    /// Each trip of a reduction asks for a little of this operand's next panel, or of its next rows.
     pub fn asking_ahead(&self, layout: &Layout) -> Work {
         let asks = self.schedule.prefetches && self.kind.fold.is_some() && self.is_panel(layout);
-        Work { loads: f64::from(asks) * self.tiles, ..Work::default() }
+        let lines = |bytes: f64| {
+            let trips = self.loops[self.loops.len() - 1].tiles;
+            (bytes / trips / f64::from(self.model.target.cache_line)).ceil()
+        };
+        let each = f64::from(asks) + self.rows_ahead(layout).map_or(0.0, lines);
+        Work { loads: each * self.tiles, ..Work::default() }
     }
 
     /// A price that adds up over a body, for comparing ways to compute one part of it.

@@ -145,7 +145,7 @@ impl LoopNest<'_> {
     }
 
     /// Whether a register tile's rows share this operand's vectors.
-    pub(super) fn is_panel(&self, layout: &Layout) -> bool {
+    pub fn is_panel(&self, layout: &Layout) -> bool {
         let Schedule { lane_dim, row_dim, rows, .. } = self.schedule;
         rows > 1 && !self.varies_along(layout, row_dim) && layout.is_contiguous_along(lane_dim)
     }
@@ -153,6 +153,9 @@ impl LoopNest<'_> {
     /// The share of an operand that a reduction can ask for one panel early, if the next tile's part
     /// of it lies `stride` bytes further on.
     pub fn prefetched_share(&self, layout: &Layout, stride: f64) -> f64 {
+        if !self.is_panel(layout) {
+            return 0.0;
+        }
         let inside = self.schedule.panel_loops(self.kind.shape.len(), self.loops.len());
         let extent =
             |(dim, cut): (usize, &Loop)| if inside.contains(&dim) { cut.size } else { 1.0 };
@@ -163,12 +166,7 @@ impl LoopNest<'_> {
             |&dim: &usize| layout.strides[dim] == 0.0 || sizes[dim].as_constant().is_some();
         // The second cache must hold this panel and the next.
         let fits = panel.occupancy <= self.model.target.cache_bytes[1] as f64;
-        if !(self.is_panel(layout)
-            && fits
-            && all.jumps == 0.0
-            && panel.jumps == 0.0
-            && inside.iter().all(is_fixed))
-        {
+        if !(fits && all.jumps == 0.0 && panel.jumps == 0.0 && inside.iter().all(is_fixed)) {
             return 0.0;
         }
         let all = all.bytes * self.passes;
@@ -208,6 +206,17 @@ impl LoopNest<'_> {
             && self.whole(layout).jumps == 0.0;
         let repeating = self.loops.iter().zip(&layout.strides).filter(|(_, it)| **it == 0.0);
         if is_rows { 1.0 / repeating.map(|(cut, _)| cut.tiles).product::<f64>() } else { 0.0 }
+    }
+
+    /// The bytes of this operand that a register tile reads, if the next tile's rows follow them with no gap.
+    pub fn rows_ahead(&self, layout: &Layout) -> Option<f64> {
+        let Schedule { row_dim, rows, prefetches_rows: true, .. } = self.schedule else {
+            return None;
+        };
+        let last = self.loops.len() - 1;
+        let row = self.loops[last].size * element_bytes(layout.element);
+        let follow = layout.is_contiguous_along(last) && layout.strides[row_dim] == row;
+        follow.then_some(rows as f64 * row)
     }
 
     fn whole(&self, layout: &Layout) -> Footprint {

@@ -13,6 +13,8 @@ const SET_PERIOD: f64 = 4096.0;
 const UNEVEN_PAGES: f64 = 2.0;
 /// A prefetcher needs two lines to see where a stream goes, so both are waited for.
 const MISSES_A_JUMP: f64 = 2.0;
+/// A kernel of a tile moves about so many operands of one size: two that it reads, and its result.
+const OPERANDS_AT_ONCE: f64 = 3.0;
 
 /// How a tensor lies in memory.
 #[derive(Clone, Debug)]
@@ -146,14 +148,14 @@ impl CostModel {
         self.repeats(space) * (near + (far - near) / visits)
     }
 
-    /// The part of a `transfer` that each kernel of a tile pays, as the core's own caches cannot keep so much.
+    /// The part of a `transfer` that each kernel of a tile pays, as a nearer cache cannot keep so much.
     pub fn refetch(&self, layout: &Layout, access: Access, space: Space) -> f64 {
         let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
         let footprint = self.footprint(&layout.through(access), &extents);
-        match footprint.bytes > self.target.cache_bytes[1] as f64 && !self.is_untiled {
-            true => self.repeats(space) * self.moving(footprint, footprint.bytes),
-            false => 0.0,
-        }
+        let is_far = footprint.bytes > self.target.cache_bytes[1] as f64;
+        let beside = (OPERANDS_AT_ONCE * footprint.bytes).min(self.target.cache_bytes[1] as f64);
+        self.repeats(space)
+            * self.moving_again(footprint, if is_far { footprint.bytes } else { beside })
     }
 
     /// Writing a slice past the caches, each time `space` runs. Nothing is fetched, so a jump is free.
@@ -180,6 +182,13 @@ impl CostModel {
     pub fn prefetching(&self, computing: f64, fetching: f64, bytes: f64) -> f64 {
         let asking = bytes / f64::from(self.target.cache_line) / self.target.core.loads_per_cycle;
         computing + fetching - self.computing_while_fetching(computing, fetching) - asking
+    }
+
+    /// What it saves of `fetching` to ask early for streams that start anew every so many bytes.
+    pub fn starting_early(&self, fetching: f64, bytes: f64) -> f64 {
+        let waited = MISSES_A_JUMP * self.target.core.load_latency[2];
+        let unhidden = self.computing_while_fetching(fetching, fetching) - fetching;
+        (fetching * waited * self.target.bytes_per_cycle[1] / bytes).min(unhidden)
     }
 
     /// Reading a whole tensor only to write it again, each time `space` runs.

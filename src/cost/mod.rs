@@ -27,6 +27,8 @@ use crate::{Objective, Options};
 
 /// Under `--objective memory`, what one byte is worth in cycles: more than any schedule can save.
 const CYCLES_A_BYTE: f64 = 1e6;
+/// A core that falls behind does so by about this share of a loop, as when it has another thread to run.
+const LAG: f64 = 0.25;
 
 pub struct CostModel {
     target: Target,
@@ -83,6 +85,15 @@ impl CostModel {
             .filter(|_| space.is_threaded())
             .map_or(0.0, |parent| self.repeats(parent));
         forks * self.target.fork_cycles + self.repeats(space) * self.kernel_entry()
+    }
+
+    /// How long a loop whose trips take so many `cycles` waits for the cores that fall behind. If the
+    /// others take over their trips, it waits for one trip at most, but each must be claimed.
+    pub fn waiting(&self, space: Space, cycles: f64, is_balanced: bool) -> f64 {
+        let (core, trips) = (&self.target.core, self.repeats(space));
+        let runs = space.parent().map_or(1.0, |parent| self.repeats(parent));
+        let left = if is_balanced { (runs / (LAG * trips)).min(1.0) } else { 1.0 };
+        core.uneven_share * cycles * left + f64::from(is_balanced) * trips * core.claim_cycles
     }
 
     /// A kernel's loops end in a mispredicted branch, and then the next one's first load is awaited.

@@ -116,6 +116,19 @@ fn threads_share_trips_unevenly_and_cost_a_fork() {
 }
 
 #[test]
+fn balancing_pays_only_for_many_long_trips() {
+    let model = model();
+    let pays = |trips: i64, each: f64| {
+        let space = Space::outermost().child(Origin::Tiling, vec![trips.into()], true);
+        let cycles = model.repeats(space) * each;
+        model.waiting(space, cycles, true) < model.waiting(space, cycles, false)
+    };
+    assert!(pays(64, 1e6));
+    assert!(!pays(64, 1e4));
+    assert!(!pays(4, 1e9));
+}
+
+#[test]
 fn a_stated_cost_replaces_the_models_own() {
     let (divide, space) = (ScalarOp::from(Arith::DivF), Space::outermost());
     let stated = CostModel { op_costs: [((divide, f32()), 22.0)].into_iter().collect(), ..model() };

@@ -37,6 +37,8 @@ pub struct Schedule {
     /// A reduction's rows go on from the end of their loop into the next trip of the loop before it,
     /// if both have constant trips.
     pub wraps: bool,
+    /// While a reduction reads a register tile's rows of an operand, it asks for those that follow.
+    pub prefetches_rows: bool,
 }
 
 impl Schedule {
@@ -55,6 +57,7 @@ impl Schedule {
         epilogue: false,
         tensor_cores: false,
         wraps: false,
+        prefetches_rows: false,
     };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
@@ -65,7 +68,8 @@ impl Schedule {
         for (nth, &number) in stated.iter().enumerate() {
             *flags.get_mut(nth)? = bool::try_from(number).ok()?;
         }
-        let [prefetches, streams, interchanged, overlaps, epilogue, tensor_cores, wraps] = flags;
+        let [prefetches, streams, interchanged, overlaps, epilogue, wrapped @ ..] = flags;
+        let [tensor_cores, wraps, prefetches_rows] = wrapped;
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -77,6 +81,7 @@ impl Schedule {
             && (!overlaps || (lane_dim < parallel && !streams))
             && (!tensor_cores || block > 0 && block % FRAGMENT == 0)
             && (!wraps || rows > 1 && row_dim > 0 && row_dim - 1 != lane_dim && parallel < loops)
+            && (!prefetches_rows || rows > 1 && !wraps && parallel + 1 == loops)
             && (!epilogue || (parallel == loops && !prefetches && !streams));
         fits.then_some(Self {
             lanes,
@@ -92,11 +97,12 @@ impl Schedule {
             epilogue,
             tensor_cores,
             wraps,
+            prefetches_rows,
         })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 13] = [
+    pub const FIELDS: [&str; 14] = [
         "lanes",
         "lane_dim",
         "vectors",
@@ -110,6 +116,7 @@ impl Schedule {
         "epilogue",
         "tensor_cores",
         "wraps",
+        "prefetches_rows",
     ];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
@@ -127,11 +134,12 @@ impl Schedule {
             self.epilogue.into(),
             self.tensor_cores.into(),
             self.wraps.into(),
+            self.prefetches_rows.into(),
         ]
     }
 
     /// The constructors around a `KernelSchedule`, which stand for the last flags.
-    pub const WRAPPERS: [&str; 2] = ["OnTensorCores", "WrappingRows"];
+    pub const WRAPPERS: [&str; 3] = ["OnTensorCores", "WrappingRows", "PrefetchingRows"];
 
     /// The fields of its `KernelSchedule`.
     pub fn record(self) -> Vec<i64> {

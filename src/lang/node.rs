@@ -42,6 +42,7 @@ pub enum Head {
     Commit,
     Write(Access),
     Then,
+    Balanced,
     When(Space, bool),
     Nest(Space),
 }
@@ -95,7 +96,10 @@ impl Head {
 
     /// Whether it is of the sort `Writes`, and not a value.
     pub fn is_writes(self) -> bool {
-        matches!(self, Self::Write(_) | Self::Then | Self::When(..) | Self::Nest(_))
+        matches!(
+            self,
+            Self::Write(_) | Self::Then | Self::Balanced | Self::When(..) | Self::Nest(_)
+        )
     }
 
     /// The sizes and offsets that it takes to evaluate the constructor.

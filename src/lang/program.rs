@@ -268,6 +268,7 @@ pub fn spell(step: Step, items: &[String], source: &Source) -> String {
         }
         Head::Par(space) => format!("(Par {space}{operands})"),
         Head::Commit => format!("(Commit{operands})"),
+        Head::Balanced => format!("(Balanced{operands})"),
         Head::Then => format!("(Then{operands})"),
         Head::When(space, holds) => format!("(When {space} {holds}{operands})"),
         Head::Write(access) => format!("(Write{operands} {access})"),

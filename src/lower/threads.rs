@@ -2,7 +2,7 @@
 
 use super::forall::Range;
 use crate::ir::edit::rebuild;
-use crate::ir::loops::THREADED;
+use crate::ir::loops::{BALANCED, THREADED};
 use crate::ir::{Attr, Block, Builder, MemRef, Omp, Op, Scf, Type, Value};
 
 /// The loops that this leaves as they are will run in order.
@@ -59,8 +59,10 @@ fn shared_loop(mut forall: Op, builder: &mut Builder) -> Op {
     if ranges.len() > 1 {
         nest = nest.with("collapse_num_loops", Attr::i64(ranges.len() as i64));
     }
+    // Under `dynamic`, LLVM's runtime starts each thread on its static share.
+    let kind = if forall.attr(BALANCED).is_some() { "dynamic" } else { "static" };
     let shared = Op::segmented(Omp::Wsloop, &[&[] as &[Value]; 7], &[])
-        .with("schedule_kind", Attr::Opaque("#omp<schedulekind static>".into()))
+        .with("schedule_kind", Attr::Opaque(format!("#omp<schedulekind {kind}>")))
         .with_region(Block { args: vec![], ops: vec![nest] });
     Op { span: forall.span, ..shared }
 }

@@ -30,7 +30,7 @@ const NO_CHOICES: [&str; 12] = [
 /// Each stands for a `KernelSchedule` whose other fields are 0.
 const KERNEL_SCHEDULES: [&str; 2] = ["Schedule", "HintedSchedule"];
 /// Each takes last what it schedules.
-const WRAPPERS: [&str; 3] = ["Unrolled", "Pipelined", "Scheduled"];
+const WRAPPERS: [&str; 4] = ["Unrolled", "Pipelined", "Scheduled", "Balanced"];
 
 /// By the rule, its verb and the constructor: how many offers it named.
 pub type Counts = BTreeMap<(String, Verb, String), usize>;

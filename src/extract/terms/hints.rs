@@ -110,6 +110,14 @@ impl Planner<'_, '_> {
         for (layout, ahead) in loads() {
             price -= model.prefetching(computing * nest.streaming_share(layout), ahead.cycles, 0.0);
         }
+        if schedule.prefetches_rows {
+            // Any other reduction is best computed in its user's tile, which hides the whole fetch.
+            loads().any(|(layout, _)| nest.is_panel(layout)).then_some(())?;
+            let saved = |(layout, ahead): (_, Ahead)| {
+                Some(model.starting_early(ahead.cycles, nest.rows_ahead(layout)?))
+            };
+            price -= Some(loads().filter_map(saved).sum::<f64>()).filter(|&saved| saved > 0.0)?;
+        }
         if schedule.prefetches {
             let ahead = || selected().map(|it| it.ahead).filter(|ahead| ahead.bytes > 0.0);
             let (cycles, bytes) =

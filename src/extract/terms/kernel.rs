@@ -45,6 +45,8 @@ struct Body {
     places: FxHashMap<ClassId, Option<usize>>,
     /// How many it may read: none outside a recurrence.
     accumulators: usize,
+    /// For each fetch that the tile's kernels share, the part that this one pays again.
+    refetches: FxHashMap<Item, Item>,
 }
 
 impl Planner<'_, '_> {
@@ -193,7 +195,7 @@ impl Planner<'_, '_> {
                 }
                 Head::Tuple if body.accumulators == 0 => None,
                 Head::View(access) => {
-                    self.viewed(class, operands[0]).map(|source| self.load(&source, access))
+                    self.viewed(class, operands[0]).map(|source| self.load(body, &source, access))
                 }
                 Head::Padded(access) => self
                     .stored(operands[0])
@@ -201,7 +203,7 @@ impl Planner<'_, '_> {
                     .map(|(source, outside)| Candidate {
                         head: *head,
                         operands: vec![outside],
-                        ..self.fetch(&source, access)
+                        ..self.fetch(body, &source, access)
                     }),
                 Head::Map(..) | Head::Tuple => {
                     let operands =
@@ -233,7 +235,7 @@ impl Planner<'_, '_> {
         if may_load && (!defines || scoped.root.is_some()) {
             let whole = self.stored(class).zip(self.type_of(class));
             candidates.extend(whole.map(|(source, (_, shape))| {
-                self.load(&source, self.problem.identity(class, shape))
+                self.load(body, &source, self.problem.identity(class, shape))
             }));
         }
         if scoped.sharing != Sharing::Recomputed {
@@ -250,17 +252,17 @@ impl Planner<'_, '_> {
         with_stack(|| self.find_candidates(body, class, false))
     }
 
-    fn load(&mut self, source: &Rc<Plan>, access: Access) -> Candidate {
+    fn load(&mut self, body: &mut Body, source: &Rc<Plan>, access: Access) -> Candidate {
         let composed =
             |view: Access| if access.is_identity() { Some(view) } else { view.then(access) };
         match source.base.as_ref().and_then(|(base, view)| Some((base, composed(*view)?))) {
-            Some((base, direct)) => self.load(base, direct),
-            None => self.fetch(source, access),
+            Some((base, direct)) => self.load(body, base, direct),
+            None => self.fetch(body, source, access),
         }
     }
 
     /// Kernels of one tile that read the same elements fetch them once.
-    fn fetch(&mut self, source: &Plan, access: Access) -> Candidate {
+    fn fetch(&mut self, body: &mut Body, source: &Plan, access: Access) -> Candidate {
         let (space, mut costs) = (self.space(), source.costs.clone());
         let price = self.problem.model.transfer(&source.layout, access, space);
         let roughly = |offset: Index| match offset.constant_part() % NEIGHBOURHOOD {
@@ -279,7 +281,7 @@ impl Planner<'_, '_> {
         let again = self.problem.model.refetch(&source.layout, access, space).min(price);
         costs.charge(fetch, price - again);
         if again > 0.0 {
-            costs.charge(self.item(), again);
+            costs.charge(*body.refetches.entry(fetch).or_insert_with(|| self.item()), again);
         }
         let layout = source.layout.through(access);
         Candidate {

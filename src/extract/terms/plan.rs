@@ -63,8 +63,16 @@ impl CostSet {
         self.0.retain(|&(other, _)| other != item);
     }
 
+    pub fn exclude(&mut self, other: &Self) {
+        self.0.retain(|&(item, _)| !other.has(item));
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        other.0.iter().all(|&(item, _)| self.has(item))
+    }
+
     pub fn has(&self, item: Item) -> bool {
-        self.0.iter().any(|&(other, _)| other == item)
+        self.0.binary_search_by_key(&item, |&(item, _)| item).is_ok()
     }
 
     pub fn total(&self) -> f64 {

@@ -167,6 +167,14 @@ impl<'a, 'g> Planner<'a, 'g> {
         planned
     }
 
+    /// The price of a loop's body, without what it needs from the spaces around the loop.
+    pub fn price_inside(&self, body: &CostSet) -> f64 {
+        let mut own = body.clone();
+        let outside = self.frames.iter().flat_map(|frame| frame.plans.values().flatten());
+        outside.filter(|plan| body.includes(&plan.costs)).for_each(|plan| own.exclude(&plan.costs));
+        own.total()
+    }
+
     /// The class whose plan in the current space this is.
     pub fn class_planned_as(&self, term: &Term) -> Option<ClassId> {
         let is_it = |plan: &Rc<Plan>| std::ptr::eq(&*plan.term, term);

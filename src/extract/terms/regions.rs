@@ -25,7 +25,8 @@ impl Planner<'_, '_> {
         let is_root = self.problem.graph.class_at[&self.root] == class;
         (is_root || space.loop_number().is_some() || self.scoped(class).worth_storing)
             .then_some(())?;
-        let (body, mut costs) = self.loop_body(space, writes)?;
+        let planned = self.loop_body(space, writes)?;
+        let (body, mut costs) = self.balanced(space, writes, planned);
         let init = self.initial(init)?;
         costs.include(&init.costs);
         let mut plan =
@@ -36,6 +37,21 @@ impl Planner<'_, '_> {
                 .charge(plan.buffer, model.overwriting(tensor_bytes(element, shape), self.space()));
         }
         Some(plan)
+    }
+
+    /// Adds the wait for a CPU's slowest thread, and a `Balanced` if that is on offer and shortens it.
+    fn balanced(&mut self, space: Space, writes: ClassId, (body, mut costs): Planned) -> Planned {
+        let (class, model) = (&self.problem.graph.classes[writes], self.problem.model);
+        if !space.is_threaded() || model.target().gpu.is_some() {
+            return (body, costs);
+        }
+        let cycles = self.price_inside(&costs);
+        let [plain, balanced] = [false, true].map(|it| model.waiting(space, cycles, it));
+        let is_balanced = class.may_balance
+            && (class.is_forced || self.distorted(balanced) < self.distorted(plain));
+        costs.charge(self.item(), if is_balanced { balanced } else { plain });
+        let wrapped = |body| Term { step: Step::Node(Head::Balanced), operands: vec![body], space };
+        (if is_balanced { wrapped(body).into() } else { body }, costs)
     }
 
     pub(super) fn commit(&mut self, class: ClassId) -> Option<Planned> {

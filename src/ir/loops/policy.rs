@@ -7,6 +7,8 @@ use crate::{Error, Result};
 pub const SCHEDULED: &str = "nestegg.scheduled";
 /// Marks an `scf.forall` whose iterations are shared among threads.
 pub const THREADED: &str = "nestegg.threaded";
+/// Marks a threaded loop in which a thread that is done takes over the iterations of others.
+pub const BALANCED: &str = "nestegg.balanced";
 const UNROLL: &str = "nestegg.unroll";
 const PIPELINE: &str = "nestegg.pipeline";
 const SCHEDULE: &str = "nestegg.schedule";

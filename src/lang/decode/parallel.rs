@@ -1,6 +1,7 @@
 //! Decodes parallel regions and their writes into PCF.
 
 use super::{Decoder, Frame};
+use crate::ir::loops::BALANCED;
 use crate::ir::scope::{Scope, Sequential, SyncOnReturn, SyncScope, Workgroup};
 use crate::ir::{
     Arith, Attr, Block, Mixed, Op, Pcf, Region, Scf, Slice, Type, TypeKind, Value, with_stack,
@@ -86,8 +87,12 @@ impl Decoder<'_> {
     /// Each of `results` is an initial tensor and its writes.
     pub(super) fn parallel_region(&mut self, space: Space, results: &[&[Arc<Term>]]) -> Vec<Value> {
         let (mut inits, mut outputs, mut unwritten) = (vec![], vec![], vec![]);
+        let mut is_balanced = false;
         for operands in results {
-            let (init, writes) = (&operands[0], &operands[1]);
+            let (init, mut writes) = (&operands[0], &operands[1]);
+            if let Step::Node(Head::Balanced) = writes.step {
+                (writes, is_balanced) = (&writes.operands[0], true);
+            }
             let slice = first_slice(writes).expect("writes end in a write");
             let value = self.shaped(init, slice.source);
             let (shape, element) = (value.ty().shape().to_vec(), value.ty().element());
@@ -104,7 +109,8 @@ impl Decoder<'_> {
             inits.push(value);
             outputs.push((reference, writes));
         }
-        let op = self.region_op(space, &inits, &outputs, unwritten);
+        let mut op = self.region_op(space, &inits, &outputs, unwritten);
+        op.attributes.extend(is_balanced.then(|| (BALANCED.into(), Attr::Unit)));
         self.builder().push(op)
     }
 

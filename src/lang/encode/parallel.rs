@@ -3,7 +3,7 @@
 //! `Op`, whose reads and writes are ordered by the state.
 
 use super::{Encoder, Known, is_rewritable};
-use crate::ir::loops::THREADED;
+use crate::ir::loops::{BALANCED, THREADED};
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{Cf, Mixed, Op, OpKind, Pcf, Region, Scf, Slice, Tensor, Value, with_stack};
 use crate::lang::source::Position;
@@ -121,7 +121,7 @@ impl Encoder {
             true => Workers::One,
             false => scope_of(op).ok()?.workers(),
         };
-        let is_plain = |name: &String| name == THREADED && op.is(Scf::Forall);
+        let is_plain = |name: &String| name == BALANCED || name == THREADED && op.is(Scf::Forall);
         (op.attributes.keys().all(is_plain) && op.attr("mapping").is_none()).then_some(())?;
         let ranges = self.ranges(op)?;
         let counts =

@@ -183,6 +183,7 @@ pub fn fields_of(
         }
         Head::Par(space) => ("Par", vec![values.get(space)], None),
         Head::Commit => ("Commit", vec![], None),
+        Head::Balanced => ("Balanced", vec![], None),
         Head::Then => ("Then", vec![], None),
         Head::When(space, holds) => ("When", vec![values.get(space), values.get(holds)], None),
         Head::Write(access) => ("Write", vec![], Some(values.get(access))),

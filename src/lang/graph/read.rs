@@ -56,6 +56,10 @@ pub fn read(egraph: &EGraph) -> Result<Graph> {
         let class = reader.class(value);
         reader.graph.classes[class].is_precomputed = true;
     }
+    for (_, value) in rows(egraph, "Balanced")? {
+        let class = reader.class(value);
+        reader.graph.classes[class].may_balance = true;
+    }
     for (value, other) in entries(egraph, "relaid")? {
         let (class, other) = (reader.class(value), reader.class(other));
         reader.graph.classes[class].relaid = Some(other);

@@ -4,7 +4,7 @@ use super::nest::Kernel;
 use super::tile::{Emitter, Position, Tile};
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
 use crate::ir::memory::{aligned_pointer, strided_metadata};
-use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Mixed, Op, Type, Value};
+use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Mixed, Op, Schedule, Type, Value};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 pub const LINE_BYTES: i64 = 64;
@@ -29,17 +29,19 @@ pub fn prefetch(address: &[Value]) -> Op {
         .with("isDataCache", Attr::bool(true))
 }
 
-/// What follows the panel that a reduction's rows share. Each trip asks for a little of it.
-pub struct NextPanel {
+/// The elements of an operand that a reduction will read next. Each trip asks for a few of them.
+pub struct NextRun {
     operand: usize,
+    /// It starts so many rows, and so many elements, after the run that is being read.
+    rows: i64,
     elements: i64,
-    /// Each of the panel's loops, its first point, and the elements that are asked for at each of its points.
+    /// Each of the run's loops, its first point, and the elements that are asked for at each of its points.
     paces: Vec<(usize, Mixed, Mixed)>,
     /// Cache lines in one trip.
     lines: i64,
 }
 
-impl NextPanel {
+impl NextRun {
     pub fn prefetch(&self, kernel: &Kernel, builder: &mut Builder, trip: &Tile) {
         let (mut corner, mut offset) = (trip.clone(), Mixed::Static(self.elements));
         for &(dim, first, pace) in &self.paces {
@@ -49,7 +51,8 @@ impl NextPanel {
             let asked = builder.arithmetic(Mul, done, pace);
             offset = builder.arithmetic(Add, offset, asked);
         }
-        let mut address = Emitter::new(kernel, builder, &corner).address(self.operand, (0, 0), 0);
+        let mut address =
+            Emitter::new(kernel, builder, &corner).address(self.operand, (self.rows, 0), 0);
         let (last, line) = (address.len() - 1, LINE_BYTES / bytes(address[0].ty()));
         let start = builder.arithmetic(Add, Mixed::Dynamic(address[last]), offset);
         for nth in 0..self.lines {
@@ -62,15 +65,38 @@ impl NextPanel {
 
 impl Kernel<'_> {
     /// For one pass, in which each loop takes `counts` trips from `firsts`.
-    pub(super) fn next_panels(
+    pub(super) fn next_runs(
         &self,
         builder: &mut Builder,
         (firsts, counts): (&[Mixed], &[Mixed]),
-    ) -> Vec<NextPanel> {
-        let schedule = self.schedule;
-        if !(schedule.prefetches && schedule.rows > 1 && self.is_reduction()) {
-            return vec![];
+    ) -> Vec<NextRun> {
+        let (mut runs, schedule) = (vec![], self.schedule);
+        if schedule.prefetches && schedule.rows > 1 && self.is_reduction() {
+            runs.extend(self.next_panels(builder, (firsts, counts)));
         }
+        if schedule.prefetches_rows {
+            runs.extend((0..self.op.inputs.len()).filter_map(|it| self.next_rows(it, firsts)));
+        }
+        runs
+    }
+
+    /// The rows after a register tile's, taken as one run, if the reduction's loop goes along them.
+    fn next_rows(&self, operand: usize, firsts: &[Mixed]) -> Option<NextRun> {
+        let (Schedule { row_dim, rows, .. }, dim) = (self.schedule, firsts.len() - 1);
+        let has_rows = self.subscripts[operand].iter().any(|(steps, _)| steps[row_dim] != 0);
+        (has_rows && self.spacing(operand, dim)? == 1).then_some(())?;
+        let asked = rows * self.schedule.step(dim) * bytes(self.memref(operand).ty());
+        let paces = vec![(dim, firsts[dim], Mixed::Static(rows))];
+        Some(NextRun { operand, rows, elements: 0, paces, lines: (asked - 1) / LINE_BYTES + 1 })
+    }
+
+    /// What follows each panel that the rows share.
+    fn next_panels(
+        &self,
+        builder: &mut Builder,
+        (firsts, counts): (&[Mixed], &[Mixed]),
+    ) -> Vec<NextRun> {
+        let schedule = self.schedule;
         let dims = schedule.panel_loops(self.op.outputs[0].ty().rank(), counts.len());
         let panel = |operand: usize| {
             let elements = self.panel_elements(operand, &dims, counts)?;
@@ -89,7 +115,7 @@ impl Kernel<'_> {
                 paces.push((dim, firsts[dim], pace));
             }
             let asked = share.as_static().unwrap_or(1) * bytes(self.memref(operand).ty());
-            Some(NextPanel { operand, elements, paces, lines: (asked - 1) / LINE_BYTES + 1 })
+            Some(NextRun { operand, rows: 0, elements, paces, lines: (asked - 1) / LINE_BYTES + 1 })
         };
         let is_refilled = |input: &Value| self.refills.iter().any(|refill| refill.panel == *input);
         let operands = self.op.inputs.iter().enumerate().filter(|(_, input)| !is_refilled(input));

@@ -4,7 +4,7 @@ use super::hints::past_the_caches;
 use super::lanes::{Lanes, broadcast, lane, shuffle, transpose};
 use super::nest::Kernel;
 use super::tile::{Emitter, Position};
-use crate::ir::{AffineBinary, Arith, MemRef, Mixed, Op, Type, Value, Vector};
+use crate::ir::{AffineBinary, Arith, Builder, MemRef, Mixed, Op, Type, Value, Vector};
 
 /// Whether whole vectors can move along the last dimension. A vector of `i1` is packed in memory,
 /// but a memref of them is not.
@@ -12,6 +12,15 @@ pub fn has_unit_stride(memref: Value) -> bool {
     let (ty, element) = (memref.ty(), memref.ty().element());
     element.bytes().map(|bytes| 8 * bytes) == element.width().map(u64::from)
         && ty.strided().is_some_and(|layout| layout.strides.last() == Some(&Some(1)))
+}
+
+pub fn weighted_sum(builder: &mut Builder, terms: impl IntoIterator<Item = (Mixed, i64)>) -> Value {
+    let mut sum = Mixed::Static(0);
+    for (index, weight) in terms {
+        let term = builder.arithmetic(AffineBinary::Mul, index, Mixed::Static(weight));
+        sum = builder.arithmetic(AffineBinary::Add, sum, term);
+    }
+    builder.materialise(sum)
 }
 
 impl Kernel<'_> {
@@ -52,14 +61,8 @@ impl Emitter<'_> {
                 terms.push((start, step));
                 shift += step * further;
             }
-            let mut sum = Mixed::Static(0);
-            for (index, step) in
-                terms.into_iter().chain([(Mixed::Static(shift), 1), (lane, steps[lane_dim])])
-            {
-                let term = self.builder.arithmetic(AffineBinary::Mul, index, Mixed::Static(step));
-                sum = self.builder.arithmetic(AffineBinary::Add, sum, term);
-            }
-            address.push(self.builder.materialise(sum));
+            terms.extend([(Mixed::Static(shift), 1), (lane, steps[lane_dim])]);
+            address.push(weighted_sum(self.builder, terms));
         }
         address
     }

@@ -2,7 +2,7 @@
 
 use super::consumer::Consumer;
 use super::guarded::GuardedLoad;
-use super::hints::NextPanel;
+use super::hints::NextRun;
 use super::lanes::{Lanes, fold_lanes, identity};
 use super::refill::Refill;
 use super::scalar::trip_counts;
@@ -41,7 +41,7 @@ struct Ends<'a> {
     /// If it runs in blocks, whether this pass is the first, and the last.
     is_first: Option<Value>,
     is_last: Option<Value>,
-    next_panels: &'a [NextPanel],
+    next_runs: &'a [NextRun],
 }
 
 type Visit<'v> = dyn FnMut(&mut Builder, &Tile, &[Value]) -> Vec<Value> + 'v;
@@ -122,7 +122,7 @@ impl<'a> Kernel<'a> {
         let mut firsts = vec![Mixed::Static(0); counts.len()];
         let (block, ends) = (
             self.schedule.block,
-            Ends { fill, consumer, is_first: None, is_last: None, next_panels: &[] },
+            Ends { fill, consumer, is_first: None, is_last: None, next_runs: &[] },
         );
         if block == 0 {
             let pass = |builder: &mut Builder, streams: bool| {
@@ -178,7 +178,7 @@ impl<'a> Kernel<'a> {
         let (parallel, folded) = order.split_at(self.rank);
         let Schedule { rows, row_dim, vectors, .. } = self.schedule;
         let (counts, wrap) = &self.with_wrapped_rows(counts);
-        let ends = Ends { next_panels: &self.next_panels(builder, (&firsts, counts)), ..ends };
+        let ends = Ends { next_runs: &self.next_runs(builder, (&firsts, counts)), ..ends };
         let whole =
             Tile { starts: firsts, rows, vectors, mask: None, overlap: 0, wrap: *wrap, streams };
         self.loops(builder, parallel, counts, &whole, &[], &mut |builder, tile, _| {
@@ -239,7 +239,7 @@ impl<'a> Kernel<'a> {
         fold: &Op,
         (dims, counts): (&[usize], &[Mixed]),
         tile: &Tile,
-        Ends { fill, is_first, next_panels, .. }: Ends,
+        Ends { fill, is_first, next_runs, .. }: Ends,
     ) -> Vec<Value> {
         let so_far = self.so_far();
         let read = |builder: &mut Builder, value: Value| {
@@ -261,7 +261,7 @@ impl<'a> Kernel<'a> {
         };
         let width = tile.vectors as usize;
         let sums = self.loops(builder, dims, counts, tile, &starts, &mut |builder, part, sums| {
-            next_panels.iter().for_each(|panel| panel.prefetch(self, builder, part));
+            next_runs.iter().for_each(|run| run.prefetch(self, builder, part));
             let mut sums = sums.to_vec();
             Emitter::new(self, builder, part).at_each_position(|emitter, (row, vector)| {
                 let sum = &mut sums[row as usize * width + vector as usize];

@@ -1,6 +1,7 @@
 //! While a reduction's rows share a packed panel, it asks for what the next panel will be packed from.
 
 use super::hints::{LINE_BYTES, bytes, prefetch};
+use super::memory::weighted_sum;
 use super::nest::{Kernel, Subscripts, stepping};
 use super::tile::Tile;
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
@@ -60,40 +61,38 @@ impl Refill {
         let whole = |dim: usize| (Mixed::Static(0), builder.dim(self.panel, dim));
         let mut ranges: Vec<_> = (0..self.steps.len()).map(whole).collect();
         let (length, width) = (ranges[0].1, ranges[ranges.len() - 1].1);
+        // A run that straddles two lines shares the first with this panel, so ask for its end.
+        let further =
+            builder.arithmetic(Add, width, Mixed::Static(self.steps[ranges.len() - 1] - 1));
         let pace = builder.arithmetic(CeilDiv, length, rows);
         let first = builder.arithmetic(Mul, tile.starts[row_dim], pace);
         let share = builder.arithmetic(Mul, pace, Mixed::Static(tile.rows));
         let ends =
             [builder.arithmetic(Add, first, share), length].map(|it| builder.materialise(it));
         ranges[0] = (first, Mixed::Dynamic(builder.apply(Arith::MinSI, &ends)));
-        self.prefetch_lines(builder, &ranges, width, &[]);
+        self.prefetch_lines(builder, &ranges, further, &[]);
     }
 
-    /// `outer` has a point of each loop so far.
+    /// `outer` has a point of each loop so far. The lines lie so much `further` along the last loop.
     fn prefetch_lines(
         &self,
         builder: &mut Builder,
         ranges: &[(Mixed, Mixed)],
-        width: Mixed,
+        further: Mixed,
         outer: &[Mixed],
     ) {
         if let Some(&(first, end)) = ranges.get(outer.len()) {
             stepping(builder, (first, end, self.steps[outer.len()]), &[], |builder, index, _| {
-                self.prefetch_lines(builder, ranges, width, &[outer, &[index]].concat());
+                self.prefetch_lines(builder, ranges, further, &[outer, &[index]].concat());
                 vec![]
             });
             return;
         }
         let mut address = vec![self.source];
         for (steps, constant) in &self.subscripts {
-            let mut sum = Mixed::Static(*constant);
-            for (&index, &step) in
-                outer.iter().zip(steps).chain([&width].into_iter().zip(steps.last()))
-            {
-                let term = builder.arithmetic(Mul, index, Mixed::Static(step));
-                sum = builder.arithmetic(Add, sum, term);
-            }
-            address.push(builder.materialise(sum));
+            let terms = outer.iter().copied().zip(steps.iter().copied());
+            let rest = [(further, steps[outer.len() - 1]), (Mixed::Static(*constant), 1)];
+            address.push(weighted_sum(builder, terms.chain(rest)));
         }
         builder.push(prefetch(&address));
     }

@@ -1,7 +1,7 @@
 //! Turns the `pcf.loop` ops that decoding made into `scf` loops, which every MLIR tool reads.
 
 use crate::Result;
-use crate::ir::loops::THREADED;
+use crate::ir::loops::{BALANCED, THREADED};
 use crate::ir::scope::{Workers, scope_of};
 use crate::ir::{
     Attr, Block, Mixed, Op, OpKind, Pcf, SEGMENTS, Scf, Slice, Tensor, Type, Value, ValueMap,
@@ -40,6 +40,7 @@ pub fn to_forall(root: &mut Op) -> Result<()> {
         let segments = vec![0, ranges.len() as i64, 0, op.results.len() as i64];
         looped.operands.extend(op.segment(1));
         looped.attributes.extend(is_threaded.then(|| (THREADED.into(), Attr::Unit)));
+        looped.attributes.extend(op.attributes.remove_entry(BALANCED));
         looped.results = op.results;
         Ok(builder.push(looped.with(SEGMENTS, Attr::Ints(segments, Type::int(32)))))
     })
