@@ -89,6 +89,9 @@
 ;; Extraction certifies each of these, and keeps none that it cannot.
 (proposals Placing Share Refill Deliver Inside Out Overwrite Recycle Arrive Lend Alias Stay Filled InStep Aligned ReadFirst)
 
+(lemma fold-within
+  (each ((v Value) (op Text) (t Text) (extents Shape) (init Value) (terms Value) (n Int))
+    (=> (and (is-Reduce v op t extents init terms) (within init n) (within terms n)) (within v n))))
 (outline insert-with-channels-last
   (define placed Access (access-compose (access-compose ?back ?slice) ?own))
   (show (each (e (q in (sizes ?v e))) (= (elem ?v e q) (elem ?moved e (at ?back e q))) ((elem ?v e q)))

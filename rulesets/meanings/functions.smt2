@@ -12,6 +12,7 @@
            (each ((t Text) (x Cell) (y Cell)) (and (= (apply2 r t x y) (apply2 op t y x)) (= (traps r t x y) (traps op t y x)))
              ((apply2 r t x y)) ((traps r t x y))))))
 ;; No real number is the identity of a maximum. So that law is only taken for the elements that an outline names.
+;; It is not tested on NaNs, of which an op may change the bits, or make nothing under `nnan`.
 (declare-fun is-named-element (Cell) Bool)
 (convention name-element (each ((x Cell)) (is-named-element x)))
 (primitive identity-bits (r op t)
@@ -23,6 +24,7 @@
   (let ((x (float-value t bits))) (and (rounds-to t x bits) (rounds-to t (inverse x) r))))
 
 (primitive shape-size (r s dim) (< dim (shape-rank s)))
+(primitive shape-elements (r s) (each (e) (= (number r e) (as-index (points (box s e)))) ((number r e))))
 (primitive shape-take (r s n) (and (= (shape-rank r) n) (= s (shape-concat r (shape-drop s n)))))
 (primitive shape-drop (r s n) (and (= (shape-rank (shape-take s n)) n) (= s (shape-concat (shape-take s n) r))))
 

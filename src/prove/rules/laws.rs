@@ -17,7 +17,7 @@ pub enum Law {
     Reorders(String),
     /// Both ops reorder, and the second distributes over the first, whose identity is 0.
     Distributes(String, String),
-    /// What a row of that relation means.
+    /// What a row of that relation says of scalars.
     Ordering(Vec<String>),
 }
 
@@ -60,7 +60,7 @@ impl Law {
         let definition = match self {
             Self::Reorders(_) => "always-regroups",
             Self::Distributes(..) => "always-spreads",
-            Self::Ordering(_) => "Ordering",
+            Self::Ordering(_) => "compares",
         };
         let fits = |ty: &Type| ty.float_kind().is_none() == is_of_integers(self.ops()[0]);
         let script = |ty: Type| {
@@ -81,7 +81,7 @@ impl Law {
         match self {
             Self::Reorders(_) => format!("(assert (forall ((t Text)) (reorders {ops}t)))\n"),
             Self::Distributes(..) => format!("(assert (forall ((t Text)) (distributes {ops}t)))\n"),
-            Self::Ordering(_) => format!("(assert (means-Ordering {ops}))\n"),
+            Self::Ordering(_) => format!("(assert (compares {ops}))\n"),
         }
     }
 
@@ -161,13 +161,11 @@ impl<'a> Bits<'a> {
         Some(Scalar::Cell(ty, self.scalars.defined(value)))
     }
 
-    /// A definition, or the meaning of a relation.
     fn call(&self, name: &str, arguments: Vec<Scalar>) -> Option<Scalar> {
         let mut commands = self.theory.commands.iter().map(Sexp::items);
-        let defines = |it: &&[Sexp]| ["define-fun", "relation"].contains(&it[0].word());
-        let found = commands.find(|it| defines(it) && it[1].word() == name);
-        let [_, _, parameters, .., body] = found? else { return None };
-        let names = parameters.items().iter().map(|it| it.items().first().unwrap_or(it).word());
+        let found = commands.find(|it| it[0].word() == "define-fun" && it[1].word() == name);
+        let [_, _, parameters, _, body] = found? else { return None };
+        let names = parameters.items().iter().map(|it| it.items()[0].word());
         self.value(body, &names.zip(arguments).collect())
     }
 
@@ -225,6 +223,9 @@ impl<'a> Bits<'a> {
             }
             ("-", [Number(a), Number(b)]) => Number(a - b),
             ("*", [Number(a), Number(b)]) => Number(a * b),
+            ("identity-bits", [Text(op), Text(ty)]) => {
+                Number(ScalarOp::named(op)?.identity(type_named(ty)?)? as i64)
+            }
             ("constant", [Text(ty), Number(bits)]) => {
                 let ty = type_named(ty)?;
                 Scalar::Cell(ty, self.scalars.constant(ty, *bits as u64).ok()?)
