@@ -445,7 +445,9 @@ impl Instance<'_> {
             }
             (StoredAs, &[_, cell]) => cell,
             (IsNumber, &[Real(number)]) => Bool(!number.is_nan()),
-            (IsPermitted, &[Text(op)]) => Bool(self.is_permitted(ScalarOp::named(&op)?)),
+            (IsPermitted, &[Text(op)]) => {
+                Bool(ScalarOp::named(&op).is_none_or(|op| self.is_permitted(op)))
+            }
             (ReadsNoAccumulator, &[term]) => Bool(self.reads_no_accumulator(term)),
             (IsPlainlyWithin, &[term, Int(depth)]) => Bool(self.is_plainly_within(term, depth)),
             (HasAccumulators, &[inits, nexts]) => Bool(self.has_accumulators(inits, nexts)),
