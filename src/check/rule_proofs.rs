@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The generated programs on which a file's unproved rules are tested.
 const GENERATED: u64 = 20;
 /// One part in so many of the search for a counterexample comes before the proof of a file's rule. A built-in rule gets no more.
-const FIRST_SHARE: i64 = 50;
+const FIRST_SHARE: i64 = 20;
 
 impl Checker {
     /// Proves the rules of `file`, or else the built-in ones, that pass the test. It takes z3.
