@@ -1,6 +1,6 @@
 //! Whether a function refines another on one input.
 
-use super::convolutions::with_convolution_errors;
+use super::convolutions::interpret_erring;
 use super::spread::{Agreement, Probed, Spread};
 use super::stand_in::StandIn;
 use crate::eval::{Probe, Tolerance};
@@ -177,12 +177,7 @@ impl<'m> Case<'m> {
         // Noise may keep a loop from converging.
         let max_steps = self.expected.steps.saturating_mul(8).max(1 << 16);
         let options = RunOptions { probe: Some(probe), max_steps, ..self.options.clone() };
-        let outcome =
-            with_convolution_errors(self.function.module, probe.tolerance).and_then(|it| {
-                let erring = it.as_ref().map(|module| module.function(Some(self.function.name())));
-                erring.unwrap_or(Ok(self.function))?.interpret(&self.inputs, &options)
-            });
-        match outcome {
+        match interpret_erring(self.function, &self.inputs, &options) {
             Ok(outcome) if outcome.has_varied => Probed::Gave(outcome),
             Ok(_) => Probed::Same,
             Err(_) => Probed::Failed,

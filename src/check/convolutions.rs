@@ -3,7 +3,7 @@
 
 use crate::eval::Tolerance;
 use crate::ir::{Arith, Builder, FloatKind, IteratorKind, Op, Structured, Type, Value, ValueMap};
-use crate::{Module, Result};
+use crate::{Array, Function, Module, Outcome, Result, RunOptions};
 
 /// The module for noisy runs, unless it is this one.
 pub fn with_convolution_errors(module: &Module, tolerance: Tolerance) -> Result<Option<Module>> {
@@ -21,6 +21,19 @@ pub fn with_convolution_errors(module: &Module, tolerance: Tolerance) -> Result<
         add_error(operands, builder)
     })?;
     Ok(Some(Module { root, source: module.source.clone() }))
+}
+
+/// Interprets the function, with those errors if the options ask for a noisy run.
+pub fn interpret_erring(
+    function: Function,
+    inputs: &[Array],
+    options: &RunOptions,
+) -> Result<Outcome> {
+    let tolerance = options.probe.map_or(Tolerance::Exact, |probe| probe.tolerance);
+    match with_convolution_errors(function.module, tolerance)? {
+        Some(module) => module.function(Some(function.name()))?.interpret(inputs, options),
+        None => function.interpret(inputs, options),
+    }
 }
 
 /// A sum of products of f32 tensors, over the channels and the two sides of a window.

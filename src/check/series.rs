@@ -1,6 +1,7 @@
 //! Several calls in a row, which show what a program keeps in its globals.
 
 use super::compare::{Case, Output};
+use super::convolutions::interpret_erring;
 use super::spread::{Probed, Spread};
 use crate::eval::{Globals, Probe, Tolerance};
 use crate::{Array, Error, Function, Outcome, RunOptions};
@@ -40,7 +41,11 @@ impl State {
         probe: Option<Probe>,
     ) -> crate::Result<Outcome> {
         let options = RunOptions { globals: Some(self.0.clone()), probe, ..case.options.clone() };
-        let outcome = function.interpret_as(&case.function, &case.inputs, &options)?;
+        // Only the original runs with noise.
+        let outcome = match probe {
+            Some(_) => interpret_erring(case.function, &case.inputs, &options)?,
+            None => function.interpret_as(&case.function, &case.inputs, &options)?,
+        };
         self.0.clone_from(&outcome.globals);
         Ok(outcome)
     }

@@ -93,27 +93,36 @@ const GIVEN_FILTERS: &str = "
       return %sums : tensor<1x5x5x2xf32>
     }";
 
-fn is_refined_by(other: &Module, fast_math: bool) -> bool {
+fn is_refined_by(original: &str, other: &Module, fast_math: bool) -> bool {
     let mut checker = Checker::default();
     (checker.options.fast_math, checker.cases) = (fast_math, Some(18));
-    let original = Module::parse("f.mlir", GIVEN_FILTERS).unwrap();
+    let original = Module::parse("f.mlir", original).unwrap();
     matches!(checker.pair(&original, other).unwrap(), Verdict::Agrees(_))
 }
 
-#[test]
-fn the_checker_allows_for_the_error_of_a_tile_under_fast_math() {
+fn by_tiles(text: &str) -> Module {
     let mut options = Options::default();
     (options.fast_math, options.target) = (true, Target::named("avx2").unwrap());
-    let module = Module::parse("f.mlir", GIVEN_FILTERS).unwrap();
+    let module = Module::parse("f.mlir", text).unwrap();
     // With so few channels Winograd's transforms are never the cheapest.
     let arbitrary = |seed| {
         scramble(&mut options, Some(seed));
         module.optimise(&options, Stage::Tensor).unwrap().program
     };
-    let chosen =
-        (0..32).map(arbitrary).find(|it| it.to_string().contains("tensor<6x6xf32>")).unwrap();
-    assert!(is_refined_by(&chosen, true));
-    assert!(!is_refined_by(&chosen, false));
+    (0..32).map(arbitrary).find(|it| it.to_string().contains("tensor<6x6xf32>")).unwrap()
+}
+
+#[test]
+fn the_checker_allows_for_the_error_of_a_tile_under_fast_math() {
+    let chosen = by_tiles(GIVEN_FILTERS);
+    assert!(is_refined_by(GIVEN_FILTERS, &chosen, true));
+    assert!(!is_refined_by(GIVEN_FILTERS, &chosen, false));
+}
+
+#[test]
+fn the_checker_allows_for_it_over_a_series_of_calls_too() {
+    let with_state = format!("memref.global @calls : memref<i32> = dense<0> {GIVEN_FILTERS}");
+    assert!(is_refined_by(&with_state, &by_tiles(&with_state), true));
 }
 
 #[test]
@@ -124,5 +133,5 @@ fn the_checker_still_sees_a_convolution_that_is_a_thousandth_off() {
          %scaled = arith.mulf %sums, %scale : tensor<1x5x5x2xf32>
          return %scaled",
     );
-    assert!(!is_refined_by(&Module::parse("f.mlir", &scaled).unwrap(), true));
+    assert!(!is_refined_by(GIVEN_FILTERS, &Module::parse("f.mlir", &scaled).unwrap(), true));
 }
