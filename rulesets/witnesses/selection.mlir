@@ -1,9 +1,9 @@
 // Lanes run along the keys.
-// OPT: --target ../tiny_caches.json
+// OPT: --target avx2
 // HAS tensor: arith.minsi
 // HAS: vector.shuffle
 // NATIVE
-// OPT: --target ../tiny_caches.json --without selection
+// OPT: --target avx2 --without selection
 // NOT tensor: arith.minsi
 func.func @argmax(%x: tensor<3x83xf32>, %first: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xi32>) {
   %start = arith.constant dense<7> : tensor<3xi32>

@@ -65,7 +65,14 @@ pub(super) struct ScopedClass {
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Shared {
     Buffer(Position),
-    Fetch { buffer: Item, space: Space, offsets: Vec<Index>, price: u64 },
+    /// For the slowest thread of the loops over these blocks, which run as one.
+    Waiting(Space),
+    Fetch {
+        buffer: Item,
+        space: Space,
+        offsets: Vec<Index>,
+        price: u64,
+    },
 }
 
 pub(super) struct Planner<'a, 'g> {

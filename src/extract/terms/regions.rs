@@ -2,7 +2,7 @@
 
 use super::hints::Destination;
 use super::plan::{CostSet, Plan};
-use super::planner::Planner;
+use super::planner::{Planner, Shared};
 use crate::cost::tensor_bytes;
 use crate::ir::with_stack;
 use crate::lang::graph::ClassId;
@@ -49,7 +49,12 @@ impl Planner<'_, '_> {
         let [plain, balanced] = [false, true].map(|it| model.waiting(space, cycles, it));
         let is_balanced = class.may_balance
             && (class.is_forced || self.distorted(balanced) < self.distorted(plain));
-        costs.charge(self.item(), if is_balanced { balanced } else { plain });
+        let item = if space.is_over_blocks() {
+            self.shared_item(Shared::Waiting(space))
+        } else {
+            self.item()
+        };
+        costs.charge(item, if is_balanced { balanced } else { plain });
         let wrapped = |body| Term { step: Step::Node(Head::Balanced), operands: vec![body], space };
         (if is_balanced { wrapped(body).into() } else { body }, costs)
     }
