@@ -28,10 +28,15 @@
        (each (e (p in (box s e))) (= (elem v e p) (elem-after space init next e (trip space e) p)))))
 (shorthand carried-out-as (v space init next s) (each (e) (has-sizes-after s space init next e (trips space e)))
   (and (is v (element init) s) (each (e (p in (box s e))) (= (elem v e p) (elem-after space init next e (trips space e) p)))))
+;; A depth does not tell a loop from one beside it.
+(define-fun follows-no-other ((v Value) (space Space)) Bool
+  (each (e) (let ((f (enter space e (trip space e))))
+              (and (= (sizes v f) (sizes v e)) (each ((p in (sizes v e))) (= (elem v f p) (elem v e p)))))))
 (way Carries (space carried init next result) ()
-  (and (= carried (@carried-in space init next)) (= result (@carried-out space init next))))
+  (and (follows-no-other next space) (= carried (@carried-in space init next)) (= result (@carried-out space init next))))
 (way Carries (space carried init next result) ((s Shape) (last Shape))
-  (and (= carried (@carried-in-as space init next s)) (= result (@carried-out-as space init next last))))
+  (and (follows-no-other next space)
+       (= carried (@carried-in-as space init next s)) (= result (@carried-out-as space init next last))))
 
 ;; `Updates` says that some tensor is carried. It can only be this one.
 (shorthand updated (v space init tile slice) true
