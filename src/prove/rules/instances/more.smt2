@@ -63,7 +63,7 @@
 (way Incoming (value nth n) () (and (way-meeting (tensor value)) (= (tensor n) (brought (tensor value) nth))))
 (relation Steady (n) (each (e) (= (sizes (brought (tensor n) 0) e) (sizes (brought (tensor n) 1) e))))
 
-;; Facts that the prover takes for the patterns of their rules. Each says that its first field is this term.
+;; Each says that its first field is this term, whose keys read no accumulator. The prover has no words for that.
 (define-fun if-it-beats ((beats Text) (key Value) (best Value) (taken Value) (kept Value)) Value
   (@Map3 "arith.select" (element taken) (@Map2 beats "i1" key best) taken kept))
 (relation Escorted (v extents beats key first here start best next)
