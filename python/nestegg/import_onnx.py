@@ -5,7 +5,6 @@ python -m nestegg.import_onnx model.onnx -o model.mlir --size batch=1 --size tok
 
 import argparse
 import re
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,12 +29,7 @@ def _import(source: Path, sizes: Mapping[str, Sequence[int]], output: Path | Non
     shapes = (value.type.tensor_type.shape.dim for value in _onnx.inputs(graph))
     _sizes.annotate(function, ([(dim.dim_param, 0) for dim in shape] for shape in shapes))
     _sizes.assume_no_run_time_broadcast(function)
-    _linalg.lower(module.operation, _linalg.FROM_ONNX)
-    if output is None:
-        _linalg.write(module.operation, sys.stdout.buffer)
-    else:
-        with output.open("wb") as file:
-            _linalg.write(module.operation, file)
+    _linalg.write_lowered(module.operation, _linalg.FROM_ONNX, output)
 
 
 def _named_sizes(text: str) -> tuple[str, list[int]]:

@@ -95,6 +95,7 @@ def test_the_cache_sees_external_weights_of_an_old_model(monkeypatch: pytest.Mon
     [
         ("y = vendor.Gelu(x)", "the op vendor.Gelu is not supported"),
         ("y = Det(x)", r"the op Det \(y\) is not supported"),
+        ("a = Relu(x) b = Unique(a) y = Neg(b)", r"the op Unique \(b\) is not supported"),
         ("a = Constant<value = int64 {0}>() y = CumSum(x, a)", r"the op CumSum \(y\)"),
     ],
 )
