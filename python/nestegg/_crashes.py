@@ -11,6 +11,8 @@ from iree.compiler import ir
 
 from ._errors import as_command
 
+RANKED_TENSOR = "!torch.vtensor<["
+
 
 def status_of(job: Callable[[], None]) -> int:
     """Runs the job as a command, in a copy of this process. A signal's status is negative."""
@@ -34,7 +36,8 @@ def _cut(function: ir.Operation, count: int) -> None:
     ops = list(body)
     for op in reversed(ops[count:]):
         op.erase()
-    tensors = [it for op in ops[:count] for it in op.results if "vtensor<[" in str(it.type)[:16]]
+    results = (it for op in ops[:count] for it in op.results)
+    tensors = [it for it in results if str(it.type).startswith(RANKED_TENSOR)]
     with function.context, function.location, ir.InsertionPoint(body):
         ir.Operation.create("func.return", operands=tensors)
         kind = ir.FunctionType.get(body.arguments.types, [it.type for it in tensors])
