@@ -2,7 +2,7 @@
 
 mod gpu;
 
-pub(crate) use gpu::{BUFFER_ALIGNMENT, Device, Gpu, SUBGROUP_SIZE};
+pub(crate) use gpu::{Device, Gpu, SUBGROUP_SIZE};
 
 use crate::ir::TargetProperty;
 use crate::{Error, Result};
@@ -152,7 +152,7 @@ impl Target {
         }
     }
 
-    /// `host`, `avx2`, `avx512` or `neon`; or a GPU: `vulkan`, `sm_80` or `sm_90`.
+    /// `host`, `avx2`, `avx512` or `neon`; or a GPU: `vulkan`, `sm_80`, `sm_90` or `sm_90a`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "host" => Some(Self::host()),
@@ -286,6 +286,7 @@ impl Target {
         vec![
             ("workgroup-threads", of_gpu(|gpu| gpu.workgroup_threads)),
             ("tensor-cores", of_gpu(|gpu| (gpu.tensor_core_rate > 0.0).into())),
+            ("warpgroups", of_gpu(|gpu| gpu.has_warpgroups().into())),
             ("async-copies", of_gpu(|gpu| gpu.async_copies.into())),
             ("threads", threads.into()),
             ("vector-bytes", self.vector_bytes.into()),

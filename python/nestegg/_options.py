@@ -11,7 +11,7 @@ from ._errors import Error
 
 # A file, or what it would hold.
 PathOrText = str | os.PathLike[str]
-TARGETS = ("host", "avx2", "avx512", "neon", "vulkan", "sm_80", "sm_90")
+TARGETS = ("host", "avx2", "avx512", "neon", "vulkan", "sm_80", "sm_90", "sm_90a")
 
 
 class Options(TypedDict, total=False):

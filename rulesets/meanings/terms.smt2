@@ -195,6 +195,7 @@
 (shorthand KernelSchedule (r k lanes along vectors dim rows block prefetches streams interchanged overlaps epilogue) true
   (= (is-legal r) (may-run-along k along)))
 (shorthand OnTensorCores (r plain) true (= (is-legal r) (and (is-legal plain) ideal)))
+(shorthand ByWarpgroups (r plain) true (= (is-legal r) (is-legal plain)))
 (shorthand WrappingRows (r plain) true (= (is-legal r) (is-legal plain)))
 (shorthand PrefetchingRows (r plain) true (= (is-legal r) (is-legal plain)))
 (shorthand Scheduled (v record x) (is-legal record) (copies v x))

@@ -86,7 +86,7 @@ impl Optimiser {
             let tiny = Target::from_json(include_str!("../../rulesets/tiny_caches.json"))?;
             options.target = Target { gpu: options.target.gpu, ..tiny };
         } else if setting == Setting::Gpu {
-            (options.target, options.threads) = (Target::of_device(Device::Sm90), None);
+            (options.target, options.threads) = (Target::of_device(Device::Sm90a), None);
         }
         let is_wanted = move |rule: &Rule| {
             let is_dropped = rule.is_built_in && (rule.group == "fusion" || rule.is_in("tiling"));
@@ -152,7 +152,7 @@ impl Equals<'_> {
             Setting::Given => "",
             Setting::Tiny => ", for tiny caches",
             Setting::Untiled => ", with no tiles",
-            Setting::Gpu => ", for sm_90",
+            Setting::Gpu => ", for sm_90a",
         };
         let decode = || {
             for (function, saturated) in

@@ -10,7 +10,7 @@ use std::process::ExitCode;
   nestegg target avx512
   nestegg target --calibrate -o machine.json")]
 pub struct Arguments {
-    /// host, avx2, avx512, neon, vulkan, sm_80, sm_90, or a target file
+    /// host, avx2, avx512, neon, vulkan, sm_80, sm_90, sm_90a, or a target file
     #[arg(value_name = "NAME|FILE", default_value = "host")]
     target: String,
     /// Measure the host's clock, memory and forks, with clang 22

@@ -18,7 +18,7 @@ pub struct Tuning {
     /// Threads of the generated code [default: the target's cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
     threads: Option<u32>,
-    /// host, avx2, avx512, neon, vulkan, sm_80, sm_90, or a target file [default: the schedule's, or host]
+    /// host, avx2, avx512, neon, vulkan, sm_80, sm_90, sm_90a, or a target file [default: the schedule's, or host]
     #[arg(long, value_name = "NAME|FILE")]
     target: Option<String>,
     /// Obey a schedule that `search` saved, or that of a report
@@ -124,7 +124,9 @@ pub fn target(name_or_file: &str) -> Result<Target> {
         return Ok(target);
     }
     let source = Source::read(Path::new(name_or_file)).map_err(|error| {
-        format!("a target is host, avx2, avx512, neon, vulkan, sm_80, sm_90 or a file; {error}")
+        format!(
+            "a target is host, avx2, avx512, neon, vulkan, sm_80, sm_90, sm_90a or a file; {error}"
+        )
     })?;
     source.parse_with(Target::from_json)
 }

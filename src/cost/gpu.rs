@@ -4,7 +4,8 @@
 
 use super::core::{Instructions, overlapped};
 use super::{CostModel, Layout, LoopNest, Work, element_bytes, estimate};
-use crate::ir::{Arith, FRAGMENT, FloatKind, Schedule, Type};
+use crate::ir::warpgroups::WARPGROUP_SIZE;
+use crate::ir::{Arith, FRAGMENT, Schedule, Type};
 use crate::lang::{Head, KernelKind, Space};
 use crate::target::{Gpu, SUBGROUP_SIZE};
 
@@ -94,12 +95,11 @@ impl CostModel {
         let waves = blocks
             .and_then(|it| Some(self.repeats(it) / self.repeats(it.parent()?)))
             .unwrap_or(1.0);
-        // Workgroups may each use all the memory that the target allows one, and two of those fit.
         let room = [
             waves,
             gpu.resident_threads as f64 / threads,
             gpu.registers as f64 / threads / (held + SPARE_REGISTERS),
-            2.0 * gpu.workgroup_bytes as f64 / demands.staging_bytes.max(1.0),
+            gpu.multiprocessor_bytes() as f64 / demands.staging_bytes.max(1.0),
         ];
         let resident = room.into_iter().fold(f64::INFINITY, f64::min).floor().max(1.0);
         let resources = [
@@ -109,7 +109,8 @@ impl CostModel {
             demands.tensor_cycles,
             demands.latency / resident,
         ];
-        let launch = if blocks.is_none() { self.target.fork_cycles } else { 0.0 };
+        let launch =
+            if blocks.is_none() && !schedule.epilogue { self.target.fork_cycles } else { 0.0 };
         Some(
             self.repeats(space)
                 * (launch + overlapped(&resources, resident * threads / LANES / SCHEDULERS)),
@@ -228,6 +229,9 @@ impl Nest<'_> {
         }
         let is_shared = (rank..self.sizes.len()).contains(&lane_dim);
         let sharers = if is_shared { threads.min(lanes as f64) } else { 1.0 };
+        let trips_along = self.kind.sizes().get(lane_dim).and_then(|it| it.as_constant());
+        let (run, vectors) =
+            (self.schedule.run(trips_along) as f64, if is_shared { 1 } else { vectors });
         let length = |dim: usize| if dim == lane_dim { vectors } else if dim == row_dim { rows } else { 1 } as f64;
         let tiles = |dim: usize| (self.sizes[dim] / length(dim)).ceil();
         let busy = (0..rank).map(tiles).product::<f64>() * sharers;
@@ -243,12 +247,19 @@ impl Nest<'_> {
         }
         .min(LANES);
         let outer = (0..rank).rfind(|&dim| dim != lane_dim);
-        let across = outer.map_or(1.0, |dim| (LANES / along).floor().min(tiles(dim)));
+        // Whether a lane's run is one access. So many fewer lanes are served at once.
+        let is_wide = |layout: &Layout| {
+            layout.strides.get(lane_dim) == Some(&element_bytes(layout.element))
+                && layout.alignment >= run * element_bytes(layout.element)
+        };
         let accesses = |layout: &Layout| {
             let stride = |dim: Option<usize>| {
                 dim.and_then(|dim| layout.strides.get(dim)).copied().unwrap_or(0.0)
             };
-            self.accesses(layout, stride(Some(lane_dim)), along)
+            let (along, apart) =
+                if is_wide(layout) { (LANES.min(along * run), 1.0) } else { (along, run) };
+            let across = outer.map_or(1.0, |dim| (LANES / along).floor().min(tiles(dim)));
+            self.accesses(layout, apart * stride(Some(lane_dim)), along)
                 * self.accesses(layout, stride(outer), across)
         };
         let (tile, output) = (
@@ -257,7 +268,7 @@ impl Nest<'_> {
         );
         let mut demands = Demands {
             instructions: subgroups
-                * (INDEX_INSTRUCTIONS * rank as f64 + tile + trips * (tile + 1.0)),
+                * (INDEX_INSTRUCTIONS * rank as f64 + tile + trips * (tile + 1.0 / run)),
             accesses: subgroups * tile * if is_shared { 1.0 } else { accesses(&output) },
             ..Demands::default()
         };
@@ -266,7 +277,8 @@ impl Nest<'_> {
             let instances =
                 (0..rank).filter(|&dim| self.follows(place, dim)).map(length).product::<f64>();
             let runs = subgroups * trips * instances;
-            demands.instructions += runs * self.instructions(place, step);
+            let joined = if step.load.is_some_and(is_wide) { run } else { 1.0 };
+            demands.instructions += runs * self.instructions(place, step) / joined;
             if let Some(layout) = step.load {
                 demands.accesses += runs * accesses(layout);
                 let stride = layout.strides.get(lane_dim).map_or(0.0, |it| it.abs());
@@ -277,7 +289,8 @@ impl Nest<'_> {
             }
         }
         demands.latency = rounds
-            * ((trips / TRIPS_IN_FLIGHT).ceil() * wait + trips * core.arithmetic_latency)
+            * ((trips / TRIPS_IN_FLIGHT / if is_shared { run } else { 1.0 }).ceil() * wait
+                + trips * core.arithmetic_latency)
             + core.load_latency[0];
         if is_shared {
             // Shuffles, and then what is left one part after another, between two barriers.
@@ -291,7 +304,7 @@ impl Nest<'_> {
         demands
     }
 
-    /// The f16 factors of a sum of products.
+    /// The narrow factors of a sum of products.
     fn factors(&self) -> Option<[usize; 2]> {
         let is = |place: usize, kind: Arith| {
             self.body[place]
@@ -301,7 +314,8 @@ impl Nest<'_> {
         let product = is(narrow(self.body.len() - 1), Arith::MulF)?;
         let [x, y] = [0, 1].map(|nth| narrow(product.operands[nth]));
         let fits = |&[a, b]: &[usize; 2]| {
-            [a, b].iter().all(|&it| self.element(it) == Some(Type::float(FloatKind::F16)))
+            self.element(a) == self.element(b)
+                && self.element(a).is_some_and(|it| self.schedule.multiplies(it))
                 && !self.follows(a, self.schedule.lane_dim)
                 && !self.follows(b, self.schedule.row_dim)
         };
@@ -317,8 +331,18 @@ impl Nest<'_> {
 
     /// Whatever follows only the rows or only the columns is computed once for a workgroup's tile, into its memory.
     fn staged(&self) -> Option<Demands> {
-        let Schedule { lane_dim, vectors, row_dim, rows, block, prefetches, tensor_cores, .. } =
-            self.schedule;
+        (!self.schedule.warpgroups || self.gpu.has_warpgroups()).then_some(())?;
+        let Schedule {
+            lane_dim,
+            vectors,
+            row_dim,
+            rows,
+            block,
+            prefetches,
+            tensor_cores,
+            warpgroups,
+            ..
+        } = self.schedule;
         let (rank, core, dims) =
             (self.kind.shape.len(), &self.model.target.core, [row_dim, lane_dim]);
         let lengths = self
@@ -376,7 +400,10 @@ impl Nest<'_> {
                 continue;
             };
             let elements = blocks * depth * lengths[side];
-            let runs = elements / LANES / if is_copied(place) { CHUNK_BYTES / bytes } else { 1.0 };
+            let is_chunked = step
+                .load
+                .is_some_and(|it| it.alignment >= CHUNK_BYTES && it.strides.contains(&bytes));
+            let runs = elements / LANES / if is_chunked { CHUNK_BYTES / bytes } else { 1.0 };
             demands.instructions += runs * self.instructions(place, step);
             if let Some(layout) = step.load {
                 let least = layout
@@ -393,26 +420,38 @@ impl Nest<'_> {
                 demands.instructions += runs * INDEX_INSTRUCTIONS;
                 demands.accesses += elements * bytes.max(BANK_BYTES) / ACCESS_BYTES;
                 // A line is padded by at most a chunk.
-                demands.staging_bytes += (depth * lengths[side] * bytes
-                    + depth.max(lengths[side]) * CHUNK_BYTES)
-                    * self.schedule.stages() as f64;
-                let reads = [rows, vectors][side] as f64;
-                demands.accesses += trips
-                    * reads
-                    * if tensor_cores { FRAGMENT as f64 * bytes / ACCESS_BYTES } else { 1.0 };
+                let padding = if warpgroups { 0.0 } else { depth.max(lengths[side]) * CHUNK_BYTES };
+                demands.staging_bytes +=
+                    (depth * lengths[side] * bytes + padding) * self.schedule.stages() as f64;
+                let reads = trips * [rows, vectors][side] as f64;
+                if tensor_cores {
+                    // A warpgroup reads the columns once for each of its subgroups' rows of fragments.
+                    let again = if warpgroups && side == 1 {
+                        rows as f64 * LANES / WARPGROUP_SIZE as f64
+                    } else {
+                        1.0
+                    };
+                    demands.accesses += reads * again * FRAGMENT as f64 * bytes / ACCESS_BYTES;
+                } else {
+                    // A chunk is one instruction, and two accesses, since lanes ask for it in pairs.
+                    let joined = (CHUNK_BYTES / bytes).min([depth, vectors as f64][side]);
+                    demands.instructions += reads / joined;
+                    demands.accesses += reads * (2.0 / joined).min(1.0);
+                }
             }
         }
         let (area, barrier) = (lengths[0] * lengths[1], core.load_latency[0]);
-        demands.latency = blocks * (wait + barrier * (3 - self.schedule.stages()) as f64)
-            + tiles * core.load_latency[2];
+        let (barriers, by_fragments) =
+            (if prefetches { 1.0 } else { 2.0 }, tensor_cores && !warpgroups);
+        demands.latency = blocks * (wait + barrier * barriers) + tiles * core.load_latency[2];
         demands.instructions +=
-            tiles * area / LANES * if tensor_cores { INDEX_INSTRUCTIONS } else { 2.0 };
+            tiles * area / LANES * if by_fragments { INDEX_INSTRUCTIONS } else { 2.0 };
         if tensor_cores {
             demands.tensor_cycles = blocks * depth * area / self.gpu.tensor_core_rate;
-            demands.latency += tiles * tile * 2.0 * barrier;
+            demands.latency += f64::from(by_fragments) * tiles * tile * 2.0 * barrier;
         } else {
-            demands.instructions += trips * (tile + 1.0);
+            demands.instructions += trips * tile;
         }
-        (demands.staging_bytes <= self.gpu.staging_bytes() as f64).then_some(demands)
+        (demands.staging_bytes <= self.gpu.staging_bytes(self.schedule) as f64).then_some(demands)
     }
 }

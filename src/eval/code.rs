@@ -5,6 +5,7 @@ use super::complex::Formula;
 use super::scalar::{Number, Scalar};
 use super::value::Val;
 use super::worker::unsupported;
+use crate::ir::warpgroups::is_sums;
 use crate::ir::{
     AffineMap, Arith, Attr, Block, Elements, Func, Gpu, Llvm, Math, Omp, Op, OpKind, Structured,
     Type, Value, ValueMap, Vector,
@@ -131,7 +132,9 @@ impl Form {
             OpKind::Arith(Arith::Select) if op.operands[0].ty() == Type::int(1) => Self::General,
             OpKind::Arith(_) | OpKind::Math(_) => Self::Elementwise(Scalar::of(op)?),
             OpKind::Complex(_) => Self::Complex(Formula::of(op)?),
-            OpKind::Llvm(Llvm::Undef | Llvm::Poison) if op.in_arith().is_some() => {
+            OpKind::Llvm(Llvm::Undef | Llvm::Poison)
+                if op.in_arith().is_some() || result.is_some_and(is_sums) =>
+            {
                 Self::Constant(Val::Scalar(None))
             }
             OpKind::IndexOp(_) | OpKind::Llvm(_) => {

@@ -1,12 +1,16 @@
 //! Runs a `gpu.launch`: one workgroup after another, and in each every thread up to its next barrier.
 
+use super::Arithmetic;
 use super::array::{Array, Cell};
 use super::code::{Body, Code, Form};
 use super::memory::{Origin, View};
 use super::scalar::Scalar;
 use super::value::{Val, indices};
+use super::warpgroups::Products;
 use super::worker::{Worker, unsupported};
-use crate::ir::{Arith, FRAGMENT, FloatKind, Gpu, LAUNCH_ARGUMENTS, NvGpu, OpKind, Scf, Type};
+use crate::ir::{
+    Arith, FRAGMENT, FloatKind, Gpu, LAUNCH_ARGUMENTS, MemRef, NvGpu, OpKind, Scf, Type,
+};
 use crate::target::SUBGROUP_SIZE;
 use crate::{Error, Result};
 use std::collections::VecDeque;
@@ -16,7 +20,10 @@ const MOST_THREADS: i64 = 1024;
 /// What a thread of a launch knows beside its values.
 #[derive(Default)]
 pub struct GpuThread {
-    id: i64,
+    pub id: i64,
+    /// Those in workgroup memory, each with its address there.
+    pub buffers: Vec<(i64, View)>,
+    pub products: Products,
     /// The first arguments of the launch's body.
     indices: [i64; LAUNCH_ARGUMENTS],
     /// Asynchronous copies, by group: each element's place and value. The last group is still open.
@@ -76,6 +83,11 @@ impl Worker<'_> {
             return Ok(vec![answer.into()]);
         }
         match op.kind {
+            OpKind::MemRef(MemRef::ExtractAlignedPointerAsIndex) => {
+                let buffer = args[0].view()?.buffer;
+                let own = thread.buffers.iter().find(|(_, view)| view.buffer == buffer);
+                return Ok(vec![own.ok_or_else(|| unsupported(op.kind))?.0.into()]);
+            }
             OpKind::NvGpu(NvGpu::CreateGroup) => thread.copies.push_back(vec![]),
             OpKind::NvGpu(NvGpu::Wait) => {
                 let left = op.int("numGroups").unwrap_or(0) as usize + 1;
@@ -115,22 +127,27 @@ impl Worker<'_> {
         let mut order: Vec<i64> = (0..workgroups).collect();
         self.world.random.shuffle(&mut order);
         let (body, phase) = (&code.regions[0][0], self.world.memory.clock.tick());
+        let offsets = code.op.workgroup_offsets();
         for workgroup in order {
             self.world.memory.clock.begin_turn(phase);
             self.scoped(|worker| {
-                let mut buffers = vec![];
+                let mut buffers: Vec<View> = vec![];
                 for buffer in &code.op.body().args[LAUNCH_ARGUMENTS..] {
                     let sizes = super::value::sizes(buffer.ty(), &mut [].iter())?;
-                    buffers.push(worker.allocate(buffer.ty(), &sizes, Origin::Stack, None)?.into());
+                    buffers.push(worker.allocate(buffer.ty(), &sizes, Origin::Stack, None)?);
                 }
                 for thread in &mut threads {
                     let own = [&ids(workgroup, grid), &ids(thread.state.id, block), sizes].concat();
                     thread.state.indices.copy_from_slice(&own);
                     let values = own.into_iter().map(Val::from);
-                    for (&slot, value) in body.args.iter().zip(values.chain(buffers.clone())) {
+                    for (&slot, value) in
+                        body.args.iter().zip(values.chain(buffers.iter().cloned().map(Val::from)))
+                    {
                         thread.slots[slot] = value;
                     }
                     thread.state.copies = [vec![]].into();
+                    thread.state.products = Products::default();
+                    thread.state.buffers = offsets.iter().copied().zip(buffers.clone()).collect();
                     thread.frames.push(Frame { owner: code, region: 0, next: 0 });
                 }
                 worker.workgroup(&mut threads)
@@ -310,28 +327,33 @@ impl Worker<'_> {
                     return Err(unsupported(op.kind));
                 }
                 self.spend((size * size * size) as u64)?;
-                let widen = |cell: &Cell| {
-                    cell.map(|it| FloatKind::F32.to_bits(FloatKind::F16.value_of(it)))
-                };
-                let [a, b] = [a, b].map(|it| it.cells.iter().map(widen).collect::<Vec<_>>());
-                let (times, plus) =
-                    (Scalar::new(Arith::MulF, single)?, Scalar::new(Arith::AddF, single)?);
                 for (at, sum) in c.cells.iter_mut().enumerate() {
-                    for k in 0..size {
-                        let arithmetic = &mut self.world.arithmetic;
-                        let term = arithmetic.binary(
-                            &times,
-                            a[at / size * size + k],
-                            b[k * size + at % size],
-                        )?;
-                        *sum = arithmetic.binary(&plus, *sum, term)?;
-                    }
+                    let terms = (0..size)
+                        .map(|k| (a.cells[at / size * size + k], b.cells[k * size + at % size]));
+                    *sum =
+                        sum_of_products(&mut self.world.arithmetic, FloatKind::F16, *sum, terms)?;
                 }
                 c
             }
         };
         Ok(vec![result.into()])
     }
+}
+
+/// In f32, of factors that are narrower.
+pub(super) fn sum_of_products(
+    arithmetic: &mut Arithmetic,
+    narrow: FloatKind,
+    start: Cell,
+    mut terms: impl Iterator<Item = (Cell, Cell)>,
+) -> Result<Cell> {
+    let single = Type::float(FloatKind::F32);
+    let (times, plus) = (Scalar::new(Arith::MulF, single)?, Scalar::new(Arith::AddF, single)?);
+    let widened = |cell: Cell| cell.map(|it| FloatKind::F32.to_bits(narrow.value_of(it)));
+    terms.try_fold(start, |sum, (a, b)| {
+        let term = arithmetic.binary(&times, widened(a), widened(b))?;
+        arithmetic.binary(&plus, sum, term)
+    })
 }
 
 fn shuffle(code: &Code, threads: &mut [Thread]) -> Result<()> {

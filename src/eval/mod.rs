@@ -24,6 +24,7 @@ mod team;
 mod tensor;
 mod value;
 mod vector;
+mod warpgroups;
 mod worker;
 
 pub use array::{Array, Cell};

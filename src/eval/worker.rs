@@ -11,7 +11,7 @@ use super::scalar::{Number, Scalar};
 use super::team::Seat;
 use super::tensor::extents;
 use super::value::{Val, sizes};
-use crate::ir::{Arith, Attr, Builtin, OpKind, Type, TypeKind, Ub};
+use crate::ir::{Arith, Attr, Builtin, MemRef, OpKind, Type, TypeKind, Ub};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -276,6 +276,9 @@ impl Worker<'_> {
             OpKind::Bufferization(kind) => self.bufferization(kind, code, args)?,
             OpKind::Func(_) | OpKind::Scf(_) | OpKind::Cf(_) => self.control(code, args)?,
             OpKind::Gpu(_) | OpKind::NvGpu(_) => self.gpu(code, args)?,
+            OpKind::MemRef(MemRef::ExtractAlignedPointerAsIndex) if self.gpu_thread.is_some() => {
+                self.gpu(code, args)?
+            }
             OpKind::Linalg(kind) => self.linalg(kind, code, args)?,
             OpKind::MemRef(kind) => self.memref(kind, code, args)?,
             OpKind::MlProgram(_) => self.access_global(op, args)?,
@@ -288,7 +291,7 @@ impl Worker<'_> {
             kind if kind.name() == "llvm.call_intrinsic" => {
                 vec![super::intrinsics::call(op, args)?]
             }
-            kind => return Err(unsupported(kind)),
+            _ => self.warpgroup(op, args)?,
         };
         for (value, result) in results.iter().zip(&op.results) {
             conform(value, result.ty())?;

@@ -42,6 +42,7 @@ mod types;
 mod union_find;
 mod verify;
 mod view;
+pub mod warpgroups;
 pub(crate) mod word;
 
 pub use crate::text::Span;

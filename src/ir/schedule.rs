@@ -1,6 +1,7 @@
 //! The `nestegg.kernel` attribute: how a linalg op's loops are vectorised and tiled for registers.
 
-use super::{Attr, FRAGMENT, Op};
+use super::warpgroups::SWIZZLED_LINE;
+use super::{Attr, FRAGMENT, FloatKind, Op, Type};
 
 const ATTRIBUTE: &str = "nestegg.kernel";
 /// The most vectors in one register tile, and the most lanes in one vector.
@@ -39,6 +40,8 @@ pub struct Schedule {
     pub wraps: bool,
     /// While a reduction reads a register tile's rows of an operand, it asks for those that follow.
     pub prefetches_rows: bool,
+    /// Four subgroups multiply their fragments together, straight from workgroup memory.
+    pub warpgroups: bool,
 }
 
 impl Schedule {
@@ -58,6 +61,7 @@ impl Schedule {
         tensor_cores: false,
         wraps: false,
         prefetches_rows: false,
+        warpgroups: false,
     };
 
     /// `None` unless it fits a nest of `loops` loops whose first `parallel` are parallel.
@@ -69,7 +73,7 @@ impl Schedule {
             *flags.get_mut(nth)? = bool::try_from(number).ok()?;
         }
         let [prefetches, streams, interchanged, overlaps, epilogue, wrapped @ ..] = flags;
-        let [tensor_cores, wraps, prefetches_rows] = wrapped;
+        let [tensor_cores, wraps, prefetches_rows, warpgroups] = wrapped;
         let (lane_dim, row_dim) = (lane_dim.try_into().ok()?, row_dim.try_into().ok()?);
         let fits = [lanes, vectors, rows, vectors.saturating_mul(rows)]
             .iter()
@@ -80,6 +84,8 @@ impl Schedule {
             && (rows == 1 || (row_dim < parallel && row_dim != lane_dim))
             && (!overlaps || (lane_dim < parallel && !streams))
             && (!tensor_cores || block > 0 && block % FRAGMENT == 0)
+            && (!warpgroups || tensor_cores && prefetches && lanes == 32 && block == SWIZZLED_LINE)
+            && (!warpgroups || [4, 8, 12, 16].contains(&vectors) && rows * vectors <= 16)
             && (!wraps || rows > 1 && row_dim > 0 && row_dim - 1 != lane_dim && parallel < loops)
             && (!prefetches_rows || rows > 1 && !wraps && parallel + 1 == loops)
             && (!epilogue || (parallel == loops && !prefetches && !streams));
@@ -98,11 +104,12 @@ impl Schedule {
             tensor_cores,
             wraps,
             prefetches_rows,
+            warpgroups,
         })
     }
 
     /// What schedule files call the `numbers`. A name, once released, keeps its meaning.
-    pub const FIELDS: [&str; 14] = [
+    pub const FIELDS: [&str; 15] = [
         "lanes",
         "lane_dim",
         "vectors",
@@ -117,6 +124,7 @@ impl Schedule {
         "tensor_cores",
         "wraps",
         "prefetches_rows",
+        "warpgroups",
     ];
 
     pub fn numbers(self) -> [i64; Self::FIELDS.len()] {
@@ -135,11 +143,13 @@ impl Schedule {
             self.tensor_cores.into(),
             self.wraps.into(),
             self.prefetches_rows.into(),
+            self.warpgroups.into(),
         ]
     }
 
     /// The constructors around a `KernelSchedule`, which stand for the last flags.
-    pub const WRAPPERS: [&str; 3] = ["OnTensorCores", "WrappingRows", "PrefetchingRows"];
+    pub const WRAPPERS: [&str; 4] =
+        ["OnTensorCores", "WrappingRows", "PrefetchingRows", "ByWarpgroups"];
 
     /// The fields of its `KernelSchedule`.
     pub fn record(self) -> Vec<i64> {
@@ -185,9 +195,20 @@ impl Schedule {
         })
     }
 
+    /// On a GPU, how many of a thread's elements are neighbours, and so may be one access, if the lanes' loop has so many trips.
+    pub fn run(self, trips: Option<i64>) -> i64 {
+        let is_even = trips.is_some_and(|trips| trips % self.vectors == 0);
+        if is_even { 1 << self.vectors.trailing_zeros().min(2) } else { 1 }
+    }
+
+    /// Whether its tensor cores take factors of this type.
+    pub fn multiplies(self, ty: Type) -> bool {
+        ty == Type::float(FloatKind::F16) || self.warpgroups && ty == Type::float(FloatKind::BF16)
+    }
+
     /// On a GPU, the blocks of terms that are staged at once.
     pub fn stages(self) -> i64 {
-        1 + i64::from(self.prefetches)
+        1 + i64::from(self.prefetches) + i64::from(self.warpgroups)
     }
 
     /// How far one register tile reaches along a loop.

@@ -10,7 +10,7 @@ mod dots;
 mod expansions;
 pub mod forall;
 mod globals;
-mod gpu;
+pub mod gpu;
 pub mod hoist;
 mod kernels;
 pub mod legalise;

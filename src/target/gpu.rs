@@ -1,13 +1,12 @@
 //! What a GPU has that a processor lacks. Its multiprocessors are the target's cores.
 
 use super::{Core, Target, VERSION};
+use crate::ir::Schedule;
+use crate::ir::warpgroups::WARPGROUP_SIZE;
 use serde::{Deserialize, Serialize};
 
 /// The lanes of the subgroups that tensor cores and PCF's scopes count in.
 pub(crate) const SUBGROUP_SIZE: i64 = 32;
-
-/// Of each buffer in workgroup memory, in bytes. Tensor cores need as much.
-pub(crate) const BUFFER_ALIGNMENT: u64 = 32;
 
 /// How kernels reach the device.
 #[derive(
@@ -24,6 +23,10 @@ pub(crate) enum Device {
     #[serde(rename = "sm_90")]
     #[strum(serialize = "sm_90")]
     Sm90,
+    /// The same with warpgroups, which no later architecture has.
+    #[serde(rename = "sm_90a")]
+    #[strum(serialize = "sm_90a")]
+    Sm90a,
 }
 
 /// docs/gpus.md explains each field.
@@ -44,9 +47,19 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    /// The workgroup memory that one kernel may stage its operands in.
-    pub fn staging_bytes(&self) -> i64 {
-        self.workgroup_bytes * 3 / 8
+    pub fn has_warpgroups(&self) -> bool {
+        self.device == Device::Sm90a && self.workgroup_threads % WARPGROUP_SIZE == 0
+    }
+
+    /// The memory that a multiprocessor shares among its workgroups.
+    pub fn multiprocessor_bytes(&self) -> i64 {
+        2 * self.workgroup_bytes
+    }
+
+    /// The workgroup memory that one kernel may stage its operands in. Warpgroups keep tensor cores busy
+    /// without a second workgroup, so they may have its share too.
+    pub fn staging_bytes(&self, schedule: Schedule) -> i64 {
+        self.workgroup_bytes * 3 / 8 + i64::from(schedule.warpgroups) * self.workgroup_bytes
     }
 
     pub(super) fn absurdity(&self) -> Option<&'static str> {
@@ -93,7 +106,7 @@ impl Target {
         let (cores, gigahertz, memory_gigabytes_a_second, last_cache_mib) = match device {
             Device::Vulkan => (32, 1.5, 300.0, 4),
             Device::Sm80 => (108, 1.41, 1555.0, 40),
-            Device::Sm90 => (132, 1.755, 3350.0, 50),
+            Device::Sm90 | Device::Sm90a => (132, 1.755, 3350.0, 50),
         };
         let is_cuda = device != Device::Vulkan;
         let gpu = Gpu {
@@ -108,8 +121,7 @@ impl Target {
             tensor_core_rate: match device {
                 Device::Vulkan => 0.0,
                 Device::Sm80 => 1024.0,
-                // `mma.sync` reaches about three quarters of its 4096.
-                Device::Sm90 => 3072.0,
+                Device::Sm90 | Device::Sm90a => 2048.0,
             },
             async_copies: is_cuda,
         };
@@ -136,7 +148,11 @@ impl Target {
             core: Core {
                 // Instructions are those of a whole subgroup.
                 instructions_per_cycle: 4.0,
-                arithmetic_per_cycle: if device == Device::Sm90 { 4.0 } else { 2.0 },
+                arithmetic_per_cycle: if matches!(device, Device::Sm90 | Device::Sm90a) {
+                    4.0
+                } else {
+                    2.0
+                },
                 loads_per_cycle: 1.0,
                 load_latency: [30.0, 30.0, 250.0, 600.0],
                 outstanding_misses: 1024.0,

@@ -18,6 +18,7 @@ int cuMemAlloc_v2(void **memory, size_t bytes) { return *memory = malloc(bytes),
 int cuMemFree_v2(void *memory) { return free(memory), 0; }
 int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return memcpy(to, from, bytes), depth != 1; }
 int cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) { return memcpy(to, from, bytes), depth != 1; }
+int cuMemcpyDtoD_v2(void *to, const void *from, size_t bytes) { return memcpy(to, from, bytes), depth != 1; }
 
 int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned x, unsigned y, unsigned z,
                    unsigned shared, void *stream, float ***words, void **extra) {

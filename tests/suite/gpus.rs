@@ -118,7 +118,7 @@ fn plan(ptx: &str) -> serde_json::Value {
 
 #[test]
 fn kernels_agree_with_the_interpreter_on_vulkan() {
-    for program in [softmax(9, 37), layer_norm(9, 37), attention(9, 21, 5)] {
+    for program in [softmax(9, 37), layer_norm(9, 44), attention(9, 21, 5)] {
         for flags in ["", "--fast-math"] {
             with_program(&program).expect(
                 &format!("check p.mlir {ON_VULKAN} {flags}"),
@@ -187,6 +187,83 @@ fn tensor_cores_take_ragged_and_transposed_operands() {
         assert_eq!(lowered.matches("nvgpu.device_async_copy").count(), copies, "{lowered}");
         folder.expect(&format!("check p.mlir --cases 2 {flags}"), 0, "no difference");
     }
+}
+
+const BY_WARPGROUPS: &str = "(rule ((StagedKind k last row))
+    ((OfferedSchedule k (ByWarpgroups (OnTensorCores (KernelSchedule k 32 last VECTORS row ROWS 64 1 0 0 0 0))))))
+    (Force (Scheduled (ByWarpgroups (OnTensorCores (KernelSchedule _ _ _ VECTORS _ ROWS _ _ _ _ _ _))) _))";
+
+fn by_warpgroups(program: &str, vectors: &str, rows: &str) -> (Folder, &'static str) {
+    let force = BY_WARPGROUPS.replace("VECTORS", vectors).replace("ROWS", rows);
+    let flags = "--target sm_90a --rules r.egg --fast-math --without tiling,packing";
+    (Folder::with(&[("p.mlir", program), ("r.egg", &force)]), flags)
+}
+
+#[test]
+fn warpgroups_take_ragged_and_transposed_operands() {
+    for (a, b, c, maps, vectors, rows) in [
+        ("70x200xf16", "200x24xf16", "70x24xf32", PLAIN, "4", "1"),
+        ("40x136xbf16", "24x40xbf16", "136x24xf32", ["k, m", "n, k"], "4", "2"),
+        ("9x35xf16", "35x75xf16", "9x75xf32", PLAIN, "8", "1"),
+    ] {
+        let (folder, flags) = by_warpgroups(&product(a, b, c, maps), vectors, rows);
+        folder.expect(&format!("opt p.mlir {flags}"), 0, "nvvm.wgmma.mma_async");
+        folder.expect(&format!("check p.mlir --cases 1 {flags}"), 0, "no difference");
+    }
+}
+
+#[test]
+fn a_stage_that_is_reused_too_early_is_found() {
+    let (folder, flags) =
+        by_warpgroups(&product("8x256xf16", "256x8xf16", "8x8xf32", PLAIN), "4", "1");
+    let lowered = folder.expect(&format!("opt p.mlir {flags}"), 0, "group = 1");
+    std::fs::write(folder.0.path().join("hasty.mlir"), lowered.replace("group = 1", "group = 2"))
+        .unwrap();
+    folder.expect(
+        "check p.mlir hasty.mlir --fast-math --cases 1",
+        1,
+        "while tensor cores were reading",
+    );
+}
+
+/// A product from zeros, and `relu(product + bias)` as f16. It returns `results`.
+fn layer([m, k, n]: [u32; 3], results: &str, types: &str) -> String {
+    let text = format!(
+        "func.func @f(%a: tensor<{m}x{k}xf32>, %b: tensor<{k}x{n}xf32>, %bias: tensor<{n}xf32>) -> ({types}) {{
+           %zeros = arith.constant dense<0.0> : ALL
+           %sums = linalg.matmul ins(%a, %b : tensor<{m}x{k}xf32>, tensor<{k}x{n}xf32>) outs(%zeros : ALL) -> ALL
+           %biases = linalg.broadcast ins(%bias : tensor<{n}xf32>) outs(%zeros : ALL) dimensions = [0]
+           %biased = arith.addf %sums, %biases : ALL
+           %relu = arith.maximumf %biased, %zeros : ALL
+           %half = arith.truncf %relu : ALL to HALF
+           return {results} : {types}
+         }}"
+    );
+    over_rows(&text.replace("HALF", &format!("tensor<{m}x{n}xf16>")), m, n)
+}
+
+#[test]
+fn an_epilogue_takes_the_sums_from_registers() {
+    for (sizes, results, types) in [
+        ([40, 24, 36], "%half", "HALF"),
+        ([19, 21, 35], "%relu", "ALL"),
+        ([8, 8, 8], "%sums, %half", "ALL, HALF"),
+    ] {
+        let folder = with_program(&layer(sizes, results, types));
+        for flags in ["", "--without tiling"] {
+            folder.expect(
+                &format!("check p.mlir --native --target vulkan --cases 1 {flags}"),
+                0,
+                "no difference",
+            );
+        }
+    }
+    let large = with_program(&layer([2048; 3], "%half", "HALF"));
+    let staged = |flags: &str| {
+        let lowered = large.expect(&format!("opt p.mlir --target sm_90 {flags}"), 0, "gpu.launch");
+        lowered.lines().filter(|it| it.contains("memref.store") && it.contains("workgroup")).count()
+    };
+    assert!(staged("") == 0 && staged("--without gpu-epilogue") > 0);
 }
 
 #[test]
@@ -293,8 +370,21 @@ fn a_large_product_uses_tensor_cores_and_asynchronous_copies() {
             assert!(ptx.contains(part), "{target} lacks {part}");
         }
     }
+    assert!(
+        assembled(&large, "sm_90a", "--fast-math")
+            .contains("wgmma.mma_async.sync.aligned.m64n256k16")
+    );
     let exact = assembled(&large, "sm_90", "");
     assert!(!exact.contains("wmma") && !exact.contains("fma.rn.f32"), "the sum must keep its bits");
+}
+
+#[test]
+fn a_product_of_f32_moves_whole_chunks_and_fuses_its_sums() {
+    let ptx = assembled(&layer([2048; 3], "%sums", "ALL"), "sm_90", "--fast-math");
+    for part in ["fma.rn.f32", "ld.shared.v4", "st.global.v4"] {
+        assert!(ptx.contains(part), "it lacks {part}");
+    }
+    assert!(!ptx.contains("mul.rn.f32"));
 }
 
 #[test]
@@ -350,6 +440,7 @@ fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
         ("sm_80", "UNUSED", 0, "no difference"),
         ("sm_80", "LAUNCH_FAILS", 1, "the GPU failed: its driver gave the code 719"),
         ("sm_90", "UNUSED", 2, "no CUDA device of compute capability 9.0"),
+        ("sm_90a", "UNUSED", 2, "no CUDA device of compute capability 9.0 was found"),
         ("vulkan", "VK_ICD_FILENAMES", 2, "no Vulkan 1.2 device"),
     ] {
         let (got, printed) = check_with(&folder, target, variable);
@@ -394,7 +485,7 @@ fn what_a_kernel_cannot_hold_is_refused() {
     with_program(DIFFERENCE).expect(
         "opt p.mlir --target avx2 --emit ptx",
         2,
-        "PTX needs --target sm_80 or sm_90",
+        "PTX needs --target sm_80, sm_90 or sm_90a",
     );
 
     let target = sine.expect("target vulkan", 0, "\"workgroup_threads\": 128");

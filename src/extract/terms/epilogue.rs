@@ -35,9 +35,20 @@ impl Host {
 
 impl Selection<'_> {
     /// The host, and its place in the body. It must be the last thing that runs before the kernel.
-    pub(super) fn host(&self, kind: KernelKind, own: Schedule) -> Option<(usize, Host)> {
+    pub(super) fn host(
+        &self,
+        kind: KernelKind,
+        own: Schedule,
+        is_gpu: bool,
+    ) -> Option<(usize, Host)> {
         let selected = || self.selected().enumerate().filter_map(|(place, it)| Some((place, it?)));
         let (place, last) = selected().filter(|(_, candidate)| candidate.is_local).last()?;
+        // A GPU's thread finishes one result at a time, and only those that exist.
+        if is_gpu {
+            let reads_it_once =
+                selected().all(|(other, it)| other == place || it.buffer != last.buffer);
+            return last.host.filter(|_| reads_it_once).map(|host| (place, host));
+        }
         let host = last
             .host
             .filter(|host| host.kind.element == kind.element && host.schedule.lanes == own.lanes)?;

@@ -91,7 +91,10 @@ impl Planner<'_, '_> {
         let (store, storing) = (self.item(), model.transfer(&output, nests.identity, space));
         for nest in &nests.nests {
             selection.select(nest, repeats, |price| self.distorted(price));
-            let host = nest.schedule.epilogue.then(|| selection.host(kind, nest.schedule));
+            let host = nest
+                .schedule
+                .epilogue
+                .then(|| selection.host(kind, nest.schedule, model.target().is_gpu()));
             if host.is_some_and(|host| host.is_none()) {
                 continue;
             }

@@ -12,6 +12,10 @@ pub const ATTRIBUTIONS: &str = "workgroup_attributions";
 pub const DEVICE: &str = "nestegg.device";
 /// The side of the matrices that tensor cores multiply.
 pub const FRAGMENT: i64 = 16;
+/// Of each buffer in workgroup memory, in bytes. Tensor cores need as much.
+pub const BUFFER_ALIGNMENT: u64 = 32;
+/// Of the first such buffer. A swizzled operand needs as much.
+pub const WORKGROUP_MEMORY_ALIGNMENT: u64 = 1024;
 
 dialect! {
     Gpu;
@@ -108,6 +112,18 @@ impl Op {
         let level = LAUNCH_QUERIES.iter().position(|&kind| self.is(kind))?;
         let dimension = self.attr("dimension")?.parameters()?;
         Some(3 * level + ["dim x", "dim y", "dim z"].iter().position(|&it| it == dimension)?)
+    }
+
+    /// Where each of a launch's buffers starts in workgroup memory, and then where the last ends.
+    pub fn workgroup_offsets(&self) -> Vec<i64> {
+        let bytes = |it: &Value| {
+            it.ty().static_count().unwrap_or(0) as u64 * it.ty().element().bytes().unwrap_or(8)
+        };
+        let ends = self.body().args[LAUNCH_ARGUMENTS..].iter().scan(0, |end, it| {
+            *end += bytes(it).next_multiple_of(BUFFER_ALIGNMENT) as i64;
+            Some(*end)
+        });
+        [0].into_iter().chain(ends).collect()
     }
 
     /// A launch of so many workgroups and threads, along x, y and z each.

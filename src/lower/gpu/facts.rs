@@ -2,7 +2,7 @@
 
 use crate::ir::analysis::arithmetic::Arithmetic;
 use crate::ir::analysis::definitions::{Definitions, allocates};
-use crate::ir::{Arith, MemRef, Mixed, NvGpu, Op, OpKind, Slice, Structured, Value};
+use crate::ir::{Arith, MemRef, Mixed, NvGpu, Op, OpKind, Slice, Structured, Value, ValueMap};
 
 /// How far the definition of an index is followed.
 const MOST_STEPS: u32 = 12;
@@ -25,6 +25,8 @@ pub struct Facts {
     pub definitions: Definitions,
     pub arithmetic: Arithmetic,
     arguments: Vec<Value>,
+    /// How often each memref is an operand, other than to be freed.
+    uses: ValueMap<usize>,
 }
 
 /// Each memref that the op, or one in it, reads or writes, and whether it writes it.
@@ -55,7 +57,14 @@ fn is_view(op: &&Op) -> bool {
 
 impl Facts {
     pub fn of(function: &Op) -> Self {
+        let mut uses = ValueMap::default();
+        function.walk(&mut |op| {
+            let used =
+                op.operands.iter().filter(|it| it.ty().is_memref() && !op.is(MemRef::Dealloc));
+            used.for_each(|&it| *uses.entry(it).or_default() += 1);
+        });
         Self {
+            uses,
             definitions: Definitions::within(function),
             arithmetic: Arithmetic::within(function),
             arguments: function.body().args.clone(),
@@ -72,6 +81,13 @@ impl Facts {
             _ if self.arguments.contains(&memref) => Origin::Caller,
             _ => Origin::Unknown,
         }
+    }
+
+    pub fn uses_of_allocation(&self, memref: Value) -> Option<usize> {
+        self.uses
+            .get(&memref)
+            .copied()
+            .filter(|_| self.origin(memref) == Origin::Allocation(memref))
     }
 
     pub fn may_overlap(&self, a: Value, b: Value) -> bool {

@@ -6,9 +6,10 @@ use super::memory::Local;
 use super::{PINNED, SHARERS, Workgroup, unsupported};
 use crate::Result;
 use crate::ir::memory::{reinterpret, strided_metadata};
+use crate::ir::warpgroups::{Warpgroup, is_sums};
 use crate::ir::{
-    Builder, Gpu, MemRef, Mixed, NvGpu, Op, OpKind, Scf, Slice, Strided, Type, Value, ValueMap,
-    reassociation,
+    Builder, Gpu, Llvm, MemRef, Mixed, NvGpu, Op, OpKind, Scf, Slice, Strided, Type, Value,
+    ValueMap, reassociation,
 };
 use Mixed::{Dynamic, Static};
 use rustc_hash::FxHashSet;
@@ -78,6 +79,12 @@ impl Flattener<'_> {
                 op.properties.extend(flat.properties);
                 return Ok(b.push(Op { operands: flat.operands, ..op }));
             }
+            OpKind::MemRef(MemRef::ExtractAlignedPointerAsIndex)
+                if self.is_scratch(op.operands[0]) =>
+            {
+                op.operands[0] = self.views[&op.operands[0]].buffer;
+                return Ok(b.push(op));
+            }
             OpKind::MemRef(MemRef::Dim) => {
                 let dim = self.group.facts.definitions.constant(op.operands[1]);
                 let dim = dim.or_else(|| {
@@ -99,6 +106,11 @@ impl Flattener<'_> {
         };
         self.views.insert(op.results[0], view);
         Ok(op.results)
+    }
+
+    fn is_scratch(&self, memref: Value) -> bool {
+        let buffer = self.views.get(&memref).map(|view| view.buffer);
+        self.buffers.locals.iter().any(|it| it.is_pinned && Some(it.buffer) == buffer)
     }
 
     /// The buffer and the place in it, of a memref and its subscripts.
@@ -276,8 +288,12 @@ fn largest(
 }
 
 fn keep(op: Op, b: &mut Builder) -> Result<Vec<Value>> {
-    let is_matrix =
-        matches!(op.kind, OpKind::Gpu(Gpu::MmaConstant | Gpu::MmaCompute) | OpKind::NvGpu(_));
+    let is_matrix = matches!(
+        op.kind,
+        OpKind::Gpu(Gpu::MmaConstant | Gpu::MmaCompute)
+            | OpKind::NvGpu(_)
+            | OpKind::Llvm(Llvm::Poison)
+    ) || Warpgroup::of(&op).is_some();
     let is_known = match op.kind {
         OpKind::Arith(_) | OpKind::Math(_) | OpKind::Ub(crate::ir::Ub::Poison) => true,
         OpKind::Scf(Scf::For | Scf::If | Scf::While | Scf::Condition | Scf::Yield) => true,
@@ -287,7 +303,7 @@ fn keep(op: Op, b: &mut Builder) -> Result<Vec<Value>> {
         }
         _ => is_matrix,
     };
-    let is_plain = |ty: Type| is_number(ty) || ty.is_fragment() || is_matrix;
+    let is_plain = |ty: Type| is_number(ty) || ty.is_fragment() || is_sums(ty) || is_matrix;
     match op.operands.iter().chain(&op.results).map(|it| it.ty()).find(|&ty| !is_plain(ty)) {
         _ if !is_known => Err(unsupported(&op, "is needed")),
         Some(ty) => Err(unsupported(&op, &format!("works on {ty}"))),

@@ -10,6 +10,7 @@ pub trait Indices {
     fn times(&mut self, a: Mixed, b: Mixed) -> Mixed;
     fn least(&mut self, a: Mixed, b: Mixed) -> Mixed;
     fn most(&mut self, a: Mixed, b: Mixed) -> Mixed;
+    fn xor(&mut self, a: Mixed, b: Mixed) -> Mixed;
     fn product(&mut self, factors: &[Mixed]) -> Mixed;
     /// `a * factor + b`.
     fn scaled(&mut self, a: Mixed, factor: i64, b: Mixed) -> Mixed;
@@ -25,8 +26,22 @@ pub trait Indices {
     fn inside(&mut self, index: Mixed, count: Mixed, length: i64) -> Option<Value>;
     fn both(&mut self, a: Option<Value>, b: Option<Value>) -> Option<Value>;
     fn when(&mut self, condition: Option<Value>, then: impl FnOnce(&mut Self));
-    /// A loop up to `count`, or only its body if it has one trip. The device's compiler unrolls it.
+    /// What `then` gives, or the `old` values if the condition fails.
+    fn update_when(
+        &mut self,
+        condition: Option<Value>,
+        old: &[Value],
+        then: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value>;
+    /// A loop up to `count`, or only its body if it has one trip. The device's compiler may unroll it.
     fn repeat(
+        &mut self,
+        count: Mixed,
+        inits: &[Value],
+        body: impl FnOnce(&mut Self, Mixed, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value>;
+    /// The same, but unrolled in full if `count` is known, whatever size that makes. LLVM can then join neighbouring accesses.
+    fn unroll(
         &mut self,
         count: Mixed,
         inits: &[Value],
@@ -76,6 +91,10 @@ impl Indices for Builder {
 
     fn most(&mut self, a: Mixed, b: Mixed) -> Mixed {
         binary(self, Arith::MaxSI, [a, b], |a, b| Some(a.max(b)))
+    }
+
+    fn xor(&mut self, a: Mixed, b: Mixed) -> Mixed {
+        binary(self, Arith::XOrI, [a, b], |a, b| Some(a ^ b))
     }
 
     fn product(&mut self, factors: &[Mixed]) -> Mixed {
@@ -143,6 +162,18 @@ impl Indices for Builder {
         self.ops.last_mut().into_iter().for_each(|branch| branch.regions[1].blocks.clear());
     }
 
+    fn update_when(
+        &mut self,
+        condition: Option<Value>,
+        old: &[Value],
+        then: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        match condition {
+            Some(condition) => self.if_else(condition, then, |_| old.to_vec()),
+            None => then(self),
+        }
+    }
+
     fn repeat(
         &mut self,
         count: Mixed,
@@ -156,6 +187,20 @@ impl Indices for Builder {
         let results = self
             .for_loop(bounds, inits, |inner, index, carried| body(inner, Dynamic(index), carried));
         self.mark_last(SCHEDULED);
+        results
+    }
+
+    fn unroll(
+        &mut self,
+        count: Mixed,
+        inits: &[Value],
+        body: impl FnOnce(&mut Self, Mixed, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let results = self.repeat(count, inits, body);
+        if let (Static(2..), Some(made)) = (count, self.ops.last_mut()) {
+            let full = Attr::Opaque("#llvm.loop_annotation<unroll = <full = true>>".into());
+            made.attributes.insert("loop_annotation".into(), full);
+        }
         results
     }
 

@@ -4,8 +4,8 @@ use super::facts::{Facts, accesses};
 use super::indices::Indices;
 use crate::ir::loops::uses;
 use crate::ir::{
-    AffineExpr, AffineMap, Builder, IteratorKind, Linalg, Mixed, Op, Schedule, Structured, Value,
-    ValueMap, with_stack,
+    AffineExpr, AffineMap, Arith, Builder, IteratorKind, Linalg, Math, Mixed, Op, Schedule,
+    Structured, Value, ValueMap, with_stack,
 };
 use crate::lower::copies::DISJOINT;
 use crate::lower::kernels::trip_counts;
@@ -25,8 +25,16 @@ pub struct Kernel<'a> {
     pub varies: ValueMap<Loops>,
     /// The value of every element of the output, which then need not be read.
     pub fill: Option<Value>,
+    pub epilogue: Option<Box<Epilogue<'a>>>,
     /// Set by `count_trips`.
     pub counts: Vec<Mixed>,
+}
+
+/// A pointwise kernel that takes each result of a reduction from its register.
+pub struct Epilogue<'a> {
+    pub kernel: Kernel<'a>,
+    /// Whether the reduction's own results are stored too.
+    pub keeps_sums: bool,
 }
 
 /// One result: an index for each loop, and whether it exists. If it does not, its indices are still in bounds.
@@ -99,6 +107,7 @@ impl<'a> Kernel<'a> {
             definitions,
             varies,
             fill: None,
+            epilogue: None,
             counts: vec![],
         })
     }
@@ -109,6 +118,11 @@ impl<'a> Kernel<'a> {
 
     pub fn counts_of(&self, dims: &[usize]) -> Vec<Mixed> {
         dims.iter().map(|&dim| self.counts[dim]).collect()
+    }
+
+    /// How many of a thread's results or terms along a loop are neighbours.
+    pub fn run_along(&self, dim: usize) -> i64 {
+        self.schedule.run(self.counts[dim].as_static().filter(|_| dim == self.schedule.lane_dim))
     }
 
     pub fn varies(&self, value: Value) -> Loops {
@@ -179,6 +193,16 @@ impl<'a> Kernel<'a> {
         loaded
     }
 
+    /// The factors and the other term of a sum that may be one multiply-add.
+    fn contracted(&self, sum: &Op) -> Option<[Value; 3]> {
+        (sum.is(Arith::AddF) && sum.has_fast_math_flag("contract")).then_some(())?;
+        [[1, 0], [0, 1]].into_iter().find_map(|[nth, other]| {
+            let product =
+                self.definitions.get(&sum.operands[nth]).filter(|it| it.is(Arith::MulF))?;
+            Some([product.operands[0], product.operands[1], sum.operands[other]])
+        })
+    }
+
     fn apply(
         &self,
         b: &mut Builder,
@@ -190,6 +214,12 @@ impl<'a> Kernel<'a> {
             |b: &mut Builder, op: &Op| b.materialise(indices[op.int("dim").unwrap_or(0) as usize]);
         if op.is(Linalg::Index) {
             return vec![index(b, op)];
+        }
+        if let Some(operands) = self.contracted(op) {
+            let operands = operands.map(|it| self.value(b, it, indices, known));
+            // It keeps the sum's flags, so a device need not fuse it.
+            let fused = Op::new(Math::Fma, &operands, &[operands[2].ty()]);
+            return b.push(Op { properties: op.properties.clone(), ..fused });
         }
         let mut mapping =
             uses(op).into_iter().map(|it| (it, self.value(b, it, indices, known))).collect();
@@ -244,15 +274,27 @@ impl<'a> Kernel<'a> {
     }
 
     pub fn finish(&self, b: &mut Builder, points: &[Point], values: &[Value]) {
+        let mut known = Computed::default();
         for (point, values) in points.iter().zip(values.chunks(self.op.outputs.len())) {
-            b.when(point.exists, |b| {
-                let subscripts = self.subscripts(b, self.op.inputs.len(), &point.indices);
-                values
-                    .iter()
-                    .zip(self.op.outputs)
-                    .for_each(|(&it, &output)| b.store(it, output, &subscripts));
-            });
+            let mut guarded = Computed::default();
+            let known = if point.exists.is_some() { &mut guarded } else { &mut known };
+            b.when(point.exists, |b| self.store(b, &point.indices, values, known));
         }
+    }
+
+    fn store(&self, b: &mut Builder, indices: &[Mixed], values: &[Value], known: &mut Computed) {
+        let subscripts = self.subscripts(b, self.op.inputs.len(), indices);
+        if self.epilogue.as_ref().is_none_or(|it| it.keeps_sums) {
+            values.iter().zip(self.op.outputs).for_each(|(&it, &to)| b.store(it, to, &subscripts));
+        }
+        let Some(Epilogue { kernel, .. }) = self.epilogue.as_deref() else { return };
+        let args = kernel.op.body.args.iter().zip(kernel.op.operands());
+        let sums = args.filter(|(_, operand)| *operand == self.op.outputs[0]);
+        known.extend(sums.map(|(&arg, _)| (kernel.key(arg, &subscripts), values[0])));
+        let yielded = kernel.op.body.yielded().iter();
+        let results: Vec<Value> =
+            yielded.map(|&it| kernel.value(b, it, &subscripts, known)).collect();
+        kernel.store(b, &subscripts, &results, known);
     }
 }
 

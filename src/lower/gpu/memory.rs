@@ -4,8 +4,8 @@
 use super::indices::Indices;
 use crate::Result;
 use crate::ir::scope::WORKGROUP_MEMORY;
-use crate::ir::{Attr, Builder, MemRef, Mixed, Op, Scf, Type, Value, ValueMap};
-use crate::target::{BUFFER_ALIGNMENT, Gpu};
+use crate::ir::{Attr, BUFFER_ALIGNMENT, Builder, MemRef, Mixed, Op, Scf, Type, Value, ValueMap};
+use crate::target::Gpu;
 use std::ops::RangeInclusive;
 
 pub struct Local {
@@ -69,6 +69,8 @@ pub fn place(launch: &mut Op, mut locals: Vec<Local>, gpu: &Gpu) -> Result<Place
         |local: &Local| local.elements.as_static().map(|it| bytes(local.buffer.ty().element(), it));
     locals.sort_by_key(|local| (!local.is_pinned, size(local).unwrap_or(i64::MAX)));
     let mut room = gpu.workgroup_bytes;
+    // Warpgroups whose stages pass that have a multiprocessor to themselves.
+    let mut reserve = i64::from(gpu.has_warpgroups()) * (gpu.multiprocessor_bytes() - room);
     for local in locals {
         let (element, life) = (local.buffer.ty().element(), &lives[&local.buffer]);
         let is_free = |slot: &Slot| {
@@ -89,6 +91,9 @@ pub fn place(launch: &mut Op, mut locals: Vec<Local>, gpu: &Gpu) -> Result<Place
             Some((nth, slot)) => (nth, (needed - bytes(element, slot.elements)).max(0)),
             None => (slots.len(), needed),
         };
+        if growth > room && local.is_pinned {
+            room += std::mem::take(&mut reserve);
+        }
         if growth > room && local.is_pinned {
             return Err(launch.error(format_args!(
                 "needs more than the {} bytes of workgroup memory that the target has",

@@ -4,31 +4,34 @@ mod barriers;
 mod carried;
 mod facts;
 mod flatten;
+mod fusion;
 mod indices;
 mod kernel;
 mod memory;
+mod operands;
+mod registers;
 mod scopes;
 mod staged;
 mod tensor_cores;
 mod threads;
+mod warpgroups;
 mod written;
 
 use super::forall::{self, Range};
 use super::kernels::{self, approximate};
 use super::{affine, copies, legalise, pcf};
-use crate::ir::analysis::definitions::allocates;
 use crate::ir::cleanup::simplify::simplify;
 use crate::ir::loops::{SCHEDULED, THREADED};
 use crate::ir::{
-    self, Attr, Block, Builder, DEVICE, LAUNCH_ARGUMENTS, Linalg, Math, MemRef, Mixed, Op, Region,
-    Scf, Structured, Type, Value, ValueMap,
+    self, Attr, Block, Builder, DEVICE, LAUNCH_ARGUMENTS, Math, MemRef, Mixed, Op, Region, Scf,
+    Structured, Type, Value, ValueMap, WORKGROUP_MEMORY_ALIGNMENT,
 };
 use crate::target::Gpu;
 use crate::{Error, Options, Result};
 use Mixed::{Dynamic, Static};
-use facts::{Facts, Origin};
+pub use facts::{Facts, Origin};
+use fusion::{Fused, fuse};
 use indices::Indices;
-use kernel::Kernel;
 use rustc_hash::FxHashSet;
 use scopes::{Level, is_hardware_scope, is_shared, step};
 use threads::Mapping;
@@ -69,8 +72,11 @@ impl Workgroup<'_> {
         !matches!(self.facts.origin(memref), Origin::Allocation(it) if self.inside.contains(&it))
     }
 
-    /// Workgroup memory for one step, which must end its use with a barrier.
+    /// Workgroup memory for one step, which must end its use with a barrier. Such buffers are placed first,
+    /// so rounding their sizes aligns them all.
     fn scratch(&self, b: &mut Builder, elements: i64, element: Type) -> Value {
+        let unit = WORKGROUP_MEMORY_ALIGNMENT / element.bytes().unwrap_or(8);
+        let elements = (elements as u64).next_multiple_of(unit) as i64;
         let mut op =
             Op::segmented(MemRef::Alloca, &[&[], &[]], &[Type::memref(&[Some(elements)], element)]);
         op.attributes
@@ -158,25 +164,6 @@ fn structured(mut region: Region, owner: &Op) -> Result<Block> {
     Ok(Block { args: std::mem::take(&mut region.blocks[0].args), ops: b.ops })
 }
 
-/// The ops, without each fill that the reduction after it can start from. That comes with the fill's value.
-fn with_fills(ops: Vec<Op>, fuses: impl Fn(&Op) -> bool) -> Vec<(Op, Option<Value>)> {
-    let mut all: Vec<(Op, Option<Value>)> = vec![];
-    for op in ops {
-        let last = || all.iter().rposition(|(it, _)| !allocates(it) && !it.effects().is_pure());
-        let filled = Structured::of(&op).and_then(|nest| {
-            let (&[output], last) = (nest.outputs, last()?) else { return None };
-            let fill = &all[last].0;
-            let fits = fill.is(Linalg::Fill)
-                && fill.operands[1] == output
-                && fill.operands[0].ty() == output.ty().element();
-            (fits && nest.iterators.len() > output.ty().rank() && fuses(&op)).then_some(last)
-        });
-        let fill = filled.map(|last| all.remove(last).0.operands[0]);
-        all.push((op, fill));
-    }
-    all
-}
-
 struct Host<'a> {
     gpu: &'a Gpu,
     options: &'a Options,
@@ -186,12 +173,11 @@ struct Host<'a> {
 impl Host<'_> {
     fn block(&self, block: &mut Block) -> Result<()> {
         let mut b = Builder::default();
-        for (mut op, fill) in
-            with_fills(std::mem::take(&mut block.ops), |op| Kernel::of(op, self.facts).is_some())
-        {
+        for fused in fuse(std::mem::take(&mut block.ops), self.facts) {
+            let op = &fused.op;
             b.span = op.span;
-            let is_work = is_parallel(&op) || Structured::of(&op).is_some();
-            let inside = if is_work { op.defined_within() } else { FxHashSet::default() };
+            let is_work = is_parallel(op) || Structured::of(op).is_some();
+            let inside = if is_work { fused.defined_within() } else { FxHashSet::default() };
             let thread = Value::new(Type::index());
             let group = Workgroup {
                 gpu: self.gpu,
@@ -200,8 +186,7 @@ impl Host<'_> {
                 thread: Dynamic(thread),
                 inside: &inside,
             };
-            if let Some(kernel) = Kernel::of(&op, self.facts) {
-                let mut kernel = Kernel { fill, ..kernel };
+            if let Some(mut kernel) = fused.kernel(self.facts) {
                 kernel.count_trips(&mut b);
                 let mapping = Mapping::of(&kernel, &group);
                 let pieces = mapping.pieces(&kernel, &group, &mut b);
@@ -209,7 +194,10 @@ impl Host<'_> {
                     step(b, |b| mapping.emit(&kernel, &group, piece, b));
                     Ok(())
                 })?;
-            } else if is_hardware_scope(&op) {
+                continue;
+            }
+            let Fused { mut op, .. } = fused;
+            if is_hardware_scope(&op) {
                 self.launch(&group, Static(1), &mut b, |_, b| {
                     group.lower_ops(vec![op], Level::Workgroup, b)
                 })?;

@@ -1,9 +1,10 @@
 //! The body of a workgroup. All its threads follow its control flow together, and share its kernels.
 
+use super::fusion::{Fused, fuse};
 use super::indices::Indices;
 use super::kernel::Kernel;
 use super::threads::Mapping;
-use super::{INDEPENDENT, SHARERS, STEP, Workgroup, with_fills};
+use super::{INDEPENDENT, SHARERS, STEP, Workgroup};
 use crate::Result;
 use crate::ir::analysis::definitions::allocates;
 use crate::ir::scope::{LANE_SCOPE, Workers, scope_of};
@@ -51,12 +52,17 @@ fn is_zero(b: &mut Builder, index: Mixed) -> Option<Value> {
 
 impl Workgroup<'_> {
     pub fn lower_ops(&self, ops: Vec<Op>, level: Level, b: &mut Builder) -> Result<()> {
-        let fuses = |op: &Op| level == Level::Workgroup && Kernel::of(op, self.facts).is_some();
-        for (op, fill) in with_fills(ops, fuses) {
-            b.span = op.span;
-            match Kernel::of(&op, self.facts).filter(|_| level == Level::Workgroup) {
-                Some(kernel) => step(b, |b| self.lower_kernel(Kernel { fill, ..kernel }, b)),
-                None => self.lower_op(op, level, b)?,
+        let is_shared = level == Level::Workgroup;
+        let ops = if is_shared {
+            fuse(ops, self.facts)
+        } else {
+            ops.into_iter().map(Fused::alone).collect()
+        };
+        for fused in ops {
+            b.span = fused.op.span;
+            match fused.kernel(self.facts).filter(|_| is_shared) {
+                Some(kernel) => step(b, |b| self.lower_kernel(kernel, b)),
+                None => self.lower_op(fused.op, level, b)?,
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use Mixed::Static;
 
 /// The sum, and the factors that do not vary along the columns and along the rows.
 pub fn factors<'a>(kernel: &Kernel<'a>, [row, column]: [usize; 2]) -> Option<(&'a Op, [Value; 2])> {
-    let [half, single] = [FloatKind::F16, FloatKind::F32].map(Type::float);
+    let single = Type::float(FloatKind::F32);
     let (fold, term) =
         kernel.fold().filter(|(fold, term)| fold.is(Arith::AddF) && term.ty() == single)?;
     let made_by =
@@ -20,7 +20,8 @@ pub fn factors<'a>(kernel: &Kernel<'a>, [row, column]: [usize; 2]) -> Option<(&'
     let product = made_by(narrow(term), Arith::MulF)?;
     let [x, y] = [0, 1].map(|nth| narrow(product.operands[nth]));
     let fits = |&[a, b]: &[Value; 2]| {
-        [a.ty(), b.ty()] == [half; 2]
+        a.ty() == b.ty()
+            && kernel.schedule.multiplies(a.ty())
             && kernel.varies(a) >> column & 1 == 0
             && kernel.varies(b) >> row & 1 == 0
     };

@@ -4,7 +4,6 @@ use super::Workgroup;
 use super::indices::Indices;
 use super::kernel::{Computed, Kernel, Point, combine, with_indices};
 use super::staged::Staged;
-use crate::ir::loops::SCHEDULED;
 use crate::ir::{Attr, Builder, Gpu, IntPredicate, Mixed, Op, Schedule, Type, Value};
 use crate::lang::ScalarOp;
 use Mixed::{Dynamic, Static};
@@ -12,8 +11,8 @@ use Mixed::{Dynamic, Static};
 pub enum Mapping<'a> {
     /// Each thread has a register tile, and reads its operands where they are.
     Tiles,
-    /// So many threads share the terms of each result: the op that folds them, a term, and the op's identity.
-    Shared(i64, &'a Op, Value, u64),
+    /// So many threads share the terms of each result: the op that folds them, and its identity.
+    Shared(i64, &'a Op, u64),
     Staged(Staged<'a>),
 }
 
@@ -26,7 +25,7 @@ impl<'a> Mapping<'a> {
             && let Some(identity) =
                 (ScalarOp { kind: fold.kind, qualifier: None }).identity(term.ty())
         {
-            return Self::Shared(lanes.min(group.threads()), fold, term, identity);
+            return Self::Shared(lanes.min(group.threads()), fold, identity);
         }
         Staged::of(kernel, group).map_or(Self::Tiles, Self::Staged)
     }
@@ -46,8 +45,8 @@ impl<'a> Mapping<'a> {
     pub fn emit(&self, kernel: &Kernel, group: &Workgroup, piece: Mixed, b: &mut Builder) {
         match self {
             Self::Tiles => register_tiles(kernel, group, piece, b),
-            &Self::Shared(lanes, fold, term, identity) => {
-                shared_fold(kernel, group, (lanes, piece), (fold, term, identity), b);
+            &Self::Shared(lanes, fold, identity) => {
+                shared_fold(kernel, group, (lanes, piece), (fold, identity), b);
             }
             Self::Staged(staged) => staged.emit(kernel, group, piece, b),
         }
@@ -81,10 +80,13 @@ fn register_tiles(kernel: &Kernel, group: &Workgroup, piece: Mixed, b: &mut Buil
         let indices = with_indices(&vec![Static(0); kernel.counts.len()], &dims, &firsts);
         let mut points = vec![Point { indices, exists: None }];
         for ((&dim, &first), &tiles) in dims.iter().zip(&firsts).zip(&counts) {
+            let run = kernel.run_along(dim);
+            let first = b.times(first, Static(run));
             let (length, mut along) = (tile_length(kernel.schedule, dim), vec![(first, None)]);
-            // A tile's results lie as far apart as there are tiles, so that neighbouring threads touch neighbouring elements.
+            // A tile's runs lie as far apart as there are tiles, so that neighbouring threads touch neighbouring elements.
             for nth in 1..length {
-                let index = b.scaled(tiles, nth, first);
+                let start = b.scaled(tiles, nth / run * run, first);
+                let index = b.plus(start, Static(nth % run));
                 let exists = b.inside(index, kernel.counts[dim], length);
                 let [index, first] = [index, first].map(|it| b.materialise(it));
                 along
@@ -135,7 +137,7 @@ fn shared_fold(
     kernel: &Kernel,
     group: &Workgroup,
     (lanes, piece): (i64, Mixed),
-    (fold, term, identity): (&Op, Value, u64),
+    (fold, identity): (&Op, u64),
     b: &mut Builder,
 ) {
     let (at_once, counts) = (group.threads() / lanes, kernel.counts_of(&kernel.parallel));
@@ -145,19 +147,30 @@ fn shared_fold(
     let subscripts = b.delinearise(position, &counts);
     let indices =
         with_indices(&vec![Static(0); kernel.counts.len()], &kernel.parallel, &subscripts);
+    let none = b.constant(identity, fold.results[0].ty());
+    let run = kernel.reduced.last().map_or(1, |&dim| kernel.run_along(dim));
     let terms = b.product(&kernel.counts_of(&kernel.reduced));
-    let [zero, lane, terms, step] =
-        [Static(0), lane, terms, Static(lanes)].map(|it| b.materialise(it));
-    let (end, none) =
-        (exists.map_or(terms, |it| b.select(it, terms, zero)), b.constant(identity, term.ty()));
-    let mut own = b.for_loop([lane, end, step], &[none], |b, nth, so_far| {
-        let indices = kernel.at_term(b, &indices, Dynamic(nth));
-        let term = kernel.value(b, term, &indices, &mut Computed::default());
-        vec![combine(b, fold, [so_far[0], term])]
-    })[0];
-    b.mark_last(SCHEDULED);
+    let runs = b.divide(terms, Static(run))[0];
+    let own_terms = |b: &mut Builder| {
+        let trips = b.pieces(runs, lanes);
+        b.repeat(trips, &[none], |b, trip, so_far| {
+            let nth = b.scaled(trip, lanes, lane);
+            let has_run = b.inside(nth, runs, lanes);
+            b.update_when(has_run, so_far, |b| {
+                let next = (0..run).fold(so_far[0], |so_far, within| {
+                    let position = b.scaled(nth, run, Static(within));
+                    let indices = kernel.at_term(b, &indices, position);
+                    let trip: Vec<Mixed> = kernel.reduced.iter().map(|&dim| indices[dim]).collect();
+                    let point = [Point { indices, exists: None }];
+                    kernel.step(b, (&point, &trip), &[so_far], Computed::default())[0]
+                });
+                vec![next]
+            })
+        })
+    };
+    let mut own = b.update_when(exists, &[none], own_terms)[0];
 
-    let is_word = term.ty().width() == Some(32);
+    let is_word = own.ty().width() == Some(32);
     let shuffled = if is_word { group.gpu.shuffle_lanes.min(lanes) } else { 1 };
     for bit in 0..shuffled.trailing_zeros() {
         let [offset, width] =
@@ -171,6 +184,7 @@ fn shared_fold(
         b.store(own, parts, &[group.thread]);
         b.barrier();
     }
+    let [lane, zero] = [lane, Static(0)].map(|it| b.materialise(it));
     let is_first = b.compare(IntPredicate::Eq, lane, zero);
     let stores = b.both(exists, Some(is_first));
     b.when(stores, |b| {

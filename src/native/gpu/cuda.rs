@@ -3,7 +3,11 @@
 use super::kernel::Kernel;
 use super::{convert, foreign};
 use crate::ir::scope::WORKGROUP_MEMORY;
-use crate::ir::{Attr, Block, Builder, Math, MemRef, Op, OpKind, Type, Value, ValueMap, types};
+use crate::ir::warpgroups::Warpgroup;
+use crate::ir::{
+    Attr, Attrs, Block, Builder, Math, MemRef, Op, OpKind, Type, Value, ValueMap,
+    WORKGROUP_MEMORY_ALIGNMENT, types,
+};
 use crate::target::Device;
 use crate::{Error, Result};
 use std::time::Instant;
@@ -27,7 +31,7 @@ pub fn compile(kernels: Vec<Kernel>, device: Device, deadline: Option<Instant>) 
     let shared = Op::new(MemRef::Global, &[], &[])
         .with("sym_name", Attr::String(SHARED.into()))
         .with("type", Attr::Type(shared_type()))
-        .with("alignment", Attr::i64(128));
+        .with("alignment", Attr::i64(WORKGROUP_MEMORY_ALIGNMENT as i64));
     let ops =
         [Ok(shared)].into_iter().chain(kernels.into_iter().map(function)).collect::<Result<_>>()?;
     let target =
@@ -60,17 +64,39 @@ fn function(kernel: Kernel) -> Result<Op> {
         Op::new(MemRef::GetGlobal, &[], &[shared_type()])
             .with("name", Attr::Symbol(vec![SHARED.into()])),
     );
-    for (&buffer, offset) in kernel.shared().iter().zip(kernel.shared_offsets()) {
+    for (&buffer, offset) in kernel.shared().iter().zip(kernel.launch.workgroup_offsets()) {
         let ty = shared_type().with_element(buffer.ty().element()).with_shape(buffer.ty().shape());
         let view = Op::new(MemRef::View, &[shared, b.index(offset)], &[ty]);
         moved.insert(buffer, b.value(view));
     }
+    let promises = kernel.buffers.iter().map(|&it| promises(&kernel, it));
+    let promises = promises.chain(words.iter().map(|_| Attrs::default())).map(Attr::Dict).collect();
     let mut function =
         kernel.into_function([pointers, words.clone()].concat(), b, &words, moved)?;
     // Unless it is told that one resident workgroup will do, ptxas spills registers to fit one more.
     function.attributes.insert("nvvm.minctasm".into(), Attr::Int(1, Type::int(32)));
-    function.rewrite(&mut |op, b| Ok(b.push(as_intrinsic(&op).unwrap_or(op))))?;
+    function.properties.insert("arg_attrs".into(), Attr::Array(promises));
+    function.rewrite(&mut |op, b| match Warpgroup::of(&op) {
+        Some(Warpgroup::Extract) => Ok(vec![after_waiting(op, b)]),
+        _ => Ok(b.push(as_intrinsic(&op).unwrap_or(op))),
+    })?;
     Ok(function)
+}
+
+/// They let LLVM join neighbouring accesses, and keep what was loaded across a barrier.
+fn promises(kernel: &Kernel, buffer: Value) -> Attrs {
+    let aligned = kernel.needs_alignment(buffer).then(|| ("llvm.align".into(), Attr::i64(16)));
+    let constant = ["llvm.noalias", "llvm.readonly"].map(|name| (name.into(), Attr::Unit));
+    aligned.into_iter().chain(constant.into_iter().filter(|_| kernel.is_constant(buffer))).collect()
+}
+
+/// LLVM does not know that a warpgroup's sums arrive late. An empty statement with side effects keeps their use below the wait.
+fn after_waiting(extract: Op, b: &mut Builder) -> Value {
+    let sum = b.value(extract.duplicate(&mut ValueMap::default()));
+    let nothing = Op::new(OpKind::named("llvm.inline_asm"), &[sum], &[sum.ty()])
+        .with("asm_string", Attr::String(String::new()))
+        .with("constraints", Attr::String("=f,0".into()));
+    b.value(nothing.with("has_side_effects", Attr::Unit))
 }
 
 /// MLIR refuses its own ops for these in a kernel, in favour of NVIDIA's library.

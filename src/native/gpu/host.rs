@@ -104,6 +104,7 @@ impl Caller<'_> {
                 }
                 Device::Sm80 => "no CUDA device of compute capability 8.0 or later was found",
                 Device::Sm90 => "no CUDA device of compute capability 9.0 or later was found",
+                Device::Sm90a => "no CUDA device of compute capability 9.0 was found",
             };
             let too_long = "the driver cut a kernel's loops short; Mesa's software driver allows a thread 65535 trips";
             for (code, message) in [(NO_DEVICE, missing), (CUT_SHORT, too_long)] {
@@ -172,7 +173,7 @@ impl Caller<'_> {
         for &buffer in &kernel.buffers {
             let width = buffer.ty().element().bytes().unwrap_or(1) as i64;
             let facts =
-                [width, kernel.writes(buffer).into(), kernel.copies_asynchronously(buffer).into()];
+                [width, kernel.writes(buffer).into(), kernel.needs_alignment(buffer).into()];
             let args = [&extent(b, buffer)[..], &facts.map(Mixed::Static)].concat();
             self.call(Runtime::Buffer, &args, b);
         }

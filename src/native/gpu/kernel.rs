@@ -5,10 +5,11 @@ use crate::Result;
 use crate::ir::analysis::definitions::Definitions;
 use crate::ir::loops::uses;
 use crate::ir::{
-    Arith, Attr, Block, Builder, DEVICE, Gpu, LAUNCH_ARGUMENTS, MemRef, NvGpu, Op, OpKind, Type,
-    TypeKind, Ub, Value, ValueMap, types,
+    Arith, Attr, Block, Builder, DEVICE, Func, Gpu, LAUNCH_ARGUMENTS, MemRef, NvGpu, Op, OpKind,
+    Type, TypeKind, Ub, Value, ValueMap, types,
 };
-use crate::target::{BUFFER_ALIGNMENT, Device};
+use crate::lower::gpu::{Facts, Origin};
+use crate::target::Device;
 use indexmap::IndexSet;
 
 pub struct Kernel {
@@ -18,6 +19,7 @@ pub struct Kernel {
     /// What the host passes.
     pub buffers: Vec<Value>,
     pub scalars: Vec<Value>,
+    origins: ValueMap<Origin>,
     /// With copies of the constants that it uses.
     pub launch: Op,
 }
@@ -26,7 +28,15 @@ impl Kernel {
     /// In the order in which `Op::walk` meets their launches.
     pub fn all_in(module: &Op) -> Result<Vec<Self>> {
         let (mut launches, mut constants) = (vec![], ValueMap::default());
+        let mut origins = ValueMap::default();
         module.walk(&mut |op| {
+            if op.is(Func::Func) && op.any(&|it| it.is(Gpu::Launch)) {
+                let facts = Facts::of(op);
+                op.walk(&mut |it| {
+                    let memrefs = it.operands.iter().filter(|it| it.ty().is_memref());
+                    origins.extend(memrefs.map(|&it| (it, facts.origin(it))));
+                });
+            }
             launches.extend(op.is(Gpu::Launch).then_some(op));
             constants.extend(op.is(Arith::Constant).then(|| (op.results[0], op)));
         });
@@ -50,13 +60,18 @@ impl Kernel {
             let (known, passed): (Vec<_>, Vec<_>) = IndexSet::<_>::from_iter(used)
                 .into_iter()
                 .partition(|it| constants.contains_key(it));
-            let (buffers, scalars) = passed.into_iter().partition(|it| it.ty().is_memref());
+            let (buffers, scalars): (Vec<_>, _) =
+                passed.into_iter().partition(|it| it.ty().is_memref());
             let mut launch = launch.clone();
             launch.body_mut().ops.splice(0..0, known.iter().map(|it| constants[it].clone()));
             let kernel = Self {
                 name: format!("kernel{}", kernels.len()),
                 device,
                 threads: [x, y, z],
+                origins: buffers
+                    .iter()
+                    .map(|it| (*it, origins.get(it).copied().unwrap_or(Origin::Unknown)))
+                    .collect(),
                 buffers,
                 scalars,
                 launch,
@@ -87,20 +102,8 @@ impl Kernel {
         &self.launch.body().args[LAUNCH_ARGUMENTS..]
     }
 
-    /// Where each buffer in workgroup memory starts, and then where the last ends.
-    pub fn shared_offsets(&self) -> Vec<i64> {
-        let bytes = |it: &Value| {
-            it.ty().static_count().unwrap_or(0) as u64 * it.ty().element().bytes().unwrap_or(8)
-        };
-        let ends = self.shared().iter().scan(0, |end, it| {
-            *end += bytes(it).next_multiple_of(BUFFER_ALIGNMENT) as i64;
-            Some(*end)
-        });
-        [0].into_iter().chain(ends).collect()
-    }
-
     pub fn shared_bytes(&self) -> i64 {
-        self.shared_offsets()[self.shared().len()]
+        self.launch.workgroup_offsets()[self.shared().len()]
     }
 
     pub fn writes(&self, buffer: Value) -> bool {
@@ -108,8 +111,18 @@ impl Kernel {
         self.launch.any(&|op| is_store(op) && op.operands[1] == buffer)
     }
 
-    pub fn copies_asynchronously(&self, buffer: Value) -> bool {
-        self.launch.any(&|op| op.is(NvGpu::AsyncCopy) && op.operands.contains(&buffer))
+    /// Whether nothing that the kernel writes can be part of the buffer.
+    pub fn is_constant(&self, buffer: Value) -> bool {
+        let meets = |other: &Value| self.origins[other].may_meet(self.origins[&buffer]);
+        !self.buffers.iter().any(|other| meets(other) && self.writes(*other))
+    }
+
+    /// Whether the kernel counts on 16-byte alignment. An allocation has that, and the runtime copies a constant buffer that lacks it.
+    pub fn needs_alignment(&self, buffer: Value) -> bool {
+        let is_aligned =
+            matches!(self.origins[&buffer], Origin::Allocation(_)) || self.is_constant(buffer);
+        buffer.ty().has_identity_layout() && is_aligned
+            || self.launch.any(&|op| op.is(NvGpu::AsyncCopy) && op.operands.contains(&buffer))
     }
 
     /// A `gpu.func` with these arguments. `b` holds its first ops, `words` the scalars' bits, and `moved` what stands for each buffer.

@@ -45,10 +45,10 @@ impl Module {
                 let kernels = Kernel::all_in(&self.root)?;
                 match kernels.first().map(|kernel| kernel.device) {
                     None => Err(Error::new(
-                        "the program has no GPU kernel; PTX needs --target sm_80 or sm_90",
+                        "the program has no GPU kernel; PTX needs --target sm_80, sm_90 or sm_90a",
                     )),
                     Some(Device::Vulkan) => {
-                        Err(Error::new("PTX needs --target sm_80 or sm_90, not vulkan"))
+                        Err(Error::new("PTX needs --target sm_80, sm_90 or sm_90a, not vulkan"))
                     }
                     Some(device) => Ok(plan::describe(&self.root, &kernels)
                         + &cuda::compile(kernels, device, None)?),
