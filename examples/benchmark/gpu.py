@@ -1,6 +1,6 @@
 """Times nestegg's PTX beside eager PyTorch, whose products are cuBLAS's, and torch.compile.
 
-python gpu.py build FOLDER [--target sm_90] [--nestegg PATH]    # needs nestegg and mlir-opt 22
+python gpu.py build FOLDER [--target sm_90a] [--nestegg PATH]   # needs nestegg and mlir-opt 22
 python gpu.py run FOLDER                                        # needs PyTorch with CUDA
 """
 
@@ -191,7 +191,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Times nestegg's PTX beside PyTorch.")
     parser.add_argument("step", choices=["build", "run"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--target", default="sm_90")
+    parser.add_argument("--target", default="sm_90a")
     parser.add_argument("--nestegg", default="nestegg")
     given = parser.parse_args()
     if given.step == "build":

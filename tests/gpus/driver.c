@@ -14,7 +14,7 @@ int cuCtxPopCurrent_v2(void **context) { return depth--, 0; }
 int cuModuleLoadData(void **module, const char *ptx) { return *module = (void *)ptx, depth != 1; }
 int cuModuleGetFunction(void **function, const char *ptx, const char *name) { return !(*function = strstr(ptx, name)); }
 int cuFuncSetAttribute(void *function, int attribute, int value) { return attribute != 8; }
-int cuMemAlloc_v2(void **memory, size_t bytes) { return *memory = malloc(bytes), bytes != 1200; }
+int cuMemAlloc_v2(void **memory, size_t bytes) { return *memory = malloc(bytes), bytes < 1200; }
 int cuMemFree_v2(void *memory) { return free(memory), 0; }
 int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return memcpy(to, from, bytes), depth != 1; }
 int cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) { return memcpy(to, from, bytes), depth != 1; }
@@ -23,6 +23,7 @@ int cuMemcpyDtoD_v2(void *to, const void *from, size_t bytes) { return memcpy(to
 int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned x, unsigned y, unsigned z,
                    unsigned shared, void *stream, float ***words, void **extra) {
   if (getenv("LAUNCH_FAILS")) return 719;
+  if (((uintptr_t)*words[0] | (uintptr_t)*words[1] | (uintptr_t)*words[2]) % 16) return 716;
   for (int at = 0; at < 300; at++) (*words[2])[at] = (*words[0])[at] - (*words[1])[at];
   return x * y * z != 256 || gx * gy * gz == 0 || depth != 1;
 }
