@@ -53,3 +53,21 @@ func.func @staged(%x: tensor<2x9xi32>) -> tensor<2x9xi32> {
   }
   return %r : tensor<2x9xi32>
 }
+
+// A reinterpreted base buffer reaches all of the memref that it came from.
+func.func @backwards(%from: memref<4x6xf32, strided<[8, 1], offset: 3>>, %to: memref<4x6xf32>) {
+  %base, %offset, %sizes:2, %strides:2 = memref.extract_strided_metadata %from
+      : memref<4x6xf32, strided<[8, 1], offset: 3>> -> memref<f32>, index, index, index, index, index
+  %five = arith.constant 5 : index
+  %end = arith.addi %offset, %five : index
+  pcf.loop scope(#iree_gpu.subgroup_scope) count(%sizes#0) execute[%row: index] {
+    %skipped = arith.muli %row, %strides#0 : index
+    %last = arith.addi %end, %skipped : index
+    %reversed = memref.reinterpret_cast %base to offset: [%last], sizes: [6], strides: [-1]
+        : memref<f32> to memref<6xf32, strided<[-1], offset: ?>>
+    %line = memref.subview %to[%row, 0] [1, 6] [1, 1] : memref<4x6xf32> to memref<6xf32, strided<[1], offset: ?>>
+    memref.copy %reversed, %line : memref<6xf32, strided<[-1], offset: ?>> to memref<6xf32, strided<[1], offset: ?>>
+    pcf.return
+  }
+  return
+}

@@ -137,11 +137,26 @@ fn kernels_agree_with_the_interpreter_on_vulkan() {
 
 #[test]
 fn scopes_loom_kernels_and_host_code_run_as_written() {
-    for name in ["gpus/scopes.mlir", "gpus/host.mlir", "syntax/kernel.loom"] {
+    // The first valid cases of Loom's kernel have no workgroups.
+    for (name, cases) in [
+        ("gpus/scopes.mlir", 2),
+        ("gpus/host.mlir", 2),
+        ("gpus/strips.mlir", 12),
+        ("syntax/kernel.loom", 40),
+    ] {
         let (folder, path) =
             (Folder::with(&[]), format!("'{}/tests/{name}'", env!("CARGO_MANIFEST_DIR")));
         folder.expect(&format!("opt {path} --target vulkan"), 0, "gpu.launch");
-        folder.expect(&format!("check {path} {ON_VULKAN}"), 0, "no difference");
+        folder.expect(
+            &format!("check {path} --target vulkan --fast-math --cases {cases}"),
+            0,
+            "no difference",
+        );
+        folder.expect(
+            &format!("check {path} --native --target vulkan --cases {cases}"),
+            0,
+            "no difference",
+        );
     }
 }
 
@@ -423,19 +438,39 @@ fn check_with(folder: &Folder, target: &str, variable: &str) -> (Option<i32>, St
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
-#[test]
-fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
+/// A folder with `DIFFERENCE` and a stand-in for CUDA's driver.
+fn with_cuda() -> Folder {
     let folder =
         Folder::with(&[("p.mlir", DIFFERENCE), ("driver.c", include_str!("../gpus/driver.c"))]);
-    let mut clang = find_tool("clang").unwrap();
-    run_tool(clang.current_dir(&folder.0).args([
-        "-shared",
-        "-fPIC",
-        "driver.c",
-        "-o",
-        "libcuda.so.1",
-    ]))
+    let arguments = ["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"];
+    run_tool(find_tool("clang").unwrap().current_dir(&folder.0).args(arguments)).unwrap();
+    folder
+}
+
+/// Builds the folder's program for a target, and runs `main` with it.
+fn call_from_c(folder: &Folder, target: &str, main: &str) {
+    let host = format!("#include \"p.h\"\n#include <stdlib.h>\nint main(void) {{ {main} }}");
+    std::fs::write(folder.0.path().join("host.c"), host).unwrap();
+    folder.expect(&format!("build p.mlir --target {target} -o p.o"), 0, "");
+    run_tool(
+        find_tool("clang").unwrap().current_dir(&folder.0).args(["host.c", "p.o", "-o", "host"]),
+    )
     .unwrap();
+    run_tool(Command::new(folder.0.path().join("host")).env("LD_LIBRARY_PATH", folder.0.path()))
+        .unwrap();
+}
+
+#[test]
+fn arguments_that_overlap_are_aligned_for_cuda() {
+    let main = "float a[301], *r;
+        for (int at = 0; at < 301; at++) a[at] = at * at;
+        return p_f(a + 1, a, &r) || r[0] != 1 || r[299] != 599;";
+    call_from_c(&with_cuda(), "sm_80", main);
+}
+
+#[test]
+fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
+    let folder = with_cuda();
     for (target, variable, status, part) in [
         ("sm_80", "UNUSED", 0, "no difference"),
         ("sm_80", "LAUNCH_FAILS", 1, "the GPU failed: its driver gave the code 719"),
@@ -450,23 +485,14 @@ fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
 
 #[test]
 fn libraries_and_measurements_use_the_device() {
-    let host = r#"#include "p.h"
-        #include <stdlib.h>
-        int main(void) {
-          float a[300], b[300], *r;
-          for (int call = 1; call < 3; call++) {
-            for (int at = 0; at < 300; at++) a[at] = call * at, b[at] = 1;
-            if (p_f(a, b, &r) || r[299] != call * 299 - 1) return 1;
-            free(r);
-          }
-        }"#;
-    let folder = Folder::with(&[("p.mlir", DIFFERENCE), ("host.c", host)]);
-    folder.expect("build p.mlir --target vulkan -o p.o", 0, "");
-    run_tool(
-        find_tool("clang").unwrap().current_dir(&folder.0).args(["host.c", "p.o", "-o", "host"]),
-    )
-    .unwrap();
-    run_tool(&mut Command::new(folder.0.path().join("host"))).unwrap();
+    let main = "float a[300], b[300], *r;
+        for (int call = 1; call < 3; call++) {
+          for (int at = 0; at < 300; at++) a[at] = call * at, b[at] = 1;
+          if (p_f(a, b, &r) || r[299] != call * 299 - 1) return 1;
+          free(r);
+        }";
+    let folder = with_program(DIFFERENCE);
+    call_from_c(&folder, "vulkan", main);
     folder.expect("search p.mlir --target vulkan --top 2 --measure", 0, "measured");
 }
 

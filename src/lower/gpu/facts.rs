@@ -2,7 +2,8 @@
 
 use crate::ir::analysis::arithmetic::Arithmetic;
 use crate::ir::analysis::definitions::{Definitions, allocates};
-use crate::ir::{Arith, MemRef, Mixed, NvGpu, Op, OpKind, Slice, Structured, Value, ValueMap};
+use crate::ir::{Arith, MemRef, Mixed, NvGpu, Op, OpKind, Scf, Slice, Structured, Value, ValueMap};
+use crate::lower::forall::Range;
 
 /// How far the definition of an index is followed.
 const MOST_STEPS: u32 = 12;
@@ -24,7 +25,11 @@ impl Origin {
 pub struct Facts {
     pub definitions: Definitions,
     pub arithmetic: Arithmetic,
+    /// The lower and upper bound of each loop's index.
+    pub ranges: ValueMap<[Mixed; 2]>,
     arguments: Vec<Value>,
+    /// For each base buffer, the memref that it was taken from.
+    bases: ValueMap,
     /// How often each memref is an operand, other than to be freed.
     uses: ValueMap<usize>,
 }
@@ -57,24 +62,43 @@ fn is_view(op: &&Op) -> bool {
 
 impl Facts {
     pub fn of(function: &Op) -> Self {
-        let mut uses = ValueMap::default();
+        let (mut uses, mut ranges, mut bases) =
+            (ValueMap::default(), ValueMap::default(), ValueMap::default());
         function.walk(&mut |op| {
+            if op.is(MemRef::ExtractStridedMetadata) {
+                bases.insert(op.results[0], op.operands[0]);
+            } else if op.is(Scf::For) {
+                ranges
+                    .insert(op.body().args[0], [0, 1].map(|nth| Mixed::Dynamic(op.operands[nth])));
+            } else if op.is(Scf::Forall) {
+                let bounds = Range::all_of(op).into_iter().map(|it| [it.lower, it.upper]);
+                ranges.extend(op.body().args.iter().copied().zip(bounds));
+            }
             let used =
                 op.operands.iter().filter(|it| it.ty().is_memref() && !op.is(MemRef::Dealloc));
             used.for_each(|&it| *uses.entry(it).or_default() += 1);
         });
         Self {
             uses,
+            ranges,
+            bases,
             definitions: Definitions::within(function),
             arithmetic: Arithmetic::within(function),
             arguments: function.body().args.clone(),
         }
     }
 
-    pub fn origin(&self, mut memref: Value) -> Origin {
-        while let Some(view) = self.definitions.of(memref).filter(is_view) {
-            memref = view.operands[0];
+    /// What a memref is a view of, through any number of views.
+    pub fn root(&self, mut memref: Value) -> Value {
+        let viewed = |it| self.definitions.of(it).filter(is_view).map(|view| view.operands[0]);
+        while let Some(source) = viewed(memref).or_else(|| self.bases.get(&memref).copied()) {
+            memref = source;
         }
+        memref
+    }
+
+    pub fn origin(&self, memref: Value) -> Origin {
+        let memref = self.root(memref);
         match self.definitions.of(memref) {
             Some(op) if allocates(op) => Origin::Allocation(memref),
             Some(op) if op.is(MemRef::GetGlobal) => Origin::Caller,
@@ -106,8 +130,8 @@ impl Facts {
 
     fn twos_of_offset(&self, memref: Value) -> u32 {
         let Some(view) = self.definitions.of(memref).filter(is_view) else {
-            let is_whole =
-                memref.ty().has_identity_layout() && self.origin(memref) != Origin::Unknown;
+            let is_whole = self.root(memref).ty().has_identity_layout()
+                && self.origin(memref) != Origin::Unknown;
             return if is_whole { u64::BITS } else { 0 };
         };
         let source = view.operands[0];

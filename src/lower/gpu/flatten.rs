@@ -1,6 +1,7 @@
 //! Leaves a kernel only buffers of one dimension, and refuses the ops that it cannot hold.
 
-use super::facts::{Facts, Origin};
+use super::bounds::largest;
+use super::facts::Origin;
 use super::indices::Indices;
 use super::memory::Local;
 use super::{PINNED, SHARERS, Workgroup, unsupported};
@@ -14,14 +15,11 @@ use crate::ir::{
 use Mixed::{Dynamic, Static};
 use rustc_hash::FxHashSet;
 
-/// A larger bound is more likely a limit on the input than a tile's size.
-const MOST_PADDED_SIZE: i64 = 1 << 16;
-
 #[derive(Clone)]
 struct View {
     buffer: Value,
-    /// Where its allocation starts in the buffer, if the buffer holds all of that.
-    start: Option<Mixed>,
+    /// Where its allocation starts, which may be before the buffer.
+    start: Mixed,
     offset: Mixed,
     sizes: Vec<Mixed>,
     strides: Vec<Mixed>,
@@ -135,7 +133,7 @@ impl Flattener<'_> {
             let flat = reinterpret(memref, ty.laid_out(&[count.as_static()], None), &[count], b);
             View {
                 buffer: b.value(flat),
-                start: Some(Static(0)),
+                start: Static(0),
                 offset: Static(0),
                 strides: row_major(b, &sizes),
                 sizes,
@@ -162,7 +160,13 @@ impl Flattener<'_> {
             );
             let slice = Slice { offsets: vec![first], ..Slice::whole(&[extent]) };
             let buffer = b.value(slice.op(MemRef::ReinterpretCast, &[metadata[0]], &[flat]));
-            View { buffer, start: None, offset: b.minus(Static(0), lowest), sizes, strides }
+            View {
+                buffer,
+                start: b.minus(Static(0), first),
+                offset: b.minus(Static(0), lowest),
+                sizes,
+                strides,
+            }
         };
         self.buffers.passed.insert(view.buffer, self.group.facts.origin(memref));
         self.views.insert(memref, view.clone());
@@ -192,7 +196,7 @@ impl Flattener<'_> {
             &[Type::memref(&[None], ty.element())],
         ));
         self.buffers.locals.push(Local { buffer, elements, is_pinned: op.attr(PINNED).is_some() });
-        Ok(View { buffer, start: Some(offset), offset, strides: row_major(b, &sizes), sizes })
+        Ok(View { buffer, start: offset, offset, strides: row_major(b, &sizes), sizes })
     }
 
     fn derived(&mut self, kind: MemRef, op: &Op, b: &mut Builder) -> Result<View> {
@@ -203,7 +207,11 @@ impl Flattener<'_> {
             .map(|it| it.ty())
             .filter(|it| it.is_memref() && it.is_ranked())
             .ok_or_else(refused)?;
-        let source = self.view(op, *op.operands.first().ok_or_else(refused)?)?;
+        let source = *op.operands.first().ok_or_else(refused)?;
+        // It may reach past its operand, which is often a base buffer of one element.
+        let source =
+            if kind == MemRef::ReinterpretCast { self.group.facts.root(source) } else { source };
+        let source = self.view(op, source)?;
         let mut view = match kind {
             MemRef::Cast | MemRef::MemorySpaceCast | MemRef::AssumeAlignment => source,
             MemRef::Subview => {
@@ -221,12 +229,7 @@ impl Flattener<'_> {
             }
             MemRef::ReinterpretCast => {
                 let Slice { offsets, sizes, strides } = Slice::of(op);
-                View {
-                    offset: b.plus(source.start.ok_or_else(refused)?, offsets[0]),
-                    sizes,
-                    strides,
-                    ..source
-                }
+                View { offset: b.plus(source.start, offsets[0]), sizes, strides, ..source }
             }
             MemRef::CollapseShape => {
                 let (mut sizes, mut strides) = (vec![], vec![]);
@@ -271,20 +274,6 @@ fn place(b: &mut Builder, view: &View, subscripts: &[Mixed]) -> Mixed {
         let skipped = b.times(subscript, stride);
         b.plus(sum, skipped)
     })
-}
-
-/// A bound that the host can work out.
-fn largest(
-    facts: &Facts,
-    size: Mixed,
-    inside: &FxHashSet<Value>,
-    host: &mut Builder,
-) -> Option<Mixed> {
-    let Dynamic(size) = size else { return Some(size) };
-    let bound =
-        facts.arithmetic.largest_size(size).filter(|&most| most <= MOST_PADDED_SIZE).map(Static);
-    let bound = bound.or_else(|| facts.definitions.recompute(size, inside, host).map(Dynamic))?;
-    Some(host.most(bound, Static(0)))
 }
 
 fn keep(op: Op, b: &mut Builder) -> Result<Vec<Value>> {

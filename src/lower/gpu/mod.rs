@@ -1,6 +1,7 @@
 //! Turns each parallel loop, and each kernel outside one, into a `gpu.launch`. The rest of a function stays on the host.
 
 mod barriers;
+mod bounds;
 mod carried;
 mod facts;
 mod flatten;
