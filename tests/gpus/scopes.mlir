@@ -71,3 +71,24 @@ func.func @backwards(%from: memref<4x6xf32, strided<[8, 1], offset: 3>>, %to: me
   }
   return
 }
+
+// A branch chooses one of two views of a buffer, and the kernel writes through it.
+func.func @either_half(%x: memref<4x6xf32>) {
+  %two = arith.constant 2 : index
+  %four = arith.constant 4 : index
+  %seven = arith.constant 7.0 : f32
+  pcf.loop scope(#iree_codegen.workgroup_scope) count(%four) execute[%row: index] {
+    %is_early = arith.cmpi slt, %row, %two : index
+    %half = scf.if %is_early -> memref<3xf32, strided<[1], offset: ?>> {
+      %left = memref.subview %x[%row, 0] [1, 3] [1, 1] : memref<4x6xf32> to memref<3xf32, strided<[1], offset: ?>>
+      memref.store %seven, %x[%row, %four] : memref<4x6xf32>
+      scf.yield %left : memref<3xf32, strided<[1], offset: ?>>
+    } else {
+      %right = memref.subview %x[%row, 3] [1, 3] [1, 1] : memref<4x6xf32> to memref<3xf32, strided<[1], offset: ?>>
+      scf.yield %right : memref<3xf32, strided<[1], offset: ?>>
+    }
+    linalg.fill ins(%seven : f32) outs(%half : memref<3xf32, strided<[1], offset: ?>>)
+    pcf.return
+  }
+  return
+}

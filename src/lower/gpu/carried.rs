@@ -1,15 +1,18 @@
-//! Gives each memref that a loop carries, or a branch yields, one buffer of its own, since a kernel has no heap.
+//! Gives each memref that a loop carries, or a branch yields, one buffer, since a kernel has no heap.
 
 use super::facts::{Facts, Origin, accesses};
 use super::unsupported;
 use crate::Result;
 use crate::ir::edit::drop_at;
-use crate::ir::{Block, Builder, Mixed, Scf, Value, ValueMap, memory};
+use crate::ir::{Block, Builder, MemRef, Mixed, Op, Scf, Slice, Type, Value, ValueMap, memory};
 
 pub fn give_buffers(block: &mut Block, facts: &mut Facts) -> Result<()> {
     let mut next = 0;
     while next < block.ops.len() {
         block.ops[next].blocks_mut().try_for_each(|inner| give_buffers(inner, facts))?;
+        let views = as_views(&mut block.ops[next], facts);
+        views.iter().for_each(|op| facts.definitions.record(op));
+        block.ops.splice(next + 1..next + 1, views);
         let op = &block.ops[next];
         if !(op.is(Scf::For) || op.is(Scf::If)) || !op.results.iter().any(|it| it.ty().is_memref())
         {
@@ -27,6 +30,40 @@ pub fn give_buffers(block: &mut Block, facts: &mut Facts) -> Result<()> {
         next += added + 1;
     }
     Ok(())
+}
+
+/// Where both branches yield views of one buffer, they yield the layout instead. Returns the ops that make the views after them.
+fn as_views(op: &mut Op, facts: &Facts) -> Vec<Op> {
+    let mut views = vec![];
+    for nth in (0..op.results.len()).rev().filter(|_| op.is(Scf::If)).collect::<Vec<_>>() {
+        let (result, roots) =
+            (op.results[nth], Vec::from_iter(op.blocks().map(|it| facts.root(it.yielded()[nth]))));
+        let Some(stated) =
+            result.ty().strided().filter(|_| result.ty().is_memref() && roots[0] == roots[1])
+        else {
+            continue;
+        };
+        for body in op.blocks_mut() {
+            let (mut end, last) = (Builder::at(body.ops[0].span), body.ops.len() - 1);
+            let layout = memory::strided_metadata(body.ops[last].operands.remove(nth), &mut end);
+            body.ops[last].operands.extend(&layout[1..]);
+            body.ops.splice(last..last, end.ops);
+        }
+        let rank = result.ty().rank();
+        let numbers = Vec::from_iter((0..=2 * rank).map(|_| Value::new(Type::index())));
+        let known = [&[stated.offset], result.ty().shape(), &stated.strides].concat();
+        let mut layout = known
+            .into_iter()
+            .zip(&numbers)
+            .map(|(it, &value)| it.map_or(Mixed::Dynamic(value), Mixed::Static));
+        let [offsets, sizes, strides] =
+            [1, rank, rank].map(|count| layout.by_ref().take(count).collect());
+        let view = Slice { offsets, sizes, strides }.op(MemRef::ReinterpretCast, &roots[..1], &[]);
+        views.push(Op { results: [result].into(), span: op.span, ..view });
+        op.results.remove(nth);
+        op.results.extend(numbers);
+    }
+    views
 }
 
 /// Returns the ops that must come before the op at `at`, and what stands for its memrefs.

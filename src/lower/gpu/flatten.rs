@@ -83,6 +83,17 @@ impl Flattener<'_> {
                 op.operands[0] = self.views[&op.operands[0]].buffer;
                 return Ok(b.push(op));
             }
+            OpKind::MemRef(MemRef::ExtractStridedMetadata) => {
+                let view = self.view(&op, op.operands[0])?;
+                let layout =
+                    [&[b.minus(view.offset, view.start)], &view.sizes[..], &view.strides].concat();
+                let base = View { offset: view.start, sizes: vec![], strides: vec![], ..view };
+                self.views.insert(op.results[0], base);
+                return Ok([op.results[0]]
+                    .into_iter()
+                    .chain(layout.into_iter().map(|it| b.materialise(it)))
+                    .collect());
+            }
             OpKind::MemRef(MemRef::Dim) => {
                 let dim = self.group.facts.definitions.constant(op.operands[1]);
                 let dim = dim.or_else(|| {
