@@ -1,6 +1,6 @@
 //! Whether a function refines another on one input.
 
-use super::convolutions::interpret_erring;
+use super::convolutions::Erring;
 use super::spread::{Agreement, Probed, Spread};
 use super::stand_in::StandIn;
 use crate::eval::{Probe, Tolerance};
@@ -14,6 +14,7 @@ use std::rc::Rc;
 #[derive(Clone, Debug)]
 pub struct Case<'m> {
     pub(super) function: Function<'m>,
+    pub(super) erring: Rc<Erring<'m>>,
     pub(crate) inputs: Vec<Array>,
     pub(crate) options: RunOptions,
     pub(super) allow_leaks: bool,
@@ -76,17 +77,27 @@ impl std::fmt::Display for Output<'_> {
 impl<'m> Case<'m> {
     /// Runs the original.
     pub(super) fn new(
-        function: Function<'m>,
+        erring: Rc<Erring<'m>>,
         inputs: Vec<Array>,
         options: RunOptions,
         stand_in: Option<Rc<StandIn<'m>>>,
     ) -> Result<Self> {
+        let function = erring.function;
         let expected = match &stand_in {
             Some(stand_in) => stand_in.exact.run(&inputs)?.0,
             None => function.interpret(&inputs, &options)?,
         };
         let spreads = RefCell::default();
-        Ok(Self { function, inputs, options, allow_leaks: false, stand_in, spreads, expected })
+        Ok(Self {
+            function,
+            erring,
+            inputs,
+            options,
+            allow_leaks: false,
+            stand_in,
+            spreads,
+            expected,
+        })
     }
 
     /// Interprets a form of the original that may be at a later stage.
@@ -177,7 +188,7 @@ impl<'m> Case<'m> {
         // Noise may keep a loop from converging.
         let max_steps = self.expected.steps.saturating_mul(8).max(1 << 16);
         let options = RunOptions { probe: Some(probe), max_steps, ..self.options.clone() };
-        match interpret_erring(self.function, &self.inputs, &options) {
+        match self.erring.interpret(&self.inputs, &options) {
             Ok(outcome) if outcome.has_varied => Probed::Gave(outcome),
             Ok(_) => Probed::Same,
             Err(_) => Probed::Failed,

@@ -4,6 +4,8 @@
 use crate::eval::Tolerance;
 use crate::ir::{Arith, Builder, FloatKind, IteratorKind, Op, Structured, Type, Value, ValueMap};
 use crate::{Array, Function, Module, Outcome, Result, RunOptions};
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// The module for noisy runs, unless it is this one.
 pub fn with_convolution_errors(module: &Module, tolerance: Tolerance) -> Result<Option<Module>> {
@@ -23,16 +25,31 @@ pub fn with_convolution_errors(module: &Module, tolerance: Tolerance) -> Result<
     Ok(Some(Module { root, source: module.source.clone() }))
 }
 
-/// Interprets the function, with those errors if the options ask for a noisy run.
-pub fn interpret_erring(
-    function: Function,
-    inputs: &[Array],
-    options: &RunOptions,
-) -> Result<Outcome> {
-    let tolerance = options.probe.map_or(Tolerance::Exact, |probe| probe.tolerance);
-    match with_convolution_errors(function.module, tolerance)? {
-        Some(module) => module.function(Some(function.name()))?.interpret(inputs, options),
-        None => function.interpret(inputs, options),
+/// A function, as noisy runs take it. Its module is made when the first needs it.
+#[derive(Debug)]
+pub struct Erring<'m> {
+    pub function: Function<'m>,
+    module: OnceCell<Option<Module>>,
+}
+
+impl<'m> Erring<'m> {
+    pub fn new(function: Function<'m>) -> Rc<Self> {
+        Rc::new(Self { function, module: OnceCell::new() })
+    }
+
+    /// With those errors, if the options ask for a noisy run that allows them.
+    pub fn interpret(&self, inputs: &[Array], options: &RunOptions) -> Result<Outcome> {
+        if options.probe.is_none_or(|probe| probe.tolerance < Tolerance::FastMath) {
+            return self.function.interpret(inputs, options);
+        }
+        if self.module.get().is_none() {
+            let made = with_convolution_errors(self.function.module, Tolerance::FastMath)?;
+            self.module.get_or_init(|| made);
+        }
+        match self.module.get().and_then(Option::as_ref) {
+            Some(module) => module.function(Some(self.function.name()))?.interpret(inputs, options),
+            None => self.function.interpret(inputs, options),
+        }
     }
 }
 

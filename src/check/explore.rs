@@ -1,5 +1,6 @@
 //! A random walk over the inputs on which a function is defined. It favours boundaries.
 
+use super::convolutions::Erring;
 use super::floats::{Floats, PATTERNS, Pattern, Span, position};
 use super::inputs::{SIZES, Values, array, forbids_aliases};
 use super::slots::{Slots, is_integer_scalar};
@@ -35,6 +36,7 @@ pub struct Explorer<'m> {
     pub function: Function<'m>,
     checker: &'m Checker,
     pub run: RunOptions,
+    erring: Rc<Erring<'m>>,
     pub stand_in: Option<Rc<StandIn<'m>>>,
     pub may_alias: bool,
     /// The programs' own constants and sizes, and their neighbours.
@@ -82,7 +84,17 @@ impl<'m> Explorer<'m> {
         let memrefs = function.argument_types().iter().filter(|ty| ty.is_memref()).count();
         let may_alias = memrefs > 1 && !function.parent.any(&forbids_aliases);
         let slots = Slots::of(function);
-        Self { slots, function, checker, run, stand_in: None, may_alias, integers, floats }
+        Self {
+            slots,
+            function,
+            checker,
+            run,
+            erring: Erring::new(function),
+            stand_in: None,
+            may_alias,
+            integers,
+            floats,
+        }
     }
 
     /// Distinct valid cases, of which one at least has no empty run-time size unless `starts` are given.
@@ -176,7 +188,7 @@ impl<'m> Explorer<'m> {
 
     /// Runs the original within `options`. Other programs get the full limit of steps.
     pub fn case(&self, inputs: Vec<Array>, options: RunOptions) -> Result<Case<'m>> {
-        let mut case = Case::new(self.function, inputs, options, self.stand_in.clone())?;
+        let mut case = Case::new(self.erring.clone(), inputs, options, self.stand_in.clone())?;
         (case.options.max_steps, case.allow_leaks) =
             (self.checker.max_steps, self.checker.allow_leaks);
         Ok(case)

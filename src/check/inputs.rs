@@ -1,6 +1,7 @@
 //! Seeded inputs on which a function's behaviour is defined.
 
 use super::Case;
+use super::convolutions::Erring;
 use crate::eval::{Globals, Number};
 use crate::ir::{Arith, Bufferization, Math, MemRef, Op, OpKind, Scf, Type};
 use crate::{Array, Error, Function, Result, RunOptions};
@@ -41,7 +42,7 @@ pub fn cases<'m>(
     let holds = |test: fn(&Op) -> bool| function.parent.any(&test);
     let specials = !pins.finite && !holds(has_loose_specials);
     let aliases = !holds(forbids_aliases);
-    let (mut found, mut last_error) = (vec![], None);
+    let (erring, mut found, mut last_error) = (Erring::new(function), vec![], None);
     for attempt in 0..if pinned > 0 { pinned.max(wanted) } else { ATTEMPTS } {
         let mut options = options.clone();
         options.seed = options.seed.wrapping_add(attempt as u64);
@@ -56,7 +57,7 @@ pub fn cases<'m>(
             &mut Rng::with_seed(options.seed),
         )?;
         let is_aliased = options.alias_memrefs;
-        match Case::new(function, inputs, options, None) {
+        match Case::new(erring.clone(), inputs, options, None) {
             Ok(case) => found.push(case),
             Err(error) if pinned > 0 && !is_aliased => return Err(error),
             Err(error) => last_error = Some(error),

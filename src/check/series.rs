@@ -1,7 +1,6 @@
 //! Several calls in a row, which show what a program keeps in its globals.
 
 use super::compare::{Case, Output};
-use super::convolutions::interpret_erring;
 use super::spread::{Probed, Spread};
 use crate::eval::{Globals, Probe, Tolerance};
 use crate::{Array, Error, Function, Outcome, RunOptions};
@@ -34,20 +33,24 @@ pub fn check_series<'a, 'm>(
 struct State(Globals);
 
 impl State {
-    fn call(
+    /// `function` is the case's own, or a form of it.
+    fn call(&mut self, case: &Case, function: Function) -> crate::Result<Outcome> {
+        self.run(case, None, |options| function.interpret_as(&case.function, &case.inputs, options))
+    }
+
+    /// Only the original runs with noise.
+    fn probe(&mut self, case: &Case, probe: Probe) -> crate::Result<Outcome> {
+        self.run(case, Some(probe), |options| case.erring.interpret(&case.inputs, options))
+    }
+
+    fn run(
         &mut self,
         case: &Case,
-        function: Function,
         probe: Option<Probe>,
+        interpret: impl FnOnce(&RunOptions) -> crate::Result<Outcome>,
     ) -> crate::Result<Outcome> {
         let options = RunOptions { globals: Some(self.0.clone()), probe, ..case.options.clone() };
-        // Only the original runs with noise.
-        let outcome = match probe {
-            Some(_) => interpret_erring(case.function, &case.inputs, &options)?,
-            None => function.interpret_as(&case.function, &case.inputs, &options)?,
-        };
-        self.0.clone_from(&outcome.globals);
-        Ok(outcome)
+        interpret(&options).inspect(|outcome| self.0.clone_from(&outcome.globals))
     }
 }
 
@@ -82,10 +85,10 @@ fn compare<'a, 'm>(
         (step, step.0.blame(error))
     };
     for &step @ (case, function) in series {
-        let Ok(expected) = original.call(case, case.function, None) else { continue };
+        let Ok(expected) = original.call(case, case.function) else { continue };
         let made = Made { step, outputs: Output::all(case.function, &expected) };
         let mut record = || {
-            let outcome = other.call(case, function, None)?;
+            let outcome = other.call(case, function)?;
             case.check_leaks(&expected, &outcome)?;
             want.extend(made.arrays(&expected)?);
             made.arrays(&outcome).map(|arrays| got.extend(arrays))
@@ -98,7 +101,7 @@ fn compare<'a, 'm>(
         for (position, made @ Made { step: (case, _), .. }) in calls.iter().enumerate() {
             // The first two probes err one way throughout. The others err anew in each call.
             let nth = if nth < 2 { nth } else { nth << 32 | position as u64 };
-            let noisy = state.call(case, case.function, Some(Probe { tolerance, nth }));
+            let noisy = state.probe(case, Probe { tolerance, nth });
             let Ok(noisy) = noisy else { return Probed::Failed };
             has_varied |= noisy.has_varied;
             arrays.extend(made.arrays(&noisy).unwrap_or_default());
