@@ -1,6 +1,6 @@
 //! Memrefs, what loops may do to them, and the reads and writes that come of that.
 
-use super::model::{Any, Env};
+use super::values::{Any, Env};
 use crate::Module;
 use crate::ir::loops::Provenances;
 use crate::ir::{MemRef, Span};

@@ -1,7 +1,7 @@
 //! Runs the terms of an encoded function, as `memory.smt2` reads them.
 
 use super::events::{Event, MEMORIES, SIZE, location};
-use super::model::{Any, Cell, Env, apply};
+use super::values::{Any, Cell, Env, apply};
 use crate::ir::{MemRef, Type};
 use crate::lang::{Position, ScalarOp, Shape, Source, Space, type_named};
 use egglog::Value;

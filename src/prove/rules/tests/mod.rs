@@ -1,10 +1,12 @@
 //! Holds what the proofs assume against the functions that rules call, and against the evaluator of terms.
 
+mod declared;
 mod events;
 mod machine;
 mod model;
 mod samples;
 mod terms;
+mod values;
 
 use super::theory::Theory;
 use crate::ir::Type;
@@ -13,10 +15,11 @@ use crate::prove::sexp::Sexp;
 use crate::{Array, RunOptions};
 use events::{PROGRAM, SIZE};
 use machine::Machine;
-use model::{Any, Cell, Env, Model, points};
+use model::Model;
 use samples::Samples;
 use std::collections::BTreeSet;
 use terms::Builder;
+use values::{Any, Cell, Env, points};
 
 fn with_model(test: impl for<'a> Fn(&'a Theory, &mut Model<'a>, &mut Samples)) {
     let mut graph = crate::rules::language().unwrap();

@@ -1,7 +1,8 @@
 //! Shapes, accesses and spaces to try the meanings on.
 
 use super::events::{MEMORIES, effects, event};
-use super::model::{Any, Cell, Env, Model, points};
+use super::model::Model;
+use super::values::{Any, Cell, Env, points};
 use crate::ir::{FloatKind, Type};
 use crate::lang::{
     Access, Atom, Effects, Head, Index, Node, Origin, Row, Shape, Space, Tile, Trips,

@@ -1,7 +1,8 @@
 //! Terms to try the meanings on.
 
-use super::model::{Any, Model};
+use super::model::Model;
 use super::samples::{Samples, size};
+use super::values::Any;
 use crate::ir::{FloatKind, Type};
 use crate::lang::{Access, Atom, Head, Index, Node, Origin, Row, ScalarOp, Shape, Space, Table};
 
