@@ -23,7 +23,7 @@
 (relation Summed (v add t extents init x view)
   (and (is-like v init) (= (element v) t) (needs-View v x view) (= (access-shape view) (shape-concat (shape v) extents))
        (each (e (p in (sizes v e))) (= (elem v e p) (fold add t (box extents e) (elem init e p) (viewed-row x view e p))) ((elem v e p)))))
-(relation Regrouped (v other) (copies v other))
+(relation Regrouped (v other) (and (copies v other) (or ideal (distributes "arith.addi" "arith.muli" (element v)))))
 
 (outline (join-accumulated-products join-added-products)
   (define both Value (@Map2 ?add ?t ?b ?c))

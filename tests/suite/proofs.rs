@@ -59,6 +59,7 @@ fn only_right_rules_are_proved() {
     let rules = r#"
         (rewrite (Map1 "arith.negf" t (Map1 "arith.negf" t x)) x :name "proved-by-bits")
         (rewrite (Map2 "arith.addf" t x y) (Map2 "arith.addf" t y x) :when ((FastMath)) :name "proved-over-the-reals")
+        (rule ((Regrouped v other)) ((union v other)) :name "proved-by-a-fact-of-the-reals")
         (rewrite (View (Stored x) a) (Stored (View x a)) :name "proved-for-any-rank")
         (rule ((= d (Need a b)) (Undefined a)) ((union d (Skip b))) :name "proved-skip")
         (rule ((= d (Need a b))) ((union d (Skip b))) :name "unknown-skip")
@@ -77,7 +78,7 @@ fn only_right_rules_are_proved() {
         (Commutes "arith.subi")"#;
     let proofs =
         Checker::default().ask_solver(Some(&RuleFile::new("mine.egg", rules)), &|_| true).unwrap();
-    assert_eq!(proofs.len(), 17);
+    assert_eq!(proofs.len(), 18);
     for (rule, proof) in proofs {
         let wanted = rule.name.split_once('-').map_or("unknown", |(verdict, _)| verdict);
         assert!(proof.to_string().starts_with(wanted), "{}: {proof}", rule.name);
