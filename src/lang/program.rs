@@ -2,7 +2,7 @@
 
 use super::control::{Field, Spelling};
 use super::source::{Position, Source};
-use super::{Head, ScalarOp, Schedule, Shape, Space};
+use super::{Access, Head, ScalarOp, Schedule, Shape, Space};
 use crate::ir::Type;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -93,6 +93,14 @@ impl Term {
             Step::Input(position) => vec![position],
             Step::Node(head) => head.symbols(),
             Step::Kernel(kind, _) => Head::Splat(kind.sizes()).symbols(),
+        }
+    }
+
+    /// Of a loop or of its writes, where the last write goes.
+    pub fn last_slice(&self) -> Option<Access> {
+        match self.step {
+            Step::Node(Head::Write(slice)) => Some(slice),
+            _ => self.operands.last()?.last_slice(),
         }
     }
 

@@ -28,11 +28,7 @@ fn tiles(term: &Term) -> Vec<i64> {
     let Step::Node(Head::Par(space) | Head::Nest(space)) = term.step else { return vec![] };
     let is_own = |(atom, _): &&(Atom, i64)| matches!(atom, Atom::Var(of, _) if *of == space);
     let length = |row: &Row| row.offset.terms().iter().find(is_own).map_or(0, |(_, step)| *step);
-    let mut inwards = std::iter::successors(Some(term), |term| Some(term.operands.last()?));
-    let lengths = inwards.find_map(|term| match term.step {
-        Step::Node(Head::Write(slice)) => Some(slice.rows.iter().map(length).collect()),
-        _ => None,
-    });
+    let lengths = term.last_slice().map(|slice| slice.rows.iter().map(length).collect());
     lengths.filter(|_| space.origin() == Origin::Tiling).unwrap_or_default()
 }
 

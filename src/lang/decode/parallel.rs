@@ -23,13 +23,6 @@ pub(super) struct Unwritten {
 /// A result's reference, and the writes to it.
 type Output<'a> = (Value, &'a Arc<Term>);
 
-fn first_slice(writes: &Term) -> Option<Access> {
-    match writes.step {
-        Step::Node(Head::Write(slice)) => Some(slice),
-        _ => first_slice(writes.operands.last()?),
-    }
-}
-
 /// Whether a region needs no other run of itself, and nothing from `position` on.
 fn stands_alone(region: &Arc<Term>, space: Space, position: Position) -> bool {
     let mut alone = true;
@@ -93,7 +86,7 @@ impl Decoder<'_> {
             if let Step::Node(Head::Balanced) = writes.step {
                 (writes, is_balanced) = (&writes.operands[0], true);
             }
-            let slice = first_slice(writes).expect("writes end in a write");
+            let slice = writes.last_slice().expect("writes end in a write");
             let value = self.shaped(init, slice.source);
             let (shape, element) = (value.ty().shape().to_vec(), value.ty().element());
             let sref = TypeKind::Sref {
