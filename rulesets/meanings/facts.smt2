@@ -41,6 +41,10 @@
 ;; Ranges are of real numbers.
 (relation InRange (v least most)
   (=> ideal (each (e (p in (sizes v e))) (<= least (elem v e p) most) ((elem v e p)))))
+(relation NeverPositive (v) (=> ideal (each (e (p in (sizes v e))) (<= (elem v e p) 0.0) ((elem v e p)))))
+(relation RowBound (m x extents)
+  (and (= (shape x) (shape-concat (shape m) extents))
+       (=> ideal (each (e (p in (sizes x e))) (<= (elem x e p) (elem m e (front (shape-rank (shape m)) p))) ((elem x e p))))))
 (relation Sized (v most) (=> ideal (each (e (p in (sizes v e))) (<= (magnitude (elem v e p)) most) ((elem v e p)))))
 (relation Away (v most)
   (=> ideal (each (e (p in (sizes v e))) (and (distinct (elem v e p) 0.0) (<= (magnitude (inverse (elem v e p))) most)) ((elem v e p)))))

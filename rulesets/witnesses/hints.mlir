@@ -94,3 +94,35 @@ func.func @no_prefetch_panel(%x: tensor<2x80xf32>, %w: tensor<80x16xf32>, %init:
   %out = linalg.matmul ins(%x, %w : tensor<2x80xf32>, tensor<80x16xf32>) outs(%init : tensor<2x16xf32>) -> tensor<2x16xf32>
   return %out : tensor<2x16xf32>
 }
+
+// -----
+
+// A block of what the caches cannot hold is transposed by itself. Both kernels ask for the next block.
+// NO-RUN: too large
+// OPT:
+// COUNT memref @apart 2: linalg.generic
+// COUNT memref @cached 1: linalg.generic
+// HAS memref @apart: memref<128x128xf32>
+// ORDER @apart: memref.prefetch ; vector.shuffle ; memref.prefetch ; nontemporal = true
+func.func @apart(%x: tensor<3072x1280xf32>, %y: tensor<1280x3072xf32>) -> tensor<1280x3072xf32> {
+  %across = linalg.transpose ins(%x : tensor<3072x1280xf32>) outs(%y : tensor<1280x3072xf32>) permutation = [1, 0]
+  %out = arith.subf %across, %y : tensor<1280x3072xf32>
+  return %out : tensor<1280x3072xf32>
+}
+
+func.func @cached(%x: tensor<320x256xf32>, %y: tensor<256x320xf32>) -> tensor<256x320xf32> {
+  %across = linalg.transpose ins(%x : tensor<320x256xf32>) outs(%y : tensor<256x320xf32>) permutation = [1, 0]
+  %out = arith.subf %across, %y : tensor<256x320xf32>
+  return %out : tensor<256x320xf32>
+}
+
+// -----
+
+// OPT: --target ../tiny_caches.json
+// NATIVE
+// OPT:
+func.func @squares(%x: tensor<128x64xf32>, %y: tensor<64x128xf32>) -> tensor<64x128xf32> {
+  %across = linalg.transpose ins(%x : tensor<128x64xf32>) outs(%y : tensor<64x128xf32>) permutation = [1, 0]
+  %out = arith.subf %across, %y : tensor<64x128xf32>
+  return %out : tensor<64x128xf32>
+}

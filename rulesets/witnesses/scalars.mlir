@@ -140,3 +140,50 @@ func.func @no_f64_function(%x: tensor<37xf64>) -> tensor<37xf64> {
   } -> tensor<37xf64>
   return %y : tensor<37xf64>
 }
+
+// -----
+
+// An exponent that is a term less its own row's maximum cannot overflow. Another row's says nothing of it.
+// OPT: --fast-math
+// HAS tensor @maximum: math.absf
+// HAS tensor @maxnum: math.absf
+// NOT tensor @other_row: math.absf
+// NOT tensor @minimum: math.absf
+// NATIVE
+// OPT:
+// NOT tensor: math.absf
+func.func @maximum(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+  %lowest = arith.constant dense<0xFF800000> : tensor<9xf32>
+  %top = linalg.reduce { arith.maximumf } ins(%x : tensor<9x9xf32>) outs(%lowest : tensor<9xf32>) dimensions = [1]
+  %spread = linalg.broadcast ins(%top : tensor<9xf32>) outs(%x : tensor<9x9xf32>) dimensions = [1]
+  %less = arith.subf %x, %spread : tensor<9x9xf32>
+  %y = math.exp %less : tensor<9x9xf32>
+  return %y : tensor<9x9xf32>
+}
+
+func.func @maxnum(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+  %lowest = arith.constant dense<0xFF800000> : tensor<9xf32>
+  %top = linalg.reduce { arith.maxnumf } ins(%x : tensor<9x9xf32>) outs(%lowest : tensor<9xf32>) dimensions = [1]
+  %spread = linalg.broadcast ins(%top : tensor<9xf32>) outs(%x : tensor<9x9xf32>) dimensions = [1]
+  %less = arith.subf %x, %spread : tensor<9x9xf32>
+  %y = math.exp %less : tensor<9x9xf32>
+  return %y : tensor<9x9xf32>
+}
+
+func.func @other_row(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+  %lowest = arith.constant dense<0xFF800000> : tensor<9xf32>
+  %top = linalg.reduce { arith.maximumf } ins(%x : tensor<9x9xf32>) outs(%lowest : tensor<9xf32>) dimensions = [1]
+  %spread = linalg.broadcast ins(%top : tensor<9xf32>) outs(%x : tensor<9x9xf32>) dimensions = [0]
+  %less = arith.subf %x, %spread : tensor<9x9xf32>
+  %y = math.exp %less : tensor<9x9xf32>
+  return %y : tensor<9x9xf32>
+}
+
+func.func @minimum(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+  %highest = arith.constant dense<0x7F800000> : tensor<9xf32>
+  %top = linalg.reduce { arith.minimumf } ins(%x : tensor<9x9xf32>) outs(%highest : tensor<9xf32>) dimensions = [1]
+  %spread = linalg.broadcast ins(%top : tensor<9xf32>) outs(%x : tensor<9x9xf32>) dimensions = [1]
+  %less = arith.subf %x, %spread : tensor<9x9xf32>
+  %y = math.exp %less : tensor<9x9xf32>
+  return %y : tensor<9x9xf32>
+}

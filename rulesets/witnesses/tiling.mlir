@@ -229,3 +229,13 @@ func.func @widening(%x: tensor<9x11xi8>, %y: tensor<11x20xi8>) -> tensor<9x20xi3
   %p = linalg.matmul ins(%x, %y : tensor<9x11xi8>, tensor<11x20xi8>) outs(%z : tensor<9x20xi32>) -> tensor<9x20xi32>
   return %p : tensor<9x20xi32>
 }
+
+// -----
+
+// A matrix times a vector has tiles enough for threads to take over one another's.
+// OPT: --target ../tiny_caches.json --fast-math
+// NATIVE
+func.func @few_results(%a: tensor<24x32xf32>, %x: tensor<32xf32>, %y: tensor<24xf32>) -> tensor<24xf32> {
+  %out = linalg.matvec ins(%a, %x : tensor<24x32xf32>, tensor<32xf32>) outs(%y : tensor<24xf32>) -> tensor<24xf32>
+  return %out : tensor<24xf32>
+}

@@ -59,6 +59,7 @@ impl CostModel {
                 Vector(slots(core.square_root_cycles + core.division_cycles))
             }
             // About the lengths of the sequences in lower/kernels/approximations.rs.
+            OpKind::Math(Math::Exp) if op.has_flag("decay") => Vector(11.0),
             OpKind::Math(Math::Exp) if op.has_flag("afn") => Vector(16.0),
             OpKind::Math(Math::Log | Math::Erf | Math::Tanh) if op.has_flag("afn") => Vector(28.0),
             _ => EachLane(slots(core.math_call_cycles)),

@@ -3,7 +3,7 @@
 use super::core::{Instructions, overlapped};
 use super::{CostModel, Instruction, Layout, element_bytes, estimate};
 use crate::Target;
-use crate::ir::{Schedule, Type};
+use crate::ir::{Arith, OpKind, Schedule, Type};
 use crate::lang::{ASSUMED_SIZE, Atom, Index, KernelKind};
 use std::ops::{Add, Mul};
 
@@ -64,13 +64,13 @@ pub(super) struct Loop {
 }
 
 impl Loop {
-    /// A remainder that is known only at run time is done one piece at a time.
-    fn new(size: Index, step: f64, lanes: f64) -> Self {
+    /// A remainder that is known only at run time is done one piece at a time, unless it `is_one_tile`.
+    fn new(size: Index, step: f64, lanes: f64, is_one_tile: bool) -> Self {
         let left = |size: f64| (size % step / lanes).ceil();
         let (first, last) = (estimate(size), size.estimate_at(ASSUMED_SIZE, &|count| count - 1.0));
         let (mut tiles, pieces) = ((first / step).floor(), (first / lanes).ceil());
         let mut short = (left(first).min(1.0), left(first));
-        if size.as_constant().is_none() {
+        if size.as_constant().is_none() && !is_one_tile {
             short = (left(first) + left(last.max(1.0)) / iterations(size), 1.0);
         }
         tiles += short.0;
@@ -101,7 +101,7 @@ pub struct LoopNest<'a> {
     /// Over the output. `loops` describes one.
     pub(super) passes: f64,
     /// Register tiles, and vectors, in one pass.
-    tiles: f64,
+    pub(super) tiles: f64,
     pub(super) vectors: f64,
     /// The parts of the work that are the same for any body.
     stores: Work,
@@ -119,7 +119,8 @@ impl<'a> LoopNest<'a> {
     ) -> Self {
         let cut = |(dim, &size): (usize, &Index)| {
             let lanes = if dim == schedule.lane_dim { schedule.lanes as f64 } else { 1.0 };
-            Loop::new(size, schedule.step(dim) as f64, lanes)
+            let is_one_tile = schedule.has_one_remainder(dim, kind.shape.len(), kind.sizes().len());
+            Loop::new(size, schedule.step(dim) as f64, lanes, is_one_tile)
         };
         let mut sizes = kind.sizes().to_vec();
         if schedule.wraps
@@ -158,7 +159,17 @@ impl<'a> LoopNest<'a> {
     /// A reduction's own op.
     fn accumulation(&self) -> Work {
         let Some((op, _)) = self.kind.fold else { return Work::default() };
-        let work = self.op(self.model.instructions(op, self.kind.element), self.kind.element);
+        let is_extreme = [Arith::MaximumF, Arith::MinimumF].map(OpKind::from).contains(&op.kind);
+        let instructions = match self.model.instructions(op, self.kind.element) {
+            // Lanes that are folded in the end share one test for NaNs between two terms.
+            Instructions::Vector(slots)
+                if is_extreme && self.schedule.lane_dim >= self.kind.shape.len() =>
+            {
+                Instructions::Vector(slots.min(2.0))
+            }
+            instructions => instructions,
+        };
+        let work = self.op(instructions, self.kind.element);
         Work {
             arithmetic: work.arithmetic + self.idle_slots(),
             held: live_registers(&self.model.target, self.kind, self.schedule).into(),
@@ -191,6 +202,10 @@ impl<'a> LoopNest<'a> {
     pub fn rows(&self) -> Option<(usize, i64)> {
         let Schedule { row_dim, rows: 2.., wraps: false, .. } = self.schedule else { return None };
         Some((row_dim, self.loops[row_dim].step.ceil() as i64))
+    }
+
+    pub fn is_reduction(&self) -> bool {
+        self.kind.fold.is_some()
     }
 
     pub(super) fn lanes(&self) -> f64 {

@@ -1,7 +1,7 @@
 //! Prices a kernel's loads and stores: their instructions, and what they read again.
 
 use super::kernel::Loop;
-use super::memory::{Footprint, alignment};
+use super::memory::{Footprint, SET_PERIOD, alignment};
 use super::{Layout, LoopNest, Work, element_bytes};
 use crate::ir::Schedule;
 use smallvec::SmallVec;
@@ -219,6 +219,22 @@ impl LoopNest<'_> {
         follow.then_some(rows as f64 * row)
     }
 
+    /// Whether all the rows that a register tile streams out, and those of this operand, may lie at one place in their pages.
+    /// Large buffers tend to start alike, and a core takes a load for one of what it has just stored if that place is the same.
+    pub fn meets_its_stream(&self, layout: &Layout) -> bool {
+        let Schedule { lane_dim, row_dim, rows: 2.., streams: true, .. } = self.schedule else {
+            return false;
+        };
+        layout.is_contiguous_along(lane_dim)
+            && self.varies_along(layout, row_dim)
+            && alignment(layout.strides[row_dim]) == SET_PERIOD
+    }
+
+    /// Waiting, in each register tile, until the stores of the one before have left the core.
+    pub fn draining(&self) -> f64 {
+        self.tiles * self.model.target.core.load_latency[2]
+    }
+
     fn whole(&self, layout: &Layout) -> Footprint {
         self.model
             .footprint(layout, &self.loops.iter().map(|l| l.size).collect::<SmallVec<[f64; 8]>>())
@@ -235,7 +251,7 @@ impl LoopNest<'_> {
             let whole = self.model.footprint(layout, &extents);
             // Too many streams to prefetch: each piece of a run is waited for, from wherever it lies.
             let scattered = layout.strides[dim] != 0.0
-                && inside.jumps > self.model.target.core.prefetched_streams;
+                && inside.streams > self.model.target.core.prefetched_streams;
             let distance = if scattered { all.occupancy } else { inside.occupancy };
             let moving = |footprint| self.model.moving_again(footprint, distance);
             cycles = cycles * tiles + (tiles * moving(inside) - moving(whole)).max(0.0);

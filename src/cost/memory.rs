@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 /// Addresses that are a multiple of this apart compete for the same sets of the first cache, which
 /// is indexed by the offset in a page. No target has smaller pages.
-const SET_PERIOD: f64 = 4096.0;
+pub(super) const SET_PERIOD: f64 = 4096.0;
 /// Past the first level, physical addresses choose the sets, so the pages in a set follow Poisson's
 /// law. Of sets of eight ways, 41% overflow when the cache is just large enough, and 2% at twice that.
 const UNEVEN_PAGES: f64 = 2.0;
@@ -35,6 +35,8 @@ pub struct Footprint {
     pub bytes: f64,
     /// Stretches of consecutive lines, beyond the first.
     pub jumps: f64,
+    /// Those that a prefetcher must follow apart: stretches within one page are one stream.
+    pub streams: f64,
     /// The cache that it takes to hold this while other operands stream by.
     pub occupancy: f64,
 }
@@ -130,8 +132,14 @@ impl CostModel {
         Footprint {
             bytes: runs * lines,
             jumps: runs - 1.0,
+            streams: (runs - 1.0).min(span / SET_PERIOD),
             occupancy: (2.0 * runs * lines).max(crowded),
         }
+    }
+
+    pub fn has_gaps(&self, layout: &Layout, shape: Shape) -> bool {
+        let extents: SmallVec<[f64; 8]> = shape.iter().map(|&size| estimate(size)).collect();
+        self.footprint(layout, &extents).jumps > 0.0
     }
 
     /// Bringing in, or writing out, all that an access touches, each time `space` runs.

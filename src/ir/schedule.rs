@@ -21,7 +21,7 @@ pub struct Schedule {
     pub rows: i64,
     /// A reduction passes over its output once for this many trips of its first loop; 0 is all.
     pub block: i64,
-    /// It asks early for what follows each slice that it reads, which the next tile will read, or
+    /// It asks early for what follows each slice that it takes, which the next tile will take, or
     /// for the panel after the one that a reduction's rows share, or for what that is packed from.
     pub prefetches: bool,
     /// Its stores go past the caches.
@@ -218,6 +218,12 @@ impl Schedule {
             _ if dim == self.row_dim => self.rows,
             _ => 1,
         }
+    }
+
+    /// Whether a run-time remainder of this loop takes one tile, of as many vectors as it needs, and not a tile
+    /// for each vector. Those would leave a product's rows too few accumulators.
+    pub fn has_one_remainder(self, dim: usize, parallel: usize, loops: usize) -> bool {
+        dim == self.lane_dim && dim < parallel && parallel < loops && self.rows > 1
     }
 
     /// The loops from the outermost in: the parallel ones, with the tile's innermost, then the rest.

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 const SWAPPED: &str = "swapped";
-/// The op is part of a dot instruction. This changes only its price.
-const DOT: &str = "dot";
+/// These change only an op's price: it is part of a dot instruction, or an `exp` of `-|x|`.
+const PRICES: [&str; 2] = ["dot", "decay"];
 /// Before a flag that the input states. The bare flag says that a rule has made use of it.
 const MAY: &str = "may-";
 /// The attributes that only permit something.
@@ -202,7 +202,7 @@ impl ScalarOp {
             return Op::new(self.kind, &[b, a], &[result]);
         }
         let op = Op::new(self.kind, operands, &[result]);
-        let stated = self.without_permissions().flags().filter(|&flag| flag != DOT);
+        let stated = self.without_permissions().flags().filter(|flag| !PRICES.contains(flag));
         let bare = Self { qualifier: None, ..self };
         let Some(qualifier) = stated.fold(bare, Self::with_flag).qualifier else { return op };
         let predicate = match self.kind {

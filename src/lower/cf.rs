@@ -1,6 +1,6 @@
 //! Turns structured control flow into blocks and branches.
 
-use crate::ir::loops::{SCHEDULED, is_unsigned};
+use crate::ir::loops::{ROLLED, SCHEDULED, is_unsigned};
 use crate::ir::{
     Arith, Attr, Block, Builder, Cf, Edge, Elements, IntPredicate, Op, OpKind, Region, Scf, Type,
     Value,
@@ -110,9 +110,10 @@ impl Graph {
         let (header, index) = (self.block(args.clone()), args[0]);
         // Copies of a loop over accumulators gain nothing, and LLVM may then spill those in every trip.
         let accumulates = |inner: &Op| inner.is(Scf::For) && !inner.results.is_empty();
-        let stays_rolled = op.attr(SCHEDULED).is_some()
-            && args.len() == 1
-            && region.blocks[0].ops.iter().any(|inner| inner.any(&accumulates));
+        let stays_rolled = op.attr(ROLLED).is_some()
+            || op.attr(SCHEDULED).is_some()
+                && args.len() == 1
+                && region.blocks[0].ops.iter().any(|inner| inner.any(&accumulates));
         let exit = Exit::NextIteration { header, index, step: op.operands[2], stays_rolled };
         let body = self.region(region, Some(exit));
         let mut builder = Builder::at(op.span);

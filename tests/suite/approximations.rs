@@ -12,7 +12,7 @@ const SPECIAL: [f32; 6] = [f32::INFINITY, f32::NEG_INFINITY, f32::NAN, 0.0, -0.0
 
 /// The worst error in ulp over `first`, `first + stride` and so on. A result that should be zero,
 /// infinite or NaN, and is not exactly that, counts as infinitely wrong.
-fn program(name: &str, count: u64) -> String {
+fn program(name: &str, operand: &str, count: u64) -> String {
     format!(
         "func.func @f(%first: i32, %stride: i32) -> tensor<f64> {{
            %none = arith.constant dense<0.0> : tensor<f64>
@@ -25,7 +25,8 @@ fn program(name: &str, count: u64) -> String {
              %n = arith.index_cast %i : index to i32
              %offset = arith.muli %n, %stride : i32
              %bits = arith.addi %first, %offset : i32
-             %x = arith.bitcast %bits : i32 to f32
+             %sample = arith.bitcast %bits : i32 to f32
+             {operand}
              %got = math.{name} %x : f32
              %wide_x = arith.extf %x : f32 to f64
              %want = math.{name} %wide_x : f64
@@ -73,9 +74,14 @@ fn number(array: &Array) -> f64 {
 }
 
 fn worst_ulps(name: &str) -> f64 {
+    worst_ulps_of(name, "%x = arith.negf %sample : f32")
+}
+
+/// `operand` computes `%x` from `%sample`.
+fn worst_ulps_of(name: &str, operand: &str) -> f64 {
     let mut options = Options::default();
     (options.fast_math, options.target) = (true, Target::named("avx2").unwrap());
-    let module = Module::parse(name, &program(name, CHUNK)).unwrap();
+    let module = Module::parse(name, &program(name, operand, CHUNK)).unwrap();
     let lowered = module.optimise(&options, Stage::Cf).unwrap().program;
     let text = lowered.to_string();
     let is_exact = |line: &str| !line.contains(&format!("math.{name}")) || line.contains("f64");
@@ -99,6 +105,13 @@ fn worst_ulps(name: &str) -> f64 {
 #[test]
 fn exp_is_within_3_ulp() {
     assert!(worst_ulps("exp") <= 3.0);
+}
+
+#[test]
+fn exp_of_what_is_never_positive_is_within_3_ulp() {
+    let operand =
+        "%distance_from_zero = math.absf %sample : f32  %x = arith.negf %distance_from_zero : f32";
+    assert!(worst_ulps_of("exp", operand) <= 3.0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::access::{is_delivery, is_move};
 use super::stage::Staged;
 use crate::Result;
-use crate::ir::{Op, Structured, Value, ValueMap};
+use crate::ir::{Op, Schedule, Structured, Value, ValueMap};
 use crate::lang::{self, Purpose, graph};
 use crate::rules::{Phase, Rules};
 use egglog::{Core, EGraph, RawValues, Write};
@@ -32,17 +32,29 @@ pub struct Offers {
 /// The tensors, by the numbers that rules know them by.
 type Numbers = IndexSet<Value, FxBuildHasher>;
 
+fn streams(op: &Op, kernel: &Structured) -> bool {
+    let loops = kernel.iterators.len();
+    Schedule::of(op, loops, loops).is_some_and(|schedule| schedule.streams)
+}
+
 /// States the demands, and how their tensors are connected.
 fn insert_demands(graph: &mut EGraph, function: &Op, staged: &Staged) -> Result<Numbers> {
     let mut numbers = Numbers::default();
     let mut number = |tensor: Value| numbers.insert_full(tensor).0 as i64;
     let mut facts: Vec<(&str, Vec<i64>)> = vec![];
+    let mut computed = FxHashSet::<Value>::default();
     let is_tensor = |value: &&Value| value.ty().is_tensor();
     function.walk(&mut |op| {
         if is_delivery(op) {
             facts.push(("Deliver", vec![number(op.operands[0])]));
         }
-        let inputs = Structured::of(op).map_or(&[][..], |kernel| kernel.inputs);
+        let kernel = Structured::of(op);
+        let mut inputs = kernel.as_ref().map_or(vec![], |kernel| kernel.inputs.to_vec());
+        // A tile that was computed in its place would bring into the caches what is to go past them.
+        if kernel.as_ref().is_some_and(|kernel| streams(op, kernel)) {
+            inputs.retain(|input| !computed.contains(input));
+        }
+        computed.extend(op.results.iter().filter(|_| kernel.is_some()));
         for &result in op.results.iter().filter(is_tensor) {
             if is_move(op) {
                 facts.push(("Need", vec![number(op.operands[0]), number(result)]));

@@ -25,8 +25,10 @@ pub(super) struct Ahead {
     cycles: f64,
     /// How many bytes further on it lies.
     stride: f64,
-    /// Its bytes over all the tiles, if it is the slice that follows this one along its first dimension.
+    /// Its bytes over all the tiles, if it is the slice that follows this one.
     bytes: f64,
+    /// Whether its rows lie apart, so that the hardware's prefetchers miss the start of each.
+    has_gaps: bool,
     /// If it is a panel that each tile fills anew.
     refill: Refill,
 }
@@ -57,14 +59,21 @@ impl Planner<'_, '_> {
             let weights = row.offset.terms().iter().filter(|&&(atom, _)| Some(atom) == index);
             stride += weights.map(|&(_, weight)| weight as f64 * bytes).sum::<f64>();
         }
-        let first = viewed.strides.first().zip(access.shape.first());
-        let follows = first.is_some_and(|(step, &size)| step * estimate(size) == stride);
+        let has_gaps = self.problem.model.has_gaps(viewed, access.shape);
+        let dims = viewed.strides.iter().zip(access.shape.iter());
+        let mut dims = dims.take(if has_gaps { access.shape.len() } else { 1 });
+        let follows = dims.any(|(step, &size)| step * estimate(size) == stride);
         let bytes = tensor_bytes(viewed.element, access.shape) * self.problem.model.repeats(space);
         Ahead {
             fetch,
             cycles,
             stride,
-            bytes: if follows && access.is_slice() { bytes } else { 0.0 },
+            bytes: if follows && (access.is_slice() || has_gaps && access.is_injective()) {
+                bytes
+            } else {
+                0.0
+            },
+            has_gaps,
             refill: if source.term.space == space { source.refill } else { Refill::default() },
         }
     }
@@ -107,6 +116,9 @@ impl Planner<'_, '_> {
         }
         let (model, selected) = (self.problem.model, || selection.selected().flatten());
         let loads = || selected().filter_map(|it| Some((it.load.as_ref()?, it.ahead)));
+        if loads().any(|(layout, _)| nest.meets_its_stream(layout)) {
+            price += model.repeats(self.space()) * nest.draining();
+        }
         for (layout, ahead) in loads() {
             price -= model.prefetching(computing * nest.streaming_share(layout), ahead.cycles, 0.0);
         }
@@ -125,7 +137,12 @@ impl Planner<'_, '_> {
             // Memory is idle only if an earlier kernel has fetched this tile, or if computing takes longer.
             let was_fetched =
                 |ahead: Ahead| selected().any(|it| it.is_local && it.costs.has(ahead.fetch));
-            let is_idle = bytes > 0.0 && (computing > cycles || ahead().any(was_fetched));
+            // Shuffles and streamed stores fill the core's window, so that it sees no gap coming.
+            let is_stalled = (schedule.streams || schedule.rows > 1)
+                && !nest.is_reduction()
+                && ahead().any(|it| it.has_gaps);
+            let is_idle =
+                bytes > 0.0 && (computing > cycles || is_stalled || ahead().any(was_fetched));
             let (mut cycles, mut bytes) = if is_idle { (cycles, bytes) } else { (0.0, 0.0) };
             for (layout, ahead) in loads() {
                 if ahead.refill.cycles > 0.0 {

@@ -8,7 +8,7 @@ use super::planner::{Planner, Shared};
 use super::selection::Selection;
 use crate::cost::Layout;
 use crate::ir::with_stack;
-use crate::lang::graph::ClassId;
+use crate::lang::graph::{Class, ClassId};
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -172,8 +172,9 @@ impl Planner<'_, '_> {
         body.places.insert(class, None);
         let scoped = self.scoped(class);
         let must_load = scoped.sharing == Sharing::Tile && !defines;
-        let mut may_load =
-            must_load || scoped.root.is_some() || self.problem.graph.classes[class].is_precomputed;
+        let Class { nodes, is_precomputed, .. } = &self.problem.graph.classes[class];
+        let is_own_copy = nodes.iter().any(|it| it.head == Head::Pack && it.operands[0] == class);
+        let mut may_load = must_load || scoped.root.is_some() || *is_precomputed || is_own_copy;
         let mut candidates = vec![];
         for &node in scoped.nodes.iter().filter(|_| !must_load) {
             let node @ Node { head, operands } = self.node(class, node);

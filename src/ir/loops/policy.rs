@@ -5,10 +5,14 @@ use crate::{Error, Result};
 
 /// Marks loops whose schedule is already chosen.
 pub const SCHEDULED: &str = "nestegg.scheduled";
+/// Marks a scheduled loop that LLVM should not unroll either.
+pub const ROLLED: &str = "nestegg.rolled";
 /// Marks an `scf.forall` whose iterations are shared among threads.
 pub const THREADED: &str = "nestegg.threaded";
 /// Marks a threaded loop in which a thread that is done takes over the iterations of others.
 pub const BALANCED: &str = "nestegg.balanced";
+/// The most pieces in which a balanced loop hands out one thread's share. The last holds the rest up by under 2%.
+pub const CHUNKS: i64 = 64;
 const UNROLL: &str = "nestegg.unroll";
 const PIPELINE: &str = "nestegg.pipeline";
 const SCHEDULE: &str = "nestegg.schedule";

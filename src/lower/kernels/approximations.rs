@@ -2,11 +2,13 @@
 //! the exact functions give them. The coefficients are minimax fits for the result's relative
 //! error, lowest first.
 
-use super::lanes::Lanes;
-use crate::ir::{Arith, Attr, Builder, FloatKind, FloatPredicate, Math, Op, OpKind, Type, Value};
+use super::lanes::{Lanes, select_if};
+use crate::ir::{Arith, Builder, FloatKind, FloatPredicate, Math, Op, OpKind, Type, Value};
 
 /// `exp` over [-ln 2 / 2, ln 2 / 2].
 const EXP: [f32; 6] = [1.0, 1.0, 0.499_992_3, 0.166_671_14, 0.041_890_12, 0.008_312_528];
+/// Beyond these, `exp` rounds to zero and to infinity.
+const EXP_LIMITS: [f32; 2] = [-104.0, 89.0];
 /// ln 2 in two parts, the first so short that its multiples are exact.
 const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 
@@ -59,8 +61,7 @@ const TANH: Sigmoid = Sigmoid {
 
 pub fn approximate(builder: &mut Builder, op: &Op, operands: &[Value]) -> Option<Value> {
     let &[x] = operands else { return None };
-    (op.has_fast_math_flag("afn") && x.ty().element() == Type::float(FloatKind::F32))
-        .then_some(())?;
+    is_approximate(op, x).then_some(())?;
     let mut floats = Floats { builder, ty: x.ty() };
     match op.kind {
         OpKind::Math(Math::Exp) => Some(floats.exp(x)),
@@ -69,6 +70,15 @@ pub fn approximate(builder: &mut Builder, op: &Op, operands: &[Value]) -> Option
         OpKind::Math(Math::Tanh) => Some(floats.sigmoid(x, &TANH)),
         _ => None,
     }
+}
+
+/// The same of an `exp` whose operand is known not to be positive.
+pub fn decay(builder: &mut Builder, op: &Op, x: Value) -> Option<Value> {
+    (op.is(Math::Exp) && is_approximate(op, x)).then(|| Floats { builder, ty: x.ty() }.decay(x))
+}
+
+fn is_approximate(op: &Op, x: Value) -> bool {
+    op.has_fast_math_flag("afn") && x.ty().element() == Type::float(FloatKind::F32)
 }
 
 struct Floats<'a> {
@@ -92,20 +102,19 @@ impl Floats<'_> {
         then: Value,
         otherwise: Value,
     ) -> Value {
-        let compare = Op::new(Arith::CmpF, &[self.constant(bound), x], &[self.like(Type::int(1))]);
-        let holds = self.builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
-        self.builder.apply(Arith::Select, &[holds, then, otherwise])
+        let bound = self.constant(bound);
+        select_if(self.builder, (bound, predicate, x), [then, otherwise])
     }
 
-    /// An ordered comparison is false for a NaN, which therefore stays.
-    fn clamp(&mut self, x: Value, low: f32, high: f32) -> Value {
-        [(low, FloatPredicate::Ogt), (high, FloatPredicate::Olt)].into_iter().fold(
-            x,
-            |x, (bound, predicate)| {
-                let then = self.constant(bound);
-                self.choose((bound, predicate, x), then, x)
-            },
-        )
+    /// The bound, where it compares so with `x`. An ordered comparison is false for a NaN, which therefore stays.
+    fn bounded(&mut self, bound: f32, predicate: FloatPredicate, x: Value) -> Value {
+        let then = self.constant(bound);
+        self.choose((bound, predicate, x), then, x)
+    }
+
+    fn clamp(&mut self, x: Value, [low, high]: [f32; 2]) -> Value {
+        let x = self.bounded(low, FloatPredicate::Ogt, x);
+        self.bounded(high, FloatPredicate::Olt, x)
     }
 
     fn cast(&mut self, kind: Arith, x: Value, ty: Type) -> Value {
@@ -120,10 +129,20 @@ impl Floats<'_> {
             .fold(coefficients[0], |sum, &next| self.builder.apply(Math::Fma, &[sum, x, next]))
     }
 
+    /// Of an odd number of coefficients. It takes one more product, but half as many wait for one another.
+    fn polynomial_by_pairs(&mut self, x: Value, coefficients: &[f32]) -> Value {
+        let (low, high) = coefficients.split_at(coefficients.len() - 3);
+        let (square, high) = (self.builder.apply(Arith::MulF, &[x, x]), self.polynomial(x, high));
+        low.chunks(2).rev().fold(high, |sum, pair| {
+            let pair = self.polynomial(x, pair);
+            self.builder.apply(Math::Fma, &[sum, square, pair])
+        })
+    }
+
     fn sigmoid(&mut self, x: Value, function: &Sigmoid) -> Value {
-        let (x, one) = (self.clamp(x, -function.limit, function.limit), self.constant(1.0));
+        let (x, one) = (self.clamp(x, [-function.limit, function.limit]), self.constant(1.0));
         let square = self.builder.apply(Arith::MulF, &[x, x]);
-        let excess = self.polynomial(square, function.excess);
+        let excess = self.polynomial_by_pairs(square, function.excess);
         let s = self.builder.apply(Math::Fma, &[x, excess, x]);
         let sum = self.builder.apply(Math::Fma, &[s, s, one]);
         let root = self.builder.apply(Math::Sqrt, &[sum]);
@@ -161,23 +180,38 @@ impl Floats<'_> {
         self.choose((0.0, FloatPredicate::Ogt, x), nan, defined)
     }
 
-    /// `2^n · exp(r)`, where `x = n · ln 2 + r`. The power is applied in two halves, each a normal
-    /// number, so that overflow and gradual underflow happen in the last product.
-    fn exp(&mut self, x: Value) -> Value {
-        let x = self.clamp(x, -104.0, 89.0);
-        // Adding 1.5 · 2^23 rounds to an integer, and leaves n plus two biases in the low bits.
+    /// `r`, and an integer whose low bits are `n + bias`, where `x = n · ln 2 + r`.
+    fn by_ln_2(&mut self, x: Value, bias: f32) -> (Value, Value) {
+        // Adding 1.5 · 2^23 rounds to an integer.
         let [log2_e, rounder] =
-            [std::f32::consts::LOG2_E, 12_582_912.0 + 254.0].map(|c| self.constant(c));
+            [std::f32::consts::LOG2_E, 12_582_912.0 + bias].map(|c| self.constant(c));
         let biased = self.builder.apply(Math::Fma, &[x, log2_e, rounder]);
         let n = self.builder.apply(Arith::SubF, &[biased, rounder]);
         let r = LN_2.iter().fold(x, |r, part| {
             let part = self.constant(-part);
             self.builder.apply(Math::Fma, &[n, part, r])
         });
-        let integer = self.like(Type::int(32));
-        let bits = self.cast(Arith::Bitcast, biased, integer);
+        (r, self.cast(Arith::Bitcast, biased, self.like(Type::int(32))))
+    }
+
+    /// `2^(n + 24) · (exp(r) / 2^24)`. The power is a normal number for any `n` from -150 to 0.
+    fn decay(&mut self, x: Value) -> Value {
+        let x = self.bounded(EXP_LIMITS[0], FloatPredicate::Ogt, x);
+        let (r, bits) = self.by_ln_2(x, 127.0 + 24.0);
+        let shift = self.builder.constant(23, bits.ty());
+        let power = self.builder.apply(Arith::ShLI, &[bits, shift]);
+        let power = self.cast(Arith::Bitcast, power, self.ty);
+        let fraction = self.polynomial(r, &EXP.map(|c| c / 16_777_216.0));
+        self.builder.apply(Arith::MulF, &[fraction, power])
+    }
+
+    /// `2^n · exp(r)`. The power is applied in two halves, each a normal number with a bias of its own,
+    /// so that overflow and gradual underflow happen in the last product.
+    fn exp(&mut self, x: Value) -> Value {
+        let x = self.clamp(x, EXP_LIMITS);
+        let (r, bits) = self.by_ln_2(x, 2.0 * 127.0);
         let [half_shift, shift, exponent] =
-            [22, 23, 0x7F80_0000].map(|bits| self.builder.constant(bits, integer));
+            [22, 23, 0x7F80_0000].map(|number| self.builder.constant(number, bits.ty()));
         let half = self.builder.apply(Arith::ShLI, &[bits, half_shift]);
         let half = self.builder.apply(Arith::AndI, &[half, exponent]);
         let whole = self.builder.apply(Arith::ShLI, &[bits, shift]);

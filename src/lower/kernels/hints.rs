@@ -3,8 +3,12 @@
 use super::nest::Kernel;
 use super::tile::{Emitter, Position, Tile};
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
+use crate::ir::loops::dependents;
 use crate::ir::memory::{aligned_pointer, strided_metadata};
-use crate::ir::{Arith, Attr, Builder, IntPredicate, MemRef, Mixed, Op, Schedule, Type, Value};
+use crate::ir::{
+    Arith, Attr, Block, Builder, IntPredicate, MemRef, Mixed, Op, Schedule, Slice, Type, Value,
+    ValueMap,
+};
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 pub const LINE_BYTES: i64 = 64;
@@ -142,6 +146,19 @@ impl Kernel<'_> {
         loops.into_iter().try_fold(1, extend)
     }
 
+    /// Whether it asks for this operand's next tile: a slice that moves, and of which it takes each element once.
+    fn prefetches_tile(&self, operand: usize) -> bool {
+        let layout = self.memref(operand).ty().strided();
+        self.schedule.prefetches
+            && layout.is_some_and(|layout| layout.offset.is_none())
+            && self.subscripts[operand].len() == self.op.iterators.len()
+    }
+
+    /// Beside one input's next tile, a core has room to fetch the output's too.
+    pub(super) fn prefetches_output(&self) -> bool {
+        (0..self.op.inputs.len()).filter(|&input| self.prefetches_tile(input)).count() == 1
+    }
+
     /// Tests at run time that every vector of the output is aligned, as a streamed store must be.
     /// A caller's buffer need not be.
     pub(super) fn may_stream(&self, builder: &mut Builder) -> Option<Value> {
@@ -162,19 +179,35 @@ impl Kernel<'_> {
     }
 }
 
+/// For each slice that a loop's body takes, the dimension along which the next trip's lies.
+pub fn moving_dims(body: &Block) -> ValueMap<usize> {
+    let innermost = Vec::from_iter(body.args.last().copied());
+    let moving = body.ops.iter().zip(dependents(&body.ops, &innermost));
+    let moving: Vec<&Op> = moving.filter_map(|(op, moves)| moves.then_some(op)).collect();
+    let moves = |offset: Mixed| {
+        let mut values = moving.iter().flat_map(|op| &op.results).chain(&innermost);
+        values.any(|&value| offset == Mixed::Dynamic(value))
+    };
+    let dim = |op: &&Op| {
+        let (slice, view) = (op.is(MemRef::Subview).then(|| Slice::of(op))?, op.results[0]);
+        let kept = slice.kept_dims(view.ty().shape())?;
+        Some((view, kept.iter().position(|&dim| moves(slice.offsets[dim]))?))
+    };
+    moving.iter().filter_map(dim).collect()
+}
+
 impl Emitter<'_> {
     /// Asks, once a line, for the same place in the slice that follows this operand.
     pub(super) fn prefetch_next_tile(&mut self, operand: usize, address: &[Value], at: Position) {
         let (kernel, ty) = (self.kernel, address[0].ty());
-        let is_moving_slice = ty.strided().is_some_and(|layout| layout.offset.is_none());
-        let is_read_once = kernel.subscripts[operand].len() == kernel.op.iterators.len();
         let starts_line = at.1 * self.width() * bytes(ty) % LINE_BYTES == 0;
-        if !(kernel.schedule.prefetches && is_moving_slice && is_read_once && starts_line) {
+        if !(kernel.prefetches_tile(operand) && starts_line) {
             return;
         }
-        let (length, mut ahead) = (self.builder.dim(address[0], 0), address.to_vec());
+        let dim = kernel.moving_dims.and_then(|dims| dims.get(&address[0]).copied()).unwrap_or(0);
+        let (length, mut ahead) = (self.builder.dim(address[0], dim), address.to_vec());
         let length = self.builder.materialise(length);
-        ahead[1] = self.builder.apply(Arith::AddI, &[ahead[1], length]);
+        ahead[1 + dim] = self.builder.apply(Arith::AddI, &[ahead[1 + dim], length]);
         self.builder.push(prefetch(&ahead));
     }
 }

@@ -1,6 +1,6 @@
 //! Operations across the lanes of vectors.
 
-use crate::ir::{Arith, Attr, Builder, Elements, FloatPredicate, Op, OpKind, Type, Value, Vector};
+use crate::ir::{Arith, Attr, Builder, Elements, FloatPredicate, Op, Type, Value, Vector};
 use crate::lang::ScalarOp;
 
 /// What the lanes of one value hold.
@@ -88,20 +88,41 @@ pub fn identity(fold: &Op) -> Option<u64> {
     ScalarOp { kind: fold.kind, qualifier: None }.identity(fold.results[0].ty())
 }
 
+fn is_extreme(fold: &Op) -> bool {
+    fold.is(Arith::MaximumF) || fold.is(Arith::MinimumF)
+}
+
+/// Whether it is a maximum or a minimum that may meet a NaN or must tell the zeros apart.
+pub fn keeps_nans(fold: &Op) -> bool {
+    is_extreme(fold) && !(fold.has_fast_math_flag("nnan") && fold.has_fast_math_flag("nsz"))
+}
+
 /// A reduction's op on other operands. MLIR expands a maximum whatever its flags, so one that
 /// meets no NaN and may give either zero is written as the selection that takes one instruction.
-pub fn combine(builder: &mut Builder, fold: &Op, [a, b]: [Value; 2]) -> Value {
-    let is_plain = || fold.has_fast_math_flag("nnan") && fold.has_fast_math_flag("nsz");
-    let predicate = match fold.kind {
-        OpKind::Arith(Arith::MaximumF) if is_plain() => FloatPredicate::Ogt,
-        OpKind::Arith(Arith::MinimumF) if is_plain() => FloatPredicate::Olt,
-        _ => return builder.value(retyped(fold, &[a, b], a.ty())),
-    };
+pub fn combine(builder: &mut Builder, fold: &Op, operands: [Value; 2]) -> Value {
+    match is_extreme(fold) && !keeps_nans(fold) {
+        true => plain_extreme(builder, fold, operands),
+        false => builder.value(retyped(fold, &operands, operands[0].ty())),
+    }
+}
+
+/// It gives `b` if either is a NaN.
+pub fn plain_extreme(builder: &mut Builder, fold: &Op, [a, b]: [Value; 2]) -> Value {
+    let beats = if fold.is(Arith::MaximumF) { FloatPredicate::Ogt } else { FloatPredicate::Olt };
+    select_if(builder, (a, beats, b), [a, b])
+}
+
+/// The first choice where `a` compares so with `b`, and the second elsewhere.
+pub fn select_if(
+    builder: &mut Builder,
+    (a, predicate, b): (Value, FloatPredicate, Value),
+    [then, otherwise]: [Value; 2],
+) -> Value {
     let truths = a.ty().static_count().filter(|_| a.ty().is_vector());
     let truths = truths.map_or(Type::int(1), |width| Type::vector(width, Type::int(1)));
     let compare = Op::new(Arith::CmpF, &[a, b], &[truths]);
-    let is_first = builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
-    builder.apply(Arith::Select, &[is_first, a, b])
+    let holds = builder.value(compare.with("predicate", Attr::i64(predicate as i64)));
+    builder.apply(Arith::Select, &[holds, then, otherwise])
 }
 
 /// Folds every lane of the accumulators into the scalar `first`.

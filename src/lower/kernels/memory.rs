@@ -1,6 +1,7 @@
 //! A register tile's loads and stores. No lane beyond the edge touches memory beyond the edge.
 
 use super::hints::past_the_caches;
+use super::interleave::CHAINS;
 use super::lanes::{Lanes, broadcast, lane, shuffle, transpose};
 use super::nest::Kernel;
 use super::tile::{Emitter, Position};
@@ -117,6 +118,7 @@ impl Emitter<'_> {
         {
             let column = |lane| {
                 let address = self.address(operand, (0, at.1), lane);
+                self.prefetch_next_tile(operand, &address, (0, 0));
                 self.load_vector(&address, at)
             };
             let columns = (0..width).map(column).collect();
@@ -171,28 +173,44 @@ impl Emitter<'_> {
     pub fn store_to(&mut self, nth_output: usize, results: &[Value]) {
         let output = self.kernel.op.inputs.len() + nth_output;
         for (at, &result) in self.tile.positions().zip(results) {
-            if !result.ty().is_vector() {
-                self.store_scalar(output, result, at, 0);
-            } else if self.is_contiguous_along(output, self.kernel.schedule.lane_dim) {
-                let address = self.address(output, at, 0);
-                self.builder.push(match self.tile.mask_at(at) {
-                    Some(mask) => Op::new(
-                        Vector::MaskedStore,
-                        &[&address[..], &[mask.lanes, result]].concat(),
-                        &[],
-                    ),
-                    None => {
-                        let store =
-                            Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]);
-                        if self.tile.streams { past_the_caches(store) } else { store }
-                    }
-                });
-            } else {
-                // Lanes beyond the edge land on the first lane's element, so that one goes last.
-                for number in (0..self.width()).rev() {
-                    let scalar = lane(self.builder, result, number);
-                    self.store_scalar(output, scalar, at, number);
+            self.store_at(output, result, at);
+        }
+    }
+
+    /// Computes a value of the body, and stores each group of results at once, which frees their registers.
+    pub fn store_in_groups(&mut self, value: Value) {
+        for group in Vec::from_iter(self.tile.positions()).chunks(CHAINS) {
+            let results = self.side_by_side(group, |emitter, at| emitter.vector(value, at));
+            for (&at, result) in group.iter().zip(results) {
+                self.store_at(self.kernel.op.inputs.len(), result, at);
+            }
+        }
+    }
+
+    fn store_at(&mut self, output: usize, result: Value, at: Position) {
+        if !result.ty().is_vector() {
+            self.store_scalar(output, result, at, 0);
+        } else if self.is_contiguous_along(output, self.kernel.schedule.lane_dim) {
+            let address = self.address(output, at, 0);
+            if !self.tile.streams && self.kernel.prefetches_output() {
+                self.prefetch_next_tile(output, &address, at);
+            }
+            self.builder.push(match self.tile.mask_at(at) {
+                Some(mask) => Op::new(
+                    Vector::MaskedStore,
+                    &[&address[..], &[mask.lanes, result]].concat(),
+                    &[],
+                ),
+                None => {
+                    let store = Op::new(Vector::Store, &[&[result], &address[..]].concat(), &[]);
+                    if self.tile.streams { past_the_caches(store) } else { store }
                 }
+            });
+        } else {
+            // Lanes beyond the edge land on the first lane's element, so that one goes last.
+            for number in (0..self.width()).rev() {
+                let scalar = lane(self.builder, result, number);
+                self.store_scalar(output, scalar, at, number);
             }
         }
     }

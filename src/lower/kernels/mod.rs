@@ -13,10 +13,13 @@ mod scalar;
 mod tile;
 
 pub use approximations::approximate;
+pub use nest::stepping;
 pub use scalar::trip_counts;
 
 use super::copies::DISJOINT;
-use crate::ir::{Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured, Value};
+use crate::ir::{
+    Block, Builder, Linalg, MemRef, Op, OpKind, Schedule, Structured, Value, ValueMap,
+};
 use crate::{Error, Result};
 use consumer::Consumer;
 use nest::Kernel;
@@ -27,6 +30,7 @@ pub fn lower(root: &mut Op, vector_bytes: u32) -> Result<()> {
 }
 
 fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
+    let moving_dims = hints::moving_dims(block);
     let mut pending: Vec<Option<Op>> =
         std::mem::take(&mut block.ops).into_iter().map(Some).collect();
     // Backwards, so that a kernel can take over the ones before it.
@@ -38,7 +42,7 @@ fn lower_block(block: &mut Block, vector_bytes: u32) -> Result<()> {
         lower(&mut op, vector_bytes)?;
         match Structured::of(&op) {
             Some(structured) => {
-                lower_op(&mut builder, (&op, &structured), &mut pending, vector_bytes)
+                lower_op(&mut builder, (&op, &structured), &mut pending, &moving_dims, vector_bytes)
             }
             None if matches!(op.kind, OpKind::Linalg(kind) if kind != Linalg::Yield && kind != Linalg::Index) =>
             {
@@ -59,9 +63,10 @@ fn lower_op(
     builder: &mut Builder,
     (op, structured): (&Op, &Structured),
     earlier: &mut [Option<Op>],
+    moving_dims: &ValueMap<usize>,
     vector_bytes: u32,
 ) {
-    let Some(kernel) = Kernel::of(structured, schedule(op, structured, vector_bytes)) else {
+    let Some(mut kernel) = Kernel::of(structured, schedule(op, structured, vector_bytes)) else {
         return scalar::emit(builder, structured);
     };
     if let Some(position) = last_effect(earlier)
@@ -75,6 +80,7 @@ fn lower_op(
         *slot = None;
         return;
     }
+    kernel.moving_dims = Some(moving_dims);
     match kernel.is_reduction() {
         true => emit_reduction(builder, kernel, earlier, None),
         false => kernel.emit(builder, None, None),

@@ -7,7 +7,7 @@ use super::lanes::{Lanes, fold_lanes, identity};
 use super::refill::Refill;
 use super::scalar::trip_counts;
 use super::tile::{Emitter, Mask, Tile};
-use crate::ir::loops::{SCHEDULED, uses};
+use crate::ir::loops::{ROLLED, SCHEDULED, uses};
 use crate::ir::{
     AffineBinary, AffineMap, Arith, Attr, Builder, IntPredicate, IteratorKind, Linalg, MemRef,
     Mixed, Op, OpKind, Schedule, Structured, Value, ValueMap,
@@ -28,6 +28,8 @@ pub struct Kernel<'a> {
     /// Whether lanes beyond the edge must hold real data, because other data could trap.
     pub may_trap: bool,
     pub refills: Vec<Refill>,
+    /// For a slice that the loop around it moves, the dimension along which.
+    pub moving_dims: Option<&'a ValueMap<usize>>,
     /// A reduction's op, which takes the value so far and a term.
     fold: Option<&'a Op>,
     rank: usize,
@@ -99,6 +101,7 @@ impl<'a> Kernel<'a> {
             varies,
             may_trap,
             refills: vec![],
+            moving_dims: None,
             fold,
             rank,
         })
@@ -186,6 +189,10 @@ impl<'a> Kernel<'a> {
                 refill.prefetch(builder, tile, (row_dim, counts[row_dim]));
             }
             let mut results = match self.fold {
+                None if folded.is_empty() && tile.streams => {
+                    Emitter::new(self, builder, tile).store_in_groups(self.op.body.yielded()[0]);
+                    return vec![];
+                }
                 None if !folded.is_empty() => return self.recur(builder, (folded, counts), tile),
                 Some(fold) => self.reduce(builder, fold, (folded, counts), tile, ends),
                 None => Emitter::new(self, builder, tile).all(self.op.body.yielded()[0]),
@@ -334,10 +341,28 @@ impl<'a> Kernel<'a> {
             stepping(builder, (Mixed::Static(0), end, step), carried, |builder, start, carried| {
                 inner(builder, start, Mixed::Static(step), step, carried)
             });
+        // LLVM would compute the terms of two trips for all the rows before it folds any, and spill them.
+        let is_wide =
+            dim == self.schedule.lane_dim && self.lanes_are_folded() && self.schedule.rows > 2;
+        if let Some(op) = builder.ops.last_mut().filter(|op| is_wide && op.results == carried) {
+            op.attributes.insert(ROLLED.into(), Attr::Unit);
+        }
         match count {
             _ if end == count => carried,
             Mixed::Static(count) => {
                 inner(builder, end, Mixed::Static(count % step), count % step, &carried)
+            }
+            Mixed::Dynamic(_) if self.schedule.has_one_remainder(dim, self.rank, counts.len()) => {
+                let (lanes, before) = (self.schedule.lanes, Mixed::Static(-1));
+                let before = builder.arithmetic(AffineBinary::Mul, end, before);
+                let left = builder.arithmetic(AffineBinary::Add, count, before);
+                let needed = builder.arithmetic(AffineBinary::CeilDiv, left, Mixed::Static(lanes));
+                (1..=self.schedule.vectors).fold(carried, |carried, vectors| {
+                    let (needed, these) = (builder.materialise(needed), builder.index(vectors));
+                    let fits = builder.compare(IntPredicate::Eq, needed, these);
+                    let tile = |b: &mut Builder| inner(b, end, left, vectors * lanes, &carried);
+                    builder.if_else(fits, tile, |_| carried.clone())
+                })
             }
             Mixed::Dynamic(bound) => {
                 let unit = if dim == self.schedule.lane_dim { self.schedule.lanes } else { 1 };

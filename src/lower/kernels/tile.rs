@@ -1,13 +1,16 @@
 //! Computes a kernel's body over one register tile.
 
-use super::approximations::approximate;
+use super::approximations::{approximate, decay};
 use super::guarded::GuardedLoad;
+use super::hints::bytes;
 use super::interleave::{CHAINS, interleave};
-use super::lanes::{Lanes, broadcast, combine, lane, retyped, steps};
+use super::lanes::{
+    Lanes, broadcast, combine, keeps_nans, lane, plain_extreme, retyped, select_if, steps,
+};
 use super::nest::Kernel;
 use crate::ir::{
-    AffineBinary, Arith, Builder, IntPredicate, Linalg, Math, MemRef, Mixed, Op, Type, Value,
-    Vector, with_stack,
+    AffineBinary, Arith, Builder, FloatPredicate, IntPredicate, Linalg, Math, MemRef, Mixed, Op,
+    Type, Value, Vector, with_stack,
 };
 use rustc_hash::FxHashMap;
 
@@ -105,14 +108,21 @@ impl<'a> Emitter<'a> {
         &mut self,
         mut compute: impl FnMut(&mut Self, Position) -> Value,
     ) -> Vec<Value> {
-        let mut values = vec![];
-        for group in Vec::from_iter(self.tile.positions()).chunks(CHAINS) {
-            let first = self.builder.ops.len();
-            values.extend(group.iter().map(|&at| compute(self, at)));
-            let mut ops = self.builder.ops.split_off(first);
-            interleave(&mut ops);
-            self.builder.ops.extend(ops);
-        }
+        let positions = Vec::from_iter(self.tile.positions());
+        positions.chunks(CHAINS).flat_map(|group| self.side_by_side(group, &mut compute)).collect()
+    }
+
+    /// Computes a few values with their steps interleaved.
+    pub fn side_by_side(
+        &mut self,
+        group: &[Position],
+        mut compute: impl FnMut(&mut Self, Position) -> Value,
+    ) -> Vec<Value> {
+        let first = self.builder.ops.len();
+        let values = group.iter().map(|&at| compute(self, at)).collect();
+        let mut ops = self.builder.ops.split_off(first);
+        interleave(&mut ops);
+        self.builder.ops.extend(ops);
         values
     }
 
@@ -151,6 +161,12 @@ impl<'a> Emitter<'a> {
                     ];
                     self.builder.apply(Math::Fma, &operands)
                 }
+                None if self.kernel.lanes_are_folded()
+                    && self.tile.mask.is_none()
+                    && keeps_nans(fold) =>
+                {
+                    self.extreme(fold, fold.operands[position], sum, at)
+                }
                 None => {
                     let mut operands = [sum; 2];
                     operands[position] = self.vector(fold.operands[position], at);
@@ -161,6 +177,20 @@ impl<'a> Emitter<'a> {
             Some(mask) => self.builder.apply(Arith::Select, &[mask.lanes, next, sum]),
             None => next,
         }
+    }
+
+    /// One step of a maximum or a minimum whose accumulators are folded together in the end. The plain selection keeps a NaN
+    /// that it has, but takes none in. One comparison finds those of two terms, and either's accumulator will do for them.
+    fn extreme(&mut self, fold: &Op, term: Value, sum: Value, (row, vector): Position) -> Value {
+        let own = self.vector(term, (row, vector));
+        let next = plain_extreme(self.builder, fold, [own, sum]);
+        if vector % 2 == 0 && vector + 1 < self.tile.vectors {
+            return next;
+        }
+        let other = self.vector(term, (row, vector - vector % 2));
+        // With all its bits set, selecting it takes an `or`.
+        let nan = self.builder.constant(u64::MAX >> (64 - 8 * bytes(sum.ty())), sum.ty());
+        select_if(self.builder, (own, FloatPredicate::Uno, other), [nan, next])
     }
 
     pub fn vector(&mut self, value: Value, at: Position) -> Value {
@@ -275,7 +305,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn apply(&mut self, op: &Op, operands: &[Value], result: Type) -> Value {
-        approximate(self.builder, op, operands)
+        let operand = |op: &Op| self.kernel.definitions.get(op.operands.first()?).copied();
+        let size = operand(op).filter(|it| it.is(Arith::NegF)).and_then(operand);
+        size.filter(|it| it.is(Math::AbsF))
+            .and_then(|_| decay(self.builder, op, operands[0]))
+            .or_else(|| approximate(self.builder, op, operands))
             .unwrap_or_else(|| self.builder.value(retyped(op, operands, result)))
     }
 

@@ -56,3 +56,65 @@ func.func @alone(%x: memref<5x21xf32>) {
   }
   return
 }
+
+// -----
+
+// What is left of a product's row at run time takes one tile, of one, two or three vectors.
+// SHAPES: 5x3 3x24 5x24 | 5x3 3x25 5x25 | 4x3 3x8 4x8 | 4x3 3x9 4x9 | 5x2 2x40 5x40 | 5x2 2x47 5x47 | 4x2 2x0 4x0
+// OPT: --emit cf
+// NATIVE
+func.func @remainders(%a: memref<?x?xi32>, %b: memref<?x?xi32>, %out: memref<?x?xi32>) {
+  %own:3 = memref.distinct_objects %a, %b, %out : memref<?x?xi32>, memref<?x?xi32>, memref<?x?xi32>
+  linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
+      iterator_types = ["parallel", "parallel", "reduction"]} ins(%own#0, %own#1 : memref<?x?xi32>, memref<?x?xi32>)
+      outs(%own#2 : memref<?x?xi32>) attrs = {nestegg.kernel = array<i64: 8, 1, 3, 0, 4, 0>} {
+  ^bb0(%x: i32, %y: i32, %sum: i32):
+    %term = arith.muli %x, %y : i32
+    %next = arith.addi %sum, %term : i32
+    linalg.yield %next : i32
+  }
+  return
+}
+
+// -----
+
+// A NaN reaches a maximum and a minimum from each vector of a tile, and from its remainder.
+// SCALARS: 0 | 5 | 9 | 13 | 23 | 24 | 26 | 27
+// OPT: --emit cf
+// HAS: arith.cmpf uno
+// NATIVE
+#terms = affine_map<(i) -> (i)>
+#result = affine_map<(i) -> ()>
+func.func @nan_among_extremes(%at: index) -> (f32, f32) {
+  %nan = arith.constant 0x7FC00000 : f32
+  %one = arith.constant 1.0 : f32
+  %terms = memref.alloca() : memref<28xf32>
+  linalg.generic {indexing_maps = [#terms], iterator_types = ["parallel"]} outs(%terms : memref<28xf32>) {
+  ^bb0(%unused: f32):
+    %i = linalg.index 0 : index
+    %n = arith.index_cast %i : index to i32
+    %number = arith.sitofp %n : i32 to f32
+    linalg.yield %number : f32
+  }
+  memref.store %nan, %terms[%at] : memref<28xf32>
+  %seen = memref.subview %terms[0] [27] [1] : memref<28xf32> to memref<27xf32, strided<[1]>>
+  %most = memref.alloca() : memref<f32>
+  %least = memref.alloca() : memref<f32>
+  memref.store %one, %most[] : memref<f32>
+  memref.store %one, %least[] : memref<f32>
+  linalg.generic {indexing_maps = [#terms, #result], iterator_types = ["reduction"]} ins(%seen : memref<27xf32, strided<[1]>>)
+      outs(%most : memref<f32>) attrs = {nestegg.kernel = array<i64: 4, 0, 3, 0, 1, 0>} {
+  ^bb0(%x: f32, %so_far: f32):
+    %next = arith.maximumf %x, %so_far : f32
+    linalg.yield %next : f32
+  }
+  linalg.generic {indexing_maps = [#terms, #result], iterator_types = ["reduction"]} ins(%seen : memref<27xf32, strided<[1]>>)
+      outs(%least : memref<f32>) attrs = {nestegg.kernel = array<i64: 4, 0, 2, 0, 1, 0>} {
+  ^bb0(%x: f32, %so_far: f32):
+    %next = arith.minimumf %so_far, %x : f32
+    linalg.yield %next : f32
+  }
+  %a = memref.load %most[] : memref<f32>
+  %b = memref.load %least[] : memref<f32>
+  return %a, %b : f32, f32
+}
