@@ -28,7 +28,7 @@ pub use nests::Obstacle;
 pub use sites::Sites;
 
 use super::decisions::{Decisions, Pins};
-use crate::cost::{CostModel, ScheduledNests};
+use crate::cost::{CostModel, ScheduledNests, estimate};
 use crate::ir::Schedule;
 use crate::lang::directives::Verb;
 use crate::lang::graph::{ClassId, Graph};
@@ -49,6 +49,8 @@ const LARGEST_PLAN: usize = 160;
 const REDUCTION_TERMS: usize = 8;
 /// A piece with this many reductions gains too little from one more fusion to try it.
 const HEAVY_PIECE: usize = 4;
+/// A fold of no more terms, as one of Winograd's transforms is, mostly moves data, so no piece ends for its sake.
+const SHORT_FOLD: f64 = 8.0;
 
 /// How a tensor of the input reaches its users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,6 +122,10 @@ pub fn choose(
     let price = |root: &Position| Some((*root, search.solutions.get(root)?.price));
     let prices = program.terms.keys().filter_map(price).collect();
     Ok(Extraction { decisions: search.decisions(&problem, &program, &shared), prices, program })
+}
+
+fn is_long(extents: Shape) -> bool {
+    extents.iter().map(|&size| estimate(size)).product::<f64>() > SHORT_FOLD
 }
 
 /// One term without an index is proof enough that a class does not depend on it.
@@ -221,15 +227,18 @@ impl<'a> Problem<'a> {
     /// Marks what must be whole and what starts whole, and returns the latter.
     fn find_shared(&mut self, users: &[Option<Vec<Position>>]) -> Vec<Position> {
         let (mut shared, mut piece) = (vec![], vec![0; users.len()]);
-        let mut reductions = vec![0; users.len()];
+        let (mut reductions, mut folds) = (vec![0; users.len()], vec![0; users.len()]);
         for (position, direct) in users.iter().enumerate() {
             let Some(direct) = direct else { continue };
             let head = self.head(position);
-            let operands = self.source.terms[position].node.operands.iter();
-            piece[position] = 1 + operands.map(|&operand| piece[operand]).sum::<usize>().min(PIECE);
-            let operands = self.source.terms[position].node.operands.iter();
-            reductions[position] = usize::from(head.fold().is_some())
-                + operands.map(|&operand| reductions[operand]).sum::<usize>().min(HEAVY_PIECE);
+            let before = |counts: &[usize], most: usize| {
+                let operands = self.source.terms[position].node.operands.iter();
+                operands.map(|&operand| counts[operand]).sum::<usize>().min(most)
+            };
+            piece[position] = 1 + before(&piece, PIECE);
+            let is_long = head.fold().is_some_and(|(_, extents)| is_long(extents));
+            reductions[position] = usize::from(is_long) + before(&reductions, HEAVY_PIECE);
+            folds[position] = usize::from(head.fold().is_some()) + before(&folds, HEAVY_PIECE + 1);
             let is_view =
                 |position: Position| matches!(self.head(position), Head::View(_) | Head::Merge(_));
             let mut readers = direct;
@@ -252,15 +261,17 @@ impl<'a> Problem<'a> {
                 matches!(direct[..], [user] if takes_terms(&self.source.terms[user].node));
             let is_heavy = reductions[position] >= HEAVY_PIECE && readers.len() == 1;
             // A heavy piece keeps the ops that finish its last reduction.
-            let is_long = piece[position] > PIECE || (is_heavy && !in_registers);
+            let is_cut = piece[position] > PIECE || (is_heavy && !in_registers);
             let is_shared = is_result
-                && (readers.len() > 1 || is_long)
+                && (readers.len() > 1 || is_cut)
                 && self.directive_on(position) != Some(Verb::Forbid);
             self.boundaries[position] = is_result && !in_registers && !is_shared;
             if pinned || is_shared {
-                (self.sharing[position], piece[position], reductions[position]) =
-                    (Sharing::Whole, 0, 0);
-                shared.extend((!pinned && !is_heavy).then_some(position));
+                // Each try plans all of the piece again.
+                let is_worth_trying = !is_heavy && folds[position] <= HEAVY_PIECE;
+                shared.extend((!pinned && is_worth_trying).then_some(position));
+                self.sharing[position] = Sharing::Whole;
+                (piece[position], reductions[position], folds[position]) = (0, 0, 0);
             }
         }
         shared
