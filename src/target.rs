@@ -82,7 +82,7 @@ pub(crate) struct Core {
     pub allocation_cycles: f64,
     /// The share of a parallel loop's time that other work on some cores leaves the rest waiting.
     pub uneven_share: f64,
-    /// Asking the OpenMP runtime for one more trip.
+    /// Taking more trips from a counter: an atomic add, which waits for the core's stores.
     pub claim_cycles: f64,
 }
 
@@ -109,7 +109,7 @@ impl Default for Core {
             math_call_cycles: 20.0,
             allocation_cycles: 60.0,
             uneven_share: 0.03,
-            claim_cycles: 6000.0,
+            claim_cycles: 100.0,
         }
     }
 }

@@ -20,6 +20,7 @@ pub use memory::Layout;
 pub use nests::{Instruction, ScheduledNests};
 
 use crate::ir::Type;
+use crate::ir::loops::CHUNKS;
 use crate::lang::graph::OpCosts;
 use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
 use crate::target::Target;
@@ -87,13 +88,16 @@ impl CostModel {
         forks * self.target.fork_cycles + self.repeats(space) * self.kernel_entry()
     }
 
-    /// How long a loop whose trips take so many `cycles` waits for the cores that fall behind. If the
-    /// others take over their trips, it waits for one trip at most, but each must be claimed.
+    /// How long a loop whose trips take so many `cycles` waits for the cores that fall behind. If the others take over
+    /// their trips, it waits for half a chunk on average. But each is claimed, and every thread's counter comes from another core.
     pub fn waiting(&self, space: Space, cycles: f64, is_balanced: bool) -> f64 {
-        let (core, trips) = (&self.target.core, self.repeats(space));
-        let runs = space.parent().map_or(1.0, |parent| self.repeats(parent));
-        let left = if is_balanced { (runs / (LAG * trips)).min(1.0) } else { 1.0 };
-        core.uneven_share * cycles * left + f64::from(is_balanced) * trips * core.claim_cycles
+        let (core, runs) = (&self.target.core, space.parent().map_or(1.0, |it| self.repeats(it)));
+        if !is_balanced {
+            return core.uneven_share * cycles;
+        }
+        let chunks = (self.repeats(space) / runs).min(CHUNKS as f64);
+        let claiming = chunks * core.claim_cycles + self.threads * core.load_latency[3];
+        core.uneven_share * cycles * (0.5 / (LAG * chunks)).min(1.0) + runs * claiming
     }
 
     /// A kernel's loops end in a mispredicted branch, and then the next one's first load is awaited.

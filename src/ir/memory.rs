@@ -1,8 +1,8 @@
 //! Builds the memref ops that several stages need.
 
 use crate::ir::{
-    AffineBinary, Builder, Extent, IntPredicate, MemRef, Mixed, Op, Slice, Strided, Type, TypeKind,
-    Value, View, ViewKind,
+    AffineBinary, Attr, Builder, COMBINERS, Extent, IntPredicate, MemRef, Mixed, Op, Slice,
+    Strided, Type, TypeKind, Value, View, ViewKind,
 };
 use rustc_hash::FxHashSet;
 
@@ -92,6 +92,13 @@ pub fn copy(from: Value, to: Value, builder: &mut Builder) {
 
 pub fn free(buffer: Value) -> Op {
     Op::new(MemRef::Dealloc, &[buffer], &[])
+}
+
+/// It gives what the element held before.
+pub fn atomic_add(integer: Value, memref: Value, indices: &[Value]) -> Op {
+    let kind = COMBINERS.split(' ').take_while(|&name| name != "addi").count();
+    Op::new(MemRef::AtomicRmw, &[&[integer, memref], indices].concat(), &[integer.ty()])
+        .with("kind", Attr::i64(kind as i64))
 }
 
 pub fn drop_frees(function: &mut Op, buffers: &FxHashSet<Value>) {

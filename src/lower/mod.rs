@@ -1,6 +1,7 @@
 //! Carries out the chosen program, one file a stage. Only hoisting and promotion make a trade-off, by the cost model's prices.
 
 pub mod affine;
+mod balance;
 mod buffers;
 pub mod cf;
 mod complex;

@@ -1,8 +1,10 @@
 //! Shares the iterations of each outermost workgroup loop among OpenMP threads. Loops in a row share one parallel region.
 
+use super::balance::balance;
 use super::forall::Range;
 use crate::ir::edit::rebuild;
 use crate::ir::loops::{BALANCED, THREADED};
+use crate::ir::memory::free;
 use crate::ir::{Attr, Block, Builder, MemRef, Omp, Op, Scf, Type, Value};
 
 /// The loops that this leaves as they are will run in order.
@@ -11,19 +13,26 @@ pub fn distribute(parent: &mut Op, threads: u32) {
         return;
     }
     for block in parent.blocks_mut() {
-        // The position of the last region that this made, while nothing after it has to wait for it.
+        // The last region that this made and the frees of its counters, while nothing after them has to wait.
         let mut open = None;
         rebuild(block, |mut op, builder| {
             if op.is(Scf::Forall) && op.attr(THREADED).is_some() && !op.any(&grows_the_stack) {
-                let earlier = open.map(|position| builder.ops.remove(position));
-                let mut region = earlier.unwrap_or_else(|| parallel_region(threads, builder));
-                append(&mut region, shared_loop(op, builder));
-                open = Some(builder.ops.len());
-                builder.push(region);
+                let mut ops: Vec<Op> = match open.take() {
+                    Some(earlier) => builder.ops.drain(earlier).collect(),
+                    None => vec![parallel_region(threads, builder)],
+                };
+                if op.attr(BALANCED).is_some() {
+                    let counters;
+                    (op, counters) = balance(op, threads.into(), builder);
+                    ops.push(free(counters));
+                }
+                append(&mut ops[0], shared_loop(op, builder));
+                open = Some(builder.ops.len()..builder.ops.len() + ops.len());
+                ops.into_iter().for_each(|op| drop(builder.push(op)));
                 return;
             }
             let is_inert = op.is(MemRef::Alloc) || op.regions.is_empty() && op.effects().is_pure();
-            open = open.filter(|_| is_inert);
+            open = open.take().filter(|_| is_inert);
             distribute(&mut op, threads);
             builder.push(op);
         });
@@ -59,10 +68,8 @@ fn shared_loop(mut forall: Op, builder: &mut Builder) -> Op {
     if ranges.len() > 1 {
         nest = nest.with("collapse_num_loops", Attr::i64(ranges.len() as i64));
     }
-    // Under `dynamic`, LLVM's runtime starts each thread on its static share.
-    let kind = if forall.attr(BALANCED).is_some() { "dynamic" } else { "static" };
     let shared = Op::segmented(Omp::Wsloop, &[&[] as &[Value]; 7], &[])
-        .with("schedule_kind", Attr::Opaque(format!("#omp<schedulekind {kind}>")))
+        .with("schedule_kind", Attr::Opaque("#omp<schedulekind static>".into()))
         .with_region(Block { args: vec![], ops: vec![nest] });
     Op { span: forall.span, ..shared }
 }

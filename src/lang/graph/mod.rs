@@ -37,8 +37,9 @@ pub struct Class {
     pub literal: Option<Head>,
     /// Whether it holds a `Precomputed` of itself.
     pub is_precomputed: bool,
-    /// Whether it holds a `Balanced` of itself.
+    /// Whether it holds a `Balanced` of itself, and whether a rule forces that.
     pub may_balance: bool,
+    pub must_balance: bool,
     /// The same elements in another layout, in which they may be stored instead.
     pub relaid: Option<ClassId>,
     pub element: Option<Type>,
@@ -50,7 +51,7 @@ pub struct Class {
     pub waits: u32,
     /// Positions in `Graph::schedules`: one for each kind of nest that may compute it under a schedule.
     pub schedules: Vec<usize>,
-    /// A rule forces one of its terms, so an op of the input gives way, or a loop is balanced, whatever that costs.
+    /// A rule forces one of its terms, so an op of the input gives way whatever that costs.
     pub is_forced: bool,
     /// The rule that forces it to be stored whole, or forbids that.
     pub stored: Option<(Verb, String)>,

@@ -218,9 +218,10 @@ impl Reader<'_> {
                     continue;
                 };
                 let class = &mut self.graph.classes[id];
-                match table == "Stored" {
-                    true => class.stored = class.stored.take().max(Some((verb, rule))),
-                    false => class.is_forced |= verb == Verb::Force,
+                match &*table {
+                    "Stored" => class.stored = class.stored.take().max(Some((verb, rule))),
+                    "Balanced" => class.must_balance |= verb == Verb::Force,
+                    _ => class.is_forced |= verb == Verb::Force,
                 }
             }
         }
