@@ -158,11 +158,10 @@ fn an_inner_loop_that_writes_to_the_outer_result_is_printed_as_scf_forall() {
     let text = include_str!("../../examples/kernels/product_primes.mlir");
     let (module, mut options) = (Module::parse("f.mlir", text).unwrap(), Options::default());
     (options.target, options.threads) = (nestegg::Target::named("avx2").unwrap(), Some(2));
+    // A panel then lies in a thread's tile.
+    options.without = vec!["panel".into()];
     let mut nests = 0;
-    for seed in 0..32 {
-        if seed >= 4 && nests > 0 {
-            break;
-        }
+    for seed in 0..4 {
         nestegg::testing::scramble(&mut options, Some(seed).filter(|&seed| seed > 0));
         let [plain, pcf] = [false, true].map(|pcf| {
             options.pcf = pcf;
