@@ -20,7 +20,7 @@ pub use memory::Layout;
 pub use nests::{Instruction, ScheduledNests};
 
 use crate::ir::Type;
-use crate::ir::loops::CHUNKS;
+use crate::ir::loops::{CHUNKS, COUNTER_BYTES};
 use crate::lang::graph::OpCosts;
 use crate::lang::{ASSUMED_SIZE, Index, Shape, Space};
 use crate::target::Target;
@@ -35,6 +35,7 @@ pub struct CostModel {
     target: Target,
     threads: f64,
     objective: Objective,
+    max_stack: u64,
     op_costs: OpCosts,
     /// Tiles are still to be cut, so whatever a kernel reads again is taken to be in cache.
     is_untiled: bool,
@@ -60,6 +61,7 @@ impl CostModel {
             target: options.target.clone(),
             threads,
             objective: options.objective,
+            max_stack: options.max_stack,
             op_costs: op_costs.clone(),
             is_untiled: false,
             will_contract: false,
@@ -98,6 +100,11 @@ impl CostModel {
         let chunks = (self.repeats(space) / runs).min(CHUNKS as f64);
         let claiming = chunks * core.claim_cycles + self.threads * core.load_latency[3];
         core.uneven_share * cycles * (0.5 / (LAG * chunks)).min(1.0) + runs * claiming
+    }
+
+    /// Whether a balanced loop can do without the heap.
+    pub fn has_stack_for_counters(&self) -> bool {
+        self.threads * COUNTER_BYTES as f64 <= self.max_stack as f64
     }
 
     /// A kernel's loops end in a mispredicted branch, and then the next one's first load is awaited.

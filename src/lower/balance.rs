@@ -6,12 +6,9 @@
 use super::forall::{Range, forall};
 use super::kernels::stepping;
 use crate::ir::AffineBinary::{Add, CeilDiv, Mul};
-use crate::ir::loops::CHUNKS;
+use crate::ir::loops::{CHUNKS, COUNTER_BYTES};
 use crate::ir::memory::{alloc, atomic_add};
 use crate::ir::{Arith, Block, Builder, IntPredicate, MemRef, Mixed, Op, Scf, Type, Value};
-
-/// Counters lie two cache lines apart, since a core may fetch lines in pairs.
-const COUNTER_SPACING: i64 = 16;
 
 /// The trips of a loop, numbered from 0 with the last index innermost.
 struct Trips {
@@ -95,7 +92,7 @@ fn at_most(terms: [Value; 2], most: Value, b: &mut Builder) -> Value {
 
 /// For each share, the next chunk. Its owner takes chunk 0 without asking.
 fn counters(threads: i64, b: &mut Builder) -> Value {
-    let sizes = [threads, COUNTER_SPACING].map(Mixed::Static);
+    let sizes = [threads, COUNTER_BYTES / 8].map(Mixed::Static);
     let counters = alloc(Type::memref(&Mixed::shape(&sizes), Type::int(64)), &sizes, b);
     let counters = b.value(counters);
     stepping(b, (Mixed::Static(0), sizes[0], 1), &[], |b, owner, _| {

@@ -48,7 +48,9 @@ impl Planner<'_, '_> {
         let cycles = self.price_inside(&costs);
         let [plain, balanced] = [false, true].map(|it| model.waiting(space, cycles, it));
         let is_balanced = class.may_balance
-            && (class.must_balance || self.distorted(balanced) < self.distorted(plain));
+            && (class.must_balance
+                || model.has_stack_for_counters()
+                    && self.distorted(balanced) < self.distorted(plain));
         let item = if space.is_over_blocks() {
             self.shared_item(Shared::Waiting(space))
         } else {

@@ -10,7 +10,9 @@ mod siblings;
 mod versions;
 
 pub use known::Known;
-pub use policy::{BALANCED, CHUNKS, Factor, MAX_DEPTH, Order, Policy, ROLLED, SCHEDULED, THREADED};
+pub use policy::{
+    BALANCED, CHUNKS, COUNTER_BYTES, Factor, MAX_DEPTH, Order, Policy, ROLLED, SCHEDULED, THREADED,
+};
 pub use provenance::{Provenance, Provenances, is_marked_noalias};
 pub use read_ahead::ReadAhead;
 pub use reshape::{Reshape, is_speculable};

@@ -13,6 +13,8 @@ pub const THREADED: &str = "nestegg.threaded";
 pub const BALANCED: &str = "nestegg.balanced";
 /// The most pieces in which a balanced loop hands out one thread's share. The last holds the rest up by under 2%.
 pub const CHUNKS: i64 = 64;
+/// The counter that hands them out has two cache lines to itself, since a core may fetch lines in pairs.
+pub const COUNTER_BYTES: i64 = 128;
 const UNROLL: &str = "nestegg.unroll";
 const PIPELINE: &str = "nestegg.pipeline";
 const SCHEDULE: &str = "nestegg.schedule";

@@ -5,6 +5,8 @@
 // HAS @long_loop: memref.atomic_rmw
 // NOT @short_loop: memref.atomic_rmw
 // HAS @short_loop: schedule(static)
+// OPT: --fast-math --max-stack 255
+// NOT tensor: nestegg.balanced
 // OPT: --fast-math --threads 1
 // NOT tensor: nestegg.balanced
 func.func @long_loop(%x: tensor<600x900xf32>, %w: tensor<900x800xf32>, %y: tensor<600x800xf32>) -> tensor<600x800xf32> {
