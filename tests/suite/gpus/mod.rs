@@ -1,91 +1,15 @@
 //! GPU targets. Vulkan's kernels run on whatever driver is installed, such as Mesa's software one; CUDA's are
 //! interpreted and assembled.
 
+mod programs;
+mod runtime;
+
 use crate::check::Folder;
-use nestegg::testing::{find_tool, run_tool};
+use nestegg::testing::run_tool;
+use programs::{DIFFERENCE, PLAIN, attention, layer, layer_norm, product, softmax};
 use std::process::Command;
 
 const ON_VULKAN: &str = "--native --target vulkan --cases 2";
-
-/// The ops that fold each row of `%from` with `op`, and repeat the result along the row as `%NAME`.
-fn row_fold(name: &str, op: &str, start: &str, from: &str) -> String {
-    format!(
-        "%{name}_0 = arith.constant dense<{start}> : ROWS
-         %{name}_1 = linalg.reduce {{ arith.{op} }} ins(%{from} : ALL) outs(%{name}_0 : ROWS) dimensions = [1]
-         %{name}_2 = tensor.empty() : ALL
-         %{name} = linalg.broadcast ins(%{name}_1 : ROWS) outs(%{name}_2 : ALL) dimensions = [1]\n"
-    )
-}
-
-fn over_rows(text: &str, rows: u32, columns: u32) -> String {
-    text.replace("ALL", &format!("tensor<{rows}x{columns}xf32>"))
-        .replace("ROWS", &format!("tensor<{rows}xf32>"))
-}
-
-/// From `%x` to `%p`.
-fn softmax_ops() -> String {
-    row_fold("most", "maximumf", "0xFF800000", "x")
-        + "%below = arith.subf %x, %most : ALL\n%e = math.exp %below : ALL\n"
-        + &row_fold("sum", "addf", "0.0", "e")
-        + "%p = arith.divf %e, %sum : ALL\n"
-}
-
-fn softmax(rows: u32, columns: u32) -> String {
-    over_rows(
-        &format!("func.func @f(%x: ALL) -> ALL {{\n{}return %p : ALL\n}}", softmax_ops()),
-        rows,
-        columns,
-    )
-}
-
-fn layer_norm(rows: u32, columns: u32) -> String {
-    let text = format!(
-        "func.func @f(%x: ALL) -> ALL {{
-           %n = arith.constant dense<{columns}.0> : ALL
-           {} %mean = arith.divf %sum, %n : ALL
-           %d = arith.subf %x, %mean : ALL
-           %dd = arith.mulf %d, %d : ALL
-           {} %variance = arith.divf %squares, %n : ALL
-           %deviation = math.sqrt %variance : ALL
-           %r = arith.divf %d, %deviation : ALL
-           return %r : ALL
-         }}",
-        row_fold("sum", "addf", "0.0", "x"),
-        row_fold("squares", "addf", "0.0", "dd")
-    );
-    over_rows(&text, rows, columns)
-}
-
-fn attention(queries: u32, keys: u32, depth: u32) -> String {
-    let [q, k, v] = [(queries, depth), (depth, keys), (keys, depth)]
-        .map(|(a, b)| format!("tensor<{a}x{b}xf32>"));
-    let text = format!(
-        "func.func @f(%q: {q}, %k: {k}, %v: {v}) -> {q} {{
-           %zeros = arith.constant dense<0.0> : ALL
-           %x = linalg.matmul ins(%q, %k : {q}, {k}) outs(%zeros : ALL) -> ALL
-           {} %start = arith.constant dense<0.0> : {q}
-           %r = linalg.matmul ins(%p, %v : ALL, {v}) outs(%start : {q}) -> {q}
-           return %r : {q}
-         }}",
-        softmax_ops()
-    );
-    over_rows(&text, queries, keys)
-}
-
-/// `maps` are those of the operands, over the loops `m`, `n` and `k`.
-fn product(a: &str, b: &str, c: &str, maps: [&str; 2]) -> String {
-    let [left, right, result] =
-        [maps[0], maps[1], "m, n"].map(|it| format!("affine_map<(m, n, k) -> ({it})>"));
-    format!(
-        "func.func @f(%a: tensor<{a}>, %b: tensor<{b}>, %c: tensor<{c}>) -> tensor<{c}> {{
-           %r = linalg.matmul indexing_maps = [{left}, {right}, {result}]
-               ins(%a, %b : tensor<{a}>, tensor<{b}>) outs(%c : tensor<{c}>) -> tensor<{c}>
-           return %r : tensor<{c}>
-         }}"
-    )
-}
-
-const PLAIN: [&str; 2] = ["m, k", "k, n"];
 
 fn with_program(text: &str) -> Folder {
     Folder::with(&[("p.mlir", text)])
@@ -239,22 +163,6 @@ fn a_stage_that_is_reused_too_early_is_found() {
         1,
         "while tensor cores were reading",
     );
-}
-
-/// A product from zeros, and `relu(product + bias)` as f16. It returns `results`.
-fn layer([m, k, n]: [u32; 3], results: &str, types: &str) -> String {
-    let text = format!(
-        "func.func @f(%a: tensor<{m}x{k}xf32>, %b: tensor<{k}x{n}xf32>, %bias: tensor<{n}xf32>) -> ({types}) {{
-           %zeros = arith.constant dense<0.0> : ALL
-           %sums = linalg.matmul ins(%a, %b : tensor<{m}x{k}xf32>, tensor<{k}x{n}xf32>) outs(%zeros : ALL) -> ALL
-           %biases = linalg.broadcast ins(%bias : tensor<{n}xf32>) outs(%zeros : ALL) dimensions = [0]
-           %biased = arith.addf %sums, %biases : ALL
-           %relu = arith.maximumf %biased, %zeros : ALL
-           %half = arith.truncf %relu : ALL to HALF
-           return {results} : {types}
-         }}"
-    );
-    over_rows(&text.replace("HALF", &format!("tensor<{m}x{n}xf16>")), m, n)
 }
 
 #[test]
@@ -417,83 +325,6 @@ fn softmax_layer_norm_and_attention_are_one_kernel_each() {
         let count = |name: &str| plan[name].as_array().unwrap().len();
         assert_eq!([count("launches"), count("buffers")], [1, buffers], "{flags}: {plan}");
     }
-}
-
-const DIFFERENCE: &str =
-    "func.func @f(%a: tensor<300xf32>, %b: tensor<300xf32>) -> tensor<300xf32> {
-  %r = arith.subf %a, %b : tensor<300xf32>
-  return %r : tensor<300xf32>
-}";
-
-/// The exit status and the messages of `check --native`, with the folder's libraries and one more variable.
-fn check_with(folder: &Folder, target: &str, variable: &str) -> (Option<i32>, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_nestegg"));
-    command
-        .current_dir(&folder.0)
-        .env("LD_LIBRARY_PATH", folder.0.path())
-        .env("TMPDIR", folder.0.path());
-    let arguments = ["check", "p.mlir", "--native", "--cases", "1", "--target", target];
-    let output =
-        command.env(variable, folder.0.path().join("none.json")).args(arguments).output().unwrap();
-    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-/// A folder with `DIFFERENCE` and a stand-in for CUDA's driver.
-fn with_cuda() -> Folder {
-    let folder =
-        Folder::with(&[("p.mlir", DIFFERENCE), ("driver.c", include_str!("../gpus/driver.c"))]);
-    let arguments = ["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"];
-    run_tool(find_tool("clang").unwrap().current_dir(&folder.0).args(arguments)).unwrap();
-    folder
-}
-
-/// Builds the folder's program for a target, and runs `main` with it.
-fn call_from_c(folder: &Folder, target: &str, main: &str) {
-    let host = format!("#include \"p.h\"\n#include <stdlib.h>\nint main(void) {{ {main} }}");
-    std::fs::write(folder.0.path().join("host.c"), host).unwrap();
-    folder.expect(&format!("build p.mlir --target {target} -o p.o"), 0, "");
-    run_tool(
-        find_tool("clang").unwrap().current_dir(&folder.0).args(["host.c", "p.o", "-o", "host"]),
-    )
-    .unwrap();
-    run_tool(Command::new(folder.0.path().join("host")).env("LD_LIBRARY_PATH", folder.0.path()))
-        .unwrap();
-}
-
-#[test]
-fn arguments_that_overlap_are_aligned_for_cuda() {
-    let main = "float a[301], *r;
-        for (int at = 0; at < 301; at++) a[at] = at * at;
-        return p_f(a + 1, a, &r) || r[0] != 1 || r[299] != 599;";
-    call_from_c(&with_cuda(), "sm_80", main);
-}
-
-#[test]
-fn the_runtime_drives_cuda_and_says_when_there_is_no_device() {
-    let folder = with_cuda();
-    for (target, variable, status, part) in [
-        ("sm_80", "UNUSED", 0, "no difference"),
-        ("sm_80", "LAUNCH_FAILS", 1, "the GPU failed: its driver gave the code 719"),
-        ("sm_90", "UNUSED", 2, "no CUDA device of compute capability 9.0"),
-        ("sm_90a", "UNUSED", 2, "no CUDA device of compute capability 9.0 was found"),
-        ("vulkan", "VK_ICD_FILENAMES", 2, "no Vulkan 1.2 device"),
-    ] {
-        let (got, printed) = check_with(&folder, target, variable);
-        assert!(got == Some(status) && printed.contains(part), "{target}: {got:?}\n{printed}");
-    }
-}
-
-#[test]
-fn libraries_and_measurements_use_the_device() {
-    let main = "float a[300], b[300], *r;
-        for (int call = 1; call < 3; call++) {
-          for (int at = 0; at < 300; at++) a[at] = call * at, b[at] = 1;
-          if (p_f(a, b, &r) || r[299] != call * 299 - 1) return 1;
-          free(r);
-        }";
-    let folder = with_program(DIFFERENCE);
-    call_from_c(&folder, "vulkan", main);
-    folder.expect("search p.mlir --target vulkan --top 2 --measure", 0, "measured");
 }
 
 #[test]
