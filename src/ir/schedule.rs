@@ -221,9 +221,13 @@ impl Schedule {
     }
 
     /// Whether a run-time remainder of this loop takes one tile, of as many vectors as it needs, and not a tile
-    /// for each vector. Those would leave a product's rows too few accumulators.
+    /// for each vector. Those would leave a product's rows too few accumulators. The code grows with the square of the vectors.
     pub fn has_one_remainder(self, dim: usize, parallel: usize, loops: usize) -> bool {
-        dim == self.lane_dim && dim < parallel && parallel < loops && self.rows > 1
+        dim == self.lane_dim
+            && dim < parallel
+            && parallel < loops
+            && self.rows > 1
+            && self.vectors <= 4
     }
 
     /// The loops from the outermost in: the parallel ones, with the tile's innermost, then the rest.
