@@ -123,7 +123,11 @@ fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result
     let run = |tool: &str, args: &[&str]| {
         tools::run_until(tools::find(tool)?.current_dir(&folder).args(args), deadline)
     };
-    run("mlir-opt", &["cf.mlir", TO_LLVM, "-o", "llvm.mlir"])?;
+    // Each tool verifies what it reads. Doing so after every pass too takes a third of the time.
+    run(
+        "mlir-opt",
+        &["cf.mlir", TO_LLVM, "--verify-each=0", "--emit-bytecode", "-o", "llvm.mlir"],
+    )?;
     run("mlir-translate", &["llvm.mlir", "--mlir-to-llvmir", "-o", "program.ll"])?;
     Ok(folder)
 }

@@ -54,14 +54,27 @@ impl Link<'_> {
         };
         fs::write(folder.join("exports"), self.exports.join("\n")).map_err(failed)?;
         fs::write(folder.join("imports"), self.imports.join("\n")).map_err(failed)?;
-        let compile =
-            ["-O3", "-w", "-fPIC", "-fwrapv", "-r", "library.c", "program.ll", "-o", "library.o"];
-        run("clang", &[processor_flags(self.target), &compile].concat())?;
+        let compile = |source: &str, object: &str| {
+            let flags = ["-O3", "-w", "-fPIC", "-fwrapv", "-c", source, "-o", object];
+            run("clang", &[processor_flags(self.target), &flags].concat())
+        };
+        // The C holds a model's weights, and so takes seconds too.
+        let (runtime, program) = rayon::join(
+            || compile("library.c", "runtime.o"),
+            || compile("program.ll", "program.o"),
+        );
+        runtime.and(program)?;
+        run("clang", &["-r", "runtime.o", "program.o", "-o", "library.o"])?;
         // All else becomes local, so that any number of libraries can share a process.
         run("llvm-objcopy", &["--keep-global-symbols=exports", "library.o"])?;
         // Weak, so that the library loads without them. Any other undefined symbol fails the link, whatever the format.
-        run("llvm-objcopy", &["--weaken-symbols=imports", "library.o", "weak.o"])?;
-        let mut link = vec!["-shared", "-Wl,-z,defs", "weak.o", "-lm", "-o", "library.so"];
+        let linked = if self.imports.is_empty() {
+            "library.o"
+        } else {
+            run("llvm-objcopy", &["--weaken-symbols=imports", "library.o", "weak.o"])?;
+            "weak.o"
+        };
+        let mut link = vec!["-shared", "-Wl,-z,defs", linked, "-lm", "-o", "library.so"];
         // The OpenMP runtime lies in LLVM's `lib`, where the system's loader may not look.
         let resources =
             String::from_utf8_lossy(&run("clang", &["-print-resource-dir"])?).into_owned();
