@@ -41,6 +41,16 @@ pub struct Footprint {
     pub occupancy: f64,
 }
 
+/// A kernel's read of a tensor through an access.
+pub struct Fetch {
+    pub viewed: Layout,
+    /// Of its `transfer`.
+    pub price: f64,
+    /// The part of that which each kernel of a tile pays, as a nearer cache cannot keep so much.
+    pub again: f64,
+    pub has_gaps: bool,
+}
+
 /// The greatest power of two that divides a number of bytes, up to the period of the cache sets.
 pub fn alignment(bytes: f64) -> f64 {
     (1_u64 << (bytes.abs() as u64 | SET_PERIOD as u64).trailing_zeros()) as f64
@@ -137,33 +147,43 @@ impl CostModel {
         }
     }
 
-    pub fn has_gaps(&self, layout: &Layout, shape: Shape) -> bool {
+    fn footprint_of(&self, viewed: &Layout, shape: Shape) -> Footprint {
         let extents: SmallVec<[f64; 8]> = shape.iter().map(|&size| estimate(size)).collect();
-        self.footprint(layout, &extents).jumps > 0.0
+        self.footprint(viewed, &extents)
     }
 
     /// Bringing in, or writing out, all that an access touches, each time `space` runs.
     pub fn transfer(&self, layout: &Layout, access: Access, space: Space) -> f64 {
-        let extents: SmallVec<[f64; 8]> = access.shape.iter().map(|&size| estimate(size)).collect();
-        let footprint = self.footprint(&layout.through(access), &extents);
+        let footprint = self.footprint_of(&layout.through(access), access.shape);
+        self.transferring(footprint, layout.distance, access, space)
+    }
+
+    fn transferring(
+        &self,
+        footprint: Footprint,
+        distance: f64,
+        access: Access,
+        space: Space,
+    ) -> f64 {
         let innermost = space.counts().len().saturating_sub(1);
         let mut is_innermost = |atom: Atom| atom == Atom::Var(space, innermost);
         let moves = access.rows.iter().any(|row| row.offset.mentions(&mut is_innermost));
         // What the last iteration touched too is still near.
         let visits = space.counts().last().filter(|_| !moves).map_or(1.0, |&count| estimate(count));
-        let far = self.moving(footprint, layout.distance);
+        let far = self.moving(footprint, distance);
         let near = self.moving(footprint, footprint.occupancy).min(far);
         self.repeats(space) * (near + (far - near) / visits)
     }
 
-    /// The part of a `transfer` that each kernel of a tile pays, as a nearer cache cannot keep so much.
-    pub fn refetch(&self, layout: &Layout, access: Access, space: Space) -> f64 {
-        let extents: Vec<f64> = access.shape.iter().map(|&size| estimate(size)).collect();
-        let footprint = self.footprint(&layout.through(access), &extents);
+    pub fn fetch(&self, layout: &Layout, access: Access, space: Space) -> Fetch {
+        let viewed = layout.through(access);
+        let footprint = self.footprint_of(&viewed, access.shape);
+        let price = self.transferring(footprint, layout.distance, access, space);
         let is_far = footprint.bytes > self.target.cache_bytes[1] as f64;
         let beside = (OPERANDS_AT_ONCE * footprint.bytes).min(self.target.cache_bytes[1] as f64);
-        self.repeats(space)
-            * self.moving_again(footprint, if is_far { footprint.bytes } else { beside })
+        let again = self.moving_again(footprint, if is_far { footprint.bytes } else { beside });
+        let again = (self.repeats(space) * again).min(price);
+        Fetch { viewed, price, again, has_gaps: footprint.jumps > 0.0 }
     }
 
     /// Writing a slice past the caches, each time `space` runs. Nothing is fetched, so a jump is free.

@@ -16,7 +16,7 @@ mod tests;
 
 pub use gpu::BodyStep;
 pub use kernel::{LoopNest, Work, live_registers};
-pub use memory::Layout;
+pub use memory::{Fetch, Layout};
 pub use nests::{Instruction, ScheduledNests};
 
 use crate::ir::Type;

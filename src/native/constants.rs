@@ -9,7 +9,7 @@ use std::{fs, io};
 /// LLVM may still fold a smaller one into the code that reads it.
 const LEAST_BYTES: usize = 4096;
 
-/// Leaves each large constant of the module only declared, and defines it in `constants.h`.
+/// Leaves each large constant of the module only declared, and defines it in `constants.c`.
 pub fn move_out(module: &mut Op, folder: &Path) -> io::Result<()> {
     let (mut names, mut definitions) = (FxHashMap::<String, String>::default(), String::new());
     let is_constant = |op: &&mut Op| op.is(MemRef::Global) && op.attr("constant").is_some();
@@ -41,5 +41,5 @@ pub fn move_out(module: &mut Op, folder: &Path) -> io::Result<()> {
             path[0].clone_from(name);
         }
     });
-    fs::write(folder.join("constants.h"), definitions)
+    fs::write(folder.join("constants.c"), definitions)
 }

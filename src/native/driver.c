@@ -10,6 +10,8 @@
 #include <malloc.h>
 #endif
 
+#include "constants.c"
+
 enum { MOST_CALLS = 20000 };
 static _Atomic int64_t bytes_allocated, live_buffers;
 static int64_t fill, repeat_for;

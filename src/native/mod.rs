@@ -110,7 +110,7 @@ impl Request {
     }
 }
 
-/// A new folder with the module in `program.ll`, `constants.h` and `failures.h`.
+/// A new folder with the module in `program.ll`, `constants.c` and `failures.h`.
 fn to_llvm(mut module: Op, source: &Module, deadline: Option<Instant>) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(failed)?;
     constants::move_out(&mut module, folder.path()).map_err(failed)?;

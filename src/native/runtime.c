@@ -9,7 +9,6 @@ typedef struct { int64_t rank; Descriptor *descriptor; } Unranked;
 // The format takes up to three `long long`.
 typedef struct { int status; const char *format; } Failure;
 
-#include "constants.h"
 #include "failures.h"
 #include "gpu.h"
 

@@ -167,14 +167,18 @@ impl<'a> Cursor<'a> {
     pub fn raw_string(&mut self) -> Result<&'a str> {
         let body = self.rest().strip_prefix('"').ok_or_else(|| self.expected("a string"))?;
         let (bytes, mut end) = (body.as_bytes(), 0);
-        loop {
-            match bytes.get(end) {
-                Some(b'"') => return Ok(&self.take(end + 2)[1..=end]),
-                Some(b'\\') => end += 2,
-                Some(b'\n' | b'\r') | None => return Err(self.error("this string never ends")),
-                _ => end += 1,
+        // A model's weights are strings of many megabytes.
+        while let Some(rest) = bytes.get(end..)
+            && let Some(plain) = memchr::memchr2(b'"', b'\\', rest)
+            && memchr::memchr2(b'\n', b'\r', &rest[..plain]).is_none()
+        {
+            end += plain;
+            if bytes[end] == b'"' {
+                return Ok(&self.take(end + 2)[1..=end]);
             }
+            end += 2;
         }
+        Err(self.error("this string never ends"))
     }
 
     /// The same, unless decoding the file has replaced some of the string's bytes.
@@ -199,7 +203,9 @@ impl<'a> Cursor<'a> {
                 [b'\\', b'n', ..] => (b'\n', 2),
                 [b'\\', b't', ..] => (b'\t', 2),
                 [b'\\', byte @ (b'"' | b'\\'), ..] => (*byte, 2),
-                [b'\\', a, b, ..] => (hex::decode([*a, *b]).map_err(|_| unknown())?[0], 3),
+                [b'\\', a, b, ..] => {
+                    (hex::decode_to_array::<_, 1>([*a, *b]).map_err(|_| unknown())?[0], 3)
+                }
                 [b'\\', ..] => return Err(unknown()),
                 [byte, ..] => (*byte, 1),
             };

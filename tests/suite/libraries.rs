@@ -69,6 +69,44 @@ fn a_large_constant_reaches_a_library_and_a_native_run() {
          int main(void) { int32_t y; f_square(1999, &y); printf(\"%d\", y); }",
     );
     assert_eq!(compile_and_run(&bench, "caller.c", "-lf"), "3996001");
+    // The two give their constants the same names.
+    bench.run("build f.mlir -o f.o");
+    bench.run("build f.mlir -o g.o");
+    assert_eq!(compile_and_run(&bench, "caller.c", "f.o g.o -lm"), "3996001");
+}
+
+#[test]
+fn the_parts_of_a_large_program_share_its_globals_and_keep_its_names_private() {
+    // Each table is just too small to leave LLVM's text.
+    let stage = |nth: i32| {
+        let table: Vec<String> = (0..1000).map(|n| (1_000_000 * nth + n).to_string()).collect();
+        format!(
+            "memref.global \"private\" constant @table{nth} : memref<1000xi32> = dense<[{}]>
+            func.func @add{nth}(%n: index) -> i32 {{
+              %table = memref.get_global @table{nth} : memref<1000xi32>
+              %total = memref.get_global @total : memref<i32>
+              %term = memref.load %table[%n] : memref<1000xi32>
+              %old = memref.load %total[] : memref<i32>
+              %new = arith.addi %old, %term : i32
+              memref.store %new, %total[] : memref<i32>
+              return %new : i32
+            }}\n",
+            table.join(", ")
+        )
+    };
+    let total = "memref.global \"private\" @total : memref<i32> = dense<0>\n".to_owned();
+    let bench = Bench::with(&(1..=50).map(stage).fold(total, |all, next| all + &next));
+    let calls: String = (1..=50).map(|nth| format!("f_add{nth}(7, &y); ")).collect();
+    bench.write(
+        "caller.c",
+        format!(
+            "#include <stdio.h>\n#include \"f.h\"\n\
+             int main(void) {{ int32_t y; {calls}printf(\"%d\", y); }}"
+        ),
+    );
+    bench.run("build f.mlir -o f.o");
+    bench.run("build f.mlir -o g.o");
+    assert_eq!(compile_and_run(&bench, "caller.c", "f.o g.o -lm"), "1275000350");
 }
 
 #[test]

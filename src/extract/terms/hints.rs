@@ -4,7 +4,7 @@ use super::kernel::Candidate;
 use super::plan::{Item, Plan, Refill};
 use super::planner::Planner;
 use super::selection::Selection;
-use crate::cost::{Layout, LoopNest, Work, estimate, tensor_bytes};
+use crate::cost::{Fetch, LoopNest, Work, estimate, tensor_bytes};
 use crate::ir::Schedule;
 use crate::lang::graph::ClassId;
 use crate::lang::{Access, Atom, KernelKind};
@@ -43,14 +43,8 @@ impl Selection<'_> {
 }
 
 impl Planner<'_, '_> {
-    /// `viewed` is the source's layout through `access`.
-    pub(super) fn ahead(
-        &self,
-        source: &Plan,
-        access: Access,
-        viewed: &Layout,
-        (fetch, cycles): (Item, f64),
-    ) -> Ahead {
+    pub(super) fn ahead(&self, source: &Plan, access: Access, read: &Fetch, fetch: Item) -> Ahead {
+        let Fetch { ref viewed, price: cycles, has_gaps, .. } = *read;
         let space = self.space();
         let innermost = space.counts().len().checked_sub(1).filter(|_| source.term.space != space);
         let index = innermost.map(|dim| Atom::Var(space, dim));
@@ -59,7 +53,6 @@ impl Planner<'_, '_> {
             let weights = row.offset.terms().iter().filter(|&&(atom, _)| Some(atom) == index);
             stride += weights.map(|&(_, weight)| weight as f64 * bytes).sum::<f64>();
         }
-        let has_gaps = self.problem.model.has_gaps(viewed, access.shape);
         let dims = viewed.strides.iter().zip(access.shape.iter());
         let mut dims = dims.take(if has_gaps { access.shape.len() } else { 1 });
         let follows = dims.any(|(step, &size)| step * estimate(size) == stride);

@@ -6,7 +6,7 @@ use super::hints::Ahead;
 use super::plan::{CostSet, Item, Plan};
 use super::planner::{Planner, Shared};
 use super::selection::Selection;
-use crate::cost::Layout;
+use crate::cost::{Fetch, Layout};
 use crate::ir::with_stack;
 use crate::lang::graph::{Class, ClassId};
 use crate::lang::{Access, Head, Index, KernelKind, Node, Step, Term};
@@ -268,7 +268,8 @@ impl Planner<'_, '_> {
     /// Kernels of one tile that read the same elements fetch them once.
     fn fetch(&mut self, body: &mut Body, source: &Plan, access: Access) -> Candidate {
         let (space, mut costs) = (self.space(), source.costs.clone());
-        let price = self.problem.model.transfer(&source.layout, access, space);
+        let read @ Fetch { price, again, .. } =
+            self.problem.model.fetch(&source.layout, access, space);
         let roughly = |offset: Index| match offset.constant_part() % NEIGHBOURHOOD {
             0 => offset,
             near => offset + -near,
@@ -282,20 +283,18 @@ impl Planner<'_, '_> {
                 price: price.to_bits(),
             }),
         };
-        let again = self.problem.model.refetch(&source.layout, access, space).min(price);
         costs.charge(fetch, price - again);
         if again > 0.0 {
             costs.charge(*body.refetches.entry(fetch).or_insert_with(|| self.item()), again);
         }
-        let layout = source.layout.through(access);
         Candidate {
             head: Head::View(access),
             buffer: Some(source.buffer),
             outside: Some(source.term.clone()),
-            ahead: self.ahead(source, access, &layout, (fetch, price)),
+            ahead: self.ahead(source, access, &read, fetch),
             host: Host::of(source, access, space, (fetch, price - again)),
             is_local: source.term.space == space && !source.costs.is_empty(),
-            load: Some(layout),
+            load: Some(read.viewed),
             costs,
             operands: vec![],
         }
