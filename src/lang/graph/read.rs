@@ -18,6 +18,14 @@ struct Reader<'a> {
     ids: FxHashMap<Value, ClassId>,
 }
 
+/// A schedule for one kind of nest.
+#[derive(Clone, Copy)]
+struct Record {
+    kind: Value,
+    schedule: Schedule,
+    is_forced: bool,
+}
+
 /// Reads every constructor that extraction can choose.
 pub fn read(egraph: &EGraph) -> Result<Graph> {
     let mut reader = Reader { egraph, graph: Graph::default(), ids: FxHashMap::default() };
@@ -294,45 +302,21 @@ impl Reader<'_> {
                 KernelKind { element: self.ty(fields[1])?, shape: self.base(fields[2]), fold },
             );
         }
+        let records = self.records(&kinds)?;
+        let decided: FxHashSet<Value> =
+            records.values().filter(|it| it.is_forced).map(|it| it.kind).collect();
         let forced = Verb::Force.offers(self.egraph, "Scheduled")?;
-        let forced_kinds = Verb::Force.offers(self.egraph, "KernelSchedule")?;
-        let mut forced_records = FxHashSet::default();
-        let mut records: FxHashMap<Value, (Value, Schedule)> = FxHashMap::default();
-        for (fields, record) in rows(self.egraph, "KernelSchedule")? {
-            let Some(kind) = kinds.get(&fields[0]) else { continue };
-            let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
-            let schedule = Schedule::from_numbers(&numbers, kind.shape.len(), kind.sizes().len());
-            if forced_kinds.contains(&fields) {
-                let KernelKind { element, shape, .. } = kind;
-                let misfit = || {
-                    format!(
-                        "a rule forces the schedule {numbers:?}, which does not fit a kernel of {element} over {shape}"
-                    )
-                };
-                schedule.ok_or_else(|| Error::new(misfit()))?;
-                forced_records.insert(record);
-            }
-            records.extend(schedule.map(|schedule| (record, (fields[0], schedule))));
-        }
-        for (nth, wrapper) in Schedule::WRAPPERS.into_iter().enumerate() {
-            for (fields, record) in rows(self.egraph, wrapper)? {
-                let Some(&(kind, inner)) = records.get(&fields[0]) else { continue };
-                let (mut numbers, nest) = (inner.numbers(), kinds[&kind]);
-                numbers[inner.record().len() + nth] = 1;
-                let schedule =
-                    Schedule::from_numbers(&numbers, nest.shape.len(), nest.sizes().len());
-                records.extend(schedule.map(|schedule| (record, (kind, schedule))));
-            }
-        }
         let mut offers: FxHashMap<(ClassId, Value), Vec<Schedule>> = FxHashMap::default();
         for (fields, value) in rows(self.egraph, "Scheduled")? {
-            let Some(&(kind, schedule)) = records.get(&fields[0]).filter(|_| fields[1] == value)
-            else {
+            let Some(record) = records.get(&fields[0]).filter(|_| fields[1] == value) else {
                 continue;
             };
-            let is_forced = forced.contains(&fields) || forced_records.contains(&fields[0]);
-            let scalar = || Vec::from_iter((!is_forced).then_some(Schedule::SCALAR));
-            offers.entry((self.class(value), kind)).or_insert_with(scalar).push(schedule);
+            let is_forced = record.is_forced || forced.contains(&fields);
+            if is_forced || !decided.contains(&record.kind) {
+                let scalar = || Vec::from_iter((!is_forced).then_some(Schedule::SCALAR));
+                let offered = offers.entry((self.class(value), record.kind)).or_insert_with(scalar);
+                offered.push(record.schedule);
+            }
         }
         let mut lists = IndexSet::<_, FxBuildHasher>::default();
         for ((class, kind), mut schedules) in offers {
@@ -344,5 +328,41 @@ impl Reader<'_> {
         }
         self.graph.schedules = lists.into_iter().collect();
         Ok(())
+    }
+
+    /// Each schedule's record that fits its kind of nest.
+    fn records(&self, kinds: &FxHashMap<Value, KernelKind>) -> Result<FxHashMap<Value, Record>> {
+        let mut records = FxHashMap::<Value, Record>::default();
+        let fitted = |kind: Value, numbers: &[i64], is_forced: bool| {
+            let nest @ KernelKind { element, shape, .. } = kinds[&kind];
+            match Schedule::from_numbers(numbers, shape.len(), nest.sizes().len()) {
+                None if is_forced => Err(Error::new(format!(
+                    "a rule forces the schedule {numbers:?}, which does not fit a kernel of {element} over {shape}"
+                ))),
+                schedule => Ok(schedule.map(|schedule| Record { kind, schedule, is_forced })),
+            }
+        };
+        let forced = Verb::Force.offers(self.egraph, "KernelSchedule")?;
+        for (fields, value) in rows(self.egraph, "KernelSchedule")? {
+            if kinds.contains_key(&fields[0]) {
+                let numbers: Vec<i64> = fields[1..].iter().map(|&field| self.base(field)).collect();
+                let record = fitted(fields[0], &numbers, forced.contains(&fields))?;
+                records.extend(record.map(|record| (value, record)));
+            }
+        }
+        for (nth, wrapper) in Schedule::WRAPPERS.into_iter().enumerate() {
+            let forced = Verb::Force.offers(self.egraph, wrapper)?;
+            for (fields, value) in rows(self.egraph, wrapper)? {
+                let Some(&inner) = records.get(&fields[0]) else { continue };
+                let mut numbers = inner.schedule.numbers();
+                numbers[inner.schedule.record().len() + nth] = 1;
+                if let Some(mut record) = fitted(inner.kind, &numbers, forced.contains(&fields))? {
+                    // What wraps a forced record is no rival of it.
+                    record.is_forced |= inner.is_forced;
+                    records.insert(value, record);
+                }
+            }
+        }
+        Ok(records)
     }
 }

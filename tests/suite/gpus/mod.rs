@@ -113,7 +113,7 @@ fn each_schedule_gives_the_same_product() {
 
 #[test]
 fn tensor_cores_take_ragged_and_transposed_operands() {
-    let force = "(Force (Scheduled (OnTensorCores (KernelSchedule _ 128 _ 1 _ 1 _ 1 0 0 0 0)) _))";
+    let force = "(Force (OnTensorCores (KernelSchedule _ 128 _ 1 _ 1 _ 1 0 0 0 0)))";
     for (a, b, maps, copies) in [
         ("20x40xf16", "40x24xf16", PLAIN, 4),
         ("40x20xf16", "24x40xf16", ["k, m", "n, k"], 2),
