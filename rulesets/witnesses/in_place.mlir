@@ -180,6 +180,36 @@ func.func @f(%t: tensor<64xf32>, %i: index) -> f32 {
 
 // -----
 
+// overwrite-given-operand: a result that streams takes an argument's place, but not that of a kernel's result.
+// OPT: --pass-pipeline='builtin.module(one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},buffer-deallocation-pipeline)' --without reuse-dead-buffer
+// ALLOCATES @given: 0
+// ALLOCATES @computed: 256
+#negation = {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+func.func @given(%t: tensor<64xf32>, %i: index) -> f32 {
+  %e = tensor.empty() : tensor<64xf32>
+  %s = linalg.generic #negation ins(%t : tensor<64xf32>) outs(%e : tensor<64xf32>) attrs = {nestegg.kernel = array<i64: 8, 0, 1, 0, 1, 0, 0, 1>} {
+  ^bb0(%x: f32, %old: f32):
+    %y = arith.negf %x : f32
+    linalg.yield %y : f32
+  } -> tensor<64xf32>
+  %r = tensor.extract %s[%i] : tensor<64xf32>
+  return %r : f32
+}
+
+func.func @computed(%t: tensor<64xf32>, %i: index) -> f32 {
+  %first = linalg.abs ins(%t : tensor<64xf32>) outs(%t : tensor<64xf32>) -> tensor<64xf32>
+  %e = tensor.empty() : tensor<64xf32>
+  %s = linalg.generic #negation ins(%first : tensor<64xf32>) outs(%e : tensor<64xf32>) attrs = {nestegg.kernel = array<i64: 8, 0, 1, 0, 1, 0, 0, 1>} {
+  ^bb0(%x: f32, %old: f32):
+    %y = arith.negf %x : f32
+    linalg.yield %y : f32
+  } -> tensor<64xf32>
+  %r = tensor.extract %s[%i] : tensor<64xf32>
+  return %r : f32
+}
+
+// -----
+
 // The op also reads its operand backwards.
 // OPT: --pass-pipeline='builtin.module(one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},buffer-deallocation-pipeline)'
 // ALLOCATES @f: 256

@@ -49,10 +49,10 @@ fn insert_demands(graph: &mut EGraph, function: &Op, staged: &Staged) -> Result<
             facts.push(("Deliver", vec![number(op.operands[0])]));
         }
         let kernel = Structured::of(op);
-        let mut inputs = kernel.as_ref().map_or(vec![], |kernel| kernel.inputs.to_vec());
-        // A tile that was computed in its place would bring into the caches what is to go past them.
-        if kernel.as_ref().is_some_and(|kernel| streams(op, kernel)) {
-            inputs.retain(|input| !computed.contains(input));
+        let inputs = kernel.as_ref().map_or(&[][..], |kernel| kernel.inputs);
+        let is_cached = !kernel.as_ref().is_some_and(|kernel| streams(op, kernel));
+        for &input in inputs.iter().filter(is_tensor).filter(|it| !computed.contains(it)) {
+            facts.push(("Given", vec![number(input)]));
         }
         computed.extend(op.results.iter().filter(|_| kernel.is_some()));
         for &result in op.results.iter().filter(is_tensor) {
@@ -61,6 +61,7 @@ fn insert_demands(graph: &mut EGraph, function: &Op, staged: &Staged) -> Result<
                 facts.extend(staged.changed.get(&result).map(|&it| ("Changed", vec![number(it)])));
             }
             facts.push(("Out", vec![number(result)]));
+            facts.extend(is_cached.then(|| ("Cached", vec![number(result)])));
             for &input in inputs.iter().filter(is_tensor) {
                 facts.push(("KernelInput", vec![number(result), number(input)]));
             }
