@@ -2,7 +2,7 @@
 
 mod gpu;
 
-pub(crate) use gpu::{Device, Gpu, SUBGROUP_SIZE};
+pub(crate) use gpu::{CHUNK_BYTES, Device, Gpu, SUBGROUP_SIZE};
 
 use crate::ir::TargetProperty;
 use crate::{Error, Result};

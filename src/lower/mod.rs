@@ -11,7 +11,7 @@ mod dots;
 mod expansions;
 pub mod forall;
 mod globals;
-pub mod gpu;
+mod gpu;
 pub mod hoist;
 mod kernels;
 pub mod legalise;

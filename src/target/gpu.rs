@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// The lanes of the subgroups that tensor cores and PCF's scopes count in.
 pub(crate) const SUBGROUP_SIZE: i64 = 32;
+/// The most that a thread moves in one access.
+pub(crate) const CHUNK_BYTES: i64 = 16;
 
 /// How kernels reach the device.
 #[derive(

@@ -6,8 +6,7 @@ use crate::ir::warpgroups::WARPGROUP_SIZE;
 use crate::ir::{Arith, FRAGMENT, Schedule, Type};
 use crate::lang::Head;
 
-/// The most that a lane moves in one access.
-const CHUNK_BYTES: f64 = 16.0;
+const CHUNK_BYTES: f64 = crate::target::CHUNK_BYTES as f64;
 
 impl Nest<'_> {
     /// The narrow factors of a sum of products.

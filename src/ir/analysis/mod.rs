@@ -4,3 +4,4 @@ pub mod arithmetic;
 pub mod callees;
 pub mod definitions;
 pub mod flow;
+pub mod origins;

@@ -1,8 +1,9 @@
 //! Puts a barrier between any two steps of a workgroup that touch one buffer, if either writes it.
 
-use super::facts::{Origin, accesses};
+use super::facts::accesses;
 use super::indices::Indices;
 use super::{INDEPENDENT, STEP};
+use crate::ir::analysis::origins::Origin;
 use crate::ir::{Block, Builder, Gpu, Op, Scf, Span, Value, ValueMap};
 use crate::{Error, Result};
 use rustc_hash::FxHashSet;

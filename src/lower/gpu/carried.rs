@@ -1,8 +1,9 @@
 //! Gives each memref that a loop carries, or a branch yields, one buffer, since a kernel has no heap.
 
-use super::facts::{Facts, Origin, accesses};
+use super::facts::{Facts, accesses};
 use super::unsupported;
 use crate::Result;
+use crate::ir::analysis::origins::Origin;
 use crate::ir::edit::drop_at;
 use crate::ir::{Block, Builder, MemRef, Mixed, Op, Scf, Slice, Type, Value, ValueMap, memory};
 
@@ -11,7 +12,7 @@ pub fn give_buffers(block: &mut Block, facts: &mut Facts) -> Result<()> {
     while next < block.ops.len() {
         block.ops[next].blocks_mut().try_for_each(|inner| give_buffers(inner, facts))?;
         let views = as_views(&mut block.ops[next], facts);
-        views.iter().for_each(|op| facts.definitions.record(op));
+        views.iter().for_each(|op| facts.record(op));
         block.ops.splice(next + 1..next + 1, views);
         let op = &block.ops[next];
         if !(op.is(Scf::For) || op.is(Scf::If)) || !op.results.iter().any(|it| it.ty().is_memref())
@@ -20,10 +21,10 @@ pub fn give_buffers(block: &mut Block, facts: &mut Facts) -> Result<()> {
             continue;
         }
         let (mut before, renamed) = through_buffers(block, next, facts)?;
-        before.ops.iter().for_each(|op| facts.definitions.record(op));
+        before.ops.iter().for_each(|op| facts.record(op));
         for later in &mut block.ops[next..] {
             later.substitute(&renamed);
-            later.walk(&mut |op| facts.definitions.record(op));
+            later.walk(&mut |op| facts.record(op));
         }
         let added = before.ops.len();
         block.ops.splice(next..next, before.ops.drain(..));
@@ -36,8 +37,10 @@ pub fn give_buffers(block: &mut Block, facts: &mut Facts) -> Result<()> {
 fn as_views(op: &mut Op, facts: &Facts) -> Vec<Op> {
     let mut views = vec![];
     for nth in (0..op.results.len()).rev().filter(|_| op.is(Scf::If)).collect::<Vec<_>>() {
-        let (result, roots) =
-            (op.results[nth], Vec::from_iter(op.blocks().map(|it| facts.root(it.yielded()[nth]))));
+        let (result, roots) = (
+            op.results[nth],
+            Vec::from_iter(op.blocks().map(|it| facts.origins.root(it.yielded()[nth]))),
+        );
         let Some(stated) =
             result.ty().strided().filter(|_| result.ty().is_memref() && roots[0] == roots[1])
         else {
@@ -92,11 +95,11 @@ fn through_buffers(block: &mut Block, at: usize, facts: &Facts) -> Result<(Build
             sizes.ok_or_else(|| unsupported(op, "passes on a buffer whose size may change"))?;
         // A copy is as good as the buffer if nothing else sees that again, or if neither is ever written.
         let is_written =
-            later.iter().any(|&(it, writes)| writes && facts.origin(it) == Origin::Unknown);
+            later.iter().any(|&(it, writes)| writes && facts.origins.of(it) == Origin::Unknown);
         for &source in &sources {
             let mut touches =
-                later.iter().filter(|(it, _)| facts.origin(*it) == facts.origin(source));
-            let is_safe = match facts.origin(source) {
+                later.iter().filter(|(it, _)| facts.origins.of(*it) == facts.origins.of(source));
+            let is_safe = match facts.origins.of(source) {
                 Origin::Allocation(buffer) if taken.contains(&buffer) => false,
                 Origin::Allocation(buffer) if inside.contains(&buffer) => {
                     taken.push(buffer);

@@ -1,35 +1,20 @@
 //! What is known of a function's memrefs: where they lie, how they are aligned, and how large they can be.
 
 use crate::ir::analysis::arithmetic::Arithmetic;
-use crate::ir::analysis::definitions::{Definitions, allocates};
+use crate::ir::analysis::definitions::Definitions;
+use crate::ir::analysis::origins::{Origin, Origins, is_view};
 use crate::ir::{Arith, MemRef, Mixed, NvGpu, Op, OpKind, Scf, Slice, Structured, Value, ValueMap};
 use crate::lower::forall::Range;
 
 /// How far the definition of an index is followed.
 const MOST_STEPS: u32 = 12;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    Allocation(Value),
-    /// An argument or a global.
-    Caller,
-    Unknown,
-}
-
-impl Origin {
-    pub fn may_meet(self, other: Self) -> bool {
-        self == other || self == Self::Unknown || other == Self::Unknown
-    }
-}
-
 pub struct Facts {
     pub definitions: Definitions,
     pub arithmetic: Arithmetic,
     /// The lower and upper bound of each loop's index.
     pub ranges: ValueMap<[Mixed; 2]>,
-    arguments: Vec<Value>,
-    /// For each base buffer, the memref that it was taken from.
-    bases: ValueMap,
+    pub origins: Origins,
     /// How often each memref is an operand, other than to be freed.
     uses: ValueMap<usize>,
 }
@@ -52,22 +37,11 @@ pub fn accesses(op: &Op) -> Vec<(Value, bool)> {
     found
 }
 
-fn is_view(op: &&Op) -> bool {
-    use MemRef::*;
-    matches!(
-        op.kind,
-        OpKind::MemRef(Subview | Cast | CollapseShape | ExpandShape | ReinterpretCast | Transpose)
-    )
-}
-
 impl Facts {
     pub fn of(function: &Op) -> Self {
-        let (mut uses, mut ranges, mut bases) =
-            (ValueMap::default(), ValueMap::default(), ValueMap::default());
+        let (mut uses, mut ranges) = (ValueMap::default(), ValueMap::default());
         function.walk(&mut |op| {
-            if op.is(MemRef::ExtractStridedMetadata) {
-                bases.insert(op.results[0], op.operands[0]);
-            } else if op.is(Scf::For) {
+            if op.is(Scf::For) {
                 ranges
                     .insert(op.body().args[0], [0, 1].map(|nth| Mixed::Dynamic(op.operands[nth])));
             } else if op.is(Scf::Forall) {
@@ -81,41 +55,27 @@ impl Facts {
         Self {
             uses,
             ranges,
-            bases,
             definitions: Definitions::within(function),
             arithmetic: Arithmetic::within(function),
-            arguments: function.body().args.clone(),
+            origins: Origins::within(function),
         }
     }
 
-    /// What a memref is a view of, through any number of views.
-    pub fn root(&self, mut memref: Value) -> Value {
-        let viewed = |it| self.definitions.of(it).filter(is_view).map(|view| view.operands[0]);
-        while let Some(source) = viewed(memref).or_else(|| self.bases.get(&memref).copied()) {
-            memref = source;
-        }
-        memref
-    }
-
-    pub fn origin(&self, memref: Value) -> Origin {
-        let memref = self.root(memref);
-        match self.definitions.of(memref) {
-            Some(op) if allocates(op) => Origin::Allocation(memref),
-            Some(op) if op.is(MemRef::GetGlobal) => Origin::Caller,
-            _ if self.arguments.contains(&memref) => Origin::Caller,
-            _ => Origin::Unknown,
-        }
+    /// Takes in an op that is new, or has changed.
+    pub fn record(&mut self, op: &Op) {
+        self.definitions.record(op);
+        self.origins.record(op);
     }
 
     pub fn uses_of_allocation(&self, memref: Value) -> Option<usize> {
         self.uses
             .get(&memref)
             .copied()
-            .filter(|_| self.origin(memref) == Origin::Allocation(memref))
+            .filter(|_| self.origins.of(memref) == Origin::Allocation(memref))
     }
 
     pub fn may_overlap(&self, a: Value, b: Value) -> bool {
-        self.origin(a).may_meet(self.origin(b))
+        self.origins.of(a).may_meet(self.origins.of(b))
     }
 
     /// Whether each row of a memref starts at a multiple of so many elements, a power of two, and holds a whole number of them.
@@ -129,9 +89,9 @@ impl Facts {
     }
 
     fn twos_of_offset(&self, memref: Value) -> u32 {
-        let Some(view) = self.definitions.of(memref).filter(is_view) else {
-            let is_whole = self.root(memref).ty().has_identity_layout()
-                && self.origin(memref) != Origin::Unknown;
+        let Some(view) = self.definitions.of(memref).filter(|op| is_view(op)) else {
+            let is_whole = self.origins.root(memref).ty().has_identity_layout()
+                && self.origins.of(memref) != Origin::Unknown;
             return if is_whole { u64::BITS } else { 0 };
         };
         let source = view.operands[0];

@@ -1,11 +1,11 @@
 //! Leaves a kernel only buffers of one dimension, and refuses the ops that it cannot hold.
 
 use super::bounds::largest;
-use super::facts::Origin;
 use super::indices::Indices;
 use super::memory::Local;
 use super::{PINNED, SHARERS, Workgroup, unsupported};
 use crate::Result;
+use crate::ir::analysis::origins::Origin;
 use crate::ir::memory::{reinterpret, strided_metadata};
 use crate::ir::warpgroups::{Warpgroup, is_sums};
 use crate::ir::{
@@ -179,7 +179,7 @@ impl Flattener<'_> {
                 strides,
             }
         };
-        self.buffers.passed.insert(view.buffer, self.group.facts.origin(memref));
+        self.buffers.passed.insert(view.buffer, self.group.facts.origins.of(memref));
         self.views.insert(memref, view.clone());
         Ok(view)
     }
@@ -220,8 +220,11 @@ impl Flattener<'_> {
             .ok_or_else(refused)?;
         let source = *op.operands.first().ok_or_else(refused)?;
         // It may reach past its operand, which is often a base buffer of one element.
-        let source =
-            if kind == MemRef::ReinterpretCast { self.group.facts.root(source) } else { source };
+        let source = if kind == MemRef::ReinterpretCast {
+            self.group.facts.origins.root(source)
+        } else {
+            source
+        };
         let source = self.view(op, source)?;
         let mut view = match kind {
             MemRef::Cast | MemRef::MemorySpaceCast | MemRef::AssumeAlignment => source,

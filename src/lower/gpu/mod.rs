@@ -21,6 +21,7 @@ mod written;
 use super::forall::{self, Range};
 use super::kernels::{self, approximate};
 use super::{affine, copies, legalise, pcf};
+use crate::ir::analysis::origins::Origin;
 use crate::ir::cleanup::simplify::simplify;
 use crate::ir::loops::{SCHEDULED, THREADED};
 use crate::ir::{
@@ -30,7 +31,7 @@ use crate::ir::{
 use crate::target::Gpu;
 use crate::{Error, Options, Result};
 use Mixed::{Dynamic, Static};
-pub use facts::{Facts, Origin};
+use facts::Facts;
 use fusion::{Fused, fuse};
 use indices::Indices;
 use rustc_hash::FxHashSet;
@@ -70,7 +71,7 @@ impl Workgroup<'_> {
     }
 
     fn is_global(&self, memref: Value) -> bool {
-        !matches!(self.facts.origin(memref), Origin::Allocation(it) if self.inside.contains(&it))
+        !matches!(self.facts.origins.of(memref), Origin::Allocation(it) if self.inside.contains(&it))
     }
 
     /// Workgroup memory for one step, which must end its use with a barrier. Such buffers are placed first,

@@ -7,10 +7,8 @@ use super::staged::{Terms, Tile};
 use crate::ir::loops::uses;
 use crate::ir::warpgroups::{SWIZZLE_PERIOD, SWIZZLED_LINE};
 use crate::ir::{AffineExpr, Attr, Builder, Mixed, NvGpu, Op, Schedule, Type, Value};
+use crate::target::CHUNK_BYTES;
 use Mixed::Static;
-
-/// The most that a thread moves in one access.
-pub const CHUNK_BYTES: i64 = 16;
 
 pub struct Operand {
     pub value: Value,
@@ -25,8 +23,9 @@ pub struct Operand {
     pub size: i64,
     /// If it is swizzled, the elements of a panel, which holds one stretch of each line.
     panel: Option<i64>,
-    /// The neighbouring elements that one thread stages.
+    /// The neighbouring elements that one thread stages, and their loop.
     run: i64,
+    along: usize,
     /// The input that it copies, if it can do so asynchronously.
     pub copied: Option<usize>,
 }
@@ -81,7 +80,7 @@ impl Operand {
             false => (inner + padding, lines * (inner + padding)),
         };
         let panel = warpgroups.then_some(lines * SWIZZLED_LINE);
-        Self { value, side, dim, length, terms_are_inner, lead, size, panel, run, copied }
+        Self { value, side, dim, length, terms_are_inner, lead, size, panel, run, along, copied }
     }
 
     pub fn element_bytes(&self) -> i64 {
@@ -167,8 +166,7 @@ impl Operand {
             let subscripts = kernel.subscripts(b, input, indices);
             return start_copy(b, (kernel.op.inputs[input], &subscripts), to, self.run);
         }
-        let last_term = kernel.reduced.last().copied().filter(|_| self.terms_are_inner);
-        let (along, mut known) = (last_term.unwrap_or(self.dim), Computed::default());
+        let (along, mut known) = (self.along, Computed::default());
         let value = |nth| {
             let index = b.plus(indices[along], Static(nth));
             kernel.value(b, self.value, &with_indices(indices, &[along], &[index]), &mut known)

@@ -3,10 +3,11 @@
 use super::Workgroup;
 use super::indices::Indices;
 use super::kernel::{Computed, Kernel, Point, with_indices};
-use super::operands::{CHUNK_BYTES, Operand};
+use super::operands::Operand;
 use super::staged::{Staged, Terms, Tile};
 use super::threads::spread;
 use crate::ir::{Builder, Mixed, Op, Schedule, Value};
+use crate::target::CHUNK_BYTES;
 use Mixed::Static;
 
 /// The thread's row and column among all. Neighbours pair up on one column, since a wide load from

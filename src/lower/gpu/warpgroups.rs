@@ -3,7 +3,7 @@
 use super::Workgroup;
 use super::indices::Indices;
 use super::kernel::{Kernel, Point};
-use super::operands::{CHUNK_BYTES, Operand};
+use super::operands::Operand;
 use super::staged::{Staged, Tile};
 use super::threads::spread;
 use crate::ir::memory::aligned_pointer;
@@ -13,6 +13,7 @@ use crate::ir::warpgroups::{
 use crate::ir::{
     Arith, Attr, Builder, FRAGMENT, FloatKind, Llvm, Mixed, Op, Schedule, Type, Value,
 };
+use crate::target::CHUNK_BYTES;
 use crate::target::SUBGROUP_SIZE;
 use Mixed::{Dynamic, Static};
 

@@ -9,6 +9,7 @@ use crate::ir::{
     Arith, Attr, Block, Builder, IntPredicate, MemRef, Mixed, Op, Schedule, Slice, Type, Value,
     ValueMap,
 };
+use rustc_hash::FxHashSet;
 
 /// The shortest cache line of the targets. Asking twice for a longer one does no harm.
 pub const LINE_BYTES: i64 = 64;
@@ -184,10 +185,8 @@ pub fn moving_dims(body: &Block) -> ValueMap<usize> {
     let innermost = Vec::from_iter(body.args.last().copied());
     let moving = body.ops.iter().zip(dependents(&body.ops, &innermost));
     let moving: Vec<&Op> = moving.filter_map(|(op, moves)| moves.then_some(op)).collect();
-    let moves = |offset: Mixed| {
-        let mut values = moving.iter().flat_map(|op| &op.results).chain(&innermost);
-        values.any(|&value| offset == Mixed::Dynamic(value))
-    };
+    let values: FxHashSet<_> = moving.iter().flat_map(|op| &op.results).chain(&innermost).collect();
+    let moves = |offset: Mixed| matches!(offset, Mixed::Dynamic(value) if values.contains(&value));
     let dim = |op: &&Op| {
         let (slice, view) = (op.is(MemRef::Subview).then(|| Slice::of(op))?, op.results[0]);
         let kept = slice.kept_dims(view.ty().shape())?;

@@ -85,9 +85,10 @@ fn function(kernel: Kernel) -> Result<Op> {
 
 /// They let LLVM join neighbouring accesses, and keep what was loaded across a barrier.
 fn promises(kernel: &Kernel, buffer: Value) -> Attrs {
-    let aligned = kernel.needs_alignment(buffer).then(|| ("llvm.align".into(), Attr::i64(16)));
+    let usage = kernel.usages[&buffer];
+    let aligned = usage.needs_alignment.then(|| ("llvm.align".into(), Attr::i64(16)));
     let constant = ["llvm.noalias", "llvm.readonly"].map(|name| (name.into(), Attr::Unit));
-    aligned.into_iter().chain(constant.into_iter().filter(|_| kernel.is_constant(buffer))).collect()
+    aligned.into_iter().chain(constant.into_iter().filter(|_| usage.is_constant)).collect()
 }
 
 /// LLVM does not know that a warpgroup's sums arrive late. An empty statement with side effects keeps their use below the wait.

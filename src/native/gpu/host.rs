@@ -172,8 +172,8 @@ impl Caller<'_> {
         let Some((nth, kernel)) = self.kernels.next() else { return };
         for &buffer in &kernel.buffers {
             let width = buffer.ty().element().bytes().unwrap_or(1) as i64;
-            let facts =
-                [width, kernel.writes(buffer).into(), kernel.needs_alignment(buffer).into()];
+            let usage = kernel.usages[&buffer];
+            let facts = [width, usage.is_written.into(), usage.needs_alignment.into()];
             let args = [&extent(b, buffer)[..], &facts.map(Mixed::Static)].concat();
             self.call(Runtime::Buffer, &args, b);
         }

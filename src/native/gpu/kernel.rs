@@ -3,12 +3,12 @@
 use super::foreign;
 use crate::Result;
 use crate::ir::analysis::definitions::Definitions;
+use crate::ir::analysis::origins::{Origin, Origins};
 use crate::ir::loops::uses;
 use crate::ir::{
-    Arith, Attr, Block, Builder, DEVICE, Func, Gpu, LAUNCH_ARGUMENTS, MemRef, NvGpu, Op, OpKind,
-    Type, TypeKind, Ub, Value, ValueMap, types,
+    Arith, Attr, Block, Builder, DEVICE, Gpu, LAUNCH_ARGUMENTS, MemRef, NvGpu, Op, OpKind, Type,
+    TypeKind, Ub, Value, ValueMap, types,
 };
-use crate::lower::gpu::{Facts, Origin};
 use crate::target::Device;
 use indexmap::IndexSet;
 
@@ -19,29 +19,56 @@ pub struct Kernel {
     /// What the host passes.
     pub buffers: Vec<Value>,
     pub scalars: Vec<Value>,
-    origins: ValueMap<Origin>,
+    pub usages: ValueMap<Usage>,
     /// With copies of the constants that it uses.
     pub launch: Op,
+}
+
+/// What a kernel does with one of the host's buffers.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub is_written: bool,
+    /// Nothing that the kernel writes can be part of it.
+    pub is_constant: bool,
+    /// The kernel counts on 16-byte alignment. An allocation has that, and the runtime copies a constant buffer that lacks it.
+    pub needs_alignment: bool,
+}
+
+impl Usage {
+    fn of_all(buffers: &[Value], launch: &Op, origins: &Origins) -> ValueMap<Self> {
+        let (mut written, mut copied) = (IndexSet::new(), IndexSet::<Value>::new());
+        launch.walk(&mut |op| match op.kind {
+            OpKind::MemRef(MemRef::Store) | OpKind::Gpu(Gpu::MmaStore) => {
+                written.insert(op.operands[1]);
+            }
+            OpKind::NvGpu(NvGpu::AsyncCopy) => copied.extend(&op.operands),
+            _ => {}
+        });
+        written.retain(|it| buffers.contains(it));
+        let usage = |buffer: Value| {
+            let origin = origins.of(buffer);
+            let is_constant = !written.iter().any(|&other| origins.of(other).may_meet(origin));
+            let is_aligned = is_constant || matches!(origin, Origin::Allocation(_));
+            let needs_alignment =
+                is_aligned && buffer.ty().has_identity_layout() || copied.contains(&buffer);
+            Self { is_written: written.contains(&buffer), is_constant, needs_alignment }
+        };
+        buffers.iter().map(|&buffer| (buffer, usage(buffer))).collect()
+    }
 }
 
 impl Kernel {
     /// In the order in which `Op::walk` meets their launches.
     pub fn all_in(module: &Op) -> Result<Vec<Self>> {
         let (mut launches, mut constants) = (vec![], ValueMap::default());
-        let mut origins = ValueMap::default();
         module.walk(&mut |op| {
-            if op.is(Func::Func) && op.any(&|it| it.is(Gpu::Launch)) {
-                let facts = Facts::of(op);
-                op.walk(&mut |it| {
-                    let memrefs = it.operands.iter().filter(|it| it.ty().is_memref());
-                    origins.extend(memrefs.map(|&it| (it, facts.origin(it))));
-                });
-            }
             launches.extend(op.is(Gpu::Launch).then_some(op));
             constants.extend(op.is(Arith::Constant).then(|| (op.results[0], op)));
         });
-        let definitions =
-            if launches.is_empty() { Definitions::default() } else { Definitions::within(module) };
+        if launches.is_empty() {
+            return Ok(vec![]);
+        }
+        let (definitions, origins) = (Definitions::within(module), Origins::within(module));
         let mut kernels: Vec<Self> = vec![];
         for launch in launches {
             let device = launch.attr(DEVICE).and_then(|it| it.as_str()?.parse().ok());
@@ -68,10 +95,7 @@ impl Kernel {
                 name: format!("kernel{}", kernels.len()),
                 device,
                 threads: [x, y, z],
-                origins: buffers
-                    .iter()
-                    .map(|it| (*it, origins.get(it).copied().unwrap_or(Origin::Unknown)))
-                    .collect(),
+                usages: Usage::of_all(&buffers, &launch, &origins),
                 buffers,
                 scalars,
                 launch,
@@ -104,25 +128,6 @@ impl Kernel {
 
     pub fn shared_bytes(&self) -> i64 {
         self.launch.workgroup_offsets()[self.shared().len()]
-    }
-
-    pub fn writes(&self, buffer: Value) -> bool {
-        let is_store = |op: &Op| op.is(MemRef::Store) || op.is(Gpu::MmaStore);
-        self.launch.any(&|op| is_store(op) && op.operands[1] == buffer)
-    }
-
-    /// Whether nothing that the kernel writes can be part of the buffer.
-    pub fn is_constant(&self, buffer: Value) -> bool {
-        let meets = |other: &Value| self.origins[other].may_meet(self.origins[&buffer]);
-        !self.buffers.iter().any(|other| meets(other) && self.writes(*other))
-    }
-
-    /// Whether the kernel counts on 16-byte alignment. An allocation has that, and the runtime copies a constant buffer that lacks it.
-    pub fn needs_alignment(&self, buffer: Value) -> bool {
-        let is_aligned =
-            matches!(self.origins[&buffer], Origin::Allocation(_)) || self.is_constant(buffer);
-        buffer.ty().has_identity_layout() && is_aligned
-            || self.launch.any(&|op| op.is(NvGpu::AsyncCopy) && op.operands.contains(&buffer))
     }
 
     /// A `gpu.func` with these arguments. `b` holds its first ops, `words` the scalars' bits, and `moved` what stands for each buffer.
