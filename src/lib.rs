@@ -88,3 +88,8 @@ pub mod testing {
         options.scramble = seed;
     }
 }
+
+// As in the command. The system's allocator makes the tests a tenth slower.
+#[cfg(test)]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

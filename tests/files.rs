@@ -52,6 +52,10 @@ const OF_PROGRAM: [&str; 5] = ["SHAPES", "SCALARS", "RETURNS", "FAULT", "NO-RUN"
 const OF_OUTPUT: [&str; 9] =
     ["OPT", "HAS", "NOT", "COUNT", "ORDER", "ALLOCATES", "COPIES", "ERROR", "NATIVE"];
 
+// As in the command. The system's allocator makes the tests a tenth slower.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> io::Result<()> {
     let (root, mut trials) = (Path::new(env!("CARGO_MANIFEST_DIR")), vec![]);
     let files = [programs_in(&root.join("tests/files"))?, programs_in(&root.join("rulesets"))?];

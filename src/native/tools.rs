@@ -17,17 +17,20 @@ const FOLDERS: [&str; 5] = [
     "/opt/homebrew/opt/llvm/bin",
 ];
 
-/// The first of the tool's usual names that answers as version 22.
+/// The first of the tool's usual names that is version 22.
 pub fn find(tool: &str) -> Result<Command> {
     static FOUND: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(path) = found.get(tool) {
         return Ok(Command::new(path));
     }
-    let on_path = [tool.to_owned(), format!("{tool}-22")].map(PathBuf::from);
-    let mut candidates =
-        on_path.into_iter().chain(FOLDERS.map(|folder| Path::new(folder).join(tool)));
+    let (versioned, usual) = (format!("{tool}-22"), FOLDERS.map(|it| Path::new(it).join(tool)));
+    let mut candidates = [tool, &versioned].map(PathBuf::from).into_iter().chain(usual);
     let is_22 = |path: &PathBuf| {
+        // Asking takes as long as a small job does.
+        if path.as_os_str() == &*versioned {
+            return which::which(path).is_ok();
+        }
         let answer = Command::new(path).arg("--version").output();
         answer.is_ok_and(|answer| String::from_utf8_lossy(&answer.stdout).contains("version 22."))
     };

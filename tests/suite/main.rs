@@ -34,3 +34,7 @@ mod shipping;
 mod tiled_loops;
 mod user_rules;
 mod writer;
+
+// As in the command. The system's allocator makes the tests a tenth slower.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
