@@ -103,3 +103,44 @@ func.func @three_vectors(%x: tensor<3x4xf32>) -> tensor<3x4xf32> {
   %out = arith.negf %x : tensor<3x4xf32>
   return %out : tensor<3x4xf32>
 }
+
+// -----
+
+// A product with three columns runs its lanes along the terms, of a transposed copy. That reorders its sums,
+// and a full vector of columns gains nothing from it.
+// SHAPES: 37x261 | 1x261 | 0x261
+// OPT: --fast-math
+// HAS memref @narrow: memref<3x261xf32>
+// HAS memref @narrow: nestegg.kernel = array<i64: 8, 2, 4, 1, 3, 0
+// NOT memref @full: memref<8x261xf32>
+// NATIVE
+// OPT:
+// NOT memref @narrow: memref<3x261xf32>
+func.func @narrow(%a: tensor<?x261xf32>, %b: tensor<261x3xf32>) -> tensor<?x3xf32> {
+  %first = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %rows = tensor.dim %a, %first : tensor<?x261xf32>
+  %zeros = tensor.splat %zero[%rows] : tensor<?x3xf32>
+  %out = linalg.matmul ins(%a, %b : tensor<?x261xf32>, tensor<261x3xf32>) outs(%zeros : tensor<?x3xf32>) -> tensor<?x3xf32>
+  return %out : tensor<?x3xf32>
+}
+
+func.func @full(%a: tensor<?x261xf32>, %b: tensor<261x8xf32>) -> tensor<?x8xf32> {
+  %first = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %rows = tensor.dim %a, %first : tensor<?x261xf32>
+  %zeros = tensor.splat %zero[%rows] : tensor<?x8xf32>
+  %out = linalg.matmul ins(%a, %b : tensor<?x261xf32>, tensor<261x8xf32>) outs(%zeros : tensor<?x8xf32>) -> tensor<?x8xf32>
+  return %out : tensor<?x8xf32>
+}
+
+// -----
+
+// LLVM may not unroll the terms of a tall tile.
+// OPT: --threads 1
+// HAS @many_terms: unroll = <disable = true>
+// COUNT @many_terms >=8: arith.mulf
+func.func @many_terms(%a: tensor<8x40xf32>, %b: tensor<40x8xf32>, %c: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  %out = linalg.matmul ins(%a, %b : tensor<8x40xf32>, tensor<40x8xf32>) outs(%c : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %out : tensor<8x8xf32>
+}

@@ -13,6 +13,9 @@ use crate::ir::{
     Mixed, Op, OpKind, Schedule, Structured, Value, ValueMap,
 };
 
+/// Over a tile of eight rows, LLVM unrolls so many trips completely, and no loop is left to spill in.
+const FEW_TRIPS: i64 = 12;
+
 /// Each subscript of an operand, as a step for each loop and a constant.
 pub type Subscripts = Vec<(Vec<i64>, i64)>;
 
@@ -344,7 +347,14 @@ impl<'a> Kernel<'a> {
         // LLVM would compute the terms of two trips for all the rows before it folds any, and spill them.
         let is_wide =
             dim == self.schedule.lane_dim && self.lanes_are_folded() && self.schedule.rows > 2;
-        if let Some(op) = builder.ops.last_mut().filter(|op| is_wide && op.results == carried) {
+        // It does the same to a tall tile of one vector, whose rows each take a register for their splat.
+        let is_tall = dim >= self.rank
+            && inner_dims.is_empty()
+            && tile.vectors == 1
+            && tile.rows >= 8
+            && count.as_static().is_none_or(|count| count > FEW_TRIPS);
+        let spills = is_wide || is_tall;
+        if let Some(op) = builder.ops.last_mut().filter(|op| spills && op.results == carried) {
             op.attributes.insert(ROLLED.into(), Attr::Unit);
         }
         match count {
